@@ -1,0 +1,29 @@
+# A small front for CMake. Each target first installs the packages that it lacks, and says so.
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+# $(call build,FOLDER,CMAKE-OPTIONS)
+build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
+
+.PHONY: all test lint format clean
+
+all:
+	@scripts/install-packages build
+	@$(call build,build)
+
+test:
+	@scripts/install-packages build test
+	@$(call build,build/sanitized,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE="address$(comma)undefined")
+	@scripts/run-tests build/sanitized -j $(JOBS)
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/lint
+
+format:
+	@scripts/lint --fix
+
+clean:
+	rm -rf build
+
+comma := ,

@@ -1,0 +1,19 @@
+# unspool_layer(NAME [USES layer...] [LIBRARIES library...])
+#
+# Makes the library unspool_NAME of every source in the current folder but main.c. A layer's include path holds
+# a link to itself and to the layers it uses, and nothing else: a forbidden dependency does not compile.
+function(unspool_layer name)
+  cmake_parse_arguments(layer "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.h)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  set(view ${PROJECT_BINARY_DIR}/layers/${name})
+  file(WRITE ${view}/empty.c "typedef int empty;\n") # BOOTSTRAP
+  add_library(unspool_${name} STATIC ${sources} ${view}/empty.c)
+
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)
+  target_include_directories(unspool_${name} PUBLIC ${view})
+
+  list(TRANSFORM layer_USES PREPEND unspool_)
+  target_link_libraries(unspool_${name} PUBLIC ${layer_USES} ${layer_LIBRARIES})
+endfunction()

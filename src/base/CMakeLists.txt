@@ -1,0 +1,1 @@
+unspool_layer(base LIBRARIES Threads::Threads)

@@ -1,0 +1,165 @@
+#include "base/file.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_LINKS = 40, /* as the kernel allows */
+    READ_SIZE = 64 << 10,
+};
+
+static void drop_last_component(struct buffer *resolved, size_t root_size)
+{
+    while (resolved->size > root_size && resolved->data[--resolved->size] != '/')
+        ;
+}
+
+char *path_resolve_in_root(const char *root, const char *path)
+{
+    struct buffer resolved = {0};
+    buffer_append_string(&resolved, root);
+    while (resolved.size && resolved.data[resolved.size - 1] == '/')
+        resolved.size--;
+    const size_t root_size = resolved.size;
+
+    char *pending = copy_string(path);
+    int links = 0, failure = 0;
+    for (const char *at = pending; *at && !failure;) {
+        const char *component = at;
+        const size_t length = strcspn(at, "/");
+        at += length + (at[length] == '/');
+        if (length == 0 || (length == 1 && component[0] == '.'))
+            continue;
+        if (length == 2 && memcmp(component, "..", 2) == 0) {
+            drop_last_component(&resolved, root_size);
+            continue;
+        }
+        buffer_append_char(&resolved, '/');
+        buffer_append(&resolved, component, length);
+
+        char target[PATH_MAX];
+        const ssize_t size = readlink(buffer_string(&resolved), target, sizeof target);
+        if (size <= 0) {
+            failure = errno == EINVAL ? 0 : errno; /* EINVAL: it exists, and is no link */
+            continue;
+        }
+        if (++links > MAX_LINKS)
+            failure = ELOOP;
+        drop_last_component(&resolved, root_size);
+        if (target[0] == '/')
+            resolved.size = root_size;
+        char *expanded = format_string("%.*s/%s", (int)size, target, at);
+        free(pending);
+        at = pending = expanded;
+    }
+    free(pending);
+    if (resolved.size == root_size)
+        buffer_append_char(&resolved, '/');
+    char *result = failure ? NULL : copy_string(buffer_string(&resolved));
+    buffer_deinit(&resolved);
+    errno = failure;
+    return result;
+}
+
+static int open_regular(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) /* before open(), which a device may act upon */
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+        return -1;
+    }
+    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+int file_open_regular(const char *root, const char *path)
+{
+    if (!root)
+        return open_regular(path);
+    char *resolved = path_resolve_in_root(root, path);
+    const int descriptor = resolved ? open_regular(resolved) : -1;
+    free(resolved);
+    return descriptor;
+}
+
+bool file_map(int descriptor, struct span *bytes)
+{
+    *bytes = (struct span){0};
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return false;
+    if (status.st_size == 0)
+        return true;
+    if ((uint64_t)status.st_size > SIZE_MAX / 2) {
+        errno = EFBIG;
+        return false;
+    }
+    const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return false;
+    *bytes = (struct span){data, (size_t)status.st_size};
+    return true;
+}
+
+void file_unmap(struct span bytes)
+{
+    if (bytes.size)
+        munmap((void *)bytes.data, bytes.size);
+}
+
+bool file_read_all(int descriptor, size_t limit, struct buffer *contents)
+{
+    for (const size_t start = contents->size; contents->size - start <= limit;) {
+        const ssize_t size = read(descriptor, buffer_extend(contents, READ_SIZE), READ_SIZE);
+        contents->size -= READ_SIZE - (size_t)MAX(size, 0);
+        if (size == 0)
+            return true;
+        if (size < 0 && errno != EINTR)
+            return false;
+    }
+    errno = EFBIG;
+    return false;
+}
+
+bool file_read(const char *root, const char *path, size_t limit, struct buffer *contents)
+{
+    const int descriptor = file_open_regular(root, path);
+    if (descriptor < 0)
+        return false;
+    const bool whole = file_read_all(descriptor, limit, contents);
+    const int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return whole;
+}
+
+bool file_write_all(int descriptor, struct span bytes)
+{
+    while (bytes.size) {
+        const ssize_t size = write(descriptor, bytes.data, bytes.size);
+        if (size >= 0)
+            bytes = span_from(bytes, (size_t)size);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? copy_bytes(path, MAX((size_t)(slash - path), 1)) : copy_string(".");
+}

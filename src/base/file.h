@@ -1,0 +1,28 @@
+/* Opening and reading files whose paths may come from a recording. Failures leave their cause in errno. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* A read-only descriptor, or -1. Never blocks, and never opens a FIFO or a device: those give EINVAL.
+ *
+ * With a `root`, `path` is resolved as if that folder were "/": neither ".." nor a symbolic link leads out
+ * of it, and absolute links stay inside. With a null `root`, it is an ordinary path. */
+int file_open_regular(const char *root, const char *path);
+
+/* Where `path` leads under `root`, as a host path without links, or null. Free the result. */
+char *path_resolve_in_root(const char *root, const char *path);
+
+/* Maps a whole file. The mapping outlives the descriptor. An empty file gives an empty span. */
+bool file_map(int descriptor, struct span *bytes);
+void file_unmap(struct span bytes);
+
+/* Appends all that is left to read, also from /proc and pipes. More than `limit` bytes give EFBIG. */
+bool file_read_all(int descriptor, size_t limit, struct buffer *contents);
+/* file_open_regular(), then file_read_all(). */
+bool file_read(const char *root, const char *path, size_t limit, struct buffer *contents);
+bool file_write_all(int descriptor, struct span bytes);
+
+/* What follows the last slash. Borrowed from `path`. */
+const char *path_name(const char *path);
+/* What precedes it, or "." if there is none. Free the result. */
+char *path_folder(const char *path);

@@ -1,0 +1,17 @@
+/* What the user should hear although the work goes on. Libraries collect; only the command line prints. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stddef.h>
+
+struct warnings;
+
+struct warnings *warnings_create(void);
+void warnings_destroy(struct warnings *warnings);
+
+/* Thread-safe. Repeats are dropped, and so is everything if `warnings` is null. */
+void warn(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+
+/* Sorted, so that they do not depend on which thread came first. Valid until the next warn(). */
+const char *const *warnings_list(struct warnings *warnings, size_t *count);

@@ -1,0 +1,51 @@
+/* An opened ELF file. Any thread may use it; all that it hands out is immutable and lives as long as it does.
+ */
+#pragma once
+
+#include "base/arch.h"
+#include "base/build_id.h"
+#include "base/error.h"
+
+struct elf_segment {
+    uint32_t type, flags; /* PT_*, PF_* */
+    uint64_t offset, address, file_size, memory_size;
+};
+
+struct elf_section {
+    const char *name;
+    uint32_t type, link, info; /* SHT_* */
+    uint64_t flags, address, offset, size, entry_size;
+};
+
+struct elf_image {
+    const char *path; /* where it was found on this host */
+    struct span file;
+    enum arch arch;
+    uint16_t machine, type; /* EM_*, ET_* */
+    bool is_64_bit;
+    bool swap; /* its byte order is not the host's */
+    uint64_t entry;
+    struct build_id build_id;
+    const struct elf_segment *segments;
+    size_t segment_count;
+    const struct elf_section *sections; /* none in a file that was stripped of its section table */
+    size_t section_count;
+};
+
+/* `root` as for file_open_regular(). */
+struct elf_image *elf_image_open(const char *root, const char *path, struct error *error);
+/* Copies `bytes`. `name` becomes the path. */
+struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error);
+void elf_image_close(struct elf_image *image);
+
+/* Null if there is none. A section without bytes (SHT_NOBITS) counts as none. */
+const struct elf_section *elf_find_section(const struct elf_image *image, const char *name);
+const struct elf_segment *elf_find_segment(const struct elf_image *image, uint32_t type);
+/* Inflated on first use if compressed. Empty for a null or damaged section. */
+struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section);
+
+/* The file's bytes from `address` to the end of the loadable segment that holds it; empty if none does. */
+struct span elf_bytes_at(const struct elf_image *image, uint64_t address);
+/* Through the loadable segments; an executable one wins. */
+bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address);
+bool elf_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset);

@@ -1,0 +1,1 @@
+unspool_layer(cli USES output record)

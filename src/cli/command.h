@@ -1,0 +1,71 @@
+/* A command of `unspool`. Each file in commands/ defines one, named after the file: folded.c defines
+ * `command_folded`. Parsing, --help, the manual pages and shell completion all come from these descriptions.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "symbol/symbolizer.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+};
+
+/* Shared options, by what a command does. */
+enum option_group {
+    OPTIONS_INPUT = 1 << 0,  /* -i, where to find binaries, --arch, --max-stack, --stitch, -j, -q */
+    OPTIONS_FILTER = 1 << 1, /* --event, --pid, --tid, --comm, --cpu, --time */
+    OPTIONS_NAMES = 1 << 2,  /* --no-inline, --lines, --no-demangle */
+    OPTIONS_WEIGHT = 1 << 3, /* --weight */
+    OPTIONS_OUTPUT = 1 << 4, /* -o */
+};
+
+struct command_option {
+    const char *name;     /* without its dashes; a null one ends a list */
+    char letter;          /* or zero */
+    const char *argument; /* such as "FILE", "DIR" or "a|b|c"; null for a flag */
+    const char *help;
+};
+
+struct invocation {
+    const struct command *command;
+    struct profile_options profile;
+    struct symbol_options names;
+    const char *output; /* null if not given */
+    bool weigh_samples;
+    bool quiet;
+    struct warnings *warnings;
+};
+
+struct command {
+    const char *name;
+    int rank;                /* its position in the list of commands: report is 10, script 20, and so on */
+    const char *summary;     /* one line */
+    const char *usage;       /* what follows "unspool NAME" */
+    const char *description; /* paragraphs, with blank lines between them */
+    const char *examples;    /* lines; those that start with "# " explain the next */
+    unsigned groups;         /* enum option_group */
+    const struct command_option *options;
+
+    enum exit_status (*run)(struct invocation *invocation);
+    /* Instead of `run`, for a command that parses its own arguments; argv[0] is the command's name. */
+    int (*run_unparsed)(int argc, char **argv);
+};
+
+/* The argument of one of the command's own options: "" for a flag that was given, null for one that was not.
+ */
+const char *invocation_option(const struct invocation *invocation, const char *name);
+
+/* Each prints to standard error, and returns the status to exit with. */
+enum exit_status invocation_misused(const struct invocation *invocation, const char *format, ...)
+    PRINTF_LIKE(2);
+enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error);
+
+/* profile_run(), which also fails with a clear message if there was no sample, or none passed the filter. */
+bool invocation_read(const struct invocation *invocation, struct profile *profile, sample_handler *handler,
+                     void *context, struct error *error);
+
+/* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
+enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile);

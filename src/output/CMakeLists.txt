@@ -1,0 +1,1 @@
+unspool_layer(output USES profile LIBRARIES z)

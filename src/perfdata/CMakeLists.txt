@@ -1,0 +1,1 @@
+unspool_layer(perfdata USES base LIBRARIES zstd z)

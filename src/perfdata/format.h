@@ -1,0 +1,61 @@
+/* Constants of perf.data that <linux/perf_event.h> lacks: perf's own, and those newer than some hosts'
+ * headers. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define PERFDATA_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian writer */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+enum {
+    FILE_HEADER_SIZE = 104,
+    PIPE_HEADER_SIZE = 16,
+    RECORD_HEADER_SIZE = 8,
+    RECORD_MAX_SIZE = 0xffff,
+    FEATURE_BITS = 256,
+};
+
+enum record_type {
+    RECORD_CALLCHAIN_DEFERRED = 22,
+    RECORD_HEADER_ATTR = 64, /* this and all later ones are written by perf, not by the kernel */
+    RECORD_HEADER_EVENT_TYPE = 65,
+    RECORD_HEADER_TRACING_DATA = 66,
+    RECORD_HEADER_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_ID_INDEX = 69,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_TIME_CONV = 79,
+    RECORD_HEADER_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_FINISHED_INIT = 82,
+    RECORD_COMPRESSED2 = 83,
+};
+
+enum record_misc {
+    MISC_COMM_EXEC = 1 << 13,
+    MISC_FORK_SYNTHESIZED = 1 << 13,
+    MISC_MMAP_DATA = 1 << 13,
+    MISC_MMAP_BUILD_ID = 1 << 14,
+    MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+enum feature {
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OSRELEASE = 4,
+    FEATURE_VERSION = 5,
+    FEATURE_ARCH = 6,
+    FEATURE_NRCPUS = 7,
+    FEATURE_CMDLINE = 11,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_GROUP_DESC = 17,
+    FEATURE_AUXTRACE = 18,
+    FEATURE_CLOCKID = 23,
+    FEATURE_DIR_FORMAT = 24,
+    FEATURE_COMPRESSED = 27,
+    FEATURE_CLOCK_DATA = 29,
+    FEATURE_E_MACHINE = 33,
+};

@@ -1,0 +1,1 @@
+unspool_layer(process USES perfdata binary)

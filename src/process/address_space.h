@@ -1,0 +1,26 @@
+/* What a process had mapped at one moment.
+ *
+ * An address space never changes once it is shared, so workers read it without locks. Only the ordering
+ * thread makes, retains and releases them. Null is the empty address space. */
+#pragma once
+
+#include "binary/binary.h"
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t offset; /* the binary's offset at `start`; for anonymous memory and the kernel, `start` itself */
+    struct binary *binary;
+    bool is_executable;
+};
+
+struct address_space;
+
+/* Replaces the caller's reference with one to a space in which `mapping` overlays whatever it overlaps. */
+void address_space_map(struct address_space **space, const struct mapping *mapping);
+struct address_space *address_space_retain(struct address_space *space);
+void address_space_release(struct address_space *space);
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+
+/* Equal versions mean equal contents, and no version is used twice. The empty space has version zero. */
+uint64_t address_space_version(const struct address_space *space);

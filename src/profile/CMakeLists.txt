@@ -1,0 +1,1 @@
+unspool_layer(profile USES process unwind symbol)

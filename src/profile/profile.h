@@ -1,0 +1,72 @@
+/* The whole way from a recording's bytes to resolved samples in time order. */
+#pragma once
+
+#include "binary/binary_set.h"
+#include "perfdata/recording.h"
+#include "profile/stacks.h"
+#include "unwind/unwinder.h"
+
+struct id_range {
+    int32_t first, last;
+};
+
+struct time_range {
+    uint64_t first, last; /* nanoseconds, inclusive */
+};
+
+/* An empty list lets everything pass. */
+struct sample_filter {
+    const char *event; /* a name, with or without its modifiers; null for all */
+    ARRAY(struct id_range) pids, tids, cpus;
+    ARRAY(const char *) comms;
+    ARRAY(struct time_range) times;
+};
+
+/* Borrowed for the life of the profile. */
+struct profile_options {
+    const char *input; /* a file, a directory, an archive, or "-" */
+    struct search_options search;
+    enum arch arch; /* overrides the recording's */
+    struct sample_filter filter;
+    uint32_t max_stack; /* zero for the default */
+    unsigned jobs;      /* threads in all; zero to suit the machine */
+    bool stitch;
+    /* Called now and then on the caller's thread, if set. `total` is zero for a stream. */
+    void (*progress)(void *context, uint64_t bytes_read, uint64_t total);
+    void *progress_context;
+};
+
+/* Valid during the call that receives it; `comm` lives as long as the profile, one pointer for each text. */
+struct resolved_sample {
+    const struct sample *sample;
+    const char *comm;
+    uint32_t stack;
+    const struct unwound *unwound; /* a frame for each place of the stack */
+};
+
+/* Figures for the samples that passed the filter, unless noted. */
+struct profile_summary {
+    uint64_t sample_records; /* in the whole recording, over all events */
+    uint64_t lost;           /* samples that the kernel could not deliver */
+    uint64_t samples;
+    uint64_t ends[END_COUNT];
+    uint64_t with_gap, stitched;
+    uint64_t first_time, last_time;
+    enum arch arch; /* recorded, given or inferred */
+    bool is_cut;    /* the recording was not finished */
+};
+
+typedef bool sample_handler(void *context, const struct resolved_sample *sample, struct error *error);
+
+struct profile *profile_open(const struct profile_options *options, struct warnings *warnings,
+                             struct error *error);
+void profile_close(struct profile *profile);
+
+/* Reads the recording, once, and hands each sample that passes the filter to `handler`, on the caller's
+ * thread. A recording without samples is no failure here. */
+bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error);
+
+const struct recording *profile_recording(const struct profile *profile);
+const struct profile_summary *profile_summary(const struct profile *profile);
+const struct stacks *profile_stacks(const struct profile *profile);
+struct binary_set *profile_binaries(const struct profile *profile);

@@ -1,0 +1,26 @@
+/* Each distinct place and stack, once. Numbers are given in time order, so they do not depend on threads. */
+#pragma once
+
+#include "unwind/frame.h"
+
+/* A frame, less what differs between processes and samples. */
+struct place {
+    struct binary *binary;
+    uint64_t offset;
+    uint8_t kind; /* enum frame_kind */
+    bool in_kernel;
+    bool is_stitched;
+};
+
+struct stack {
+    const uint32_t *places; /* innermost first; never moves */
+    uint32_t depth;
+    enum stack_end end;
+};
+
+struct stacks;
+
+uint32_t stacks_count(const struct stacks *stacks);
+struct stack stacks_get(const struct stacks *stacks, uint32_t stack);
+uint32_t stacks_place_count(const struct stacks *stacks);
+struct place stacks_get_place(const struct stacks *stacks, uint32_t place);

@@ -1,0 +1,1 @@
+unspool_layer(record USES base perfdata LIBRARIES zstd)

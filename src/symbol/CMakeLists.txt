@@ -1,0 +1,1 @@
+unspool_layer(symbol USES binary LIBRARIES dw elf iberty)

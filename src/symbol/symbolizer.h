@@ -1,0 +1,33 @@
+/* From a place in a binary to its function, inline chain and source line. A symbolizer belongs to one thread.
+ */
+#pragma once
+
+#include "binary/binary_set.h"
+
+struct symbol_options {
+    bool inline_frames;
+    bool lines;
+    bool demangle;
+};
+
+/* Strings are untrusted bytes, and live as long as the symbolizer. */
+struct source_frame {
+    const char *function;     /* null if unknown; demangled if asked for */
+    const char *linkage_name; /* as the file has it */
+    const char *file;         /* null if unknown, or if lines were not asked for */
+    uint32_t line;
+};
+
+struct symbol {
+    /* At least one. Innermost first: all but the last were inlined. Valid as long as the symbolizer. */
+    const struct source_frame *frames;
+    size_t count;
+    uint64_t function_offset; /* where the last frame's function starts, if it has a name */
+};
+
+struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,
+                                     struct warnings *warnings);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* `offset` is of the instruction to blame. Does the work anew each time: callers keep the result. */
+void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol);

@@ -1,0 +1,1 @@
+unspool_layer(unwind USES binary process)

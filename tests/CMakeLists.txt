@@ -1,0 +1,31 @@
+# Tests are found by name, in any folder here:
+#   *_test.c    a cmocka program          *_tool.c   a program that Python tests run, built into tools/
+#   test_*.py   a Python unittest module
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c support/*.h)
+add_library(test_support STATIC ${support} ${PROJECT_BINARY_DIR}/layers/base/empty.c) # BOOTSTRAP
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC unspool_output unspool_record cmocka)
+
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c *_tool.c)
+foreach(source IN LISTS programs)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)
+  if(name MATCHES "_test$")
+    string(REGEX REPLACE "\\.c$" "" test ${source})
+    add_test(NAME ${test} COMMAND ${name})
+  endif()
+endforeach()
+
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(source IN LISTS modules)
+  string(REGEX REPLACE "\\.py$" "" test ${source})
+  add_test(NAME ${test} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+    ENVIRONMENT "UNSPOOL_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()
+
+add_subdirectory(fuzz)

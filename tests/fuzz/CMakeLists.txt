@@ -1,0 +1,16 @@
+# Each NAME_fuzz.c defines LLVMFuzzerTestOneInput(). In a libFuzzer build it becomes a fuzzer. In any other it is
+# a test that replays the inputs in inputs/NAME, and a fixed set of mutations of each.
+file(GLOB targets CONFIGURE_DEPENDS *_fuzz.c)
+foreach(source IN LISTS targets)
+  get_filename_component(program ${source} NAME_WE)
+  string(REGEX REPLACE "_fuzz$" "" name ${program})
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE test_support)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)
+  if(UNSPOOL_SANITIZE MATCHES "fuzzer")
+    target_link_options(${program} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${program} PRIVATE replay.c)
+    add_test(NAME fuzz/${name} COMMAND ${program} ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+  endif()
+endforeach()
