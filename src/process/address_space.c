@@ -1,0 +1,146 @@
+/* A persistent AVL tree of disjoint mappings: a fork shares the root, and a new mapping copies O(log n) nodes.
+ * Each node is itself an address space. The helpers take over the references that they are given. */
+#include "process/address_space.h"
+
+#include "base/memory.h"
+
+#include <stdatomic.h>
+
+struct address_space {
+    struct mapping mapping;
+    struct address_space *child[2];
+    uint64_t version; /* of a root */
+    uint32_t references, height;
+};
+
+enum side {
+    BELOW,
+    ABOVE,
+};
+
+static enum side opposite(enum side side)
+{
+    return side == BELOW ? ABOVE : BELOW;
+}
+
+static uint32_t height_of(const struct address_space *tree)
+{
+    return tree ? tree->height : 0;
+}
+
+/* A node with the same contents that the caller alone refers to, and so may change. */
+static struct address_space *unshare_node(struct address_space *node)
+{
+    if (node->references == 1)
+        return node;
+    node->references--;
+    struct address_space *copy = reallocate(NULL, 1, sizeof *copy);
+    *copy = *node;
+    copy->references = 1;
+    address_space_retain(copy->child[BELOW]);
+    address_space_retain(copy->child[ABOVE]);
+    return copy;
+}
+
+static struct address_space *attach(struct address_space *node, enum side side, struct address_space *child)
+{
+    node->child[side] = child;
+    node->height = 1 + MAX(height_of(node->child[BELOW]), height_of(node->child[ABOVE]));
+    return node;
+}
+
+/* Lifts the child on `side` over its unshared parent. */
+static struct address_space *rotate(struct address_space *node, enum side side)
+{
+    struct address_space *top = unshare_node(node->child[side]);
+    return attach(top, opposite(side), attach(node, side, top->child[opposite(side)]));
+}
+
+static struct address_space *rebalance(struct address_space *node, enum side heavy)
+{
+    const enum side light = opposite(heavy);
+    struct address_space *child = node->child[heavy];
+    if (child->height <= height_of(node->child[light]) + 1)
+        return node;
+    if (height_of(child->child[light]) > height_of(child->child[heavy]))
+        node->child[heavy] = rotate(child, light);
+    return rotate(node, heavy);
+}
+
+/* Balances an unshared node whose children are balanced, however much their heights differ. */
+static struct address_space *join(struct address_space *node)
+{
+    const enum side tall = height_of(node->child[ABOVE]) > height_of(node->child[BELOW]) ? ABOVE : BELOW;
+    const enum side low = opposite(tall);
+    if (height_of(node->child[tall]) <= height_of(node->child[low]) + 1)
+        return attach(node, tall, node->child[tall]);
+    struct address_space *top = unshare_node(node->child[tall]);
+    node->child[tall] = top->child[low];
+    return rebalance(attach(top, low, join(node)), low);
+}
+
+/* What lies on one side of `address`; a mapping that spans it is cut. */
+static struct address_space *keep_side(struct address_space *tree, enum side kept, uint64_t address)
+{
+    if (!tree)
+        return NULL;
+    struct mapping *mapping = &tree->mapping;
+    if (kept == BELOW ? mapping->start >= address : mapping->end <= address) {
+        struct address_space *rest = address_space_retain(tree->child[kept]);
+        address_space_release(tree);
+        return keep_side(rest, kept, address);
+    }
+    tree = unshare_node(tree);
+    mapping = &tree->mapping;
+    if (kept == BELOW) {
+        mapping->end = MIN(mapping->end, address);
+    } else if (mapping->start < address) {
+        mapping->offset += address - mapping->start;
+        mapping->start = address;
+    }
+    tree->child[opposite(kept)] = keep_side(tree->child[opposite(kept)], kept, address);
+    return join(tree);
+}
+
+void address_space_map(struct address_space **space, const struct mapping *mapping)
+{
+    static _Atomic uint64_t last_version; /* only a source of unique numbers: no result depends on it */
+
+    if (mapping->start >= mapping->end)
+        return;
+    struct address_space *node = allocate(1, sizeof *node);
+    node->mapping = *mapping;
+    node->references = 1;
+    node->child[BELOW] = keep_side(address_space_retain(*space), BELOW, mapping->start);
+    node->child[ABOVE] = keep_side(*space, ABOVE, node->mapping.end);
+    *space = join(node);
+    (*space)->version = ++last_version;
+}
+
+struct address_space *address_space_retain(struct address_space *space)
+{
+    if (space)
+        space->references++;
+    return space;
+}
+
+void address_space_release(struct address_space *space)
+{
+    if (!space || --space->references)
+        return;
+    address_space_release(space->child[BELOW]);
+    address_space_release(space->child[ABOVE]);
+    free(space);
+}
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
+{
+    while (space && address - space->mapping.start >= space->mapping.end - space->mapping.start)
+        space = space->child[address >= space->mapping.start];
+    return space ? &space->mapping : NULL;
+}
+
+uint64_t address_space_version(const struct address_space *space)
+{
+    return space ? space->version : 0;
+}
