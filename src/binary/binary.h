@@ -30,10 +30,12 @@ struct binary_identity {
     struct build_id build_id;
     uint32_t device_major, device_minor;
     uint64_t inode, inode_generation;
-    bool is_32_bit;               /* BINARY_VDSO: mapped below 4 GB */
-    int32_t pid;                  /* the first process to map it; tells binaries apart only if anonymous */
-    uint64_t load_address;        /* kernel: of `reference_symbol`. Module: where it was mapped. */
-    const char *reference_symbol; /* kernel: such as "_text" */
+    bool is_32_bit;      /* BINARY_VDSO: mapped below 4 GB */
+    int32_t pid;         /* the first process to map it; tells binaries apart only if anonymous */
+    uint64_t generation; /* anonymous: a new value after exec or pid reuse gives a new binary */
+    uint64_t mapped_offset, mapped_size; /* of an executable mapping of it; they tell no binaries apart */
+    uint64_t load_address;               /* kernel: of `reference_symbol`. Module: where it was mapped. */
+    const char *reference_symbol;        /* kernel: such as "_text" */
 };
 
 struct binary {
@@ -49,8 +51,20 @@ const struct elf_image *binary_code(struct binary *binary);
 /* A separate debug file of the same build, or null. */
 const struct elf_image *binary_debug_file(struct binary *binary);
 
+/* Returns whether `image` is the file that is sought. */
+typedef bool companion_test(const struct elf_image *image, const void *context);
+
+/* A file that the binary's debug information names by `path`: a dwz file, which has an `id`, or split DWARF,
+ * which has none and must pass `test`. Either may be null. A relative path starts at the debug information's
+ * own folder. The result lasts as long as the binary, and goes into archives. */
+const struct elf_image *binary_find_companion(struct binary *binary, const char *path,
+                                              const struct build_id *id, companion_test *test,
+                                              const void *context);
+
 /* From an offset to the address that the binary's tables and symbols use. */
 bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *address);
+/* And back. Both also work with a debug file alone, and for the kernel's vmlinux. */
+bool binary_address_to_offset(struct binary *binary, uint64_t address, uint64_t *offset);
 
 struct function_extent {
     uint64_t start, end; /* addresses, without the Thumb bit */

@@ -13,6 +13,7 @@ struct search_options {
     const char *buildid_dir;
     const char *kallsyms, *vmlinux;
     const char *jit_dir;
+    const char *archive_dir; /* an unpacked archive; with one, no file of the host's own is looked at */
 };
 
 /* The machine that was recorded. Zero where unknown. */

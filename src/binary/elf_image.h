@@ -8,13 +8,13 @@
 
 struct elf_segment {
     uint32_t type, flags; /* PT_*, PF_* */
-    uint64_t offset, address, file_size, memory_size;
+    uint64_t offset, address, file_size, memory_size, alignment;
 };
 
 struct elf_section {
     const char *name;
     uint32_t type, link, info; /* SHT_* */
-    uint64_t flags, address, offset, size, entry_size;
+    uint64_t flags, address, offset, size, entry_size, alignment;
 };
 
 struct elf_image {
@@ -32,7 +32,8 @@ struct elf_image {
     size_t section_count;
 };
 
-/* `root` as for file_open_regular(). */
+/* `root` as for file_open_regular(). A file that is compressed as a whole, as modules are, is expanded. If
+ * the file exists but is no ELF file, errno is ENOEXEC. */
 struct elf_image *elf_image_open(const char *root, const char *path, struct error *error);
 /* Copies `bytes`. `name` becomes the path. */
 struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error);
@@ -49,3 +50,11 @@ struct span elf_bytes_at(const struct elf_image *image, uint64_t address);
 /* Through the loadable segments; an executable one wins. */
 bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address);
 bool elf_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset);
+
+/* False for a separate debug file, which has the program's headers but not its instructions. */
+bool elf_has_code(const struct elf_image *image);
+/* The first entry with that DT_* tag in the dynamic segment. */
+bool elf_dynamic_value(const struct elf_image *image, uint64_t tag, uint64_t *value);
+/* The MiniDebugInfo in .gnu_debugdata, or null. Expanded on first use. It has only the symbols that .dynsym
+ * lacks. */
+const struct elf_image *elf_mini_debug_info(const struct elf_image *image);

@@ -1,0 +1,1 @@
+unspool_layer(archive USES binary LIBRARIES zstd)

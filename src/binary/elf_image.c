@@ -1,0 +1,344 @@
+#include "binary/elf_image.h"
+
+#include "base/array.h"
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/once.h"
+#include "binary/decompress.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <unistd.h>
+
+#define MAX_SECTION_SIZE MIN(UINT64_C(8) << 30, SIZE_MAX / 4)
+
+enum {
+    MAX_SECTION_RATIO = 2048,      /* deflate cannot pass 1,032; debug information stays below 20 */
+    MAX_EXPANDED_FILE = 512 << 20, /* a module, or MiniDebugInfo */
+    COMPRESS_ZSTD = 2,             /* ELFCOMPRESS_ZSTD, which older headers lack */
+};
+
+struct inflated_section {
+    struct once once;
+    uint8_t *data;
+    size_t size;
+};
+
+struct image {
+    struct elf_image public;
+    struct span mapping;
+    struct buffer copy; /* holds the file where it is not mapped */
+    ARRAY(struct elf_segment) segments;
+    ARRAY(struct elf_section) sections;
+    struct inflated_section *inflated; /* one for each section; null if none is compressed */
+    struct once mini_once;
+    struct elf_image *mini;
+};
+
+static struct image *image_of(const struct elf_image *image)
+{
+    return (struct image *)image;
+}
+
+static bool is_zdebug(const struct elf_section *section)
+{
+    return strncmp(section->name, ".zdebug_", 8) == 0;
+}
+
+static bool is_compressed(const struct elf_section *section)
+{
+    return section->flags & SHF_COMPRESSED || is_zdebug(section);
+}
+
+static void read_segments(struct image *image, Elf *elf)
+{
+    size_t count = 0;
+    elf_getphdrnum(elf, &count);
+    GElf_Phdr header;
+    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++)
+        array_push(&image->segments, (struct elf_segment){
+                                         .type = header.p_type,
+                                         .flags = header.p_flags,
+                                         .offset = header.p_offset,
+                                         .address = header.p_vaddr,
+                                         .file_size = header.p_filesz,
+                                         .memory_size = header.p_memsz,
+                                         .alignment = header.p_align,
+                                     });
+    image->public.segments = image->segments.items;
+    image->public.segment_count = image->segments.count;
+}
+
+static void read_sections(struct image *image, Elf *elf)
+{
+    size_t count = 0, names_index = 0;
+    GElf_Shdr header;
+    struct span names = {0};
+    elf_getshdrnum(elf, &count);
+    if (elf_getshdrstrndx(elf, &names_index) == 0 && gelf_getshdr(elf_getscn(elf, names_index), &header))
+        names = span_slice(image->public.file, header.sh_offset, header.sh_size);
+
+    for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
+        struct cursor name = cursor_over(span_from(names, header.sh_name), false);
+        array_push(&image->sections, (struct elf_section){
+                                         .name = cursor_string(&name),
+                                         .type = header.sh_type,
+                                         .link = header.sh_link,
+                                         .info = header.sh_info,
+                                         .flags = header.sh_flags,
+                                         .address = header.sh_addr,
+                                         .offset = header.sh_offset,
+                                         .size = header.sh_size,
+                                         .entry_size = header.sh_entsize,
+                                         .alignment = header.sh_addralign,
+                                     });
+        if (!image->inflated && is_compressed(&image->sections.items[i]))
+            image->inflated = allocate(count, sizeof *image->inflated);
+    }
+    image->public.sections = image->sections.items;
+    image->public.section_count = image->sections.count;
+}
+
+/* Sections first: the program headers of a debug file may still hold the offsets of the original. */
+static struct build_id read_build_id(struct image *image)
+{
+    const struct span file = image->public.file;
+    struct build_id id = {0};
+    array_for_each (section, &image->sections)
+        if (!id.size && section->type == SHT_NOTE)
+            id = build_id_from_notes(span_slice(file, section->offset, section->size), section->alignment,
+                                     image->public.swap);
+    array_for_each (segment, &image->segments)
+        if (!id.size && segment->type == PT_NOTE)
+            id = build_id_from_notes(span_slice(file, segment->offset, segment->file_size),
+                                     segment->alignment, image->public.swap);
+    return id;
+}
+
+/* Every Elf handle is private to this call, so libelf needs no lock. */
+static bool read_headers(struct image *image)
+{
+    struct elf_image *public = &image->public;
+    if (!span_starts_with(public->file, span_of_string(ELFMAG)))
+        return false;
+    Elf *elf = elf_memory((char *)public->file.data, public->file.size);
+    GElf_Ehdr header;
+    const bool is_elf = elf && gelf_getehdr(elf, &header);
+    if (is_elf) {
+        public->arch = arch_from_elf_machine(header.e_machine);
+        public->machine = header.e_machine;
+        public->type = header.e_type;
+        public->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+        public->swap = (header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+        public->entry = header.e_entry;
+        read_segments(image, elf);
+        read_sections(image, elf);
+        public->build_id = read_build_id(image);
+    }
+    elf_end(elf);
+    return is_elf;
+}
+
+/* Takes over `mapping`, in which case `bytes` is the same. */
+static struct elf_image *image_create(char *path, struct span bytes, struct span mapping, struct error *error)
+{
+    struct image *image = allocate(1, sizeof *image);
+    image->public.path = path;
+    image->public.file = image->mapping = mapping;
+    const enum compression compression = compression_of(bytes);
+    if ((compression != COMPRESSION_NONE || !mapping.size) &&
+        decompress(compression, bytes, MAX_EXPANDED_FILE, &image->copy))
+        image->public.file = buffer_span(&image->copy);
+    if (read_headers(image))
+        return &image->public;
+    fail(error, "%s is not an ELF file", path);
+    elf_image_close(&image->public);
+    errno = ENOEXEC;
+    return NULL;
+}
+
+struct elf_image *elf_image_open(const char *root, const char *path, struct error *error)
+{
+    char *found = root ? path_resolve_in_root(root, path) : copy_string(path);
+    const int descriptor = found ? file_open_regular(NULL, found) : -1;
+    struct span mapping;
+    const bool is_mapped = descriptor >= 0 && file_map(descriptor, &mapping);
+    const int cause = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (is_mapped)
+        return image_create(found, mapping, mapping, error);
+    free(found);
+    errno = cause;
+    fail_errno(error, "cannot read %s%s", root ? root : "", path);
+    return NULL;
+}
+
+struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error)
+{
+    return image_create(copy_string(name), bytes, (struct span){0}, error);
+}
+
+void elf_image_close(struct elf_image *image)
+{
+    if (!image)
+        return;
+    struct image *self = image_of(image);
+    elf_image_close(self->mini);
+    for (size_t i = 0; self->inflated && i < self->sections.count; i++)
+        free(self->inflated[i].data);
+    free(self->inflated);
+    array_deinit(&self->sections);
+    array_deinit(&self->segments);
+    buffer_deinit(&self->copy);
+    file_unmap(self->mapping);
+    free((char *)image->path);
+    free(self);
+}
+
+const struct elf_section *elf_find_section(const struct elf_image *image, const char *name)
+{
+    array_for_each (section, &image_of(image)->sections)
+        if (section->type != SHT_NOBITS &&
+            (strcmp(section->name, name) == 0 ||
+             (is_zdebug(section) && name[0] == '.' && strcmp(section->name + 2, name + 1) == 0)))
+            return section;
+    return NULL;
+}
+
+const struct elf_segment *elf_find_segment(const struct elf_image *image, uint32_t type)
+{
+    array_for_each (segment, &image_of(image)->segments)
+        if (segment->type == type)
+            return segment;
+    return NULL;
+}
+
+static enum compression read_compression_header(const struct elf_image *image,
+                                                const struct elf_section *section, struct cursor *cursor,
+                                                uint64_t *size)
+{
+    if (!(section->flags & SHF_COMPRESSED)) {
+        const bool has_magic = span_equals(cursor_take(cursor, 4), span_of_string("ZLIB"));
+        cursor->swap = !HOST_IS_BIG_ENDIAN;
+        *size = cursor_u64(cursor);
+        return has_magic ? COMPRESSION_DEFLATE : COMPRESSION_NONE;
+    }
+    const size_t word = image->is_64_bit ? 8 : 4;
+    const uint32_t type = cursor_u32(cursor);
+    cursor_seek(cursor, word);
+    *size = cursor_unsigned(cursor, word);
+    cursor_skip(cursor, word); /* the alignment */
+    return type == ELFCOMPRESS_ZLIB ? COMPRESSION_DEFLATE
+           : type == COMPRESS_ZSTD  ? COMPRESSION_ZSTD
+                                    : COMPRESSION_NONE;
+}
+
+static void inflate_section(const struct elf_image *image, const struct elf_section *section,
+                            struct span stored, struct inflated_section *inflated)
+{
+    struct cursor cursor = cursor_over(stored, image->swap);
+    uint64_t size;
+    const enum compression compression = read_compression_header(image, section, &cursor, &size);
+    if (cursor.failed || compression == COMPRESSION_NONE || size > MAX_SECTION_SIZE ||
+        size / MAX_SECTION_RATIO > stored.size)
+        return;
+    struct decompressor *decompressor = decompressor_over(compression, span_from(stored, cursor.position));
+    inflated->data = reallocate(NULL, (size_t)size, 1);
+    if (decompressor_read(decompressor, inflated->data, (size_t)size) == size)
+        inflated->size = (size_t)size;
+    decompressor_destroy(decompressor);
+}
+
+struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section)
+{
+    if (!section || section->type == SHT_NOBITS)
+        return (struct span){0};
+    const struct span stored = span_slice(image->file, section->offset, section->size);
+    if (!is_compressed(section))
+        return stored;
+    struct inflated_section *inflated = &image_of(image)->inflated[section - image->sections];
+    if (once_begin(&inflated->once)) {
+        inflate_section(image, section, stored, inflated);
+        once_end(&inflated->once);
+    }
+    return (struct span){inflated->data, inflated->size};
+}
+
+static const struct elf_segment *segment_at(const struct elf_image *image, uint64_t address)
+{
+    array_for_each (segment, &image_of(image)->segments)
+        if (segment->type == PT_LOAD && address - segment->address < segment->file_size)
+            return segment;
+    return NULL;
+}
+
+struct span elf_bytes_at(const struct elf_image *image, uint64_t address)
+{
+    const struct elf_segment *segment = segment_at(image, address);
+    if (!segment)
+        return (struct span){0};
+    const struct span rest = span_from(image->file, segment->offset);
+    return span_from(span_slice(rest, 0, MIN(segment->file_size, rest.size)), address - segment->address);
+}
+
+bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address)
+{
+    const struct elf_segment *best = NULL;
+    array_for_each (segment, &image_of(image)->segments)
+        if (segment->type == PT_LOAD && offset - segment->offset < segment->file_size &&
+            (!best || (segment->flags & ~best->flags & PF_X)))
+            best = segment;
+    if (best)
+        *address = offset - best->offset + best->address;
+    return best != NULL;
+}
+
+bool elf_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset)
+{
+    const struct elf_segment *segment = segment_at(image, address);
+    if (segment)
+        *offset = address - segment->address + segment->offset;
+    return segment != NULL;
+}
+
+bool elf_has_code(const struct elf_image *image)
+{
+    bool lost_code = false;
+    array_for_each (section, &image_of(image)->sections) {
+        if (section->flags & SHF_EXECINSTR && section->type != SHT_NOBITS)
+            return true;
+        lost_code |= (section->flags & SHF_EXECINSTR) != 0;
+    }
+    return !lost_code && elf_find_segment(image, PT_LOAD);
+}
+
+bool elf_dynamic_value(const struct elf_image *image, uint64_t tag, uint64_t *value)
+{
+    const struct elf_segment *segment = elf_find_segment(image, PT_DYNAMIC);
+    if (!segment)
+        return false;
+    const size_t word = image->is_64_bit ? 8 : 4;
+    struct cursor cursor =
+        cursor_over(span_slice(image->file, segment->offset, segment->file_size), image->swap);
+    for (uint64_t found; (found = cursor_unsigned(&cursor, word)) != DT_NULL;) {
+        const uint64_t content = cursor_unsigned(&cursor, word);
+        if (found == tag && !cursor.failed) {
+            *value = content;
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct elf_image *elf_mini_debug_info(const struct elf_image *image)
+{
+    struct image *self = image_of(image);
+    if (once_begin(&self->mini_once)) {
+        const struct span packed = elf_section_bytes(image, elf_find_section(image, ".gnu_debugdata"));
+        struct error ignored;
+        self->mini = packed.size ? elf_image_from_bytes(image->path, packed, &ignored) : NULL;
+        once_end(&self->mini_once);
+    }
+    return self->mini;
+}
