@@ -21,7 +21,8 @@ enum {
     REGISTER_SLOTS = 36,
 };
 
-/* `value` is a register too. Words have the architecture's size. */
+/* `value` is a register too. Words have the architecture's size, and sums wrap at it. Stores of vector and
+ * floating-point registers are left out, but for their write-back. */
 enum operation {
     OP_ADD_CONSTANT, /* value = base + constant; also a move, and a constant */
     OP_ADD,          /* value = base + (other << constant) */
