@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/sink.h"
 #include "profile/profile.h"
 #include "symbol/symbolizer.h"
 
@@ -25,8 +25,12 @@ enum option_group {
 struct command_option {
     const char *name;     /* without its dashes; a null one ends a list */
     char letter;          /* or zero */
-    const char *argument; /* such as "FILE", "DIR" or "a|b|c"; null for a flag */
-    const char *help;
+    const char *argument; /* such as "FILE", "DIR" or "a|b|c", in [] if optional; null for a flag */
+    const char *help;     /* null for another spelling of perf's, which is accepted but not listed */
+};
+
+struct given_option {
+    const char *name, *argument;
 };
 
 struct invocation {
@@ -37,6 +41,11 @@ struct invocation {
     bool weigh_samples;
     bool quiet;
     struct warnings *warnings;
+
+    const char *operand;              /* the bare argument of a command without OPTIONS_INPUT, or null */
+    ARRAY(struct given_option) given; /* the command's own options, in order */
+    struct arena strings;             /* pieces of arguments */
+    struct progress *progress;
 };
 
 struct command {
@@ -54,6 +63,9 @@ struct command {
     int (*run_unparsed)(int argc, char **argv);
 };
 
+/* All commands, in no order; a null one ends the list. Made by the build. */
+extern const struct command *const all_commands[];
+
 /* The argument of one of the command's own options: "" for a flag that was given, null for one that was not.
  */
 const char *invocation_option(const struct invocation *invocation, const char *name);
@@ -63,9 +75,17 @@ enum exit_status invocation_misused(const struct invocation *invocation, const c
     PRINTF_LIKE(2);
 enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error);
 
+/* sink_open() on -o, or else on standard output. Binary data is refused a terminal. That the output is not the
+ * input has been checked before the command runs. */
+bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
+                            struct error *error);
+
 /* profile_run(), which also fails with a clear message if there was no sample, or none passed the filter. */
 bool invocation_read(const struct invocation *invocation, struct profile *profile, sample_handler *handler,
                      void *context, struct error *error);
 
 /* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
 enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile);
+/* The same for a part of the profile. `subject` follows the number of samples, as " of cycles" would. */
+enum exit_status invocation_conclude(const struct invocation *invocation, const struct profile_summary *summary,
+                                     const char *subject);

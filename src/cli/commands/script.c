@@ -1,0 +1,116 @@
+#include "output/script.h"
+#include "cli/command.h"
+#include "cli/suggestion.h"
+#include "cli/values.h"
+
+static const struct {
+    const char *name;
+    enum script_field field;
+} field_names[] = {
+    {"comm", FIELD_COMM},   {"pid", FIELD_PID},         {"tid", FIELD_TID},       {"cpu", FIELD_CPU},
+    {"misc", FIELD_MISC},   {"time", FIELD_TIME},       {"period", FIELD_PERIOD}, {"event", FIELD_EVENT},
+    {"trace", FIELD_TRACE}, {"addr", FIELD_ADDR},       {"weight", FIELD_WEIGHT}, {"ip", FIELD_IP},
+    {"sym", FIELD_SYM},     {"symoff", FIELD_SYMOFF},   {"dso", FIELD_DSO},       {"dsoff", FIELD_DSOFF},
+    {"end", FIELD_END},     {"srcline", FIELD_SRCLINE},
+};
+
+static bool find_field(const char *name, unsigned *field, struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(field_names); i++) {
+        *field = field_names[i].field;
+        if (strcmp(name, field_names[i].name) == 0)
+            return true;
+        suggestion_consider(&suggestion, field_names[i].name);
+    }
+    return suggestion.best ? fail(error, "unknown field '%s'; did you mean '%s'?", name, suggestion.best)
+                           : fail(error, "unknown field '%s'", name);
+}
+
+static bool parse_fields(const char *list, struct arena *strings, struct script_options *options,
+                         struct error *error)
+{
+    if (list[0] != '+' && list[0] != '-') {
+        options->added = 0;
+        options->removed = ~0U;
+    }
+    for (const char *item; (item = list_take(&list, ", ", strings));) {
+        unsigned field;
+        if (!find_field(item + (item[0] == '+' || item[0] == '-'), &field, error))
+            return false;
+        options->added = item[0] == '-' ? options->added & ~field : options->added | field;
+        options->removed |= item[0] == '-' ? field : 0;
+    }
+    return true;
+}
+
+static bool print_samples(const struct invocation *invocation, const struct script_options *options,
+                          struct profile *profile, struct error *error)
+{
+    struct sink sink;
+    if (!invocation_open_output(invocation, false, &sink, error))
+        return false;
+    struct names *names = names_create(profile, &invocation->names, invocation->warnings);
+    struct script *script = script_create(options, profile, names, &sink);
+    const bool ok = invocation_read(invocation, profile, script_add, script, error);
+    script_destroy(script);
+    names_destroy(names);
+    if (ok)
+        return sink_commit(&sink, error);
+    sink_abandon(&sink);
+    return false;
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    struct error error;
+    struct script_options options = {
+        .nanoseconds = invocation_option(invocation, "ns"),
+        .hide_call_graphs = invocation_option(invocation, "hide-call-graph"),
+        .full_source_paths = invocation_option(invocation, "full-source-path"),
+    };
+    array_for_each (given, &invocation->given) {
+        if (strcmp(given->name, "fields") == 0 &&
+            !parse_fields(given->argument, &invocation->strings, &options, &error))
+            return invocation_misused(invocation, "%s", error.message);
+    }
+    options.added |= invocation->names.lines ? FIELD_SRCLINE : 0;
+    invocation->names.lines = options.added & FIELD_SRCLINE;
+
+    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    if (!profile)
+        return invocation_failed(invocation, &error);
+    const enum exit_status status = print_samples(invocation, &options, profile, &error)
+                                        ? invocation_done(invocation, profile)
+                                        : invocation_failed(invocation, &error);
+    profile_close(profile);
+    return status;
+}
+
+static const struct command_option own_options[] = {
+    {"fields", 'F', "LIST",
+     "print these fields, or add (+pid) and remove (-period) some: comm, pid, tid, cpu, misc, time, period, "
+     "event, trace, addr, weight, ip, sym, symoff, dso, dsoff, srcline, end"},
+    {"ns", 0, NULL, "print times to the nanosecond"},
+    {"hide-call-graph", 'G', NULL, "print only the sampled function"},
+    {"full-source-path", 0, NULL, "print source files with their folders"},
+    {0},
+};
+
+const struct command command_script = {
+    .name = "script",
+    .rank = 20,
+    .summary = "print every sample in time order, as perf script does",
+    .usage = "[OPTION...] [RECORDING]",
+    .description = "Prints every sample of every event with its call stack, in the format of 'perf script', for "
+                   "the tools that read it.\n\n"
+                   "The field 'end' is unspool's own: it ends each stack that is not whole with the frame "
+                   "[truncated] or [incomplete].",
+    .examples = "# Write a file for the Firefox Profiler\n"
+                "unspool script -F +pid -o profile.txt\n"
+                "# Show source lines, for one thread\n"
+                "unspool script -F comm,time,ip,sym,srcline --tid 4711",
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_OUTPUT,
+    .options = own_options,
+    .run = run,
+};

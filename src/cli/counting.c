@@ -1,0 +1,52 @@
+#include "cli/counting.h"
+
+#include "output/summary.h"
+
+static enum exit_status conclude(const struct invocation *invocation, const struct tally *tally)
+{
+    struct buffer text = {0};
+    if (tally->other_events.count) {
+        summary_append_other_events(&text, tally);
+        warn(invocation->warnings, "showing only %s; --event chooses another: %s", tally->event->name,
+             buffer_string(&text));
+        text.size = 0;
+    }
+    buffer_printf(&text, " of %s", tally->event->name);
+    if (!tally->options.weigh_samples)
+        buffer_printf(&text, ", weighed in %s", tally_unit(tally));
+    const enum exit_status status = invocation_conclude(invocation, &tally->summary, buffer_string(&text));
+    buffer_deinit(&text);
+    return status;
+}
+
+static bool write_tally(const struct invocation *invocation, const struct counting *counting,
+                        const struct tally *tally, struct sink *sink, struct error *error)
+{
+    struct names *names = names_create(tally->profile, &invocation->names, invocation->warnings);
+    counting->write(tally, names, counting->options, sink);
+    names_destroy(names);
+    return sink_commit(sink, error);
+}
+
+enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting)
+{
+    struct error error;
+    struct sink sink;
+    if (!invocation_open_output(invocation, counting->is_binary, &sink, &error))
+        return invocation_failed(invocation, &error);
+
+    struct tally tally = {.options = {invocation->weigh_samples, counting->by_thread}};
+    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    bool ok = profile && invocation_read(invocation, profile, tally_add, &tally, &error);
+    if (ok) {
+        tally_finish(&tally, profile);
+        ok = write_tally(invocation, counting, &tally, &sink, &error);
+    } else {
+        sink_abandon(&sink);
+    }
+    const enum exit_status status = ok ? conclude(invocation, &tally) : invocation_failed(invocation, &error);
+    tally_deinit(&tally);
+    if (profile)
+        profile_close(profile);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* The course of every command that adds samples up: read, count, name, write, conclude. */
+#pragma once
+
+#include "cli/command.h"
+#include "profile/names.h"
+#include "profile/tally.h"
+
+struct counting {
+    /* A failed write is left in the sink. */
+    void (*write)(const struct tally *tally, struct names *names, const void *options, struct sink *sink);
+    const void *options;
+    bool by_thread;
+    bool is_binary;
+    bool uses_pager; /* if the output is a terminal */
+};
+
+enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting);

@@ -1,0 +1,131 @@
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "output/summary.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    MAX_WARNINGS_SHOWN = 20,
+};
+
+const char *invocation_option(const struct invocation *invocation, const char *name)
+{
+    const char *argument = NULL;
+    array_for_each (given, &invocation->given) {
+        if (strcmp(given->name, name) == 0)
+            argument = given->argument;
+    }
+    return argument;
+}
+
+enum exit_status invocation_misused(const struct invocation *invocation, const char *format, ...)
+{
+    struct error error;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    say("%s", error.message);
+    fprintf(stderr, "Try 'unspool %s --help'.\n", invocation->command->name);
+    return EXIT_USAGE;
+}
+
+static void print_warnings(const struct invocation *invocation)
+{
+    progress_clear(invocation->progress);
+    if (invocation->quiet)
+        return;
+    size_t count;
+    const char *const *lines = warnings_list(invocation->warnings, &count);
+    for (size_t i = 0; i < MIN(count, (size_t)MAX_WARNINGS_SHOWN); i++)
+        say("warning: %s", lines[i]);
+    if (count > MAX_WARNINGS_SHOWN)
+        say("%zu more warnings are not shown", count - MAX_WARNINGS_SHOWN);
+}
+
+enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error)
+{
+    print_warnings(invocation);
+    say("%s", error->message);
+    return EXIT_FAILED;
+}
+
+bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
+                            struct error *error)
+{
+    if (!sink_open(sink, invocation->output ? invocation->output : "-", error))
+        return false;
+    if (!is_binary || !isatty(sink->descriptor))
+        return true;
+    sink_abandon(sink);
+    return fail(error, "will not write binary data to a terminal; name a file with -o");
+}
+
+static bool explain_empty_filter(const struct sample_filter *filter, const struct profile *profile,
+                                 struct error *error)
+{
+    const struct recording *recording = profile_recording(profile);
+    struct buffer text = {0};
+    buffer_printf(&text, "%s has ", recording->name);
+    summary_append_samples(&text, profile_summary(profile)->sample_records);
+    buffer_append_string(&text, ", but none passes the filters");
+    if (filter->event) {
+        array_for_each (event, &recording->events)
+            buffer_printf(&text, "%s%s", event == recording->events.items ? "; its events: " : ", ", (*event)->name);
+    }
+    if (filter->times.count)
+        buffer_append_string(&text, "; --time takes seconds as 'unspool script' prints them, or percentages");
+    if (filter->cpus.count)
+        buffer_append_string(&text, "; --cpu needs a recording made with -a, -C or --sample-cpu");
+    fail(error, "%s", buffer_string(&text));
+    buffer_deinit(&text);
+    return false;
+}
+
+bool invocation_read(const struct invocation *invocation, struct profile *profile, sample_handler *handler,
+                     void *context, struct error *error)
+{
+    const bool ok = profile_run(profile, handler, context, error);
+    progress_clear(invocation->progress);
+    const struct profile_summary *summary = profile_summary(profile);
+    if (!ok || summary->samples)
+        return ok;
+    if (summary->sample_records)
+        return explain_empty_filter(&invocation->profile.filter, profile, error);
+    return fail(error, "%s has no samples%s", profile_recording(profile)->name,
+                summary->is_cut ? ": it ends before the first one" : "");
+}
+
+static void print_lost_samples(const struct profile_summary *summary)
+{
+    if (!summary->lost)
+        return;
+    struct buffer count = {0};
+    summary_append_samples(&count, summary->lost);
+    say("warning: %s (%.1f%%) lost while recording; a larger buffer (-m) or a lower rate (-F) avoids that",
+        buffer_string(&count), percent_of(summary->lost, add_weights(summary->sample_records, summary->lost)));
+    buffer_deinit(&count);
+}
+
+enum exit_status invocation_conclude(const struct invocation *invocation, const struct profile_summary *summary,
+                                     const char *subject)
+{
+    print_warnings(invocation);
+    if (invocation->quiet || !summary)
+        return EXIT_DONE;
+    print_lost_samples(summary);
+    struct buffer line = {0};
+    summary_append_samples(&line, summary->samples);
+    buffer_printf(&line, "%s: ", subject);
+    summary_append_quality(&line, summary);
+    say("%s; see 'unspool doctor'", buffer_string(&line));
+    buffer_deinit(&line);
+    return EXIT_DONE;
+}
+
+enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile)
+{
+    return invocation_conclude(invocation, profile ? profile_summary(profile) : NULL, "");
+}

@@ -1,0 +1,171 @@
+/* From the arguments to a command, with the checks that all commands share. */
+#include "base/file.h"
+#include "cli/help.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/signals.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_dash(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+static bool find_file(const char *path, int descriptor_for_dash, struct stat *status)
+{
+    return (is_dash(path) ? fstat(descriptor_for_dash, status) : stat(path, status)) == 0;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool overwrites(const char *output, const char *input)
+{
+    struct stat read, written;
+    if (!input || !find_file(input, STDIN_FILENO, &read) || !find_file(output, STDOUT_FILENO, &written) ||
+        !S_ISREG(written.st_mode))
+        return false;
+    if (!S_ISDIR(read.st_mode))
+        return is_same_file(&read, &written);
+
+    /* A directory recording is the files "data" and "data.N" in it. */
+    char *path = realpath(output, NULL);
+    char *folder = path ? path_folder(path) : NULL;
+    const bool is_part = folder && stat(folder, &written) == 0 && is_same_file(&read, &written) &&
+                         strcspn(path_name(path), ".") == 4 && strncmp(path_name(path), "data", 4) == 0;
+    free(folder);
+    free(path);
+    return is_part;
+}
+
+static bool check_files(const struct invocation *invocation, struct error *error)
+{
+    const struct profile_options *options = &invocation->profile;
+    const char *output = invocation->output ? invocation->output : "-";
+    const char *inputs[] = {options->input, options->search.kallsyms, options->search.vmlinux};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        if (overwrites(output, inputs[i]))
+            return fail(error, "will not write over the input, %s", is_dash(inputs[i]) ? output : inputs[i]);
+    }
+    if (is_dash(options->input) && isatty(STDIN_FILENO))
+        return fail(error, "standard input is a terminal, not a recording");
+    return true;
+}
+
+static bool skip_sample(void *context, const struct resolved_sample *sample, struct error *error)
+{
+    (void)context, (void)sample, (void)error;
+    return true;
+}
+
+/* Percentages need the times of the first and the last sample, and so a pass of their own. */
+static bool resolve_time_shares(struct invocation *invocation, const struct parsed_extras *extras,
+                                struct error *error)
+{
+    struct profile_options options = {.input = invocation->profile.input,
+                                      .search = invocation->profile.search,
+                                      .arch = invocation->profile.arch,
+                                      .max_stack = 1,
+                                      .jobs = invocation->profile.jobs};
+    struct stat status;
+    if (is_dash(options.input) || (stat(options.input, &status) == 0 && S_ISFIFO(status.st_mode)))
+        return fail(error, "--time cannot take percentages of a stream, whose length is not known");
+    struct profile *profile = profile_open(&options, NULL, error);
+    if (!profile)
+        return false;
+    const bool ok = profile_run(profile, skip_sample, NULL, error);
+    const uint64_t start = profile_summary(profile)->first_time;
+    const uint64_t length = MIN(profile_summary(profile)->last_time - start, (uint64_t)INT64_MAX);
+    profile_close(profile);
+    array_for_each (share, &extras->time_shares) {
+        /* Neighbouring shares have no sample in common. */
+        const struct time_range range = {
+            start + (uint64_t)(share->first * (double)length),
+            share->last < 1 ? start + (uint64_t)(share->last * (double)length) - 1 : UINT64_MAX,
+        };
+        array_push(&invocation->profile.filter.times, range);
+    }
+    return ok;
+}
+
+static enum exit_status print_help(const struct command *command)
+{
+    struct buffer text = {0};
+    help_append(&text, command);
+    return help_print(&text);
+}
+
+static enum exit_status parse_and_run(struct invocation *invocation, struct parsed_extras *extras,
+                                      char **arguments)
+{
+    struct error error;
+    if (!options_parse(arguments, invocation, extras, &error))
+        return invocation_misused(invocation, "%s", error.message);
+    if (extras->wants_help)
+        return print_help(invocation->command);
+    if (invocation->command->groups & OPTIONS_INPUT && !check_files(invocation, &error))
+        return invocation_failed(invocation, &error);
+    if (extras->time_shares.count && !resolve_time_shares(invocation, extras, &error))
+        return invocation_failed(invocation, &error);
+    if (!invocation->quiet && isatty(STDERR_FILENO)) {
+        invocation->profile.progress = progress_update;
+        invocation->profile.progress_context = invocation->progress;
+    }
+    return invocation->command->run(invocation);
+}
+
+static enum exit_status run_command(const struct command *command, char **arguments)
+{
+    struct progress progress;
+    progress_init(&progress);
+    struct invocation invocation = {.command = command, .warnings = warnings_create(), .progress = &progress};
+    struct parsed_extras extras = {0};
+    const enum exit_status status = parse_and_run(&invocation, &extras, arguments);
+
+    struct sample_filter *filter = &invocation.profile.filter;
+    array_deinit(&filter->pids);
+    array_deinit(&filter->tids);
+    array_deinit(&filter->cpus);
+    array_deinit(&filter->comms);
+    array_deinit(&filter->times);
+    array_deinit(&extras.debug_dirs);
+    array_deinit(&extras.time_shares);
+    array_deinit(&invocation.given);
+    arena_deinit(&invocation.strings);
+    warnings_destroy(invocation.warnings);
+    return status;
+}
+
+static bool is_option(const char *word, const char *letter, const char *name)
+{
+    return word && (strcmp(word, letter) == 0 || strcmp(word, name) == 0);
+}
+
+int main(int argc, char **argv)
+{
+    signals_install();
+    struct buffer text = {0};
+    if (argc < 2) {
+        help_append(&text, NULL);
+        fputs(buffer_string(&text), stderr);
+        buffer_deinit(&text);
+        return EXIT_USAGE;
+    }
+    if (is_option(argv[1], "-h", "--help"))
+        return (int)print_help(NULL);
+    if (is_option(argv[1], "-v", "--version") || strcmp(argv[1], "version") == 0) {
+        version_append(&text);
+        return (int)help_print(&text);
+    }
+    const struct command *command = command_find(argv[1]);
+    if (!command)
+        return EXIT_USAGE;
+    if (!command->run_unparsed)
+        return (int)run_command(command, argv + 2);
+    return is_option(argv[2], "-h", "--help") ? (int)print_help(command) : command->run_unparsed(argc - 1, argv + 1);
+}

@@ -1,0 +1,62 @@
+#include "cli/messages.h"
+
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#define FIRST_DELAY 1.0
+#define INTERVAL 0.1
+#define ERASE_LINE "\r\033[K"
+
+void say(const char *format, ...)
+{
+    char line[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+
+    struct buffer printable = {0};
+    buffer_append_printable(&printable, line);
+    fprintf(stderr, "unspool: %s\n", buffer_string(&printable));
+    buffer_deinit(&printable);
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void progress_init(struct progress *progress)
+{
+    const double now = seconds_now();
+    *progress = (struct progress){.started = now, .due = now + FIRST_DELAY};
+}
+
+void progress_update(void *context, uint64_t bytes_read, uint64_t total)
+{
+    struct progress *progress = context;
+    const double now = seconds_now();
+    if (now < progress->due)
+        return;
+    progress->due = now + INTERVAL;
+    progress->is_shown = true;
+    const double megabytes = (double)bytes_read / 1e6, elapsed = now - progress->started;
+    if (total) {
+        fprintf(stderr, ERASE_LINE "unspool: read %.0f%% of %.0f MB in %.0f s",
+                100.0 * (double)bytes_read / (double)total, (double)total / 1e6, elapsed);
+    } else {
+        fprintf(stderr, ERASE_LINE "unspool: read %.1f MB in %.0f s", megabytes, elapsed);
+    }
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->is_shown)
+        fputs(ERASE_LINE, stderr);
+    progress->is_shown = false;
+}

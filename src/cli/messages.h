@@ -1,0 +1,20 @@
+/* All that goes to standard error: messages, and the line of progress that they replace. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One line, after "unspool: ". Whatever is not printable in it is escaped. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+struct progress {
+    double started, due; /* seconds */
+    bool is_shown;
+};
+
+void progress_init(struct progress *progress);
+/* For profile_options. Short runs show nothing. */
+void progress_update(void *context, uint64_t bytes_read, uint64_t total);
+void progress_clear(struct progress *progress);

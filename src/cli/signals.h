@@ -1,0 +1,6 @@
+/* Turns the signals that failing files raise into messages. */
+#pragma once
+
+/* A closed pipe and a file size limit then fail the write. A mapped file that shrinks ends the program with
+ * its name and status 1. Child processes inherit none of this. */
+void signals_install(void);

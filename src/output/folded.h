@@ -1,0 +1,8 @@
+/* Folded stacks, the input of flame graph tools: `comm;root;...;leaf weight`, in byte order. */
+#pragma once
+
+#include "base/sink.h"
+#include "profile/names.h"
+#include "profile/tally.h"
+
+void folded_write(const struct tally *tally, struct names *names, struct sink *sink);

@@ -1,0 +1,297 @@
+#include "output/script.h"
+
+#include "base/file.h"
+#include "profile/tally.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+
+enum {
+    ADDRESS_WIDTH = 16,
+    COMM_WIDTH = 16,
+    ID_WIDTH = 7,
+};
+
+struct script {
+    struct script_options options;
+    const struct profile *profile;
+    struct names *names;
+    struct sink *sink;
+    ARRAY(struct span) chain_texts; /* by place: its lines in a call chain */
+    ARRAY(struct span) lone_texts;  /* by place: what follows the address of a sample without a chain */
+    struct arena arena;
+    struct buffer text;
+    const char *comm; /* of the previous sample */
+    struct buffer comm_text;
+    size_t events_seen, event_width;
+};
+
+struct script *script_create(const struct script_options *options, const struct profile *profile,
+                             struct names *names, struct sink *sink)
+{
+    struct script *script = allocate(1, sizeof *script);
+    *script = (struct script){.options = *options, .profile = profile, .names = names, .sink = sink};
+    return script;
+}
+
+void script_destroy(struct script *script)
+{
+    array_deinit(&script->chain_texts);
+    array_deinit(&script->lone_texts);
+    arena_deinit(&script->arena);
+    buffer_deinit(&script->text);
+    buffer_deinit(&script->comm_text);
+    free(script);
+}
+
+static bool shows_chain(const struct script *script, const struct event *event)
+{
+    return event_has_call_graphs(event) && !script->options.hide_call_graphs;
+}
+
+/* The fields that describe a frame are the same for all events, so that each place has one text. */
+static unsigned fields_of(const struct script *script, const struct event *event)
+{
+    const bool is_tracepoint = event->type == PERF_TYPE_TRACEPOINT;
+    unsigned fields = FIELD_COMM | FIELD_TID | FIELD_EVENT | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+    fields |= event->sample_type & PERF_SAMPLE_CPU ? FIELD_CPU : 0;
+    fields |= event->sample_type & PERF_SAMPLE_TIME ? FIELD_TIME : 0;
+    fields |= is_tracepoint ? FIELD_TRACE : FIELD_PERIOD;
+    fields |= !is_tracepoint || shows_chain(script, event) ? FIELD_IP : 0;
+    return (fields & ~script->options.removed) | script->options.added;
+}
+
+static void pad_left(struct buffer *out, size_t length, size_t width)
+{
+    if (length < width)
+        buffer_fill(out, ' ', width - length);
+}
+
+static void append_id(struct buffer *out, int32_t id, size_t width, char pad)
+{
+    if (LIKELY(id >= 0))
+        buffer_append_number(out, (uint64_t)id, 10, width, pad);
+    else
+        buffer_printf(out, pad == '0' ? "%0*d" : "%*d", (int)width, id);
+}
+
+static void append_comm(struct script *script, const char *comm, size_t width)
+{
+    if (comm != script->comm) {
+        script->comm = comm;
+        script->comm_text.size = 0;
+        buffer_append_printable(&script->comm_text, comm);
+        buffer_append_char(&script->comm_text, ' ');
+    }
+    pad_left(&script->sink->buffer, script->comm_text.size - 1, width);
+    buffer_append(&script->sink->buffer, script->comm_text.data, script->comm_text.size);
+}
+
+static void append_ids(struct buffer *out, unsigned fields, const struct sample *sample)
+{
+    append_id(out, fields & FIELD_PID ? sample->pid : sample->tid, ID_WIDTH, ' ');
+    if (fields & FIELD_PID && fields & FIELD_TID) {
+        buffer_append_char(out, '/');
+        const size_t start = out->size;
+        append_id(out, sample->tid, 0, ' ');
+        pad_left(out, out->size - start, ID_WIDTH);
+    }
+    buffer_append_char(out, ' ');
+}
+
+static void append_mode(struct buffer *out, uint16_t misc)
+{
+    static const char letters[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {' ', 'K', 'U', 'H', 'G', 'g', ' ', ' '};
+    buffer_append_char(out, letters[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
+    buffer_fill(out, ' ', 5);
+}
+
+static void append_time(struct buffer *out, uint64_t time, bool nanoseconds)
+{
+    const uint64_t fraction = time % 1000000000;
+    buffer_append_number(out, time / 1000000000, 10, 5, ' ');
+    buffer_append_char(out, '.');
+    buffer_append_number(out, nanoseconds ? fraction : fraction / 1000, 10, nanoseconds ? 9 : 6, '0');
+    buffer_append(out, ": ", 2);
+}
+
+static void append_event(struct script *script, const struct event *event)
+{
+    const struct recording *recording = profile_recording(script->profile);
+    for (; script->events_seen < recording->events.count; script->events_seen++)
+        script->event_width = MAX(script->event_width, strlen(recording->events.items[script->events_seen]->name));
+    struct buffer *out = &script->sink->buffer;
+    pad_left(out, strlen(event->name), script->event_width);
+    buffer_append_printable(out, event->name);
+    buffer_append(out, ": ", 2);
+}
+
+static void append_heading(struct script *script, unsigned fields, const struct resolved_sample *resolved)
+{
+    const struct sample *sample = resolved->sample;
+    struct buffer *out = &script->sink->buffer;
+    if (fields & FIELD_COMM)
+        append_comm(script, resolved->comm, fields & FIELD_IP && shows_chain(script, sample->event) ? 0 : COMM_WIDTH);
+    if (fields & (FIELD_PID | FIELD_TID))
+        append_ids(out, fields, sample);
+    if (fields & FIELD_CPU) {
+        buffer_append_char(out, '[');
+        append_id(out, sample->cpu, 3, '0');
+        buffer_append(out, "] ", 2);
+    }
+    if (fields & FIELD_MISC)
+        append_mode(out, sample->misc);
+    if (fields & FIELD_TIME)
+        append_time(out, sample->time, script->options.nanoseconds);
+    if (fields & FIELD_PERIOD) {
+        buffer_append_number(out, sample->period, 10, 10, ' ');
+        buffer_append_char(out, ' ');
+    }
+    if (fields & FIELD_EVENT)
+        append_event(script, sample->event);
+    if (fields & FIELD_ADDR)
+        buffer_append_number(out, sample->address, 16, ADDRESS_WIDTH, ' ');
+    if (fields & FIELD_WEIGHT)
+        buffer_append_number(out, sample->weight, 10, ADDRESS_WIDTH, ' ');
+}
+
+static void append_symbol(struct buffer *out, unsigned fields, const struct named_frame *frame, uint64_t offset)
+{
+    buffer_append_char(out, ' ');
+    buffer_append_printable(out, frame->has_name || !frame->binary ? frame->function : "[unknown]");
+    if (fields & FIELD_SYMOFF && frame->has_name) {
+        buffer_append_string(out, "+0x");
+        buffer_append_number(out, offset, 16, 0, 0);
+    }
+}
+
+static void append_binary(struct buffer *out, unsigned fields, const struct binary *binary, uint64_t offset)
+{
+    buffer_append_string(out, " (");
+    if (binary && binary->recorded.kind == BINARY_KERNEL)
+        buffer_append_string(out, "[kernel.kallsyms]");
+    else if (binary && binary->recorded.kind == BINARY_ANONYMOUS)
+        buffer_printf(out, "/tmp/perf-%d.map", binary->recorded.pid);
+    else
+        buffer_append_printable(out, binary ? binary->recorded.path : "[unknown]");
+    if (fields & FIELD_DSOFF && binary) {
+        buffer_append_string(out, "+0x");
+        buffer_append_number(out, offset, 16, 0, 0);
+    }
+    buffer_append_char(out, ')');
+}
+
+static void append_source_line(struct script *script, const struct named_frame *frame, uint64_t offset)
+{
+    struct buffer *out = &script->text;
+    if (!frame->binary)
+        return;
+    buffer_append_string(out, "\n  ");
+    if (frame->file) {
+        buffer_append_printable(out, script->options.full_source_paths ? frame->file : path_name(frame->file));
+        buffer_printf(out, ":%u", frame->line);
+    } else {
+        buffer_append_printable(out, binary_short_name(frame->binary));
+        buffer_append_char(out, '[');
+        buffer_append_number(out, offset, 16, 0, 0);
+        buffer_append_char(out, ']');
+    }
+}
+
+/* All that follows a frame's address. As in perf, "(inlined)" takes the place of the binary. */
+static void describe_frame(struct script *script, unsigned fields, const struct named_frame *frame,
+                           uint64_t offset, uint64_t function_offset)
+{
+    struct buffer *out = &script->text;
+    if (fields & FIELD_SYM)
+        append_symbol(out, fields, frame, offset >= function_offset ? offset - function_offset : 0);
+    if (fields & (FIELD_DSO | FIELD_DSOFF) && !frame->is_inlined && !frame->is_inferred)
+        append_binary(out, fields, frame->binary, offset);
+    if (fields & FIELD_SRCLINE)
+        append_source_line(script, frame, offset);
+    if (frame->is_inlined || frame->is_inferred)
+        buffer_append_string(out, frame->is_inlined ? " (inlined)" : " (inferred)");
+}
+
+static void describe_chain_entry(struct script *script, unsigned fields, const struct named_frame *frame,
+                                 const struct frame *found, uint64_t function_offset)
+{
+    const bool is_in_file = found->binary && !found->in_kernel && found->binary->recorded.kind != BINARY_ANONYMOUS;
+    buffer_append_char(&script->text, '\t');
+    buffer_append_number(&script->text, is_in_file ? found->offset : found->address, 16, ADDRESS_WIDTH, ' ');
+    describe_frame(script, fields, frame, found->offset, function_offset);
+    buffer_append_char(&script->text, '\n');
+}
+
+static struct span keep_text(struct script *script)
+{
+    const struct span kept = {arena_copy(&script->arena, script->text.data, script->text.size), script->text.size};
+    script->text.size = 0;
+    return kept;
+}
+
+static void append_chain(struct script *script, unsigned fields, const struct resolved_sample *sample)
+{
+    const struct stacks *stacks = profile_stacks(script->profile);
+    const struct stack stack = stacks_get(stacks, sample->stack);
+    struct buffer *out = &script->sink->buffer;
+    buffer_append_char(out, '\n');
+    array_extend(&script->chain_texts, stacks_place_count(stacks));
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        struct span *text = &script->chain_texts.items[stack.places[i]];
+        if (UNLIKELY(!text->data)) {
+            const struct named_place *place = names_of_place(script->names, stack.places[i]);
+            for (size_t j = 0; j < place->frames.count; j++) {
+                describe_chain_entry(script, fields, names_frame(script->names, place->frames.items[j]),
+                                     &sample->unwound->frames[i], place->function_offset);
+            }
+            *text = keep_text(script);
+        }
+        buffer_append(out, text->data, text->size);
+    }
+    uint32_t marker;
+    if (fields & FIELD_END && names_end_marker(script->names, sample->sample->event, stack.end, &marker)) {
+        describe_chain_entry(script, fields, names_frame(script->names, marker), &(struct frame){0}, 0);
+        buffer_append(out, script->text.data, script->text.size);
+        script->text.size = 0;
+    }
+}
+
+static void append_lone_frame(struct script *script, unsigned fields, const struct resolved_sample *sample)
+{
+    struct buffer *out = &script->sink->buffer;
+    buffer_append_char(out, ' ');
+    buffer_append_number(out, sample->sample->ip, 16, ADDRESS_WIDTH, ' ');
+    const struct stack stack = stacks_get(profile_stacks(script->profile), sample->stack);
+    if (!stack.depth)
+        return;
+    array_extend(&script->lone_texts, (size_t)stack.places[0] + 1);
+    struct span *text = &script->lone_texts.items[stack.places[0]];
+    if (UNLIKELY(!text->data)) {
+        /* The function that was called, with the line that was running. */
+        const struct named_place *place = names_of_place(script->names, stack.places[0]);
+        const struct named_frame *innermost = names_frame(script->names, place->frames.items[0]);
+        struct named_frame frame = *names_frame(script->names, place->frames.items[place->frames.count - 1]);
+        frame.file = innermost->file;
+        frame.line = innermost->line;
+        describe_frame(script, fields, &frame, sample->unwound->frames[0].offset, place->function_offset);
+        *text = keep_text(script);
+    }
+    buffer_append(out, text->data, text->size);
+}
+
+bool script_add(void *context, const struct resolved_sample *sample, struct error *error)
+{
+    struct script *script = context;
+    const unsigned fields = fields_of(script, sample->sample->event);
+    append_heading(script, fields, sample);
+    if (fields & FIELD_IP && shows_chain(script, sample->sample->event))
+        append_chain(script, fields, sample);
+    else if (fields & FIELD_IP)
+        append_lone_frame(script, fields, sample);
+    buffer_append_char(&script->sink->buffer, '\n');
+    if (sink_drain(script->sink))
+        return true;
+    errno = script->sink->write_errno;
+    return fail_errno(error, "cannot write %s", script->sink->name);
+}

@@ -1,0 +1,84 @@
+#include "output/summary.h"
+
+enum {
+    MAX_EVENTS_NAMED = 12,
+};
+
+void summary_append_count(struct buffer *out, uint64_t count)
+{
+    if (count >= 1000) {
+        summary_append_count(out, count / 1000);
+        buffer_append_char(out, ',');
+    }
+    buffer_append_number(out, count % 1000, 10, count >= 1000 ? 3 : 0, '0');
+}
+
+void summary_append_samples(struct buffer *out, uint64_t count)
+{
+    summary_append_count(out, count);
+    buffer_append_string(out, count == 1 ? " sample" : " samples");
+}
+
+void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight)
+{
+    if (tally->options.weigh_samples) {
+        summary_append_samples(out, weight);
+    } else if (!event_is_clock(tally->event)) {
+        summary_append_count(out, weight);
+        buffer_append_string(out, weight == 1 ? " event" : " events");
+    } else if (weight >= 1000000000) {
+        buffer_printf(out, "%.2f s", (double)weight / 1e9);
+    } else {
+        buffer_printf(out, "%.2f ms", (double)weight / 1e6);
+    }
+}
+
+/* Rounding never turns "some" into none or all. */
+static void append_share(struct buffer *out, uint64_t part, uint64_t whole)
+{
+    const double percent = percent_of(part, whole);
+    if (part == 0 || part == whole)
+        buffer_printf(out, "%.0f%%", percent);
+    else if (percent < 0.1)
+        buffer_append_string(out, "<0.1%");
+    else
+        buffer_printf(out, "%.1f%%", MIN(percent, 99.9));
+}
+
+void summary_append_quality(struct buffer *out, const struct profile_summary *summary)
+{
+    const uint64_t *ends = summary->ends;
+    if (ends[END_NOT_RECORDED] == summary->samples) {
+        buffer_append_string(out, "no user call stacks were recorded");
+        return;
+    }
+    append_share(out, ends[END_ROOT], summary->samples);
+    buffer_append_string(out, " of stacks complete");
+    const struct {
+        uint64_t count;
+        const char *words;
+    } shares[] = {
+        {ends[END_TRUNCATED], "truncated"},
+        {summary->samples - ends[END_ROOT] - ends[END_TRUNCATED], "incomplete"},
+        {summary->with_gap, "with a gap"},
+        {summary->stitched, "stitched"},
+    };
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        if (shares[i].count) {
+            buffer_append_string(out, ", ");
+            append_share(out, shares[i].count, summary->samples);
+            buffer_printf(out, " %s", shares[i].words);
+        }
+    }
+}
+
+void summary_append_other_events(struct buffer *out, const struct tally *tally)
+{
+    const size_t named = MIN(tally->other_events.count, (size_t)MAX_EVENTS_NAMED);
+    for (size_t i = 0; i < named; i++) {
+        buffer_append_string(out, i ? ", " : "");
+        buffer_append_printable(out, tally->other_events.items[i]->name);
+    }
+    if (named < tally->other_events.count)
+        buffer_printf(out, " and %zu more", tally->other_events.count - named);
+}

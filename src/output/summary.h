@@ -1,0 +1,23 @@
+/* A profile in a few words, for the closing line and the heads of reports and pictures. */
+#pragma once
+
+#include "profile/tally.h"
+
+#include "base/buffer.h"
+
+/* 1234567 as "1,234,567". */
+void summary_append_count(struct buffer *out, uint64_t count);
+/* "1 sample", "1,200 samples". */
+void summary_append_samples(struct buffer *out, uint64_t count);
+/* A weight in the tally's unit: "1.25 s", "40,000 events". */
+void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight);
+/* "98.2% of stacks complete, 1.8% truncated" */
+void summary_append_quality(struct buffer *out, const struct profile_summary *summary);
+/* The names of the events that the tally leaves out, with commas. */
+void summary_append_other_events(struct buffer *out, const struct tally *tally);
+
+/* Zero for a whole of zero. */
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}

@@ -1,0 +1,180 @@
+#include "profile/names.h"
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "profile/tally.h"
+
+struct names {
+    const struct profile *profile;
+    struct symbolizer *symbolizer;
+    struct interner strings, frames;
+    struct arena arena;
+    ARRAY(const struct named_place *) places;
+    ARRAY(uint32_t) path;
+    struct buffer text;
+};
+
+struct names *names_create(const struct profile *profile, const struct symbol_options *options,
+                           struct warnings *warnings)
+{
+    struct names *names = allocate(1, sizeof *names);
+    names->profile = profile;
+    names->symbolizer = symbolizer_create(options, profile_binaries(profile), warnings);
+    return names;
+}
+
+void names_destroy(struct names *names)
+{
+    if (!names)
+        return;
+    symbolizer_destroy(names->symbolizer);
+    interner_deinit(&names->strings);
+    interner_deinit(&names->frames);
+    arena_deinit(&names->arena);
+    array_deinit(&names->places);
+    array_deinit(&names->path);
+    buffer_deinit(&names->text);
+    free(names);
+}
+
+const struct named_frame *names_frame(const struct names *names, uint32_t frame)
+{
+    return interned(&names->frames, frame);
+}
+
+const char *binary_short_name(const struct binary *binary)
+{
+    if (!binary)
+        return "[unknown]";
+    switch (binary->recorded.kind) {
+    case BINARY_KERNEL:
+        return "[kernel]";
+    case BINARY_ANONYMOUS:
+        return "[anon]";
+    default:
+        return path_name(binary->recorded.path);
+    }
+}
+
+static enum code_origin origin_of(const struct place *place)
+{
+    if (place->in_kernel)
+        return ORIGIN_KERNEL;
+    if (place->binary->recorded.kind == BINARY_ANONYMOUS)
+        return ORIGIN_JIT;
+    const char *suffix = strstr(binary_short_name(place->binary), ".so");
+    const bool is_library = suffix && (suffix[3] == 0 || suffix[3] == '.');
+    return place->binary->recorded.kind == BINARY_FILE && !is_library ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
+}
+
+/* The number after the "+" of a frame without a name: one that addr2line and objdump take. */
+static uint64_t unnamed_address(struct binary *binary, uint64_t offset)
+{
+    const struct binary_identity *recorded = &binary->recorded;
+    if (recorded->kind == BINARY_KERNEL)
+        return offset >= recorded->load_address ? offset - recorded->load_address : offset;
+    if (recorded->kind != BINARY_FILE && recorded->kind != BINARY_VDSO)
+        return offset;
+    uint64_t start, address;
+    if (unwind_function_start(binary, offset, &start))
+        offset = start;
+    return binary_offset_to_address(binary, offset, &address) ? address : offset;
+}
+
+static const char *describe_unnamed(struct names *names, struct binary *binary, uint64_t offset)
+{
+    const char *name = binary_short_name(binary);
+    const size_t length = strlen(name);
+    const bool has_brackets = length >= 2 && name[0] == '[' && name[length - 1] == ']';
+    struct buffer *text = &names->text;
+    text->size = 0;
+    buffer_append_char(text, '[');
+    buffer_append(text, name + has_brackets, has_brackets ? length - 2 : length);
+    buffer_append_string(text, "+0x");
+    buffer_append_number(text, unnamed_address(binary, offset), 16, 0, 0);
+    buffer_append_char(text, ']');
+    return buffer_string(text);
+}
+
+static uint32_t marker_frame(struct names *names, const char *text)
+{
+    struct named_frame frame;
+    memset(&frame, 0, sizeof frame);
+    frame.function = frame.linkage_name = intern_string(&names->strings, text);
+    frame.origin = ORIGIN_NONE;
+    return intern(&names->frames, &frame, sizeof frame);
+}
+
+static uint32_t code_frame(struct names *names, const struct place *place, const struct source_frame *source,
+                           bool is_inlined)
+{
+    struct named_frame frame;
+    memset(&frame, 0, sizeof frame);
+    frame.has_name = source->function && *source->function;
+    const uint64_t offset = frame_blamed_offset(place->offset, place->kind);
+    frame.function = intern_string(&names->strings, frame.has_name
+                                                        ? source->function
+                                                        : describe_unnamed(names, place->binary, offset));
+    frame.linkage_name = frame.has_name && source->linkage_name && source->linkage_name != source->function
+                             ? intern_string(&names->strings, source->linkage_name)
+                             : frame.function;
+    if (source->file) {
+        frame.file = intern_string(&names->strings, source->file);
+        frame.line = source->line;
+    }
+    frame.binary = place->binary;
+    frame.origin = (uint8_t)origin_of(place);
+    frame.is_inlined = is_inlined;
+    frame.is_inferred = place->is_stitched;
+    return intern(&names->frames, &frame, sizeof frame);
+}
+
+static const struct named_place *name_place(struct names *names, const struct place *place)
+{
+    struct symbol symbol = {.count = 1};
+    if (place->binary)
+        symbolize(names->symbolizer, place->binary, frame_blamed_offset(place->offset, place->kind), &symbol);
+    uint32_t *frames = arena_allocate(&names->arena, symbol.count * sizeof *frames);
+    for (size_t i = 0; i < symbol.count; i++) {
+        frames[i] = symbol.frames ? code_frame(names, place, &symbol.frames[i], i + 1 < symbol.count)
+                                  : marker_frame(names, place->kind == FRAME_GAP ? "[gap]" : "[unknown]");
+    }
+    struct named_place *named = arena_allocate(&names->arena, sizeof *named);
+    *named = (struct named_place){{frames, symbol.count}, symbol.function_offset};
+    return named;
+}
+
+const struct named_place *names_of_place(struct names *names, uint32_t place)
+{
+    array_extend(&names->places, (size_t)place + 1);
+    if (UNLIKELY(!names->places.items[place])) {
+        const struct place found = stacks_get_place(profile_stacks(names->profile), place);
+        names->places.items[place] = name_place(names, &found);
+    }
+    return names->places.items[place];
+}
+
+bool names_end_marker(struct names *names, const struct event *event, enum stack_end end, uint32_t *frame)
+{
+    if (end == END_ROOT || !event_has_call_graphs(event))
+        return false;
+    *frame = marker_frame(names, end == END_TRUNCATED ? "[truncated]" : "[incomplete]");
+    return true;
+}
+
+struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack)
+{
+    const struct stack found = stacks_get(profile_stacks(names->profile), stack);
+    names->path.count = 0;
+    uint32_t marker;
+    if (names_end_marker(names, event, found.end, &marker))
+        array_push(&names->path, marker);
+    for (uint32_t i = found.depth; i--;) {
+        const struct frame_numbers frames = names_of_place(names, found.places[i])->frames;
+        for (size_t j = frames.count; j--;)
+            array_push(&names->path, frames.items[j]);
+    }
+    if (!found.depth)
+        array_push(&names->path, marker_frame(names, "[unknown]"));
+    return (struct frame_numbers){names->path.items, names->path.count};
+}

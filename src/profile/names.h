@@ -1,0 +1,57 @@
+/* From places and stacks to named frames. Each distinct place is looked up once, when first asked for, and
+ * each distinct frame gets a number, by which output formats keep its text. */
+#pragma once
+
+#include "profile/profile.h"
+#include "symbol/symbolizer.h"
+
+enum code_origin {
+    ORIGIN_PROGRAM,
+    ORIGIN_LIBRARY,
+    ORIGIN_KERNEL,
+    ORIGIN_JIT,
+    ORIGIN_NONE, /* [gap], [truncated], [incomplete] and [unknown] */
+};
+
+/* Strings are untrusted bytes. They live as long as the names, and equal ones are the same pointer. */
+struct named_frame {
+    const char *function;     /* "[libfoo.so+0x1a20]" where it has no name */
+    const char *linkage_name; /* `function` where there is no other */
+    const char *file;         /* null if unknown, or if lines were not asked for */
+    struct binary *binary;    /* null for ORIGIN_NONE */
+    uint32_t line;
+    uint8_t origin; /* enum code_origin */
+    bool has_name;
+    bool is_inlined;
+    bool is_inferred; /* added by stitching */
+};
+
+struct frame_numbers {
+    const uint32_t *items;
+    size_t count;
+};
+
+struct named_place {
+    struct frame_numbers frames; /* at least one; innermost first, and all but the last were inlined */
+    uint64_t function_offset;    /* where the last frame's function starts, if it has a name */
+};
+
+struct names;
+
+struct names *names_create(const struct profile *profile, const struct symbol_options *options,
+                           struct warnings *warnings);
+void names_destroy(struct names *names);
+
+/* These two live as long as the names. */
+const struct named_frame *names_frame(const struct names *names, uint32_t frame);
+const struct named_place *names_of_place(struct names *names, uint32_t place);
+
+/* The frame that stands above a stack that is not whole: [truncated] or [incomplete]. False if there is none,
+ * as for every stack of an event that was recorded without call graphs. */
+bool names_end_marker(struct names *names, const struct event *event, enum stack_end end, uint32_t *frame);
+
+/* Root first, with the end marker; never empty. Valid until the next call. */
+struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack);
+
+/* Such as "libc.so.6" or "[kernel]"; "[unknown]" for null. */
+const char *binary_short_name(const struct binary *binary);

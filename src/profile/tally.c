@@ -1,0 +1,124 @@
+#include "profile/tally.h"
+
+#include <linux/perf_event.h>
+
+bool event_has_call_graphs(const struct event *event)
+{
+    return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
+bool event_is_clock(const struct event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE &&
+           (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static uint32_t find_thread(struct tally *tally, const struct resolved_sample *resolved)
+{
+    struct tally_thread thread;
+    memset(&thread, 0, sizeof thread);
+    thread.comm = resolved->comm;
+    thread.event = resolved->sample->event;
+    if (tally->options.by_thread) {
+        thread.pid = resolved->sample->pid;
+        thread.tid = resolved->sample->tid;
+    }
+    return intern(&tally->threads, &thread, sizeof thread);
+}
+
+bool tally_add(void *context, const struct resolved_sample *sample, struct error *error)
+{
+    (void)error;
+    struct tally *tally = context;
+    const uint32_t thread = find_thread(tally, sample);
+    const uint64_t key = (uint64_t)thread << 32 | sample->stack;
+    size_t number = (size_t)table_get(&tally->row_numbers, key);
+    if (!number) {
+        array_push(&tally->rows, (struct tally_row){.thread = thread, .stack = sample->stack});
+        number = tally->rows.count;
+        table_put(&tally->row_numbers, key, number);
+    }
+    struct tally_row *row = &tally->rows.items[number - 1];
+    row->weight = add_weights(row->weight, tally->options.weigh_samples ? 1 : sample->sample->period);
+    row->samples++;
+    return true;
+}
+
+/* In the recording's order, but with perf's side-band event last. */
+static int compare_events(const void *a, const void *b)
+{
+    const struct event *events[] = {*(const struct event *const *)a, *(const struct event *const *)b};
+    uint64_t ranks[2];
+    for (size_t i = 0; i < 2; i++) {
+        const bool is_dummy = events[i]->type == PERF_TYPE_SOFTWARE && events[i]->config == PERF_COUNT_SW_DUMMY;
+        ranks[i] = (uint64_t)is_dummy << 32 | events[i]->index;
+    }
+    return COMPARE(ranks[0], ranks[1]);
+}
+
+static void choose_event(struct tally *tally)
+{
+    ARRAY(const struct event *) seen = {0};
+    for (uint32_t i = 0; i < tally->threads.keys.count; i++)
+        array_push(&seen, tally_thread(tally, i)->event);
+    array_sort(&seen, compare_events);
+    array_for_each (event, &seen) {
+        if (event == seen.items)
+            tally->event = *event;
+        else if (*event != event[-1])
+            array_push(&tally->other_events, *event);
+    }
+    array_deinit(&seen);
+}
+
+static void summarize_rows(struct tally *tally)
+{
+    struct profile_summary *summary = &tally->summary;
+    summary->samples = summary->with_gap = summary->stitched = 0;
+    memset(summary->ends, 0, sizeof summary->ends);
+    const struct stacks *stacks = profile_stacks(tally->profile);
+    array_for_each (row, &tally->rows) {
+        const struct stack stack = stacks_get(stacks, row->stack);
+        bool has_gap = false, is_stitched = false;
+        for (uint32_t i = 0; i < stack.depth; i++) {
+            const struct place place = stacks_get_place(stacks, stack.places[i]);
+            has_gap |= place.kind == FRAME_GAP;
+            is_stitched |= place.is_stitched;
+        }
+        summary->samples += row->samples;
+        summary->ends[stack.end] += row->samples;
+        summary->with_gap += has_gap ? row->samples : 0;
+        summary->stitched += is_stitched ? row->samples : 0;
+    }
+}
+
+void tally_finish(struct tally *tally, const struct profile *profile)
+{
+    table_deinit(&tally->row_numbers);
+    choose_event(tally);
+    size_t kept = 0;
+    array_for_each (row, &tally->rows) {
+        if (tally_thread(tally, row->thread)->event == tally->event) {
+            tally->weight = add_weights(tally->weight, row->weight);
+            tally->rows.items[kept++] = *row;
+        }
+    }
+    tally->rows.count = kept;
+    tally->profile = profile;
+    tally->summary = *profile_summary(profile);
+    if (tally->other_events.count)
+        summarize_rows(tally);
+}
+
+void tally_deinit(struct tally *tally)
+{
+    array_deinit(&tally->rows);
+    array_deinit(&tally->other_events);
+    interner_deinit(&tally->threads);
+    table_deinit(&tally->row_numbers);
+}
+
+const char *tally_unit(const struct tally *tally)
+{
+    return tally->options.weigh_samples ? "samples" : event_is_clock(tally->event) ? "nanoseconds" : "events";
+}

@@ -1,0 +1,62 @@
+/* Adds up samples by thread and stack. Different events are never summed: one is chosen at the end. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/table.h"
+#include "profile/profile.h"
+
+struct tally_options {
+    bool weigh_samples; /* each sample weighs one, not its period */
+    bool by_thread;     /* otherwise threads of one name are one, with pid and tid zero */
+};
+
+/* A thread under one of its names, as one event saw it. */
+struct tally_thread {
+    const char *comm;
+    const struct event *event;
+    int32_t pid, tid;
+};
+
+struct tally_row {
+    uint32_t thread, stack;
+    uint64_t weight, samples;
+};
+
+/* Zeroed but for its options, a tally is empty. */
+struct tally {
+    struct tally_options options;
+    ARRAY(struct tally_row) rows; /* in order of first sight */
+    struct interner threads;
+    struct table row_numbers; /* thread and stack, to the row's index plus one */
+
+    /* Set by tally_finish(). */
+    const struct profile *profile;
+    const struct event *event;
+    ARRAY(const struct event *) other_events; /* those that have samples too */
+    uint64_t weight;
+    struct profile_summary summary; /* its figures on stacks are for `event` alone */
+};
+
+/* A sample_handler whose context is the tally. */
+bool tally_add(void *context, const struct resolved_sample *sample, struct error *error);
+/* Keeps the rows of the recording's first event that has samples. There must be a sample. */
+void tally_finish(struct tally *tally, const struct profile *profile);
+void tally_deinit(struct tally *tally);
+
+static inline const struct tally_thread *tally_thread(const struct tally *tally, uint32_t thread)
+{
+    return interned(&tally->threads, thread);
+}
+
+/* What weights count: "samples", "nanoseconds" or "events". */
+const char *tally_unit(const struct tally *tally);
+
+bool event_has_call_graphs(const struct event *event);
+/* Whether its period is in nanoseconds. */
+bool event_is_clock(const struct event *event);
+
+/* Periods are untrusted: sums stop at the largest number that every output format can hold. */
+static inline uint64_t add_weights(uint64_t sum, uint64_t weight)
+{
+    return weight > INT64_MAX - sum ? INT64_MAX : sum + weight;
+}
