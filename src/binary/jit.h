@@ -6,16 +6,19 @@
 
 struct jit;
 
-/* `options` and `warnings` are borrowed. Touches no file. */
-struct jit *jit_create(int32_t pid, const struct search_options *options, struct warnings *warnings);
+/* All three pointers are borrowed. Touches no file, and does not yet look at `target`. */
+struct jit *jit_create(int32_t pid, const struct search_options *options, const struct target *target,
+                       struct warnings *warnings);
 void jit_destroy(struct jit *jit);
 
-/* For the ordering thread, with every file that the process maps: a jitdump announces itself that way. */
+/* For the ordering thread, with every file that the process maps: a jitdump announces itself that way.
+ * It counts for addresses located at `time` or later, so it does not matter how far ahead that thread is. */
 void jit_note_mapping(struct jit *jit, const char *path, uint64_t time);
-/* For the ordering thread: the pid that the process has inside its container. */
+/* For the ordering thread, before the process's samples: the pid that it has inside its container. */
 void jit_note_inner_pid(struct jit *jit, int32_t pid);
 
-/* The offset of the code that was at `address` at `time`. Where no function is known, it is `address`. */
+/* The offset of the code that was at `address` at `time`. Where no function is known, it is `address`.
+ * A return address may lie just past its function: locate the byte before it, and add one. */
 uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time);
 
 struct jit_function {
@@ -29,3 +32,11 @@ struct jit_function {
 };
 
 bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *function);
+/* `file` lives as long as `jit`. */
+bool jit_find_line(struct jit *jit, uint64_t offset, const char **file, uint32_t *line);
+
+/* `name` is the relative path at which a copy of the file would be found. */
+typedef void used_file_visitor(void *context, const char *host_path, const char *name);
+
+/* The files that were read so far. Their names are relative to the JIT folder of the search options. */
+void jit_list_files(struct jit *jit, used_file_visitor *visit, void *context);

@@ -1,0 +1,44 @@
+/* What a perf map or a jitdump tells: which function lay where, and from when. */
+#pragma once
+
+#include "base/array.h"
+#include "base/span.h"
+#include "base/table.h"
+
+enum {
+    MAX_GENERATED_FUNCTION_SIZE = 1 << 30,
+};
+
+/* One function at one address. It borrows from the file. */
+struct code_version {
+    uint64_t position; /* were all versions laid end to end, a byte apart; set by code_log_add() */
+    uint64_t address, size;
+    uint64_t since, until; /* `until` is when it moved away, or zero */
+    const char *name;
+    struct span code, eh_frame;
+    struct span line_entries;
+    uint64_t line_base; /* the address that the line entries give to the first byte */
+};
+
+/* A zeroed log is empty. */
+struct code_log {
+    ARRAY(struct code_version) versions;
+    /* The index. A version whose size is at most 2^n is listed in the one or two aligned cells of 2^n bytes
+     * that it touches, so that building it is linear however the versions overlap. */
+    ARRAY(struct cell_entry) entries;
+    struct table cells;
+    uint32_t size_classes; /* a bit for each n in use */
+};
+
+/* False, and nothing is added, unless the address and size can be those of code. */
+bool code_log_add(struct code_log *log, const struct code_version *version);
+/* Call it once, after the last addition. */
+void code_log_index(struct code_log *log);
+void code_log_deinit(struct code_log *log);
+
+/* The last version to be put at `address` by `time`; else the first one after, for runtimes log code a
+ * moment after it can run. Of versions with equal times, the one added last counts. */
+const struct code_version *code_log_find(const struct code_log *log, uint64_t address, uint64_t time);
+/* Whether another function than `version`, by name, was at `address` at any time. */
+bool code_log_is_contested(const struct code_log *log, uint64_t address, const struct code_version *version);
+const struct code_version *code_log_at_position(const struct code_log *log, uint64_t position);

@@ -1,0 +1,101 @@
+#include "binary/jit/places.h"
+
+#include "base/file.h"
+#include "base/lines.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    MAX_STATUS_SIZE = 1 << 20,
+};
+
+static char *find_in_folder(const char *folder, const char *name)
+{
+    char *path = format_string("%s/%s", folder, name);
+    if (access(path, F_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+char *jit_file_unique_name(const struct jit_file_query *query)
+{
+    return format_string("%" PRId32 "/%s", query->pid, path_name(query->path));
+}
+
+static char *find_in_jit_dir(const struct jit_file_query *query, const char *folder)
+{
+    char *unique_name = jit_file_unique_name(query);
+    char *path = find_in_folder(folder, unique_name);
+    free(unique_name);
+    return path ? path : find_in_folder(folder, path_name(query->path));
+}
+
+static char *find_beside_recording(const struct jit_file_query *query, const char *recording_path)
+{
+    char *folder = path_folder(recording_path);
+    char *path = find_in_folder(folder, path_name(query->path));
+    free(folder);
+    return path;
+}
+
+static bool may_be_this_host(const struct target *target)
+{
+    struct utsname host;
+    return uname(&host) == 0 && (!target->hostname || strcmp(target->hostname, host.nodename) == 0) &&
+           (!target->kernel_release || strcmp(target->kernel_release, host.release) == 0) &&
+           (!target->arch || target->arch == arch_from_name(host.machine));
+}
+
+/* The innermost pid of a running process, as text; or null. */
+static char *read_inner_pid(int32_t pid)
+{
+    char *path = format_string("/proc/%" PRId32 "/status", pid), *inner = NULL;
+    struct buffer status = {0};
+    file_read(NULL, path, MAX_STATUS_SIZE, &status);
+    for (struct span rest = buffer_span(&status), line; !inner && lines_next(&rest, &line);) {
+        struct span word = line_take_word(&line);
+        if (!span_equals(word, span_of_string("NSpid:")) || !line.size)
+            continue;
+        while (line.size)
+            word = line_take_word(&line);
+        inner = copy_bytes(word.data, word.size);
+    }
+    buffer_deinit(&status);
+    free(path);
+    return inner;
+}
+
+/* A process that still runs shows its own /tmp, and the pid by which it named its perf map. */
+static char *find_in_running_process(const struct jit_file_query *query)
+{
+    char *root = format_string("/proc/%" PRId32 "/root", query->pid);
+    char *own_map = format_string("/tmp/perf-%" PRId32 ".map", query->pid);
+    char *inner_pid = strcmp(query->path, own_map) == 0 ? read_inner_pid(query->pid) : NULL;
+    char *inner_path = inner_pid ? format_string("/tmp/perf-%s.map", inner_pid) : copy_string(query->path);
+    char *path = path_resolve_in_root(root, inner_path);
+    free(inner_path);
+    free(inner_pid);
+    free(own_map);
+    free(root);
+    return path;
+}
+
+char *jit_file_find(const struct jit_file_query *query, const struct search_options *options,
+                    const struct target *target)
+{
+    char *path = options->jit_dir ? find_in_jit_dir(query, options->jit_dir) : NULL;
+    if (path || query->only_in_jit_dir)
+        return path;
+    if (options->sysroot)
+        path = path_resolve_in_root(options->sysroot, query->path);
+    if (!path && target->recording_path)
+        path = find_beside_recording(query, target->recording_path);
+    if (path || !may_be_this_host(target))
+        return path;
+    path = find_in_running_process(query);
+    return path ? path : path_resolve_in_root("/", query->path);
+}
