@@ -88,7 +88,7 @@ char *jit_file_find(const struct jit_file_query *query, const struct search_opti
                     const struct target *target)
 {
     char *path = options->jit_dir ? find_in_jit_dir(query, options->jit_dir) : NULL;
-    if (path || query->only_in_jit_dir)
+    if (path || query->only_in_jit_dir || options->archive_dir)
         return path;
     if (options->sysroot)
         path = path_resolve_in_root(options->sysroot, query->path);

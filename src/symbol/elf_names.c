@@ -1,0 +1,49 @@
+#include "symbol/elf_names.h"
+
+void elf_names_init(struct elf_names *names, struct binary *binary)
+{
+    *names = (struct elf_names){.binary = binary, .plt.image = binary_code(binary)};
+    symbol_table_init(&names->own, binary_code(binary));
+}
+
+void elf_names_deinit(struct elf_names *names)
+{
+    symbol_table_deinit(&names->own);
+    symbol_table_deinit(&names->debug);
+    plt_deinit(&names->plt);
+}
+
+static const struct symbol_table *debug_table(struct elf_names *names)
+{
+    if (!names->has_read_debug_file)
+        symbol_table_init(&names->debug, binary_debug_file(names->binary));
+    names->has_read_debug_file = true;
+    return &names->debug;
+}
+
+static bool find_plt_entry(struct elf_names *names, uint64_t address, struct elf_name *name)
+{
+    struct plt_target target;
+    if (!plt_find(&names->plt, address, &target))
+        return false;
+    struct named_address function;
+    *name = (struct elf_name){.symbol.start = target.start, .is_plt_entry = true, .resolver = target.resolver};
+    if (target.name)
+        name->symbol.name = span_of_string(target.name);
+    else if (symbol_table_find_indirect(&names->own, target.resolver, &function) ||
+             symbol_table_find_indirect(debug_table(names), target.resolver, &function))
+        name->symbol.name = function.name;
+    return true;
+}
+
+bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name)
+{
+    *name = (struct elf_name){0};
+    if (symbol_table_find_sized(&names->own, address, &name->symbol) || find_plt_entry(names, address, name))
+        return true;
+    const struct symbol_table *debug = debug_table(names);
+    /* A label reaches to the next symbol, so only the fuller table may be asked for one. */
+    const struct symbol_table *fullest = debug->sources[SYMBOLS_STATIC].count ? debug : &names->own;
+    return symbol_table_find_sized(debug, address, &name->symbol) ||
+           symbol_table_find_label(fullest, address, &name->symbol);
+}

@@ -1,0 +1,24 @@
+/* The function at an address of one binary, as far as its symbols and its PLT tell. */
+#pragma once
+
+#include "binary/binary.h"
+#include "symbol/plt.h"
+#include "symbol/symbol_table.h"
+
+struct elf_names {
+    struct binary *binary;
+    struct symbol_table own, debug;
+    bool has_read_debug_file; /* it is sought only for an address that the binary itself does not name */
+    struct plt plt;
+};
+
+struct elf_name {
+    struct named_address symbol;
+    bool is_plt_entry; /* then the name is its target's; empty for an indirect function without a symbol */
+    uint64_t resolver; /* of that indirect function */
+};
+
+void elf_names_init(struct elf_names *names, struct binary *binary);
+void elf_names_deinit(struct elf_names *names);
+
+bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name);

@@ -1,0 +1,193 @@
+#include "symbol/symbol_table.h"
+
+#include "base/sorted.h"
+
+enum {
+    MAX_ALIASES_COMPARED = 256, /* identical code folding can make thousands */
+};
+
+struct symbol_entry {
+    uint64_t start;
+    uint32_t size;
+    uint32_t reach; /* how far past `start` this symbol or any before it extends */
+    uint32_t name;
+    uint16_t section;
+    uint8_t source;
+    uint8_t type : 4, binding : 4;
+};
+
+static bool is_in_code(const struct elf_image *image, const struct elf_symbol *symbol)
+{
+    return symbol->section < image->section_count && image->sections[symbol->section].flags & SHF_EXECINSTR;
+}
+
+static bool names_code(const struct elf_symbols *symbols, const struct elf_symbol *symbol)
+{
+    if (symbol->type != STT_NOTYPE)
+        return elf_symbol_is_function(symbol);
+    if (!is_in_code(symbols->image, symbol))
+        return false;
+    /* Not ARM's mapping symbols, the assembler's local labels, or annobin's marks. */
+    const char first = elf_symbol_name(symbols, symbol->name)[0];
+    return first && first != '$' && first != '.';
+}
+
+static void add_symbols(struct symbol_table *table, enum symbol_source source)
+{
+    const struct elf_symbols *symbols = &table->sources[source];
+    array_reserve(&table->entries, table->entries.count + symbols->count);
+    for (size_t i = 0; i < symbols->count; i++) {
+        const struct elf_symbol symbol = elf_symbol_at(symbols, i);
+        if (!symbol.name || symbol.size > UINT32_MAX || !names_code(symbols, &symbol))
+            continue;
+        const uint64_t thumb_bit = symbols->image->machine == EM_ARM;
+        array_push(&table->entries, (struct symbol_entry){
+                                        .start = symbol.value & ~thumb_bit,
+                                        .size = (uint32_t)symbol.size,
+                                        .name = symbol.name,
+                                        .section = symbol.section,
+                                        .source = (uint8_t)source,
+                                        .type = symbol.type & 0xfU,
+                                        .binding = symbol.binding & 0xfU,
+                                    });
+    }
+}
+
+void symbol_table_init(struct symbol_table *table, const struct elf_image *image)
+{
+    *table = (struct symbol_table){.image = image};
+    if (!image)
+        return;
+    table->sources[SYMBOLS_STATIC] = elf_symbols_of(image, SHT_SYMTAB);
+    table->sources[SYMBOLS_DYNAMIC] = elf_symbols_of(image, SHT_DYNSYM);
+    table->sources[SYMBOLS_MINI_DEBUG_INFO] = elf_symbols_of(elf_mini_debug_info(image), SHT_SYMTAB);
+    for (enum symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++)
+        add_symbols(table, source);
+    sort_by_key(table->entries.items, table->entries.count, sizeof *table->entries.items);
+
+    uint64_t end = 0;
+    array_for_each(entry, &table->entries) {
+        end = MAX(end, MAX(entry->start, entry->start + entry->size));
+        entry->reach = (uint32_t)(end - entry->start);
+    }
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+    array_deinit(&table->entries);
+}
+
+static const char *name_of(const struct symbol_table *table, const struct symbol_entry *entry)
+{
+    return elf_symbol_name(&table->sources[entry->source], entry->name);
+}
+
+/* Lower is better. The name that programmers call is exported, and has no underscores in front. */
+static uint64_t alias_cost(const struct symbol_entry *entry, const char *name, uint8_t wanted_type)
+{
+    const char *version = strchr(name, '@');
+    const bool is_old_version = version && version[1] != '@';
+    uint64_t cost = !*name;
+    cost = cost << 1 | (entry->type != wanted_type);
+    cost = cost << 1 | (entry->binding == STB_LOCAL);
+    cost = cost << 1 | is_old_version;
+    cost = cost << 8 | MIN(strspn(name, "_"), UINT8_MAX);
+    cost = cost << 1 | (entry->binding == STB_WEAK);
+    return cost << 32 | (uint32_t)strcspn(name, "@");
+}
+
+/* Among the entries up to `last` that start where it does, and are at least `min_size` long. */
+static bool choose_alias(const struct symbol_table *table, size_t last, uint64_t min_size, uint8_t wanted_type,
+                         struct named_address *found)
+{
+    const struct symbol_entry *entries = table->entries.items;
+    const char *best = "";
+    uint64_t best_cost = UINT64_MAX;
+    for (size_t back = 0; back <= MIN(last, MAX_ALIASES_COMPARED); back++) {
+        const struct symbol_entry *entry = &entries[last - back];
+        if (entry->start != entries[last].start)
+            break;
+        if (entry->size < min_size)
+            continue;
+        const char *name = name_of(table, entry);
+        const uint64_t cost = alias_cost(entry, name, wanted_type);
+        if (cost < best_cost || (cost == best_cost && strcmp(name, best) < 0)) {
+            best = name;
+            best_cost = cost;
+        }
+    }
+    *found = (struct named_address){{(const uint8_t *)best, strcspn(best, "@")}, entries[last].start};
+    return found->name.size > 0;
+}
+
+static size_t count_up_to(const struct symbol_table *table, uint64_t address)
+{
+    return count_up_to_key(table->entries.items, table->entries.count, sizeof *table->entries.items, address);
+}
+
+bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found)
+{
+    for (size_t i = count_up_to(table, address); i-- > 0;) {
+        const struct symbol_entry *entry = &table->entries.items[i];
+        const uint64_t distance = address - entry->start;
+        if (distance >= entry->reach)
+            break;
+        if (distance < entry->size)
+            return choose_alias(table, i, distance + 1, STT_FUNC, found);
+    }
+    return false;
+}
+
+/* Whether the search table of .eh_frame_hdr is there, and has no function start in (start, address]. */
+static bool is_one_function(const struct elf_image *image, uint64_t start, uint64_t address)
+{
+    static const uint8_t usual_encodings[] = {1, 0x1b, 0x03, 0x3b};
+    const struct elf_segment *header = elf_find_segment(image, PT_GNU_EH_FRAME);
+    if (!header)
+        return false;
+    struct cursor cursor = cursor_over(elf_bytes_at(image, header->address), image->swap);
+    if (!span_equals(cursor_take(&cursor, 4), (struct span){usual_encodings, sizeof usual_encodings}))
+        return false;
+    cursor_skip(&cursor, 4);
+    uint64_t low = 0, high = cursor_u32(&cursor);
+    const size_t table = cursor.position;
+    while (low < high && !cursor.failed) {
+        const uint64_t middle = (low + high) / 2;
+        cursor_seek(&cursor, table + middle * 8);
+        const uint64_t function = header->address + (uint64_t)cursor_signed(&cursor, 4);
+        if (function <= start)
+            low = middle + 1;
+        else if (function > address)
+            high = middle;
+        else
+            return false;
+    }
+    return !cursor.failed;
+}
+
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct named_address *found)
+{
+    const size_t count = count_up_to(table, address);
+    const struct symbol_entry *entry = count ? &table->entries.items[count - 1] : NULL;
+    if (!entry || entry->reach) /* it is sized, or part of a sized function that ends before `address` */
+        return false;
+    const struct elf_image *image = table->sources[entry->source].image;
+    if (entry->section >= image->section_count)
+        return false;
+    const struct elf_section *section = &image->sections[entry->section];
+    if (entry->start < section->address || address - section->address >= section->size)
+        return false;
+    /* A stripped file lacks the symbols of the static functions that may follow. */
+    const bool has_all_symbols = table->sources[SYMBOLS_STATIC].count || table->sources[SYMBOLS_MINI_DEBUG_INFO].count;
+    if (!has_all_symbols && address != entry->start && !is_one_function(image, entry->start, address))
+        return false;
+    return choose_alias(table, count - 1, 0, STT_FUNC, found);
+}
+
+bool symbol_table_find_indirect(const struct symbol_table *table, uint64_t address,
+                                struct named_address *found)
+{
+    const size_t count = count_up_to(table, address);
+    return count && table->entries.items[count - 1].start == address &&
+           choose_alias(table, count - 1, 0, STT_GNU_IFUNC, found);
+}

@@ -1,0 +1,35 @@
+/* The code symbols of one ELF file, by address. Building it reads no function's name. */
+#pragma once
+
+#include "base/array.h"
+#include "binary/elf_symbols.h"
+
+enum symbol_source {
+    SYMBOLS_STATIC,
+    SYMBOLS_DYNAMIC,
+    SYMBOLS_MINI_DEBUG_INFO,
+    SYMBOL_SOURCE_COUNT,
+};
+
+struct symbol_table {
+    const struct elf_image *image;
+    struct elf_symbols sources[SYMBOL_SOURCE_COUNT];
+    ARRAY(struct symbol_entry) entries;
+};
+
+struct named_address {
+    struct span name; /* without a version suffix, and so not always terminated */
+    uint64_t start;
+};
+
+/* A null `image` gives an empty table. */
+void symbol_table_init(struct symbol_table *table, const struct elf_image *image);
+void symbol_table_deinit(struct symbol_table *table);
+
+/* The innermost symbol whose size covers `address`, by the best of its aliases. */
+bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found);
+/* A symbol without a size, as assembly code has them, from which nothing else stands before `address`. */
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct named_address *found);
+/* The indirect function whose resolver starts at `address`; failing that, the resolver itself. */
+bool symbol_table_find_indirect(const struct symbol_table *table, uint64_t address,
+                                struct named_address *found);

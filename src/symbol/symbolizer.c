@@ -1,0 +1,149 @@
+#include "symbol/symbolizer.h"
+
+#include "base/intern.h"
+#include "binary/jit.h"
+#include "symbol/demangle.h"
+#include "symbol/elf_names.h"
+#include "symbol/kernel_symbols.h"
+
+#include <inttypes.h>
+
+struct binary_names {
+    struct elf_names elf;
+};
+
+struct symbolizer {
+    struct symbol_options options;
+    struct warnings *warnings;
+    struct kernel_symbols *kernel;
+    ARRAY(struct binary_names *) binaries; /* by index; null until needed */
+    struct interner strings;
+    struct table shown_names; /* from the pointer of a linkage name */
+    struct arena results;
+    struct buffer scratch;
+};
+
+struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,
+                                     struct warnings *warnings)
+{
+    struct symbolizer *symbolizer = allocate(1, sizeof *symbolizer);
+    symbolizer->options = *options;
+    symbolizer->warnings = warnings;
+    symbolizer->kernel = kernel_symbols_create(binaries, warnings);
+    return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    array_for_each(names, &symbolizer->binaries) {
+        if (*names)
+            elf_names_deinit(&(*names)->elf);
+        free(*names);
+    }
+    array_deinit(&symbolizer->binaries);
+    kernel_symbols_destroy(symbolizer->kernel);
+    interner_deinit(&symbolizer->strings);
+    table_deinit(&symbolizer->shown_names);
+    arena_deinit(&symbolizer->results);
+    buffer_deinit(&symbolizer->scratch);
+    free(symbolizer);
+}
+
+static struct binary_names *names_of(struct symbolizer *symbolizer, struct binary *binary)
+{
+    array_extend(&symbolizer->binaries, (size_t)binary->index + 1);
+    struct binary_names **names = &symbolizer->binaries.items[binary->index];
+    if (!*names) {
+        *names = allocate(1, sizeof **names);
+        elf_names_init(&(*names)->elf, binary);
+    }
+    return *names;
+}
+
+static const char *keep(struct symbolizer *symbolizer, struct span text)
+{
+    return interned_string(&symbolizer->strings, intern(&symbolizer->strings, text.data, text.size));
+}
+
+static const char *keep_scratch(struct symbolizer *symbolizer)
+{
+    const char *text = keep(symbolizer, buffer_span(&symbolizer->scratch));
+    symbolizer->scratch.size = 0;
+    return text;
+}
+
+/* `linkage_name` must last. */
+static struct source_frame named_frame(struct symbolizer *symbolizer, const char *linkage_name)
+{
+    struct source_frame frame = {.function = linkage_name, .linkage_name = linkage_name};
+    if (!linkage_name || !symbolizer->options.demangle || linkage_name[0] != '_')
+        return frame;
+    frame.function = table_get_pointer(&symbolizer->shown_names, (uintptr_t)linkage_name);
+    if (!frame.function) {
+        frame.function = demangle(linkage_name, &symbolizer->scratch) ? keep_scratch(symbolizer) : linkage_name;
+        table_put_pointer(&symbolizer->shown_names, (uintptr_t)linkage_name, frame.function);
+    }
+    return frame;
+}
+
+static const char *plt_name(struct symbolizer *symbolizer, const char *target)
+{
+    buffer_printf(&symbolizer->scratch, "%s@plt", target);
+    return keep_scratch(symbolizer);
+}
+
+static struct source_frame elf_frame(struct symbolizer *symbolizer, const struct elf_name *name)
+{
+    const struct span text = name->symbol.name;
+    if (!text.size) { /* as objdump and perf spell it */
+        buffer_printf(&symbolizer->scratch, "*ABS*+0x%" PRIx64 "@plt", name->resolver);
+        return named_frame(symbolizer, keep_scratch(symbolizer));
+    }
+    const bool is_terminated = !text.data[text.size];
+    struct source_frame frame = named_frame(symbolizer, is_terminated ? (const char *)text.data : keep(symbolizer, text));
+    if (name->is_plt_entry) {
+        frame.function = plt_name(symbolizer, frame.function);
+        frame.linkage_name = plt_name(symbolizer, frame.linkage_name);
+    }
+    return frame;
+}
+
+static struct source_frame generated_frame(struct symbolizer *symbolizer, struct jit *jit, uint64_t offset,
+                                           uint64_t *function_offset)
+{
+    struct jit_function function;
+    if (!jit || !jit_find_function(jit, offset, &function) || !*function.name)
+        return (struct source_frame){0};
+    *function_offset = function.offset;
+    struct source_frame frame = named_frame(symbolizer, function.name);
+    if (symbolizer->options.lines && !jit_find_line(jit, offset, &frame.file, &frame.line))
+        frame.file = NULL;
+    return frame;
+}
+
+/* The function that holds `offset`, whatever was inlined into it. */
+static struct source_frame outer_frame(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
+                                       uint64_t *function_offset)
+{
+    const enum binary_kind kind = binary->recorded.kind;
+    if (kind == BINARY_ANONYMOUS)
+        return generated_frame(symbolizer, binary->jit, offset, function_offset);
+    if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
+        return named_frame(symbolizer, kernel_symbols_find(symbolizer->kernel, binary, offset, function_offset));
+    uint64_t address;
+    struct elf_name name;
+    if (!binary_offset_to_address(binary, offset, &address) ||
+        !elf_names_find(&names_of(symbolizer, binary)->elf, address, &name))
+        return (struct source_frame){0};
+    *function_offset = offset - (address - name.symbol.start);
+    return elf_frame(symbolizer, &name);
+}
+
+void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol)
+{
+    *symbol = (struct symbol){.count = 1};
+    const struct source_frame frame = outer_frame(symbolizer, binary, offset, &symbol->function_offset);
+    symbol->frames = arena_copy(&symbolizer->results, &frame, sizeof frame);
+}
