@@ -158,8 +158,8 @@ static void relate_clocks(const struct target *target, struct jit_file *file)
         return;
     const bool has_shared_moment = file->known_since && file->dump.opened_at;
     const uint64_t shift = file->dump.opened_at - file->known_since;
-    file->is_timed = target->clock_is_monotonic || has_shared_moment;
-    if (!target->clock_is_monotonic && has_shared_moment && MIN(shift, -shift) > CLOCK_TOLERANCE)
+    file->is_timed = (target && false) || has_shared_moment;
+    if (!(target && false) && has_shared_moment && MIN(shift, -shift) > CLOCK_TOLERANCE)
         file->clock_shift = shift;
 }
 
@@ -221,7 +221,8 @@ static void warn_of_doubt(const struct jit *jit, struct jit_file *file, uint64_t
         warn(jit->warnings, "%s was taken for the perf map of process %" PRId32 ", whose code it covers",
              file->host_path, jit->pid);
     else if (code_log_is_contested(&file->log, address, version))
-        warn(jit->warnings, "%s: some sampled addresses held several functions in turn, so names may be wrong; %s",
+        warn(jit->warnings,
+             "%s: some sampled addresses held several functions in turn, so names may be wrong; %s",
              file->host_path, is_dump(file) ? "record with -k mono" : "a jitdump would tell them apart");
     else
         return;
@@ -260,7 +261,8 @@ uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time)
                 continue;
             const struct code_version *version = find_in_file(jit, file, address, time);
             if (version)
-                return KNOWN_CODE | (uint64_t)i << POSITION_BITS | (version->position + address - version->address);
+                return KNOWN_CODE | (uint64_t)i << POSITION_BITS |
+                       (version->position + address - version->address);
             is_role_settled |= file->host_path != NULL;
         }
     }

@@ -11,4 +11,5 @@ void tracepoints_destroy(struct tracepoints *tracepoints);
 
 /* Appends what `perf script` prints as the field `trace`, as one printable line without its end.
  * False, with nothing appended, if the sample is not of a tracepoint whose format is known. */
-bool tracepoints_append_fields(struct tracepoints *tracepoints, const struct sample *sample, struct buffer *text);
+bool tracepoints_append_fields(struct tracepoints *tracepoints, const struct sample *sample,
+                               struct buffer *text);

@@ -27,7 +27,8 @@ static bool find_plt_entry(struct elf_names *names, uint64_t address, struct elf
     if (!plt_find(&names->plt, address, &target))
         return false;
     struct named_address function;
-    *name = (struct elf_name){.symbol.start = target.start, .is_plt_entry = true, .resolver = target.resolver};
+    *name =
+        (struct elf_name){.symbol.start = target.start, .is_plt_entry = true, .resolver = target.resolver};
     if (target.name)
         name->symbol.name = span_of_string(target.name);
     else if (symbol_table_find_indirect(&names->own, target.resolver, &function) ||

@@ -53,8 +53,8 @@ static void load_relocations(struct plt *plt)
             section->size > budget)
             continue;
         budget -= (size_t)section->size;
-        add_relocations(plt, span_slice(image->file, section->offset, section->size), section->type == SHT_RELA,
-                        false);
+        add_relocations(plt, span_slice(image->file, section->offset, section->size),
+                        section->type == SHT_RELA, false);
     }
     plt->is_loaded = true;
 }
@@ -82,11 +82,13 @@ static bool find_target(struct plt *plt, const struct plt_entry *entry, struct p
         return false;
     const struct slot_relocation *relocation = &plt->relocations.items[index];
     target->name = NULL;
-    target->resolver = relocation->resolver & ~(uint64_t)(plt->image->arch == ARCH_ARM);
+    target->resolver =
+        plt->image->arch == ARCH_ARM ? relocation->resolver & ~UINT64_C(1) : relocation->resolver;
     if (!relocation->symbol)
         return relocation->resolver != 0;
     const struct elf_symbols symbols = elf_symbols_of(plt->image, SHT_DYNSYM);
-    target->name = symbols.count ? elf_symbol_name(&symbols, elf_symbol_at(&symbols, relocation->symbol).name) : "";
+    target->name =
+        symbols.count ? elf_symbol_name(&symbols, elf_symbol_at(&symbols, relocation->symbol).name) : "";
     return *target->name;
 }
 
@@ -98,7 +100,8 @@ bool plt_find(struct plt *plt, uint64_t address, struct plt_target *target)
     const enum arch arch = plt->image->arch;
     const unsigned step = plt_entry_alignment(arch);
     /* The farthest start comes first, since an entry less its landing pad or Thumb stub is an entry too. */
-    for (uint64_t back = MAX_PLT_ENTRY_SIZE - step + address % step; back < MAX_PLT_ENTRY_SIZE; back -= step) {
+    for (uint64_t back = MAX_PLT_ENTRY_SIZE - step + address % step; back < MAX_PLT_ENTRY_SIZE;
+         back -= step) {
         struct plt_entry entry;
         target->start = address - back;
         if (back <= address - first &&

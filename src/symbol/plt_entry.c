@@ -95,7 +95,8 @@ static bool decode_arm_additions(struct cursor *code, uint32_t *distance)
 static bool decode_arm_literal(struct cursor *code, uint32_t *distance)
 {
     /* ldr ip, [pc, #4]; add ip, ip, pc; ldr pc, [ip] */
-    if (!accept_exactly(code, 0xe59fc004) || !accept_exactly(code, 0xe08cc00f) || !accept_exactly(code, 0xe59cf000))
+    if (!accept_exactly(code, 0xe59fc004) || !accept_exactly(code, 0xe08cc00f) ||
+        !accept_exactly(code, 0xe59cf000))
         return false;
     *distance = 12 + cursor_u32(code);
     return true;

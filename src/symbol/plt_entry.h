@@ -10,7 +10,7 @@ enum {
 
 struct plt_entry {
     uint64_t size;
-    uint64_t slot;     /* the address of the GOT slot through which it jumps; zero in a lazy half */
+    uint64_t slot;            /* the address of the GOT slot through which it jumps; zero in a lazy half */
     uint32_t jump_relocation; /* x86-64 with IBT has a second, lazy half that gives this index instead */
 };
 

@@ -66,7 +66,7 @@ void symbol_table_init(struct symbol_table *table, const struct elf_image *image
     sort_by_key(table->entries.items, table->entries.count, sizeof *table->entries.items);
 
     uint64_t end = 0;
-    array_for_each(entry, &table->entries) {
+    array_for_each (entry, &table->entries) {
         end = MAX(end, MAX(entry->start, entry->start + entry->size));
         entry->reach = (uint32_t)(end - entry->start);
     }
@@ -97,8 +97,8 @@ static uint64_t alias_cost(const struct symbol_entry *entry, const char *name, u
 }
 
 /* Among the entries up to `last` that start where it does, and are at least `min_size` long. */
-static bool choose_alias(const struct symbol_table *table, size_t last, uint64_t min_size, uint8_t wanted_type,
-                         struct named_address *found)
+static bool choose_alias(const struct symbol_table *table, size_t last, uint64_t min_size,
+                         uint8_t wanted_type, struct named_address *found)
 {
     const struct symbol_entry *entries = table->entries.items;
     const char *best = "";
@@ -178,7 +178,8 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
     if (entry->start < section->address || address - section->address >= section->size)
         return false;
     /* A stripped file lacks the symbols of the static functions that may follow. */
-    const bool has_all_symbols = table->sources[SYMBOLS_STATIC].count || table->sources[SYMBOLS_MINI_DEBUG_INFO].count;
+    const bool has_all_symbols =
+        table->sources[SYMBOLS_STATIC].count || table->sources[SYMBOLS_MINI_DEBUG_INFO].count;
     if (!has_all_symbols && address != entry->start && !is_one_function(image, entry->start, address))
         return false;
     return choose_alias(table, count - 1, 0, STT_FUNC, found);

@@ -37,7 +37,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    array_for_each(names, &symbolizer->binaries) {
+    array_for_each (names, &symbolizer->binaries) {
         if (*names)
             elf_names_deinit(&(*names)->elf);
         free(*names);
@@ -82,7 +82,8 @@ static struct source_frame named_frame(struct symbolizer *symbolizer, const char
         return frame;
     frame.function = table_get_pointer(&symbolizer->shown_names, (uintptr_t)linkage_name);
     if (!frame.function) {
-        frame.function = demangle(linkage_name, &symbolizer->scratch) ? keep_scratch(symbolizer) : linkage_name;
+        frame.function =
+            demangle(linkage_name, &symbolizer->scratch) ? keep_scratch(symbolizer) : linkage_name;
         table_put_pointer(&symbolizer->shown_names, (uintptr_t)linkage_name, frame.function);
     }
     return frame;
@@ -102,7 +103,8 @@ static struct source_frame elf_frame(struct symbolizer *symbolizer, const struct
         return named_frame(symbolizer, keep_scratch(symbolizer));
     }
     const bool is_terminated = !text.data[text.size];
-    struct source_frame frame = named_frame(symbolizer, is_terminated ? (const char *)text.data : keep(symbolizer, text));
+    struct source_frame frame =
+        named_frame(symbolizer, is_terminated ? (const char *)text.data : keep(symbolizer, text));
     if (name->is_plt_entry) {
         frame.function = plt_name(symbolizer, frame.function);
         frame.linkage_name = plt_name(symbolizer, frame.linkage_name);
@@ -131,7 +133,8 @@ static struct source_frame outer_frame(struct symbolizer *symbolizer, struct bin
     if (kind == BINARY_ANONYMOUS)
         return generated_frame(symbolizer, binary->jit, offset, function_offset);
     if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
-        return named_frame(symbolizer, kernel_symbols_find(symbolizer->kernel, binary, offset, function_offset));
+        return named_frame(symbolizer,
+                           kernel_symbols_find(symbolizer->kernel, binary, offset, function_offset));
     uint64_t address;
     struct elf_name name;
     if (!binary_offset_to_address(binary, offset, &address) ||
