@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/sink.h"
 #include "profile/profile.h"
 #include "symbol/symbolizer.h"
@@ -75,8 +76,8 @@ enum exit_status invocation_misused(const struct invocation *invocation, const c
     PRINTF_LIKE(2);
 enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error);
 
-/* sink_open() on -o, or else on standard output. Binary data is refused a terminal. That the output is not the
- * input has been checked before the command runs. */
+/* sink_open() on -o, or else on standard output. Binary data is refused a terminal. That the output is not
+ * the input has been checked before the command runs. */
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
                             struct error *error);
 
@@ -87,5 +88,5 @@ bool invocation_read(const struct invocation *invocation, struct profile *profil
 /* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
 enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile);
 /* The same for a part of the profile. `subject` follows the number of samples, as " of cycles" would. */
-enum exit_status invocation_conclude(const struct invocation *invocation, const struct profile_summary *summary,
-                                     const char *subject);
+enum exit_status invocation_conclude(const struct invocation *invocation,
+                                     const struct profile_summary *summary, const char *subject);

@@ -18,8 +18,9 @@ enum {
 const struct command program_description = {
     .summary = "true call stacks from Linux perf recordings",
     .usage = "COMMAND [OPTION...] [RECORDING]",
-    .description = "unspool turns recordings of x86-64, arm64 and 32-bit ARM machines into call stacks, on any "
-                   "of them. A stack that cannot be finished says so, and 'unspool doctor' says why.",
+    .description =
+        "unspool turns recordings of x86-64, arm64 and 32-bit ARM machines into call stacks, on any "
+        "of them. A stack that cannot be finished says so, and 'unspool doctor' says why.",
     .examples = "# Record a program, and see where its time goes\n"
                 "unspool record -- ./server\n"
                 "unspool report\n"
@@ -141,7 +142,8 @@ void help_append(struct buffer *out, const struct command *command)
         buffer_printf(out, "  %.*s\n", (int)line.size, (const char *)line.data);
     }
     if (!command)
-        buffer_append_string(out, "\n'unspool COMMAND --help' describes a command; --version gives the version.\n");
+        buffer_append_string(
+            out, "\n'unspool COMMAND --help' describes a command; --version gives the version.\n");
 }
 
 void version_append(struct buffer *out)

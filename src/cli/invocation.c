@@ -12,12 +12,11 @@ enum {
 
 const char *invocation_option(const struct invocation *invocation, const char *name)
 {
-    const char *argument = NULL;
-    array_for_each (given, &invocation->given) {
-        if (strcmp(given->name, name) == 0)
-            argument = given->argument;
+    for (size_t i = invocation->given.count; i--;) {
+        if (strcmp(invocation->given.items[i].name, name) == 0)
+            return invocation->given.items[i].argument;
     }
-    return argument;
+    return NULL;
 }
 
 enum exit_status invocation_misused(const struct invocation *invocation, const char *format, ...)
@@ -72,8 +71,8 @@ static bool explain_empty_filter(const struct sample_filter *filter, const struc
     summary_append_samples(&text, profile_summary(profile)->sample_records);
     buffer_append_string(&text, ", but none passes the filters");
     if (filter->event) {
-        array_for_each (event, &recording->events)
-            buffer_printf(&text, "%s%s", event == recording->events.items ? "; its events: " : ", ", (*event)->name);
+        for (size_t i = 0; i < recording->events.count; i++)
+            buffer_printf(&text, "%s%s", i ? ", " : "; its events: ", recording->events.items[i]->name);
     }
     if (filter->times.count)
         buffer_append_string(&text, "; --time takes seconds as 'unspool script' prints them, or percentages");
@@ -105,12 +104,13 @@ static void print_lost_samples(const struct profile_summary *summary)
     struct buffer count = {0};
     summary_append_samples(&count, summary->lost);
     say("warning: %s (%.1f%%) lost while recording; a larger buffer (-m) or a lower rate (-F) avoids that",
-        buffer_string(&count), percent_of(summary->lost, add_weights(summary->sample_records, summary->lost)));
+        buffer_string(&count),
+        percent_of(summary->lost, add_weights(summary->sample_records, summary->lost)));
     buffer_deinit(&count);
 }
 
-enum exit_status invocation_conclude(const struct invocation *invocation, const struct profile_summary *summary,
-                                     const char *subject)
+enum exit_status invocation_conclude(const struct invocation *invocation,
+                                     const struct profile_summary *summary, const char *subject)
 {
     print_warnings(invocation);
     if (invocation->quiet || !summary)

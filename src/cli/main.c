@@ -82,7 +82,8 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
     const uint64_t start = profile_summary(profile)->first_time;
     const uint64_t length = MIN(profile_summary(profile)->last_time - start, (uint64_t)INT64_MAX);
     profile_close(profile);
-    array_for_each (share, &extras->time_shares) {
+    for (size_t i = 0; i < extras->time_shares.count; i++) {
+        const struct time_share *share = &extras->time_shares.items[i];
         /* Neighbouring shares have no sample in common. */
         const struct time_range range = {
             start + (uint64_t)(share->first * (double)length),
@@ -167,5 +168,6 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     if (!command->run_unparsed)
         return (int)run_command(command, argv + 2);
-    return is_option(argv[2], "-h", "--help") ? (int)print_help(command) : command->run_unparsed(argc - 1, argv + 1);
+    return is_option(argv[2], "-h", "--help") ? (int)print_help(command)
+                                              : command->run_unparsed(argc - 1, argv + 1);
 }

@@ -120,7 +120,8 @@ static bool set_ids(struct parser *parser, const char *name, const char *list)
 static bool set_times(struct parser *parser, const char *list)
 {
     const bool in_percent = strchr(list, '%');
-    for (const char *item; (item = list_take(&list, in_percent ? ", " : " ", &parser->invocation->strings));) {
+    for (const char *item;
+         (item = list_take(&list, in_percent ? ", " : " ", &parser->invocation->strings));) {
         struct time_range range;
         struct time_share share;
         if (in_percent && parse_time_share(item, &share))
@@ -128,7 +129,8 @@ static bool set_times(struct parser *parser, const char *list)
         else if (!in_percent && parse_time_range(item, &range))
             array_push(&parser->invocation->profile.filter.times, range);
         else
-            return fail(parser->error, "--time takes START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'", item);
+            return fail(parser->error, "--time takes START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'",
+                        item);
     }
     return true;
 }

@@ -22,8 +22,8 @@ static struct span path_if_mapped(struct span line, uint64_t address)
     const uint8_t *dash = range.size ? memchr(range.data, '-', range.size) : NULL;
     const size_t split = dash ? (size_t)(dash - range.data) : 0;
     uint64_t start, end;
-    if (!word_to_hex(span_slice(range, 0, split), &start) || !word_to_hex(span_from(range, split + 1), &end) ||
-        address < start || address >= end)
+    if (!word_to_hex(span_slice(range, 0, split), &start) ||
+        !word_to_hex(span_from(range, split + 1), &end) || address < start || address >= end)
         return (struct span){0};
     for (int column = 0; column < 4; column++)
         line_take_word(&line);
@@ -72,5 +72,6 @@ void signals_install(void)
     const struct sigaction ignore = {.sa_handler = do_nothing, .sa_flags = SA_RESTART};
     sigaction(SIGPIPE, &ignore, NULL);
     sigaction(SIGXFSZ, &ignore, NULL);
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = report_shrunken_file, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = report_shrunken_file, .sa_flags = SA_SIGINFO},
+              NULL);
 }

@@ -34,7 +34,8 @@ void suggestion_consider(struct suggestion *suggestion, const char *candidate)
     const size_t typed_length = strlen(suggestion->typed), length = strlen(candidate);
     if (typed_length > MAX_LENGTH || length > MAX_LENGTH)
         return;
-    const bool is_abbreviation = typed_length >= 3 && strncmp(candidate, suggestion->typed, typed_length) == 0;
+    const bool is_abbreviation =
+        typed_length >= 3 && strncmp(candidate, suggestion->typed, typed_length) == 0;
     const size_t distance =
         is_abbreviation ? 1 : edit_distance(suggestion->typed, typed_length, candidate, length);
     if (distance <= (typed_length + 1) / 3 && (!suggestion->best || distance < suggestion->distance)) {

@@ -105,7 +105,8 @@ static int compare_lines(const void *first, const void *second, void *context)
 
 static void write_lines(const struct folder *folder, struct sink *sink)
 {
-    array_for_each (line, &folder->lines) {
+    for (size_t number = 0; number < folder->lines.count; number++) {
+        const struct line *line = &folder->lines.items[number];
         for (size_t i = 0; i < line->count; i++) {
             const struct span label = folder->labels.keys.items[line->labels[i]];
             buffer_append(&sink->buffer, label.data, label.size);
@@ -121,8 +122,8 @@ static void write_lines(const struct folder *folder, struct sink *sink)
 void folded_write(const struct tally *tally, struct names *names, struct sink *sink)
 {
     struct folder folder = {.names = names};
-    array_for_each (row, &tally->rows)
-        add_row(&folder, tally, row);
+    for (size_t i = 0; i < tally->rows.count; i++)
+        add_row(&folder, tally, &tally->rows.items[i]);
     if (folder.lines.count)
         qsort_r(folder.lines.items, folder.lines.count, sizeof(struct line), compare_lines, &folder.labels);
     write_lines(&folder, sink);

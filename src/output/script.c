@@ -119,7 +119,8 @@ static void append_event(struct script *script, const struct event *event)
 {
     const struct recording *recording = profile_recording(script->profile);
     for (; script->events_seen < recording->events.count; script->events_seen++)
-        script->event_width = MAX(script->event_width, strlen(recording->events.items[script->events_seen]->name));
+        script->event_width =
+            MAX(script->event_width, strlen(recording->events.items[script->events_seen]->name));
     struct buffer *out = &script->sink->buffer;
     pad_left(out, strlen(event->name), script->event_width);
     buffer_append_printable(out, event->name);
@@ -131,7 +132,8 @@ static void append_heading(struct script *script, unsigned fields, const struct 
     const struct sample *sample = resolved->sample;
     struct buffer *out = &script->sink->buffer;
     if (fields & FIELD_COMM)
-        append_comm(script, resolved->comm, fields & FIELD_IP && shows_chain(script, sample->event) ? 0 : COMM_WIDTH);
+        append_comm(script, resolved->comm,
+                    fields & FIELD_IP && shows_chain(script, sample->event) ? 0 : COMM_WIDTH);
     if (fields & (FIELD_PID | FIELD_TID))
         append_ids(out, fields, sample);
     if (fields & FIELD_CPU) {
@@ -155,7 +157,8 @@ static void append_heading(struct script *script, unsigned fields, const struct 
         buffer_append_number(out, sample->weight, 10, ADDRESS_WIDTH, ' ');
 }
 
-static void append_symbol(struct buffer *out, unsigned fields, const struct named_frame *frame, uint64_t offset)
+static void append_symbol(struct buffer *out, unsigned fields, const struct named_frame *frame,
+                          uint64_t offset)
 {
     buffer_append_char(out, ' ');
     buffer_append_printable(out, frame->has_name || !frame->binary ? frame->function : "[unknown]");
@@ -188,7 +191,8 @@ static void append_source_line(struct script *script, const struct named_frame *
         return;
     buffer_append_string(out, "\n  ");
     if (frame->file) {
-        buffer_append_printable(out, script->options.full_source_paths ? frame->file : path_name(frame->file));
+        buffer_append_printable(out,
+                                script->options.full_source_paths ? frame->file : path_name(frame->file));
         buffer_printf(out, ":%u", frame->line);
     } else {
         buffer_append_printable(out, binary_short_name(frame->binary));
@@ -216,7 +220,8 @@ static void describe_frame(struct script *script, unsigned fields, const struct 
 static void describe_chain_entry(struct script *script, unsigned fields, const struct named_frame *frame,
                                  const struct frame *found, uint64_t function_offset)
 {
-    const bool is_in_file = found->binary && !found->in_kernel && found->binary->recorded.kind != BINARY_ANONYMOUS;
+    const bool is_in_file =
+        found->binary && !found->in_kernel && found->binary->recorded.kind != BINARY_ANONYMOUS;
     buffer_append_char(&script->text, '\t');
     buffer_append_number(&script->text, is_in_file ? found->offset : found->address, 16, ADDRESS_WIDTH, ' ');
     describe_frame(script, fields, frame, found->offset, function_offset);
@@ -225,7 +230,8 @@ static void describe_chain_entry(struct script *script, unsigned fields, const s
 
 static struct span keep_text(struct script *script)
 {
-    const struct span kept = {arena_copy(&script->arena, script->text.data, script->text.size), script->text.size};
+    const struct span kept = {arena_copy(&script->arena, script->text.data, script->text.size),
+                              script->text.size};
     script->text.size = 0;
     return kept;
 }

@@ -112,9 +112,8 @@ static uint32_t code_frame(struct names *names, const struct place *place, const
     memset(&frame, 0, sizeof frame);
     frame.has_name = source->function && *source->function;
     const uint64_t offset = frame_blamed_offset(place->offset, place->kind);
-    frame.function = intern_string(&names->strings, frame.has_name
-                                                        ? source->function
-                                                        : describe_unnamed(names, place->binary, offset));
+    frame.function = intern_string(
+        &names->strings, frame.has_name ? source->function : describe_unnamed(names, place->binary, offset));
     frame.linkage_name = frame.has_name && source->linkage_name && source->linkage_name != source->function
                              ? intern_string(&names->strings, source->linkage_name)
                              : frame.function;

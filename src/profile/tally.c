@@ -50,7 +50,8 @@ static int compare_events(const void *a, const void *b)
     const struct event *events[] = {*(const struct event *const *)a, *(const struct event *const *)b};
     uint64_t ranks[2];
     for (size_t i = 0; i < 2; i++) {
-        const bool is_dummy = events[i]->type == PERF_TYPE_SOFTWARE && events[i]->config == PERF_COUNT_SW_DUMMY;
+        const bool is_dummy =
+            events[i]->type == PERF_TYPE_SOFTWARE && events[i]->config == PERF_COUNT_SW_DUMMY;
         ranks[i] = (uint64_t)is_dummy << 32 | events[i]->index;
     }
     return COMPARE(ranks[0], ranks[1]);

@@ -1,7 +1,8 @@
 #include "output/folded.h"
 #include "cli/counting.h"
 
-static void write_folded(const struct tally *tally, struct names *names, const void *options, struct sink *sink)
+static void write_folded(const struct tally *tally, struct names *names, const void *options,
+                         struct sink *sink)
 {
     (void)options;
     folded_write(tally, names, sink);
@@ -17,10 +18,11 @@ const struct command command_folded = {
     .rank = 30,
     .summary = "print one line for each distinct stack, for flame graph tools",
     .usage = "[OPTION...] [RECORDING]",
-    .description = "Prints 'comm;root;...;leaf weight' for each distinct stack, in sorted order. Kernel frames "
-                   "end in _[k].\n\n"
-                   "A stack that outgrew its snapshot starts with [truncated], and one that stopped for another "
-                   "reason with [incomplete]. [gap] stands for callers that cannot be known.",
+    .description =
+        "Prints 'comm;root;...;leaf weight' for each distinct stack, in sorted order. Kernel frames "
+        "end in _[k].\n\n"
+        "A stack that outgrew its snapshot starts with [truncated], and one that stopped for another "
+        "reason with [incomplete]. [gap] stands for callers that cannot be known.",
     .examples = "# Fold a recording from a board, with a copy of the board's files\n"
                 "unspool folded --sysroot rootfs board.data\n"
                 "# Count samples, and tell source lines apart\n"

@@ -102,10 +102,11 @@ const struct command command_script = {
     .rank = 20,
     .summary = "print every sample in time order, as perf script does",
     .usage = "[OPTION...] [RECORDING]",
-    .description = "Prints every sample of every event with its call stack, in the format of 'perf script', for "
-                   "the tools that read it.\n\n"
-                   "The field 'end' is unspool's own: it ends each stack that is not whole with the frame "
-                   "[truncated] or [incomplete].",
+    .description =
+        "Prints every sample of every event with its call stack, in the format of 'perf script', for "
+        "the tools that read it.\n\n"
+        "The field 'end' is unspool's own: it ends each stack that is not whole with the frame "
+        "[truncated] or [incomplete].",
     .examples = "# Write a file for the Firefox Profiler\n"
                 "unspool script -F +pid -o profile.txt\n"
                 "# Show source lines, for one thread\n"
