@@ -21,7 +21,11 @@ struct target {
     enum arch arch;
     const char *hostname, *kernel_release;
     const char *recording_path; /* null for a stream */
+    bool clock_is_monotonic;    /* samples carry CLOCK_MONOTONIC times */
 };
+
+/* Whether nothing that is known of the target tells it from this machine. */
+bool target_may_be_this_host(const struct target *target);
 
 struct binary_set;
 
@@ -49,3 +53,5 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_ide
 
 size_t binary_set_count(const struct binary_set *set);
 struct binary *binary_set_at(const struct binary_set *set, size_t index);
+const struct search_options *binary_set_options(const struct binary_set *set);
+const struct target *binary_set_target(const struct binary_set *set);

@@ -29,6 +29,7 @@ struct image {
     struct span mapping;
     struct buffer copy; /* holds the file where it is not mapped */
     ARRAY(struct elf_segment) segments;
+    ARRAY(struct elf_segment) layout; /* the loadable segments, where the program's own file has them */
     ARRAY(struct elf_section) sections;
     struct inflated_section *inflated; /* one for each section; null if none is compressed */
     struct once mini_once;
@@ -115,6 +116,27 @@ static struct build_id read_build_id(struct image *image)
     return id;
 }
 
+/* objcopy empties the segments of a debug file and moves them up. Linkers put each segment at the first offset
+ * that agrees with its address, so the offsets of the code can be worked out again. */
+static void restore_layout(struct image *image)
+{
+    bool was_emptied = false;
+    array_for_each (segment, &image->segments) {
+        if (segment->type == PT_LOAD) {
+            array_push(&image->layout, *segment);
+            was_emptied |= segment->flags & PF_X && segment->file_size < segment->memory_size;
+        }
+    }
+    if (!was_emptied || elf_has_code(&image->public))
+        return;
+    uint64_t end = 0;
+    array_for_each (segment, &image->layout) {
+        segment->offset = end + ((segment->address - end) & (MAX(segment->alignment, 1) - 1));
+        segment->file_size = segment->memory_size;
+        end = segment->offset + segment->file_size;
+    }
+}
+
 /* Every Elf handle is private to this call, so libelf needs no lock. */
 static bool read_headers(struct image *image)
 {
@@ -133,6 +155,7 @@ static bool read_headers(struct image *image)
         public->entry = header.e_entry;
         read_segments(image, elf);
         read_sections(image, elf);
+        restore_layout(image);
         public->build_id = read_build_id(image);
     }
     elf_end(elf);
@@ -146,7 +169,8 @@ static struct elf_image *image_create(char *path, struct span bytes, struct span
     image->public.path = path;
     image->public.file = image->mapping = mapping;
     const enum compression compression = compression_of(bytes);
-    if ((compression != COMPRESSION_NONE || !mapping.size) &&
+    const bool is_packed_module = compression != COMPRESSION_NONE && strstr(path_name(path), ".ko.");
+    if ((is_packed_module || !mapping.size) &&
         decompress(compression, bytes, MAX_EXPANDED_FILE, &image->copy))
         image->public.file = buffer_span(&image->copy);
     if (read_headers(image))
@@ -189,6 +213,7 @@ void elf_image_close(struct elf_image *image)
         free(self->inflated[i].data);
     free(self->inflated);
     array_deinit(&self->sections);
+    array_deinit(&self->layout);
     array_deinit(&self->segments);
     buffer_deinit(&self->copy);
     file_unmap(self->mapping);
@@ -267,8 +292,8 @@ struct span elf_section_bytes(const struct elf_image *image, const struct elf_se
 
 static const struct elf_segment *segment_at(const struct elf_image *image, uint64_t address)
 {
-    array_for_each (segment, &image_of(image)->segments)
-        if (segment->type == PT_LOAD && address - segment->address < segment->file_size)
+    array_for_each (segment, &image_of(image)->layout)
+        if (address - segment->address < segment->file_size)
             return segment;
     return NULL;
 }
@@ -285,8 +310,8 @@ struct span elf_bytes_at(const struct elf_image *image, uint64_t address)
 bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address)
 {
     const struct elf_segment *best = NULL;
-    array_for_each (segment, &image_of(image)->segments)
-        if (segment->type == PT_LOAD && offset - segment->offset < segment->file_size &&
+    array_for_each (segment, &image_of(image)->layout)
+        if (offset - segment->offset < segment->file_size &&
             (!best || (segment->flags & ~best->flags & PF_X)))
             best = segment;
     if (best)

@@ -32,8 +32,8 @@ struct elf_image {
     size_t section_count;
 };
 
-/* `root` as for file_open_regular(). A file that is compressed as a whole, as modules are, is expanded. If
- * the file exists but is no ELF file, errno is ENOEXEC. */
+/* `root` as for file_open_regular(). A compressed kernel module is expanded. A failure also leaves its cause in
+ * errno: ENOEXEC for a file that is no ELF file. */
 struct elf_image *elf_image_open(const char *root, const char *path, struct error *error);
 /* Copies `bytes`. `name` becomes the path. */
 struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error);
@@ -47,7 +47,7 @@ struct span elf_section_bytes(const struct elf_image *image, const struct elf_se
 
 /* The file's bytes from `address` to the end of the loadable segment that holds it; empty if none does. */
 struct span elf_bytes_at(const struct elf_image *image, uint64_t address);
-/* Through the loadable segments; an executable one wins. */
+/* Through the loadable segments; an executable one wins. For a debug file, offsets are the program's. */
 bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address);
 bool elf_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset);
 

@@ -1,0 +1,73 @@
+/* What the files of this layer share about a binary and its set. No other layer includes this. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/intern.h"
+#include "base/once.h"
+#include "binary/binary_set.h"
+#include "binary/search/debuginfod.h"
+#include "binary/search/loose_files.h"
+#include "binary/trail.h"
+
+#include <time.h>
+
+struct binary_files {
+    struct binary public;
+    struct binary_set *set;
+    /* An earlier binary with a recorded inode, or null: it can show that the recording was made here. */
+    struct binary *witness;
+    struct binary_files *next_of_path; /* among those that wait for a build-id */
+
+    struct once code_once, debug_once, slide_once, functions_once, unwind_once;
+    struct trail code, debug, kallsyms;
+    enum binary_state state;
+
+    pthread_mutex_t lock; /* for `companions`, `kallsyms` and what belongs to them */
+    ARRAY(struct trail *) companions;
+    struct interner companion_keys;
+    ARRAY(struct buffer) kallsyms_texts;
+    size_t kallsyms_sources_tried;
+
+    bool has_slide;
+    uint64_t slide; /* the kernel's run-time addresses less those of its vmlinux */
+    ARRAY(struct function_extent) functions;
+    void *unwind_index;
+    void (*destroy_unwind_index)(void *);
+};
+
+/* What the recording's build-id table says about one path. */
+struct path_note {
+    ARRAY(struct build_id) ids;
+    struct binary_files *waiting;
+};
+
+struct binary_set {
+    struct search_options options;
+    struct target target;
+    struct warnings *warnings;
+    struct timespec recorded_until; /* zero if unknown */
+    char *host_cache;               /* perf's build-id cache on this host, or null */
+
+    ARRAY(struct binary_files *) binaries;
+    struct interner identities, strings, noted_paths;
+    ARRAY(struct path_note) notes;
+    struct binary *witness;
+    struct buffer key;
+
+    pthread_mutex_t embedded_lock;
+    ARRAY(struct buffer) embedded[EMBEDDED_KALLSYMS + 1];
+
+    struct manifest *manifest; /* null without an archive */
+    struct loose_files loose;
+    struct debuginfod debuginfod;
+};
+
+static inline struct binary_files *files_of(const struct binary *binary)
+{
+    return (struct binary_files *)binary;
+}
+
+void binary_files_destroy(struct binary_files *files);
+
+/* The `index`th embedded file of that kind; empty past the last. */
+struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index);

@@ -1,0 +1,360 @@
+#include "binary/search/places.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "binary/search/evidence.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+/* The path by which the file can be found: the kernel marks one that had been removed. Free it. */
+static char *plain_path(const struct binary_files *files)
+{
+    static const char mark[] = " (deleted)";
+    const char *path = files->public.recorded.path;
+    const size_t length = strlen(path), mark_length = sizeof mark - 1;
+    const bool is_marked = length > mark_length && strcmp(path + length - mark_length, mark) == 0;
+    return copy_bytes(path, is_marked ? length - mark_length : length);
+}
+
+/* Also with or without /usr: the target may have had /lib as a link that the copy lacks, or the other way. */
+static void try_path(struct search *search, enum standing standing, const char *root, const char *path)
+{
+    if (path[0] != '/')
+        return;
+    search_try(search, standing, root, "%s", path);
+    if (search->is_done || !root)
+        return;
+    const bool has_usr = strncmp(path, "/usr/", 5) == 0;
+    const char *rest = has_usr ? path + 4 : path;
+    const struct trail *trail = search->trail;
+    const bool was_absent =
+        trail->attempts.count && trail->attempts.items[trail->attempts.count - 1].verdict == VERDICT_ABSENT;
+    if (was_absent && (strncmp(rest, "/lib", 4) == 0 || strncmp(rest, "/bin/", 5) == 0 || strncmp(rest, "/sbin/", 6) == 0))
+        search_try(search, standing, root, "%s%s", has_usr ? "" : "/usr", rest);
+}
+
+static void try_kernel_paths(struct search *search, enum standing standing, const char *root)
+{
+    static const char *const patterns[][2] = {
+        {DEBUG_ROOT "/boot/vmlinux-", ""}, {DEBUG_ROOT "/lib/modules/", "/vmlinux"},
+        {"/boot/vmlinux-", ""},            {"/lib/modules/", "/build/vmlinux"},
+    };
+    const char *release = search->files->set->target.kernel_release;
+    for (size_t i = 0; release && !strchr(release, '/') && i < COUNT_OF(patterns); i++)
+        search_try(search, standing, root, "%s%s%s", patterns[i][0], release, patterns[i][1]);
+    if (root) {
+        search_try(search, standing, root, "/boot/vmlinux");
+        search_try(search, standing, root, "/vmlinux");
+    }
+}
+
+/* Where the recorded machine itself kept the file. */
+static void try_recorded_place(struct search *search, enum standing standing, const char *root, const char *path)
+{
+    if (search->files->public.recorded.kind == BINARY_KERNEL)
+        try_kernel_paths(search, standing, root);
+    else
+        try_path(search, standing, root, path);
+}
+
+static bool has_entry(const char *root, const char *path)
+{
+    char *resolved = path_resolve_in_root(root ? root : "/", path);
+    free(resolved);
+    return resolved != NULL;
+}
+
+/* `folder` may be one of perf's build-id caches, or hold a .build-id tree as distributions lay it out. */
+static void try_build_id_folder(struct search *search, const char *root, const char *folder)
+{
+    if (search->is_done || !search->id.size)
+        return;
+    const struct build_id_text id = build_id_format(&search->id);
+    char *entry = format_string("%s/.build-id/%.2s/%s", folder, id.hex, id.hex + 2);
+    const bool wants_code = search->trail->purpose == PURPOSE_CODE;
+    const char *own_name = search->files->public.recorded.kind == BINARY_VDSO ? "vdso" : "elf";
+    char *own = format_string("%s/%s", entry, own_name);
+    if (has_entry(root, own)) {
+        if (!wants_code)
+            search_try(search, STANDING_GIVEN, root, "%s/debug", entry);
+        search_try(search, STANDING_GIVEN, root, "%s", own);
+    } else {
+        search_try(search, STANDING_GIVEN, root, "%s%s", entry, wants_code ? "" : ".debug");
+    }
+    free(own);
+    free(entry);
+}
+
+/* The user's own folders are no roots: links in them may lead anywhere. */
+static void try_host_folder(struct search *search, const char *folder)
+{
+    char *absolute = search->is_done || !folder ? NULL : realpath(folder, NULL);
+    if (absolute)
+        try_build_id_folder(search, NULL, absolute);
+    free(absolute);
+}
+
+static void try_given_build_id_folders(struct search *search)
+{
+    const struct search_options *options = &search->files->set->options;
+    if (options->sysroot) {
+        try_build_id_folder(search, options->sysroot, "/.debug");
+        try_build_id_folder(search, options->sysroot, DEBUG_ROOT);
+        if (search->id.size && !search->is_done && has_entry(options->sysroot, "/.build-id"))
+            try_build_id_folder(search, options->sysroot, ""); /* the unpacked output of `perf archive` */
+    }
+    try_host_folder(search, options->buildid_dir);
+}
+
+static void try_host_build_id_folders(struct search *search)
+{
+    if (!search_may_use_host(search->files->set))
+        return;
+    try_host_folder(search, search->files->set->host_cache);
+    try_host_folder(search, DEBUG_ROOT);
+}
+
+/* By build-id if there is one, else by `name`. */
+static void try_debug_dirs(struct search *search, const char *name)
+{
+    struct binary_set *set = search->files->set;
+    if (search->is_done || !set->options.debug_dir_count)
+        return;
+    /* A .build-id tree answers at once, and spares the walk. */
+    const size_t attempts_before = search->trail->attempts.count;
+    for (size_t i = 0; i < set->options.debug_dir_count; i++)
+        try_host_folder(search, set->options.debug_dirs[i]);
+    if (search->is_done)
+        return;
+    trail_forget_absent(search->trail, attempts_before);
+
+    size_t count;
+    const struct loose_file *files = loose_files_find(&set->loose, &set->options, &search->id, name, &count);
+    for (size_t i = 0; i < count; i++)
+        search_try(search, STANDING_GIVEN, NULL, "%s", files[i].path);
+    for (size_t i = 0; !count && i < set->options.debug_dir_count; i++)
+        trail_add(search->trail, format_string("anywhere under %s", set->options.debug_dirs[i]), VERDICT_ABSENT);
+}
+
+static void try_debuginfod(struct search *search, enum debuginfod_file file)
+{
+    struct binary_set *set = search->files->set;
+    if (search->is_done || !search->id.size || !search_may_use_host(set) || !debuginfod_is_wanted())
+        return;
+    char *path = debuginfod_fetch(&set->debuginfod, file, &search->id, set->warnings);
+    if (path)
+        search_try(search, STANDING_GIVEN, NULL, "%s", path);
+    else
+        trail_add(search->trail, copy_string("the servers in DEBUGINFOD_URLS"), VERDICT_ABSENT);
+    free(path);
+}
+
+/* A process that still runs shows its own root, which is a container's, and its program even if that was deleted.
+ */
+static void try_running_process(struct search *search, const char *path)
+{
+    const struct binary_identity *recorded = &search->files->public.recorded;
+    char root[32];
+    snprintf(root, sizeof root, "/proc/%d/root", recorded->pid);
+    if (search->is_done || recorded->kind != BINARY_FILE || access(root, X_OK) != 0)
+        return;
+    const size_t attempts_before = search->trail->attempts.count;
+    search_try(search, STANDING_GUESS, root, "%s", path);
+    if (search->trail->purpose == PURPOSE_CODE)
+        search_try(search, STANDING_GUESS, NULL, "/proc/%d/exe", recorded->pid);
+    else
+        try_build_id_folder(search, root, DEBUG_ROOT);
+    if (!search->is_done)
+        trail_forget_absent(search->trail, attempts_before);
+}
+
+static struct span own_vdso(void)
+{
+#if UINTPTR_MAX > UINT32_MAX
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+#else
+    const Elf32_Ehdr *header = (const Elf32_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+#endif
+    if (!header)
+        return (struct span){0};
+    return (struct span){(const uint8_t *)header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}
+
+/* Without an id, a cache still answers if it holds just one vDSO for that machine. */
+static void try_only_cached_vdso(struct search *search, const char *root, const char *cache)
+{
+    char *folder = format_string("%s/[vdso]", cache);
+    char *resolved = root && !search->is_done ? path_resolve_in_root(root, folder) : NULL;
+    DIR *listing = resolved ? opendir(resolved) : NULL;
+    char *only = NULL;
+    size_t fitting = 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        char *path = format_string("%s/%s/vdso", folder, entry->d_name);
+        struct error ignored;
+        struct elf_image *image = elf_image_open(root, path, &ignored);
+        if (image && machine_fits(search->files, image) && !fitting++)
+            only = copy_string(path);
+        elf_image_close(image);
+        free(path);
+    }
+    if (fitting == 1)
+        search_try(search, STANDING_GIVEN, root, "%s", only);
+    if (listing)
+        closedir(listing);
+    free(only);
+    free(resolved);
+    free(folder);
+}
+
+static void try_vdsos(struct search *search)
+{
+    struct binary_set *set = search->files->set;
+    struct span bytes;
+    for (size_t i = 0; (bytes = binary_set_embedded(set, EMBEDDED_VDSO, i)).size; i++)
+        search_try_bytes(search, STANDING_GIVEN, "the recording's own copy", bytes);
+    if (search_may_use_host(set))
+        search_try_bytes(search, STANDING_GUESS, "this machine's vDSO", own_vdso());
+    /* perf caches only the vDSO of its own kind, so a 32-bit one would be another kernel's. */
+    if (!search->id.size && (!search->files->public.recorded.is_32_bit || set->target.arch == ARCH_ARM)) {
+        try_only_cached_vdso(search, set->options.sysroot, "/.debug");
+        try_only_cached_vdso(search, set->options.buildid_dir, "");
+    }
+}
+
+void find_code(struct binary_files *files)
+{
+    const struct search_options *options = &files->set->options;
+    const enum binary_kind kind = files->public.recorded.kind;
+    const bool may_use_host = search_may_use_host(files->set);
+    struct search search = {.files = files, .trail = &files->code, .id = files->public.recorded.build_id};
+    char *path = plain_path(files);
+
+    search_replay(&search);
+    if (kind == BINARY_VDSO)
+        try_vdsos(&search);
+    if (kind == BINARY_KERNEL && options->vmlinux)
+        search_try(&search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
+    if (options->sysroot)
+        try_recorded_place(&search, STANDING_GIVEN, options->sysroot, path);
+    else if (may_use_host)
+        try_recorded_place(&search, STANDING_HOST, NULL, path);
+    try_given_build_id_folders(&search);
+    try_debug_dirs(&search, kind == BINARY_KERNEL ? "vmlinux" : path_name(path));
+    if (may_use_host && options->sysroot && search.id.size)
+        try_recorded_place(&search, STANDING_GUESS, NULL, path);
+    try_host_build_id_folders(&search);
+    if (may_use_host)
+        try_running_process(&search, path);
+    try_debuginfod(&search, DEBUGINFOD_EXECUTABLE);
+    free(path);
+}
+
+/* The name of the debug file, or null. */
+static const char *read_debuglink(const struct elf_image *code, uint32_t *checksum)
+{
+    if (!code)
+        return NULL;
+    struct cursor cursor = cursor_over(elf_section_bytes(code, elf_find_section(code, ".gnu_debuglink")), code->swap);
+    const char *name = cursor_string(&cursor);
+    cursor_skip(&cursor, -cursor.position & 3);
+    *checksum = cursor_u32(&cursor);
+    return cursor.failed || !*name ? NULL : path_name(name);
+}
+
+static void try_debuglink(struct search *search, const char *root, const char *path, const char *link)
+{
+    if (!link || path[0] != '/')
+        return;
+    const int length = (int)(path_name(path) - path);
+    if (strcmp(link, path_name(path)) != 0)
+        search_try(search, STANDING_GIVEN, root, "%.*s%s", length, path, link);
+    search_try(search, STANDING_GIVEN, root, "%.*s.debug/%s", length, path, link);
+    search_try(search, STANDING_GIVEN, root, DEBUG_ROOT "%.*s%s", length, path, link);
+}
+
+void find_debug_file(struct binary_files *files)
+{
+    const struct search_options *options = &files->set->options;
+    const struct elf_image *code = files->code.image;
+    struct search search = {
+        .files = files,
+        .trail = &files->debug,
+        .id = code ? code->build_id : files->public.recorded.build_id,
+    };
+    const char *link = read_debuglink(code, &search.checksum);
+    if (debug_detail(code) == DETAIL_FULL || (!search.id.size && !link))
+        return;
+    char *path = plain_path(files);
+
+    search_replay(&search);
+    if (files->public.recorded.kind == BINARY_KERNEL && options->vmlinux)
+        search_try(&search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
+    try_given_build_id_folders(&search);
+    if (options->sysroot) {
+        try_debuglink(&search, options->sysroot, path, link);
+        if (!code)
+            try_recorded_place(&search, STANDING_GIVEN, options->sysroot, path);
+    }
+    try_debug_dirs(&search, link ? link : "");
+    try_host_build_id_folders(&search);
+    if (search_may_use_host(files->set) && (search.id.size || !options->sysroot)) {
+        try_debuglink(&search, NULL, path, link);
+        if (!code || strcmp(code->path, path) != 0)
+            try_recorded_place(&search, STANDING_GUESS, NULL, path);
+        if (code && strncmp(code->path, "/proc/", 6) == 0)
+            try_running_process(&search, path);
+    }
+    try_debuginfod(&search, DEBUGINFOD_DEBUGINFO);
+    free(path);
+}
+
+/* From the folder of `neighbour`, which was found under the sysroot or elsewhere. */
+static void try_beside(struct search *search, const struct elf_image *neighbour, const char *path)
+{
+    if (!neighbour || !search_may_use_host(search->files->set))
+        return;
+    const char *root = search->files->set->options.sysroot;
+    const char *found = neighbour->path;
+    char *prefix = root ? place_name(root, "") : NULL;
+    const bool is_in_root = prefix && strncmp(found, prefix, strlen(prefix)) == 0;
+    char *real = is_in_root ? copy_string(found + strlen(prefix)) : realpath(found, NULL);
+    if (real)
+        search_try(search, STANDING_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real), real, path);
+    free(real);
+    free(prefix);
+}
+
+void find_companion(struct binary_files *files, struct trail *trail, const char *path, const struct build_id *id,
+                    companion_test *test, const void *context)
+{
+    const struct search_options *options = &files->set->options;
+    struct search search = {
+        .files = files,
+        .trail = trail,
+        .id = id ? *id : (struct build_id){0},
+        .test = test,
+        .test_context = context,
+    };
+    search_replay(&search);
+    if (path && path[0] == '/' && options->sysroot)
+        search_try(&search, STANDING_GIVEN, options->sysroot, "%s", path);
+    const struct elf_image *const neighbours[] = {files->debug.image, files->code.image};
+    for (size_t i = 0; path && i < COUNT_OF(neighbours); i++) {
+        if (path[0] != '/')
+            try_beside(&search, neighbours[i], path);
+        if (path_name(path) != path)
+            try_beside(&search, neighbours[i], path_name(path));
+    }
+    try_given_build_id_folders(&search);
+    if (path && path[0] == '/' && search_may_use_host(files->set) && (search.id.size || test || !options->sysroot))
+        search_try(&search, STANDING_GUESS, NULL, "%s", path);
+    try_debug_dirs(&search, path ? path_name(path) : "");
+    try_host_build_id_folders(&search);
+    try_debuginfod(&search, DEBUGINFOD_DEBUGINFO);
+}
