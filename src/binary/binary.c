@@ -39,8 +39,8 @@ static void warn_of_mismatch(const struct binary_files *files, const struct atte
 {
     const struct build_id *recorded = &files->public.recorded.build_id;
     if (refused->verdict == VERDICT_OTHER_BUILD && recorded->size)
-        warn(files->set->warnings, "not using %s: its build-id is %s, but the recording has %s", refused->place,
-             refused->build_id.size ? build_id_format(&refused->build_id).hex : "missing",
+        warn(files->set->warnings, "not using %s: its build-id is %s, but the recording has %s",
+             refused->place, refused->build_id.size ? build_id_format(&refused->build_id).hex : "missing",
              build_id_format(recorded).hex);
     else
         warn(files->set->warnings, "not using %s: %s", refused->place, verdict_text(refused->verdict));
@@ -88,8 +88,9 @@ const struct elf_image *binary_debug_file(struct binary *binary)
     return files->debug.image;
 }
 
-const struct elf_image *binary_find_companion(struct binary *binary, const char *path, const struct build_id *id,
-                                              companion_test *test, const void *context)
+const struct elf_image *binary_find_companion(struct binary *binary, const char *path,
+                                              const struct build_id *id, companion_test *test,
+                                              const void *context)
 {
     struct binary_files *files = files_of(binary);
     binary_debug_file(binary);
@@ -212,8 +213,8 @@ static void index_functions(struct binary *binary)
 {
     struct binary_files *files = files_of(binary);
     const struct elf_image *code = binary_code(binary);
-    if (!add_functions(files, code, SHT_SYMTAB) && !add_functions(files, binary_debug_file(binary), SHT_SYMTAB) &&
-        code) {
+    if (!add_functions(files, code, SHT_SYMTAB) &&
+        !add_functions(files, binary_debug_file(binary), SHT_SYMTAB) && code) {
         add_functions(files, code, SHT_DYNSYM);
         add_functions(files, elf_mini_debug_info(code), SHT_SYMTAB);
     }
@@ -238,7 +239,8 @@ bool binary_find_function(struct binary *binary, uint64_t address, struct functi
     return false;
 }
 
-const void *binary_unwind_index(struct binary *binary, void *(*create)(struct binary *), void (*destroy)(void *))
+const void *binary_unwind_index(struct binary *binary, void *(*create)(struct binary *),
+                                void (*destroy)(void *))
 {
     struct binary_files *files = files_of(binary);
     if (once_begin(&files->unwind_once)) {

@@ -14,7 +14,8 @@ enum {
 bool target_may_be_this_host(const struct target *target)
 {
     struct utsname host;
-    return uname(&host) == 0 && (target->arch == ARCH_UNKNOWN || target->arch == arch_from_name(host.machine)) &&
+    return uname(&host) == 0 &&
+           (target->arch == ARCH_UNKNOWN || target->arch == arch_from_name(host.machine)) &&
            (!target->hostname || strcmp(target->hostname, host.nodename) == 0) &&
            (!target->kernel_release || strcmp(target->kernel_release, host.release) == 0);
 }

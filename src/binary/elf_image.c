@@ -116,8 +116,8 @@ static struct build_id read_build_id(struct image *image)
     return id;
 }
 
-/* objcopy empties the segments of a debug file and moves them up. Linkers put each segment at the first offset
- * that agrees with its address, so the offsets of the code can be worked out again. */
+/* objcopy empties the segments of a debug file and moves them up. Linkers put each segment at the first
+ * offset that agrees with its address, so the offsets of the code can be worked out again. */
 static void restore_layout(struct image *image)
 {
     bool was_emptied = false;
@@ -259,32 +259,53 @@ static enum compression read_compression_header(const struct elf_image *image,
                                     : COMPRESSION_NONE;
 }
 
-static void inflate_section(const struct elf_image *image, const struct elf_section *section,
-                            struct span stored, struct inflated_section *inflated)
+struct packed_section {
+    enum compression compression;
+    struct span stream;
+    size_t size; /* expanded; zero if the section is damaged */
+};
+
+static struct packed_section packed_section_of(const struct elf_image *image,
+                                               const struct elf_section *section)
 {
+    if (!section || section->type == SHT_NOBITS)
+        return (struct packed_section){0};
+    const struct span stored = span_slice(image->file, section->offset, section->size);
+    if (!is_compressed(section))
+        return (struct packed_section){COMPRESSION_NONE, stored, stored.size};
     struct cursor cursor = cursor_over(stored, image->swap);
     uint64_t size;
     const enum compression compression = read_compression_header(image, section, &cursor, &size);
     if (cursor.failed || compression == COMPRESSION_NONE || size > MAX_SECTION_SIZE ||
         size / MAX_SECTION_RATIO > stored.size)
-        return;
-    struct decompressor *decompressor = decompressor_over(compression, span_from(stored, cursor.position));
-    inflated->data = reallocate(NULL, (size_t)size, 1);
-    if (decompressor_read(decompressor, inflated->data, (size_t)size) == size)
-        inflated->size = (size_t)size;
+        return (struct packed_section){0};
+    return (struct packed_section){compression, span_from(stored, cursor.position), (size_t)size};
+}
+
+uint64_t elf_section_size(const struct elf_image *image, const struct elf_section *section)
+{
+    return packed_section_of(image, section).size;
+}
+
+bool elf_section_expand(const struct elf_image *image, const struct elf_section *section, uint8_t *output,
+                        size_t size)
+{
+    const struct packed_section packed = packed_section_of(image, section);
+    struct decompressor *decompressor = decompressor_over(packed.compression, packed.stream);
+    const bool is_whole = decompressor_read(decompressor, output, size) == size;
     decompressor_destroy(decompressor);
+    return is_whole;
 }
 
 struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section)
 {
-    if (!section || section->type == SHT_NOBITS)
-        return (struct span){0};
-    const struct span stored = span_slice(image->file, section->offset, section->size);
-    if (!is_compressed(section))
-        return stored;
+    const struct packed_section packed = packed_section_of(image, section);
+    if (packed.compression == COMPRESSION_NONE)
+        return packed.stream;
     struct inflated_section *inflated = &image_of(image)->inflated[section - image->sections];
     if (once_begin(&inflated->once)) {
-        inflate_section(image, section, stored, inflated);
+        inflated->data = reallocate(NULL, packed.size, 1);
+        inflated->size = elf_section_expand(image, section, inflated->data, packed.size) ? packed.size : 0;
         once_end(&inflated->once);
     }
     return (struct span){inflated->data, inflated->size};

@@ -32,8 +32,8 @@ struct elf_image {
     size_t section_count;
 };
 
-/* `root` as for file_open_regular(). A compressed kernel module is expanded. A failure also leaves its cause in
- * errno: ENOEXEC for a file that is no ELF file. */
+/* `root` as for file_open_regular(). A compressed kernel module is expanded. A failure also leaves its cause
+ * in errno: ENOEXEC for a file that is no ELF file. */
 struct elf_image *elf_image_open(const char *root, const char *path, struct error *error);
 /* Copies `bytes`. `name` becomes the path. */
 struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error);
@@ -44,6 +44,10 @@ const struct elf_section *elf_find_section(const struct elf_image *image, const 
 const struct elf_segment *elf_find_segment(const struct elf_image *image, uint32_t type);
 /* Inflated on first use if compressed. Empty for a null or damaged section. */
 struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section);
+/* The same in two steps, into the caller's memory: the size once inflated, and the first `size` bytes. */
+uint64_t elf_section_size(const struct elf_image *image, const struct elf_section *section);
+bool elf_section_expand(const struct elf_image *image, const struct elf_section *section, uint8_t *output,
+                        size_t size);
 
 /* The file's bytes from `address` to the end of the loadable segment that holds it; empty if none does. */
 struct span elf_bytes_at(const struct elf_image *image, uint64_t address);

@@ -95,7 +95,8 @@ static bool parse_attempt(struct manifest *manifest, struct span line, struct st
 {
     const struct span word = line_take_word(&line);
     *attempt = (struct stored_attempt){0};
-    while (attempt->verdict < VERDICT_COUNT && !span_equals(word, span_of_string(verdict_word(attempt->verdict))))
+    while (attempt->verdict < VERDICT_COUNT &&
+           !span_equals(word, span_of_string(verdict_word(attempt->verdict))))
         attempt->verdict++;
     if (attempt->verdict == VERDICT_COUNT)
         return false;

@@ -1,5 +1,5 @@
-/* An archive's list of trails, as docs/archives.md describes it. With it, a search for a file ends as it did where
- * the archive was made. */
+/* An archive's list of trails, as docs/archives.md describes it. With it, a search for a file ends as it did
+ * where the archive was made. */
 #pragma once
 
 #include "base/buffer.h"

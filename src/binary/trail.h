@@ -1,5 +1,5 @@
-/* The record of one search for a file: every place that was tried, and what came of it. `doctor` shows trails,
- * and an archive stores them with the files that they found. */
+/* The record of one search for a file: every place that was tried, and what came of it. `doctor` shows
+ * trails, and an archive stores them with the files that they found. */
 #pragma once
 
 #include "base/array.h"
@@ -59,8 +59,8 @@ void trail_deinit(struct trail *trail);
 const struct attempt *trail_taken(const struct trail *trail);
 const struct attempt *trail_mismatch(const struct trail *trail);
 
-/* The searches made for `binary` so far: one for each purpose but that of companions, which come last. Null past
- * the end. Only while no other thread is searching. */
+/* The searches made for `binary` so far: one for each purpose but that of companions, which come last. Null
+ * past the end. Only while no other thread is searching. */
 const struct trail *binary_trail(const struct binary *binary, size_t index);
 
 enum {

@@ -46,8 +46,9 @@ char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
         return NULL;
     char *path = NULL;
     pthread_mutex_lock(&debuginfod->lock);
-    const int result =
-        debuginfod->is_unreachable ? -ENOENT : debuginfod->find[file](debuginfod->client, id->bytes, id->size, &path);
+    const int result = debuginfod->is_unreachable
+                           ? -ENOENT
+                           : debuginfod->find[file](debuginfod->client, id->bytes, id->size, &path);
     debuginfod->is_unreachable |= result == -ETIME; /* or every binary would wait as long again */
     pthread_mutex_unlock(&debuginfod->lock);
     if (result >= 0)

@@ -1,5 +1,5 @@
-/* Files from debuginfod servers. The client library is loaded on first use, and only if DEBUGINFOD_URLS is set. A
- * zeroed structure is ready. */
+/* Files from debuginfod servers. The client library is loaded on first use, and only if DEBUGINFOD_URLS is
+ * set. A zeroed structure is ready. */
 #pragma once
 
 #include "base/build_id.h"
@@ -16,7 +16,8 @@ struct debuginfod {
     pthread_mutex_t lock; /* a client serves one request at a time */
     void *client;
     void (*end)(void *client);
-    int (*find[2])(void *client, const unsigned char *id, int size, char **path); /* by enum debuginfod_file */
+    int (*find[2])(void *client, const unsigned char *id, int size,
+                   char **path); /* by enum debuginfod_file */
     bool is_unreachable;
 };
 

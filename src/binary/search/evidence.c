@@ -29,7 +29,8 @@ static uint64_t round_up(uint64_t value, uint64_t page)
 }
 
 /* A loader maps each segment by itself, but may first map the span of all of them to reserve it. */
-static bool mapping_fits_pages(const struct binary_identity *recorded, const struct elf_image *image, uint64_t page)
+static bool mapping_fits_pages(const struct binary_identity *recorded, const struct elf_image *image,
+                               uint64_t page)
 {
     uint64_t lowest = UINT64_MAX, highest = 0;
     bool starts_a_segment = false;
@@ -78,18 +79,20 @@ static bool generation_fits(const struct binary_identity *recorded, const char *
     return !is_known || generation.value == (uint32_t)recorded->inode_generation;
 }
 
-/* Devices are not compared, and neither are the upper halves of inodes: overlayfs and btrfs show stat() others than
- * the kernel records. */
+/* Devices are not compared, and neither are the upper halves of inodes: overlayfs and btrfs show stat()
+ * others than the kernel records. */
 static enum verdict judge_original(const struct binary_files *files, const char *path)
 {
     const struct binary_identity *recorded = &files->public.recorded;
     struct stat status;
     if (stat(path, &status) != 0)
         return VERDICT_UNREADABLE;
-    if (recorded->inode && ((uint32_t)status.st_ino != (uint32_t)recorded->inode || !generation_fits(recorded, path)))
+    if (recorded->inode &&
+        ((uint32_t)status.st_ino != (uint32_t)recorded->inode || !generation_fits(recorded, path)))
         return VERDICT_OTHER_INODE;
     const struct timespec end = files->set->recorded_until, changed = status.st_mtim;
-    const bool is_newer = changed.tv_sec != end.tv_sec ? changed.tv_sec > end.tv_sec : changed.tv_nsec > end.tv_nsec;
+    const bool is_newer =
+        changed.tv_sec != end.tv_sec ? changed.tv_sec > end.tv_sec : changed.tv_nsec > end.tv_nsec;
     return end.tv_sec && is_newer ? VERDICT_NEWER : VERDICT_TAKEN;
 }
 
@@ -108,8 +111,9 @@ enum verdict judge_without_id(const struct binary_files *files, enum standing st
             return verdict;
     } else if (!recorded->inode) {
         /* Tools that convert other formats to perf.data give neither inodes nor a loader's sizes. */
-        return recorded->mapped_offset < image->file.size || recorded->kind != BINARY_FILE ? VERDICT_TAKEN
-                                                                                           : VERDICT_OTHER_SIZE;
+        return recorded->mapped_offset < image->file.size || recorded->kind != BINARY_FILE
+                   ? VERDICT_TAKEN
+                   : VERDICT_OTHER_SIZE;
     }
     return size_fits(recorded, image) ? VERDICT_TAKEN : VERDICT_OTHER_SIZE;
 }

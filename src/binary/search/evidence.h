@@ -10,5 +10,6 @@ bool machine_fits(const struct binary_files *files, const struct elf_image *imag
 enum verdict judge_without_id(const struct binary_files *files, enum standing standing,
                               const struct elf_image *image);
 
-/* Whether the recording is known to come from the kernel that runs this machine, and no sysroot says otherwise. */
+/* Whether the recording is known to come from the kernel that runs this machine, and no sysroot says
+ * otherwise. */
 bool was_recorded_here(const struct binary_files *files);

@@ -1,5 +1,5 @@
-/* Every ELF file under the debug folders, by build-id and by name. The folders are walked once, when the first
- * question comes. A zeroed index is ready. */
+/* Every ELF file under the debug folders, by build-id and by name. The folders are walked once, when the
+ * first question comes. A zeroed index is ready. */
 #pragma once
 
 #include "base/arena.h"
@@ -18,7 +18,8 @@ struct loose_files {
     struct arena paths;
 };
 
-/* The files with that `id`, or if it has none, with that `name`; in the order of the folders, then of paths. */
+/* The files with that `id`, or if it has none, with that `name`; in the order of the folders, then of paths.
+ */
 const struct loose_file *loose_files_find(struct loose_files *files, const struct search_options *options,
                                           const struct build_id *id, const char *name, size_t *count);
 void loose_files_deinit(struct loose_files *files);

@@ -35,15 +35,18 @@ static void try_path(struct search *search, enum standing standing, const char *
     const struct trail *trail = search->trail;
     const bool was_absent =
         trail->attempts.count && trail->attempts.items[trail->attempts.count - 1].verdict == VERDICT_ABSENT;
-    if (was_absent && (strncmp(rest, "/lib", 4) == 0 || strncmp(rest, "/bin/", 5) == 0 || strncmp(rest, "/sbin/", 6) == 0))
+    if (was_absent &&
+        (strncmp(rest, "/lib", 4) == 0 || strncmp(rest, "/bin/", 5) == 0 || strncmp(rest, "/sbin/", 6) == 0))
         search_try(search, standing, root, "%s%s", has_usr ? "" : "/usr", rest);
 }
 
 static void try_kernel_paths(struct search *search, enum standing standing, const char *root)
 {
     static const char *const patterns[][2] = {
-        {DEBUG_ROOT "/boot/vmlinux-", ""}, {DEBUG_ROOT "/lib/modules/", "/vmlinux"},
-        {"/boot/vmlinux-", ""},            {"/lib/modules/", "/build/vmlinux"},
+        {DEBUG_ROOT "/boot/vmlinux-", ""},
+        {DEBUG_ROOT "/lib/modules/", "/vmlinux"},
+        {"/boot/vmlinux-", ""},
+        {"/lib/modules/", "/build/vmlinux"},
     };
     const char *release = search->files->set->target.kernel_release;
     for (size_t i = 0; release && !strchr(release, '/') && i < COUNT_OF(patterns); i++)
@@ -55,7 +58,8 @@ static void try_kernel_paths(struct search *search, enum standing standing, cons
 }
 
 /* Where the recorded machine itself kept the file. */
-static void try_recorded_place(struct search *search, enum standing standing, const char *root, const char *path)
+static void try_recorded_place(struct search *search, enum standing standing, const char *root,
+                               const char *path)
 {
     if (search->files->public.recorded.kind == BINARY_KERNEL)
         try_kernel_paths(search, standing, root);
@@ -139,7 +143,8 @@ static void try_debug_dirs(struct search *search, const char *name)
     for (size_t i = 0; i < count; i++)
         search_try(search, STANDING_GIVEN, NULL, "%s", files[i].path);
     for (size_t i = 0; !count && i < set->options.debug_dir_count; i++)
-        trail_add(search->trail, format_string("anywhere under %s", set->options.debug_dirs[i]), VERDICT_ABSENT);
+        trail_add(search->trail, format_string("anywhere under %s", set->options.debug_dirs[i]),
+                  VERDICT_ABSENT);
 }
 
 static void try_debuginfod(struct search *search, enum debuginfod_file file)
@@ -155,7 +160,8 @@ static void try_debuginfod(struct search *search, enum debuginfod_file file)
     free(path);
 }
 
-/* A process that still runs shows its own root, which is a container's, and its program even if that was deleted.
+/* A process that still runs shows its own root, which is a container's, and its program even if that was
+ * deleted.
  */
 static void try_running_process(struct search *search, const char *path)
 {
@@ -183,7 +189,8 @@ static struct span own_vdso(void)
 #endif
     if (!header)
         return (struct span){0};
-    return (struct span){(const uint8_t *)header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+    return (struct span){(const uint8_t *)header,
+                         header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
 }
 
 /* Without an id, a cache still answers if it holds just one vDSO for that machine. */
@@ -260,7 +267,8 @@ static const char *read_debuglink(const struct elf_image *code, uint32_t *checks
 {
     if (!code)
         return NULL;
-    struct cursor cursor = cursor_over(elf_section_bytes(code, elf_find_section(code, ".gnu_debuglink")), code->swap);
+    struct cursor cursor =
+        cursor_over(elf_section_bytes(code, elf_find_section(code, ".gnu_debuglink")), code->swap);
     const char *name = cursor_string(&cursor);
     cursor_skip(&cursor, -cursor.position & 3);
     *checksum = cursor_u32(&cursor);
@@ -325,13 +333,14 @@ static void try_beside(struct search *search, const struct elf_image *neighbour,
     const bool is_in_root = prefix && strncmp(found, prefix, strlen(prefix)) == 0;
     char *real = is_in_root ? copy_string(found + strlen(prefix)) : realpath(found, NULL);
     if (real)
-        search_try(search, STANDING_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real), real, path);
+        search_try(search, STANDING_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real),
+                   real, path);
     free(real);
     free(prefix);
 }
 
-void find_companion(struct binary_files *files, struct trail *trail, const char *path, const struct build_id *id,
-                    companion_test *test, const void *context)
+void find_companion(struct binary_files *files, struct trail *trail, const char *path,
+                    const struct build_id *id, companion_test *test, const void *context)
 {
     const struct search_options *options = &files->set->options;
     struct search search = {
@@ -352,7 +361,8 @@ void find_companion(struct binary_files *files, struct trail *trail, const char 
             try_beside(&search, neighbours[i], path_name(path));
     }
     try_given_build_id_folders(&search);
-    if (path && path[0] == '/' && search_may_use_host(files->set) && (search.id.size || test || !options->sysroot))
+    if (path && path[0] == '/' && search_may_use_host(files->set) &&
+        (search.id.size || test || !options->sysroot))
         search_try(&search, STANDING_GUESS, NULL, "%s", path);
     try_debug_dirs(&search, path ? path_name(path) : "");
     try_host_build_id_folders(&search);

@@ -6,5 +6,5 @@
 /* Each fills in its trail. The code comes first, then the debug file, then any companion. */
 void find_code(struct binary_files *files);
 void find_debug_file(struct binary_files *files);
-void find_companion(struct binary_files *files, struct trail *trail, const char *path, const struct build_id *id,
-                    companion_test *test, const void *context);
+void find_companion(struct binary_files *files, struct trail *trail, const char *path,
+                    const struct build_id *id, companion_test *test, const void *context);

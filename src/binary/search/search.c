@@ -18,7 +18,8 @@ int debug_detail(const struct elf_image *image)
     return (elf_find_section(image, ".symtab") ? 2 : 0) + (elf_find_section(image, ".debug_frame") ? 1 : 0);
 }
 
-static enum verdict judge_code(const struct search *search, enum standing standing, const struct elf_image *image)
+static enum verdict judge_code(const struct search *search, enum standing standing,
+                               const struct elf_image *image)
 {
     const bool is_same_build = build_id_matches(&search->id, &image->build_id);
     const bool is_vdso = search->files->public.recorded.kind == BINARY_VDSO;
@@ -80,7 +81,7 @@ static void conclude(struct search *search, char *place, struct elf_image *image
 
 enum verdict verdict_from_errno(void)
 {
-    return errno == ENOEXEC ? VERDICT_WRONG_FORMAT
+    return errno == ENOEXEC                      ? VERDICT_WRONG_FORMAT
            : errno == ENOENT || errno == ENOTDIR ? VERDICT_ABSENT
                                                  : VERDICT_UNREADABLE;
 }
@@ -128,7 +129,8 @@ void search_try_bytes(struct search *search, enum standing standing, const char 
 static void replay_member(struct search *search, const struct stored_attempt *stored)
 {
     struct error ignored;
-    struct elf_image *image = elf_image_open(search->files->set->options.archive_dir, stored->member, &ignored);
+    struct elf_image *image =
+        elf_image_open(search->files->set->options.archive_dir, stored->member, &ignored);
     if (!image) {
         trail_add(search->trail, copy_string(stored->place), verdict_from_errno());
         return;
@@ -146,6 +148,7 @@ void search_replay(struct search *search)
         if (stored[i].member)
             replay_member(search, &stored[i]);
         else
-            trail_add(search->trail, copy_string(stored[i].place), stored[i].verdict)->build_id = stored[i].build_id;
+            trail_add(search->trail, copy_string(stored[i].place), stored[i].verdict)->build_id =
+                stored[i].build_id;
     }
 }

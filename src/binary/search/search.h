@@ -1,12 +1,13 @@
-/* One search in progress: candidates are offered one by one, judged, and noted in the trail. Once the right file is
- * in hand, further offers cost nothing, so a list of places reads straight through. */
+/* One search in progress: candidates are offered one by one, judged, and noted in the trail. Once the right
+ * file is in hand, further offers cost nothing, so a list of places reads straight through. */
 #pragma once
 
 #include "binary/private.h"
 
 /* Who speaks for a candidate. It matters most where there is no build-id to compare. */
 enum standing {
-    STANDING_GIVEN, /* the user put it there, or the recorder did: it is a copy, with its own inode and times */
+    STANDING_GIVEN, /* the user put it there, or the recorder did: it is a copy, with its own inode and times
+                     */
     STANDING_HOST,  /* it lies at the recorded path of this machine, so it should be the very file that ran */
     STANDING_GUESS, /* nobody: it needs proof, and is no mismatch without */
 };
