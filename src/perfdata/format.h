@@ -31,6 +31,7 @@ enum record_type {
     RECORD_COMPRESSED = 81,
     RECORD_FINISHED_INIT = 82,
     RECORD_COMPRESSED2 = 83,
+    RECORD_SIMPLEPERF_EVENT_ID = 0x8006,
 };
 
 enum record_misc {
@@ -39,6 +40,45 @@ enum record_misc {
     MISC_MMAP_DATA = 1 << 13,
     MISC_MMAP_BUILD_ID = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
+    MISC_LOST_SAMPLES_FILTERED = 1 << 15,
+};
+
+/* Offsets in a recorded perf_event_attr, whose size and byte order need not be the host's. */
+enum attr_field {
+    ATTR_TYPE = 0,
+    ATTR_SIZE = 4,
+    ATTR_CONFIG = 8,
+    ATTR_PERIOD = 16,
+    ATTR_SAMPLE_TYPE = 24,
+    ATTR_READ_FORMAT = 32,
+    ATTR_FLAGS = 40,
+    ATTR_BRANCH_SAMPLE_TYPE = 72,
+    ATTR_USER_REGISTERS = 80,
+    ATTR_USER_STACK_SIZE = 88,
+    ATTR_CLOCK = 92,
+    ATTR_MAX_STACK = 108,
+};
+
+enum attr_flag {
+    FLAG_INHERIT = 1,
+    FLAG_EXCLUDE_USER = 4,
+    FLAG_EXCLUDE_KERNEL = 5,
+    FLAG_EXCLUDE_HYPERVISOR = 6,
+    FLAG_FREQUENCY = 10,
+    FLAG_PRECISE_LOW = 15,
+    FLAG_PRECISE_HIGH = 16,
+    FLAG_SAMPLE_ID_ALL = 18,
+    FLAG_EXCLUDE_USER_CHAIN = 22,
+    FLAG_USE_CLOCK = 25,
+    FLAG_DEFER_CHAIN = 38,
+    FLAG_DEFER_OUTPUT = 39,
+};
+
+enum {
+    READ_FORMAT_LOST = 1 << 4,
+    BRANCH_HARDWARE_INDEX = 1 << 17,
+    BRANCH_COUNTERS = 1 << 19,
+    SAMPLE_WEIGHT_STRUCT = 1 << 24,
 };
 
 enum feature {

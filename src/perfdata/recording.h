@@ -2,8 +2,17 @@
 #pragma once
 
 #include "base/arch.h"
+#include "base/arena.h"
 #include "base/array.h"
+#include "base/build_id.h"
+#include "base/table.h"
 #include "perfdata/sample.h"
+
+/* An entry of the table that says which build of each file was recorded. */
+struct recorded_build {
+    struct build_id id;
+    const char *path;
+};
 
 /* Strings are null where they were not recorded. */
 struct recording {
@@ -14,4 +23,17 @@ struct recording {
     const char *hostname, *kernel_release, *perf_version;
     const char *command_line;
     struct span tracing_data; /* tracepoint formats */
+    ARRAY(struct recorded_build) builds;
+    bool swap; /* it is not in the host's byte order */
+
+    struct table events_by_id;
+    struct arena arena; /* holds the events, strings and bytes above */
 };
+
+void recording_deinit(struct recording *recording);
+
+/* Takes in a feature section, or the same bytes from a RECORD_HEADER_FEATURE. Unknown ones are skipped. */
+void recording_read_feature(struct recording *recording, uint64_t feature, struct span bytes);
+bool recording_uses_feature(uint64_t feature);
+/* Takes in what a record says about the recording. False if it is not of a type that does. */
+bool recording_read_record(struct recording *recording, const struct record *record);

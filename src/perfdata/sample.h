@@ -14,6 +14,16 @@ struct event {
     uint32_t user_stack_size;  /* bytes asked for in each snapshot */
     uint16_t max_chain_length; /* the kernel's limit on a chain; zero if not recorded */
     bool excludes_user_chain;
+
+    /* What else decides how its records are laid out and read. */
+    uint64_t fixed_period; /* zero if it is sampled at a frequency */
+    uint64_t read_format, branch_sample_type;
+    uint8_t user_register_count;
+    bool has_record_ids; /* records other than samples end in its ids and a time */
+    bool is_inherited, defers_user_chain, uses_monotonic_clock;
+
+    /* As recorded, in the recording's byte order. */
+    struct span attr, ids;
 };
 
 enum register_abi {
@@ -34,9 +44,25 @@ struct sample {
     struct span chain;          /* u64 entries, with their context markers */
     struct span deferred_chain; /* the user part, where it arrived in a later record */
     struct span raw;
+    struct span counters; /* PERF_SAMPLE_READ, laid out by the event's read_format */
 
     enum register_abi register_abi;
     struct span user_registers; /* a u64 for each bit of the event's user_register_mask */
     struct span user_stack;     /* only the valid bytes; the first is at the sampled stack pointer */
     uint64_t user_stack_room;   /* bytes set aside for it: when all are valid, the stack may go on */
 };
+
+/* Where the parts that hold the stack lie in a sample record, as offsets. An absent part is an empty range. */
+struct sample_layout {
+    size_t chain_start, chain_end;       /* with its count */
+    size_t snapshot_start, snapshot_end; /* user registers and stack */
+};
+
+struct record;
+
+/* False if the record is too short for its event. `layout` may be null. */
+bool sample_decode(const struct record *record, const struct event *event, struct sample *sample,
+                   struct sample_layout *layout);
+
+/* The `index`th of the sample's counters. False past the last, and if they do not say whose they are. */
+bool sample_counter(const struct sample *sample, size_t index, uint64_t *id, uint64_t *value);

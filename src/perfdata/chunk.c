@@ -1,0 +1,114 @@
+#include "perfdata/chunk.h"
+
+#include "base/memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    HEAP_BUDGET = 48 << 20,
+    MAPPED_BUDGET = 24 << 20,
+};
+
+static int open_nameless(const char *folder)
+{
+    char *path = format_string("%s/unspool-XXXXXX", folder);
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    free(path);
+    return descriptor;
+}
+
+int temporary_file_open(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    if (chosen && *chosen)
+        return open_nameless(chosen);
+    const int descriptor = open_nameless("/var/tmp"); /* first, because /tmp is often memory */
+    return descriptor >= 0 ? descriptor : open_nameless("/tmp");
+}
+
+void chunk_pool_deinit(struct chunk_pool *pool)
+{
+    while (pool->spare) {
+        struct chunk *chunk = pool->spare;
+        pool->spare = chunk->next;
+        free(chunk->data);
+        free(chunk);
+    }
+}
+
+void chunk_pool_touched(struct chunk_pool *pool, size_t size)
+{
+    pool->bytes_since_sweep += size;
+    if (pool->bytes_since_sweep < MAPPED_BUDGET || pool->file_bytes <= MAPPED_BUDGET)
+        return;
+    pool->bytes_since_sweep = 0;
+    for (const struct chunk *chunk = pool->in_files; chunk; chunk = chunk->next)
+        madvise(chunk->data, chunk->size, MADV_DONTNEED);
+}
+
+static struct chunk *adopt_mapping(struct chunk_pool *pool, void *data, size_t size)
+{
+    if (data == MAP_FAILED)
+        return NULL;
+    struct chunk *chunk = allocate(1, sizeof *chunk);
+    *chunk = (struct chunk){data, size, 1, true, pool, pool->in_files, &pool->in_files};
+    if (chunk->next)
+        chunk->next->link = &chunk->next;
+    pool->in_files = chunk;
+    pool->file_bytes += size;
+    return chunk;
+}
+
+struct chunk *chunk_map(struct chunk_pool *pool, int descriptor, uint64_t offset, size_t size)
+{
+    return adopt_mapping(pool, mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset), size);
+}
+
+static struct chunk *allocate_in_file(struct chunk_pool *pool)
+{
+    const int descriptor = temporary_file_open();
+    if (descriptor < 0)
+        return NULL;
+    void *data = MAP_FAILED;
+    if (fallocate(descriptor, 0, 0, CHUNK_BLOCK_SIZE) == 0) /* or a full disk would be a signal, later */
+        data = mmap(NULL, CHUNK_BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    close(descriptor);
+    return adopt_mapping(pool, data, CHUNK_BLOCK_SIZE);
+}
+
+struct chunk *chunk_allocate(struct chunk_pool *pool)
+{
+    struct chunk *chunk = pool->spare;
+    if (chunk) {
+        pool->spare = chunk->next;
+        return chunk_retain(chunk);
+    }
+    if (pool->heap_bytes >= HEAP_BUDGET && (chunk = allocate_in_file(pool)))
+        return chunk;
+    chunk = allocate(1, sizeof *chunk);
+    chunk->data = reallocate(NULL, CHUNK_BLOCK_SIZE, 1);
+    chunk->size = CHUNK_BLOCK_SIZE;
+    chunk->pool = pool;
+    pool->heap_bytes += CHUNK_BLOCK_SIZE;
+    return chunk_retain(chunk);
+}
+
+void chunk_destroy(struct chunk *chunk)
+{
+    struct chunk_pool *pool = chunk->pool;
+    if (!chunk->is_in_file) {
+        chunk->next = pool->spare;
+        pool->spare = chunk;
+        return;
+    }
+    *chunk->link = chunk->next;
+    if (chunk->next)
+        chunk->next->link = chunk->link;
+    pool->file_bytes -= chunk->size;
+    munmap(chunk->data, chunk->size);
+    free(chunk);
+}

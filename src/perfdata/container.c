@@ -1,0 +1,308 @@
+#include "perfdata/container.h"
+
+#include "base/file.h"
+#include "perfdata/events.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAGIC_SIZE = 8,
+    SECTION_SIZE = 16,
+    OLDEST_HEADER_SIZE = 72, /* it had no features */
+    MAX_SECTION_SIZE = 256 << 20,
+    MAX_EVENT_IDS = 1 << 22,
+    MAX_ATTR_TABLE_SIZE = 16 << 20,
+};
+
+struct file_header {
+    uint64_t attr_size;
+    struct file_section attrs, data;
+    uint64_t feature_bits[FEATURE_BITS / 64];
+};
+
+static size_t read_at(int descriptor, uint64_t offset, uint8_t *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        const ssize_t got = pread(descriptor, bytes + done, size - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    return done;
+}
+
+static bool holds(const struct container *container, struct file_section section)
+{
+    return section.offset <= container->size && section.size <= container->size - section.offset;
+}
+
+bool container_read(const struct container *container, struct file_section section, struct buffer *bytes)
+{
+    bytes->size = 0;
+    if (!holds(container, section) || section.size > MAX_SECTION_SIZE)
+        return false;
+    const size_t size = (size_t)section.size;
+    return read_at(container->descriptor, section.offset, buffer_extend(bytes, size), size) == size;
+}
+
+static struct file_section take_section(struct cursor *cursor)
+{
+    const uint64_t offset = cursor_u64(cursor);
+    return (struct file_section){offset, cursor_u64(cursor)};
+}
+
+static bool fail_in_header(const struct recording *recording, struct error *error)
+{
+    return fail(error, "%s is cut short or damaged in its header: no sample can be read", recording->name);
+}
+
+/* Learns the byte order and the format from the first PIPE_HEADER_SIZE bytes. */
+static bool read_magic(struct container *container, struct span start, struct recording *recording,
+                       struct error *error)
+{
+    const char *name = recording->name;
+    if (!start.size)
+        return fail(error, "%s is empty", name);
+    struct cursor cursor = cursor_over(start, false);
+    const uint64_t magic = cursor_u64(&cursor);
+    if (magic != PERFDATA_MAGIC && magic != __builtin_bswap64(PERFDATA_MAGIC)) {
+        if (span_starts_with(start, span_of_string("PERFFILE")))
+            return fail(error, "%s is in the format of perf 3.3 or older, which unspool does not read", name);
+        if (span_starts_with(span_of_string("PERFILE2"), start))
+            return fail_in_header(recording, error);
+        return fail(error, "%s is not a perf recording", name);
+    }
+    recording->swap = cursor.swap = magic != PERFDATA_MAGIC;
+    const uint64_t header_size = cursor_u64(&cursor);
+    container->is_pipe_format = header_size == PIPE_HEADER_SIZE;
+    return container->is_pipe_format || header_size >= OLDEST_HEADER_SIZE || fail_in_header(recording, error);
+}
+
+static bool read_header(const struct container *container, bool swap, struct file_header *header)
+{
+    uint8_t bytes[FILE_HEADER_SIZE];
+    struct cursor cursor =
+        cursor_over((struct span){bytes, read_at(container->descriptor, 0, bytes, sizeof bytes)}, swap);
+    cursor_skip(&cursor, MAGIC_SIZE);
+    const bool has_features = cursor_u64(&cursor) >= FILE_HEADER_SIZE;
+    header->attr_size = cursor_u64(&cursor);
+    header->attrs = take_section(&cursor);
+    header->data = take_section(&cursor);
+    take_section(&cursor); /* event types, long unused */
+    for (size_t i = 0; i < COUNT_OF(header->feature_bits); i++)
+        header->feature_bits[i] = has_features ? cursor_u64(&cursor) : 0;
+
+    /* The bitmap is of longs. A 32-bit big-endian writer shows by where the ever-present host name landed. */
+    const uint64_t hostname_bit = UINT64_C(1) << FEATURE_HOSTNAME;
+    if (!(header->feature_bits[0] & hostname_bit) && header->feature_bits[0] >> 32 & hostname_bit)
+        for (size_t i = 0; i < COUNT_OF(header->feature_bits); i++)
+            header->feature_bits[i] = header->feature_bits[i] << 32 | header->feature_bits[i] >> 32;
+    return !cursor.failed && header->attr_size >= PERF_ATTR_SIZE_VER0 + SECTION_SIZE &&
+           header->attrs.size <= MAX_ATTR_TABLE_SIZE && header->data.offset >= OLDEST_HEADER_SIZE;
+}
+
+static bool read_events(const struct container *container, const struct file_header *header,
+                        struct recording *recording)
+{
+    struct buffer table = {0}, ids = {0};
+    bool ok = container_read(container, header->attrs, &table);
+    uint64_t id_count = 0;
+    struct cursor cursor = cursor_over(buffer_span(&table), recording->swap);
+    while (ok && cursor_left(&cursor) >= header->attr_size) {
+        const struct span attr = cursor_take(&cursor, header->attr_size - SECTION_SIZE);
+        const struct file_section id_section = take_section(&cursor);
+        id_count += id_section.size / sizeof(uint64_t);
+        ok = id_count <= MAX_EVENT_IDS && container_read(container, id_section, &ids);
+        if (ok)
+            events_add(recording, attr, buffer_span(&ids));
+    }
+    buffer_deinit(&table);
+    buffer_deinit(&ids);
+    return ok;
+}
+
+static bool has_feature(const struct file_header *header, unsigned feature)
+{
+    return header->feature_bits[feature / 64] >> feature % 64 & 1;
+}
+
+static void read_features(struct container *container, const struct file_header *header,
+                          struct recording *recording)
+{
+    uint8_t table[FEATURE_BITS * SECTION_SIZE];
+    const size_t size = read_at(container->descriptor, header->data.offset + header->data.size, table, sizeof table);
+    struct cursor cursor = cursor_over((struct span){table, size}, recording->swap);
+    struct buffer bytes = {0};
+    for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
+        if (!has_feature(header, feature))
+            continue;
+        const struct file_section section = take_section(&cursor);
+        if (cursor.failed || !holds(container, section)) {
+            container->is_cut = true;
+            continue;
+        }
+        container->features[feature] = section;
+        if (recording_uses_feature(feature) && container_read(container, section, &bytes))
+            recording_read_feature(recording, feature, buffer_span(&bytes));
+    }
+    buffer_deinit(&bytes);
+}
+
+static void add_main_source(struct container *container, const struct recording *recording, uint64_t start,
+                            uint64_t end)
+{
+    array_push(&container->sources,
+               (struct shard_source){recording->name, recording->swap,
+                                     container->is_pipe_format ? container->stream : NULL,
+                                     container->descriptor, start, end});
+}
+
+static int is_shard(const struct dirent *entry)
+{
+    const char *name = entry->d_name;
+    return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
+}
+
+static bool add_shard(struct container *container, struct recording *recording, const char *path,
+                      struct error *error)
+{
+    const int descriptor = file_open_regular(NULL, path);
+    if (descriptor < 0)
+        return fail_errno(error, "cannot open %s", path);
+    const off_t size = lseek(descriptor, 0, SEEK_END);
+    array_push(&container->sources,
+               (struct shard_source){arena_copy(&recording->arena, path, strlen(path)), recording->swap, NULL,
+                                     descriptor, 0, (uint64_t)MAX(size, 0)});
+    return true;
+}
+
+static bool add_shards(struct container *container, const char *folder, struct recording *recording,
+                       struct error *error)
+{
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, is_shard, versionsort);
+    if (count < 0)
+        return fail_errno(error, "cannot list %s", folder);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        char *path = format_string("%s/%s", folder, entries[i]->d_name);
+        ok = ok && add_shard(container, recording, path, error);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+/* `folder` is where shards would be, or null. */
+static bool open_file_format(struct container *container, const char *folder, struct recording *recording,
+                             struct error *error)
+{
+    struct file_header header;
+    if (!read_header(container, recording->swap, &header) || !read_events(container, &header, recording))
+        return fail_in_header(recording, error);
+    container->is_cut = !holds(container, header.data);
+    container->is_unfinished = header.data.size == 0;
+    const bool is_whole = !container->is_cut && !container->is_unfinished;
+    if (is_whole)
+        read_features(container, &header, recording);
+    add_main_source(container, recording, header.data.offset,
+                    is_whole ? header.data.offset + header.data.size : container->size);
+    return !folder || !has_feature(&header, FEATURE_DIR_FORMAT) || add_shards(container, folder, recording, error);
+}
+
+/* A file's header points to its end, so one that comes as a stream is copied to where it can be sought in. */
+static bool open_stream(struct container *container, struct recording *recording, struct error *error)
+{
+    if (!(container->stream = byte_stream_create(container->descriptor, recording->name, error)))
+        return false;
+    uint8_t bytes[PIPE_HEADER_SIZE];
+    struct span start = {bytes, 0};
+    for (size_t size = 1; size && start.size < sizeof bytes; start.size += size)
+        if (!byte_stream_read(container->stream, bytes + start.size, sizeof bytes - start.size, &size, error))
+            return false;
+    if (start.size < sizeof bytes && byte_stream_damage(container->stream))
+        return fail(error, "cannot decompress %s: %s", recording->name, byte_stream_damage(container->stream));
+    if (!read_magic(container, start, recording, error))
+        return false;
+    if (container->is_pipe_format) {
+        add_main_source(container, recording, PIPE_HEADER_SIZE, 0);
+        return true;
+    }
+    const int copy = byte_stream_spool(container->stream, start, error);
+    if (copy < 0)
+        return false;
+    close(container->descriptor);
+    container->descriptor = copy;
+    container->size = (uint64_t)lseek(copy, 0, SEEK_END);
+    return open_file_format(container, NULL, recording, error);
+}
+
+static bool open_descriptor(struct container *container, const char *folder, struct recording *recording,
+                            struct error *error)
+{
+    struct stat status;
+    if (fstat(container->descriptor, &status) != 0)
+        return fail_errno(error, "cannot read %s", recording->name);
+    if (isatty(container->descriptor))
+        return fail(error, "%s is a terminal, not a recording", recording->name);
+    if (!S_ISREG(status.st_mode) || lseek(container->descriptor, 0, SEEK_CUR) != 0)
+        return open_stream(container, recording, error);
+
+    uint8_t bytes[PIPE_HEADER_SIZE];
+    const struct span start = {bytes, read_at(container->descriptor, 0, bytes, sizeof bytes)};
+    if (is_compressed_file(start))
+        return open_stream(container, recording, error);
+    container->size = (uint64_t)status.st_size;
+    if (!read_magic(container, start, recording, error))
+        return false;
+    if (!container->is_pipe_format)
+        return open_file_format(container, folder, recording, error);
+    add_main_source(container, recording, PIPE_HEADER_SIZE, container->size);
+    return true;
+}
+
+bool container_open(struct container *container, const char *path, struct recording *recording,
+                    struct error *error)
+{
+    *container = (struct container){.descriptor = -1};
+    const bool is_standard_input = strcmp(path, "-") == 0;
+    recording->name = is_standard_input ? "standard input" : arena_copy(&recording->arena, path, strlen(path));
+
+    char *folder = NULL;
+    struct stat status;
+    if (is_standard_input) {
+        container->descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        char *header_path = format_string("%s/data", path);
+        container->descriptor = file_open_regular(NULL, header_path);
+        free(header_path);
+        if (container->descriptor < 0 && errno != EACCES)
+            return fail(error, "%s is a directory, but no recording: it holds no file named \"data\"", path);
+        folder = copy_string(path);
+    } else {
+        container->descriptor = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+        folder = strcmp(path_name(path), "data") == 0 ? path_folder(path) : NULL;
+    }
+    const bool ok = container->descriptor >= 0 ? open_descriptor(container, folder, recording, error)
+                                               : fail_errno(error, "cannot open %s", recording->name);
+    free(folder);
+    return ok;
+}
+
+void container_close(struct container *container)
+{
+    for (size_t i = 1; i < container->sources.count; i++)
+        close(container->sources.items[i].descriptor);
+    array_deinit(&container->sources);
+    byte_stream_destroy(container->stream);
+    if (container->descriptor >= 0)
+        close(container->descriptor);
+}

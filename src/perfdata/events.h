@@ -1,0 +1,22 @@
+/* The events of a recording, and which of them a record belongs to. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "perfdata/records.h"
+
+/* Copies the recorded perf_event_attr and its array of ids. */
+void events_add(struct recording *recording, struct span attr, struct span ids);
+
+/* Each is null if there is no such event. */
+struct event *event_by_id(const struct recording *recording, uint64_t id);
+const struct event *event_of_sample(const struct recording *recording, const struct record *record);
+
+/* When a record of the kernel's happened, and in which thread; 0 and -1 if it does not say. */
+uint64_t record_time(const struct recording *recording, const struct record *record);
+int32_t record_tid(const struct recording *recording, const struct record *record);
+
+/* Where a flag lies in a recorded attr: compilers fill bit fields from the top on big-endian machines. */
+static inline uint8_t attr_flag_mask(enum attr_flag flag, bool swap)
+{
+    return (uint8_t)(swap != HOST_IS_BIG_ENDIAN ? 0x80 >> flag % 8 : 1 << flag % 8);
+}

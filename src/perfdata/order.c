@@ -1,0 +1,112 @@
+#include "perfdata/order.h"
+
+enum {
+    MAX_RUN_LENGTH = 4096, /* so that what has been taken from a long run is freed soon */
+    PREFETCH_DISTANCE = 4,
+};
+
+struct order_entry {
+    uint64_t time;
+    const uint8_t *data;
+    struct chunk *chunk;
+};
+
+struct order_run {
+    uint64_t next_time, number;
+    size_t next;
+    ARRAY(struct order_entry) entries;
+};
+
+static bool precedes(const struct order_run *a, const struct order_run *b)
+{
+    return a->next_time != b->next_time ? a->next_time < b->next_time : a->number < b->number;
+}
+
+static void run_destroy(struct order_run *run)
+{
+    for (size_t i = run->next; i < run->entries.count; i++)
+        chunk_release(run->entries.items[i].chunk);
+    array_deinit(&run->entries);
+    free(run);
+}
+
+void order_queue_deinit(struct order_queue *queue)
+{
+    array_for_each (run, &queue->heap)
+        run_destroy(*run);
+    array_deinit(&queue->heap);
+}
+
+static struct order_run *start_run(struct order_queue *queue, uint64_t time)
+{
+    struct order_run *run = allocate(1, sizeof *run);
+    run->next_time = time;
+    run->number = queue->runs_made++;
+    size_t index = queue->heap.count;
+    array_push(&queue->heap, run);
+    for (; index && precedes(run, queue->heap.items[(index - 1) / 2]); index = (index - 1) / 2)
+        queue->heap.items[index] = queue->heap.items[(index - 1) / 2];
+    return queue->open_run = queue->heap.items[index] = run;
+}
+
+void order_queue_push(struct order_queue *queue, const struct record *record)
+{
+    struct order_run *run = queue->open_run;
+    if (!run || run->entries.count == MAX_RUN_LENGTH ||
+        record->time < run->entries.items[run->entries.count - 1].time)
+        run = start_run(queue, record->time);
+    array_push(&run->entries,
+               (struct order_entry){record->time, record->bytes.data, chunk_retain(record->chunk)});
+    queue->count++;
+    queue->bytes += record->bytes.size;
+}
+
+uint64_t order_queue_first_time(const struct order_queue *queue)
+{
+    return queue->heap.items[0]->next_time;
+}
+
+void order_queue_peek(const struct order_queue *queue, bool swap, struct record *record)
+{
+    const struct order_run *run = queue->heap.items[0];
+    const struct order_entry *entry = &run->entries.items[run->next];
+    if (run->next + PREFETCH_DISTANCE < run->entries.count) {
+        const uint8_t *ahead = entry[PREFETCH_DISTANCE].data;
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + 64);
+    }
+    record->swap = swap;
+    record->time = entry->time;
+    record->chunk = entry->chunk;
+    record->bytes = (struct span){entry->data, record_read_header(record, entry->data)};
+}
+
+static void sift_down(struct order_queue *queue, struct order_run *run)
+{
+    struct order_run **heap = queue->heap.items;
+    size_t index = 0;
+    for (size_t child = 1; child < queue->heap.count; index = child, child = child * 2 + 1) {
+        child += child + 1 < queue->heap.count && precedes(heap[child + 1], heap[child]);
+        if (!precedes(heap[child], run))
+            break;
+        heap[index] = heap[child];
+    }
+    heap[index] = run;
+}
+
+void order_queue_pop(struct order_queue *queue, const struct record *record)
+{
+    struct order_run *run = queue->heap.items[0];
+    queue->count--;
+    queue->bytes -= record->bytes.size;
+    if (++run->next < run->entries.count) {
+        run->next_time = run->entries.items[run->next].time;
+        sift_down(queue, run);
+        return;
+    }
+    if (queue->open_run == run)
+        queue->open_run = NULL;
+    run_destroy(run);
+    if (--queue->heap.count)
+        sift_down(queue, queue->heap.items[queue->heap.count]);
+}

@@ -1,0 +1,26 @@
+/* Reads a recording of any kind, once, and gives its records in time order. */
+#pragma once
+
+#include "base/warnings.h"
+#include "perfdata/container.h"
+
+struct reader_totals {
+    uint64_t sample_records; /* so far, readable or not */
+    uint64_t lost;
+    uint64_t bytes_read, bytes; /* `bytes` is zero for a stream */
+    bool is_cut;                /* final after READ_END */
+};
+
+/* `path` is "-" for standard input. `warnings` is borrowed. */
+struct reader *reader_open(const char *path, struct warnings *warnings, struct error *error);
+/* Chunks that were retained must be released first. */
+void reader_close(struct reader *reader);
+
+/* The next record, valid until the next call; for a PERF_RECORD_SAMPLE it fills `sample` too. Records without a
+ * time come as soon as they are met. Whatever a record says about the recording has been taken in. */
+enum read_result reader_next(struct reader *reader, struct record *record, struct sample *sample,
+                             struct error *error);
+
+const struct recording *reader_recording(const struct reader *reader);
+const struct container *reader_container(const struct reader *reader);
+struct reader_totals reader_totals(const struct reader *reader);

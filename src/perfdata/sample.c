@@ -1,0 +1,128 @@
+#include "perfdata/sample.h"
+
+#include "perfdata/records.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    BRANCH_ENTRY_SIZE = 3 * WORD,
+};
+
+static uint64_t word_if(struct cursor *body, uint64_t is_present)
+{
+    return is_present ? cursor_u64(body) : 0;
+}
+
+static size_t counter_times_size(uint64_t format)
+{
+    return WORD * (size_t)(!!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) + !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING));
+}
+
+static size_t counter_size(uint64_t format)
+{
+    return WORD * (size_t)(1 + !!(format & PERF_FORMAT_ID) + !!(format & READ_FORMAT_LOST));
+}
+
+static struct span take_counters(struct cursor *body, uint64_t format)
+{
+    const size_t start = body->position;
+    const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
+    cursor_skip(body, counter_times_size(format));
+    cursor_take_array(body, count, counter_size(format));
+    return span_slice(body->bytes, start, body->position - start);
+}
+
+bool sample_counter(const struct sample *sample, size_t index, uint64_t *id, uint64_t *value)
+{
+    const uint64_t format = sample->event->read_format;
+    struct cursor counters = cursor_over(sample->counters, sample->swap);
+    if (format & PERF_FORMAT_GROUP) {
+        cursor_skip(&counters, WORD + counter_times_size(format) + (uint64_t)index * counter_size(format));
+        *value = cursor_u64(&counters);
+    } else {
+        *value = cursor_u64(&counters);
+        cursor_skip(&counters, index ? UINT64_MAX : counter_times_size(format));
+    }
+    *id = cursor_u64(&counters);
+    return (format & PERF_FORMAT_ID) && !counters.failed;
+}
+
+static void skip_branches(struct cursor *body, uint64_t branch_type)
+{
+    const uint64_t count = cursor_u64(body);
+    word_if(body, branch_type & BRANCH_HARDWARE_INDEX);
+    cursor_take_array(body, count, BRANCH_ENTRY_SIZE + (branch_type & BRANCH_COUNTERS ? WORD : 0));
+}
+
+/* False if the registers are of a kind whose size is unknown, which hides all that follows them. */
+static bool decode_snapshot(struct cursor *body, const struct event *event, struct sample *sample)
+{
+    const uint64_t abi = word_if(body, event->sample_type & PERF_SAMPLE_REGS_USER);
+    if (abi > REGISTER_ABI_64)
+        return false;
+    sample->register_abi = (enum register_abi)abi;
+    sample->user_registers = cursor_take(body, abi ? (uint64_t)event->user_register_count * WORD : 0);
+
+    sample->user_stack_room = word_if(body, event->sample_type & PERF_SAMPLE_STACK_USER);
+    sample->user_stack = cursor_take(body, sample->user_stack_room);
+    const uint64_t valid = word_if(body, sample->user_stack_room);
+    sample->user_stack.size = (size_t)MIN(sample->user_stack.size, valid);
+    return true;
+}
+
+static void decode_fixed_fields(struct cursor *body, const struct event *event, struct sample *sample)
+{
+    const uint64_t type = event->sample_type;
+    word_if(body, type & PERF_SAMPLE_IDENTIFIER);
+    sample->ip = word_if(body, type & PERF_SAMPLE_IP);
+    sample->pid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(body) : -1;
+    sample->tid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(body) : -1;
+    sample->time = word_if(body, type & PERF_SAMPLE_TIME);
+    sample->address = word_if(body, type & PERF_SAMPLE_ADDR);
+    word_if(body, type & PERF_SAMPLE_ID);
+    word_if(body, type & PERF_SAMPLE_STREAM_ID);
+    sample->cpu = -1;
+    if (type & PERF_SAMPLE_CPU) {
+        sample->cpu = (int32_t)cursor_u32(body);
+        cursor_skip(body, sizeof(uint32_t));
+    }
+    sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : MAX(event->fixed_period, 1);
+}
+
+__attribute__((flatten)) bool sample_decode(const struct record *record, const struct event *event,
+                                            struct sample *sample, struct sample_layout *layout)
+{
+    const uint64_t type = event->sample_type;
+    struct cursor body = record_body(record);
+    struct sample_layout found;
+    sample->event = event;
+    sample->swap = record->swap;
+    sample->misc = record->misc;
+    decode_fixed_fields(&body, event, sample);
+    sample->counters = type & PERF_SAMPLE_READ ? take_counters(&body, event->read_format) : (struct span){0};
+
+    found.chain_start = body.position;
+    sample->chain = cursor_take_array(&body, word_if(&body, type & PERF_SAMPLE_CALLCHAIN), WORD);
+    sample->deferred_chain = (struct span){0};
+    found.chain_end = body.position;
+
+    sample->raw = cursor_take(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(&body, event->branch_sample_type);
+
+    found.snapshot_start = body.position;
+    const bool is_known = decode_snapshot(&body, event, sample);
+    found.snapshot_end = body.position;
+    if (!is_known) {
+        sample->register_abi = REGISTER_ABI_NONE;
+        sample->user_registers = sample->user_stack = (struct span){0};
+        sample->user_stack_room = 0;
+    }
+
+    /* Nothing after the weight is of use here. */
+    sample->weight = word_if(&body, is_known ? type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT) : 0);
+    if (type & SAMPLE_WEIGHT_STRUCT)
+        sample->weight &= UINT32_MAX;
+    if (layout)
+        *layout = found;
+    return !body.failed;
+}

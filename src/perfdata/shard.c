@@ -1,0 +1,201 @@
+#include "perfdata/shard.h"
+
+#include "base/memory.h"
+
+#include <zstd.h>
+
+enum {
+    WINDOW_ALIGNMENT = 2 << 20, /* lets the kernel map huge pages of its cache whole */
+    WINDOW_SIZE = 2 * WINDOW_ALIGNMENT + RECORD_MAX_SIZE + 1,
+    PREFETCH_DISTANCE = 4,
+    /* Simpleperf's own records start here, and hold the upper half of their size in `misc`. */
+    FIRST_SIMPLEPERF_RECORD = 0x8000,
+    LAST_PLAUSIBLE_RECORD = 0xffff,
+};
+
+/* Records that are in memory and not yet taken. The last may be incomplete. */
+struct window {
+    struct chunk *chunk;
+    size_t start, end;
+    uint64_t payload_left; /* of the record taken last */
+};
+
+struct shard {
+    struct shard_source source;
+    struct chunk_pool *pool;
+    struct window outer;
+    uint64_t loaded; /* the position of the outer window's end */
+    bool was_waiting;
+
+    ZSTD_DStream *zstd;
+    struct span compressed; /* in the outer window */
+    bool zstd_may_hold_output;
+    struct window inflated;
+
+    const char *flaw;
+};
+
+struct shard *shard_create(const struct shard_source *source, struct chunk_pool *pool)
+{
+    struct shard *shard = allocate(1, sizeof *shard);
+    shard->source = *source;
+    shard->pool = pool;
+    shard->loaded = source->start;
+    return shard;
+}
+
+void shard_destroy(struct shard *shard)
+{
+    chunk_release(shard->outer.chunk);
+    chunk_release(shard->inflated.chunk);
+    ZSTD_freeDStream(shard->zstd);
+    free(shard);
+}
+
+uint64_t shard_position(const struct shard *shard)
+{
+    return shard->loaded - (shard->outer.end - shard->outer.start);
+}
+
+const char *shard_flaw(const struct shard *shard)
+{
+    return shard->flaw;
+}
+
+static uint64_t payload_size(const struct record *record)
+{
+    struct cursor body = record_body(record);
+    if (record->type == RECORD_HEADER_TRACING_DATA)
+        return cursor_u32(&body);
+    if (record->type == RECORD_AUXTRACE)
+        return cursor_u64(&body);
+    return record->type >= FIRST_SIMPLEPERF_RECORD ? (uint64_t)record->misc << 16 : 0;
+}
+
+/* False if the window holds no whole record, or if what it holds is none: that sets the flaw. */
+static bool take_record(struct shard *shard, struct window *window, struct record *record)
+{
+    const size_t available = window->end - window->start;
+    if (available < (window->payload_left ? 1 : RECORD_HEADER_SIZE))
+        return false;
+    const uint8_t *data = window->chunk->data + window->start;
+    *record = (struct record){.type = RECORD_PAYLOAD, .swap = shard->source.swap, .chunk = window->chunk};
+    if (UNLIKELY(window->payload_left)) {
+        record->bytes = (struct span){data, (size_t)MIN(available, window->payload_left)};
+        window->payload_left -= record->bytes.size;
+    } else {
+        record->bytes = (struct span){data, record_read_header(record, data)};
+        if (record->bytes.size < RECORD_HEADER_SIZE || record->type > LAST_PLAUSIBLE_RECORD)
+            shard->flaw = "bytes that are no record";
+        if (shard->flaw || record->bytes.size > available)
+            return false;
+        if (record->type >= RECORD_HEADER_ATTR)
+            window->payload_left = payload_size(record);
+        /* Snapshots are all of one size, and each header would otherwise be a wait for memory. */
+        if (record->bytes.size * PREFETCH_DISTANCE < available)
+            __builtin_prefetch(data + record->bytes.size * PREFETCH_DISTANCE);
+    }
+    window->start += record->bytes.size;
+    return true;
+}
+
+/* Makes sure that some bytes can be appended to the window, and that a whole record will fit. */
+static void make_room(struct chunk_pool *pool, struct window *window)
+{
+    if (window->chunk && window->end < window->chunk->size)
+        return;
+    struct chunk *fresh = chunk_allocate(pool);
+    if (window->chunk)
+        memcpy(fresh->data, window->chunk->data + window->start, window->end - window->start);
+    chunk_release(window->chunk);
+    *window = (struct window){fresh, 0, window->end - window->start, window->payload_left};
+}
+
+static void start_inflating(struct shard *shard, const struct record *record)
+{
+    if (!shard->zstd && !(shard->zstd = ZSTD_createDStream()))
+        out_of_memory();
+    struct cursor body = record_body(record);
+    const uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
+    shard->compressed = cursor_take(&body, size);
+    if (body.failed)
+        shard->flaw = "a damaged compressed record";
+}
+
+static void inflate_some(struct shard *shard)
+{
+    struct window *window = &shard->inflated;
+    make_room(shard->pool, window);
+    ZSTD_inBuffer in = {shard->compressed.data, shard->compressed.size, 0};
+    ZSTD_outBuffer out = {window->chunk->data, window->chunk->size, window->end};
+    if (ZSTD_isError(ZSTD_decompressStream(shard->zstd, &out, &in))) {
+        shard->flaw = "a damaged compressed record";
+        return;
+    }
+    shard->compressed = span_from(shard->compressed, in.pos);
+    shard->zstd_may_hold_output = out.pos == out.size;
+    window->end = out.pos;
+}
+
+/* This and load_from_stream() give READ_RECORD when there are more bytes. */
+static enum read_result load_from_file(struct shard *shard, struct error *error)
+{
+    const struct shard_source *source = &shard->source;
+    if (shard->loaded >= source->end)
+        return READ_END;
+    const uint64_t position = shard_position(shard), offset = position - position % WINDOW_ALIGNMENT;
+    const size_t size = (size_t)MIN(source->end - offset, WINDOW_SIZE);
+    struct chunk *chunk = chunk_map(shard->pool, source->descriptor, offset, size);
+    if (!chunk) {
+        fail_errno(error, "cannot read %s", source->name);
+        return READ_FAILED;
+    }
+    chunk_release(shard->outer.chunk);
+    shard->outer = (struct window){chunk, (size_t)(position - offset), size, shard->outer.payload_left};
+    shard->loaded = offset + size;
+    return READ_RECORD;
+}
+
+static enum read_result load_from_stream(struct shard *shard, struct error *error)
+{
+    shard->was_waiting = !shard->was_waiting && !byte_stream_is_ready(shard->source.stream);
+    if (shard->was_waiting)
+        return READ_WAITING;
+    struct window *window = &shard->outer;
+    make_room(shard->pool, window);
+    size_t size;
+    if (!byte_stream_read(shard->source.stream, window->chunk->data + window->end,
+                          window->chunk->size - window->end, &size, error))
+        return READ_FAILED;
+    window->end += size;
+    shard->loaded += size;
+    return size ? READ_RECORD : READ_END;
+}
+
+static bool holds_a_part(const struct window *window)
+{
+    return window->start < window->end || window->payload_left;
+}
+
+enum read_result shard_next(struct shard *shard, struct record *record, struct error *error)
+{
+    while (!shard->flaw) {
+        if (shard->zstd && take_record(shard, &shard->inflated, record))
+            return READ_RECORD;
+        if (shard->compressed.size || shard->zstd_may_hold_output) {
+            inflate_some(shard);
+        } else if (take_record(shard, &shard->outer, record)) {
+            if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
+                return READ_RECORD;
+            chunk_pool_touched(shard->pool, record->bytes.size);
+            start_inflating(shard, record);
+        } else if (!shard->flaw) {
+            const enum read_result result = (shard->source.stream ? load_from_stream : load_from_file)(shard, error);
+            if (result == READ_END && (holds_a_part(&shard->outer) || holds_a_part(&shard->inflated)))
+                shard->flaw = "half a record";
+            if (result != READ_RECORD)
+                return result;
+        }
+    }
+    return READ_END;
+}
