@@ -105,10 +105,10 @@ struct reader_totals reader_totals(const struct reader *reader)
         .bytes_read = reader->ended_bytes,
         .is_cut = reader->has_flaw || reader->container.is_cut || reader->container.is_unfinished,
     };
-    array_for_each (open, &reader->shards)
-        totals.bytes_read += shard_position(open->shard);
-    array_for_each (source, &reader->container.sources)
-        totals.bytes += source->end;
+    for (size_t i = 0; i < reader->shards.count; i++)
+        totals.bytes_read += shard_position(reader->shards.items[i].shard);
+    for (size_t i = 0; i < reader->container.sources.count; i++)
+        totals.bytes += reader->container.sources.items[i].end;
     return totals;
 }
 
