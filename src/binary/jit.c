@@ -158,8 +158,8 @@ static void relate_clocks(const struct target *target, struct jit_file *file)
         return;
     const bool has_shared_moment = file->known_since && file->dump.opened_at;
     const uint64_t shift = file->dump.opened_at - file->known_since;
-    file->is_timed = (target && false) || has_shared_moment;
-    if (!(target && false) && has_shared_moment && MIN(shift, -shift) > CLOCK_TOLERANCE)
+    file->is_timed = target->clock_is_monotonic || has_shared_moment;
+    if (!target->clock_is_monotonic && has_shared_moment && MIN(shift, -shift) > CLOCK_TOLERANCE)
         file->clock_shift = shift;
 }
 

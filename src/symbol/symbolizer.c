@@ -3,24 +3,28 @@
 #include "base/intern.h"
 #include "binary/jit.h"
 #include "symbol/demangle.h"
+#include "symbol/dwarf/source_chain.h"
 #include "symbol/elf_names.h"
 #include "symbol/kernel_symbols.h"
 
 #include <inttypes.h>
 
 struct binary_names {
-    struct elf_names elf;
+    bool has_symbols, has_sought_dwarf;
+    struct elf_names symbols;
+    struct source_chains *dwarf;
 };
 
 struct symbolizer {
     struct symbol_options options;
     struct warnings *warnings;
     struct kernel_symbols *kernel;
-    ARRAY(struct binary_names *) binaries; /* by index; null until needed */
+    ARRAY(struct binary_names) binaries; /* by index */
     struct interner strings;
     struct table shown_names; /* from the pointer of a linkage name */
     struct arena results;
     struct buffer scratch;
+    struct source_chain chain;
 };
 
 struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,
@@ -38,9 +42,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     if (!symbolizer)
         return;
     array_for_each (names, &symbolizer->binaries) {
-        if (*names)
-            elf_names_deinit(&(*names)->elf);
-        free(*names);
+        elf_names_deinit(&names->symbols);
+        source_chains_destroy(names->dwarf);
     }
     array_deinit(&symbolizer->binaries);
     kernel_symbols_destroy(symbolizer->kernel);
@@ -48,18 +51,33 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     table_deinit(&symbolizer->shown_names);
     arena_deinit(&symbolizer->results);
     buffer_deinit(&symbolizer->scratch);
+    array_deinit(&symbolizer->chain.frames);
     free(symbolizer);
 }
 
-static struct binary_names *names_of(struct symbolizer *symbolizer, struct binary *binary)
+static struct binary_names *names_of(struct symbolizer *symbolizer, const struct binary *binary)
 {
     array_extend(&symbolizer->binaries, (size_t)binary->index + 1);
-    struct binary_names **names = &symbolizer->binaries.items[binary->index];
-    if (!*names) {
-        *names = allocate(1, sizeof **names);
-        elf_names_init(&(*names)->elf, binary);
-    }
-    return *names;
+    return &symbolizer->binaries.items[binary->index];
+}
+
+static struct elf_names *symbols_of(struct symbolizer *symbolizer, struct binary *binary)
+{
+    struct binary_names *names = names_of(symbolizer, binary);
+    if (!names->has_symbols)
+        elf_names_init(&names->symbols, binary);
+    names->has_symbols = true;
+    return &names->symbols;
+}
+
+static struct source_chains *dwarf_of(struct symbolizer *symbolizer, struct binary *binary)
+{
+    struct binary_names *names = names_of(symbolizer, binary);
+    if (!names->has_sought_dwarf)
+        names->dwarf =
+            source_chains_create(binary, &symbolizer->options, &symbolizer->strings, symbolizer->warnings);
+    names->has_sought_dwarf = true;
+    return names->dwarf;
 }
 
 static const char *keep(struct symbolizer *symbolizer, struct span text)
@@ -138,15 +156,46 @@ static struct source_frame outer_frame(struct symbolizer *symbolizer, struct bin
     uint64_t address;
     struct elf_name name;
     if (!binary_offset_to_address(binary, offset, &address) ||
-        !elf_names_find(&names_of(symbolizer, binary)->elf, address, &name))
+        !elf_names_find(symbols_of(symbolizer, binary), address, &name))
         return (struct source_frame){0};
     *function_offset = offset - (address - name.symbol.start);
     return elf_frame(symbolizer, &name);
 }
 
+/* Fills the chain from the DWARF, if that is needed and knows `offset`. A symbol's name wins over the
+ * DWARF's, so that a function has one name with and without inline frames. */
+static bool find_chain(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
+                       const struct source_frame *outer, uint64_t *function_offset)
+{
+    struct source_chain *chain = &symbolizer->chain;
+    chain->frames.count = 0;
+    chain->wants_function = !outer->function;
+    const bool is_needed = symbolizer->options.inline_frames || symbolizer->options.lines || !outer->function;
+    uint64_t address;
+    if (!is_needed || binary->recorded.kind == BINARY_ANONYMOUS ||
+        !binary_offset_to_address(binary, offset, &address) || !dwarf_of(symbolizer, binary))
+        return false;
+    source_chains_find(dwarf_of(symbolizer, binary), address, chain);
+    if (!chain->frames.count)
+        return false;
+    struct source_frame *last = &chain->frames.items[chain->frames.count - 1];
+    if (last->function) {
+        *function_offset = offset - (address - chain->function_start);
+    } else {
+        last->function = outer->function;
+        last->linkage_name = outer->linkage_name;
+    }
+    return true;
+}
+
 void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol)
 {
     *symbol = (struct symbol){.count = 1};
-    const struct source_frame frame = outer_frame(symbolizer, binary, offset, &symbol->function_offset);
-    symbol->frames = arena_copy(&symbolizer->results, &frame, sizeof frame);
+    const struct source_frame outer = outer_frame(symbolizer, binary, offset, &symbol->function_offset);
+    const struct source_frame *frames = &outer;
+    if (find_chain(symbolizer, binary, offset, &outer, &symbol->function_offset)) {
+        frames = symbolizer->chain.frames.items;
+        symbol->count = symbolizer->chain.frames.count;
+    }
+    symbol->frames = arena_copy(&symbolizer->results, frames, symbol->count * sizeof *frames);
 }

@@ -1,0 +1,161 @@
+#include "symbol/dwarf/units.h"
+
+#include "symbol/dwarf/attribute.h"
+
+#include <dwarf.h>
+
+enum {
+    /* Each look at a unit's header brings in a cluster of pages around it. */
+    UNITS_BETWEEN_PAGE_DROPS = 128,
+};
+
+static bool has_dwarf(const struct elf_image *image)
+{
+    return image && image->type != ET_REL && elf_find_section(image, ".debug_info");
+}
+
+static uint64_t lowest_code_address(const struct elf_image *image)
+{
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = 0; i < image->section_count; i++) {
+        if (image->sections[i].flags & SHF_EXECINSTR)
+            lowest = MIN(lowest, image->sections[i].address);
+    }
+    return lowest;
+}
+
+static void read_address_table(struct units *units)
+{
+    Dwarf_Aranges *table;
+    size_t count;
+    if (dwarf_getaranges(units->view.dwarf, &table, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word size;
+        Dwarf_Off offset;
+        if (dwarf_getarangeinfo(dwarf_onearange(table, i), &start, &size, &offset) != 0 ||
+            start < units->code_start)
+            continue;
+        range_index_add(&units->by_address, start, start + size, (uint32_t)units->offsets.count);
+        array_push(&units->offsets, offset);
+    }
+}
+
+/* clang writes no .debug_aranges, and a program may be made of both compilers' units. */
+static void add_unlisted_units(struct units *units)
+{
+    struct table listed = {0};
+    array_for_each (offset, &units->offsets)
+        table_put(&listed, *offset, true);
+    const struct address_context addresses = {.code_start = units->code_start};
+    Dwarf_Die root;
+    Dwarf_CU *unit = NULL;
+    for (size_t seen = 1; dwarf_get_units(units->view.dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;
+         seen++) {
+        if (root.addr && !table_get(&listed, dwarf_dieoffset(&root)) &&
+            add_code_ranges(&units->by_address, &root, &addresses, (uint32_t)units->offsets.count))
+            array_push(&units->offsets, dwarf_dieoffset(&root));
+        if (seen % UNITS_BETWEEN_PAGE_DROPS == 0)
+            dwarf_view_drop_pages(&units->view);
+    }
+    table_deinit(&listed);
+}
+
+struct units *units_create(struct binary *binary, struct warnings *warnings)
+{
+    const struct elf_image *image =
+        has_dwarf(binary_code(binary)) ? binary_code(binary) : binary_debug_file(binary);
+    if (!has_dwarf(image))
+        return NULL;
+    struct units *units = allocate(1, sizeof *units);
+    units->image = image;
+    units->code_start = lowest_code_address(image);
+    units->sections = dwarf_sections_of(image, "");
+    if (!units->sections.parts[SECTION_INFO].size || !dwarf_view_open(&units->view, &units->sections)) {
+        warn(warnings, "%s: its debug information is damaged, so it has no inline frames or lines",
+             image->path);
+        free(units);
+        return NULL;
+    }
+    units->companions = (struct companions){
+        .binary = binary, .image = image, .sections = &units->sections, .warnings = warnings};
+    if (companions_open_shared(&units->companions, &units->shared))
+        dwarf_setalt(units->view.dwarf, units->shared.dwarf);
+    read_address_table(units);
+    add_unlisted_units(units);
+    range_index_sort(&units->by_address);
+    return units;
+}
+
+void units_destroy(struct units *units)
+{
+    if (!units)
+        return;
+    array_for_each (unit, &units->opened) {
+        scopes_deinit(&(*unit)->scopes);
+        line_table_deinit(&(*unit)->lines);
+        dwarf_view_close(&(*unit)->split);
+        free(*unit);
+    }
+    array_deinit(&units->opened);
+    array_deinit(&units->offsets);
+    range_index_deinit(&units->by_address);
+    table_deinit(&units->by_handle);
+    dwarf_view_close(&units->view);
+    dwarf_view_close(&units->shared);
+    free(units);
+}
+
+struct unit *units_holding(struct units *units, Dwarf_Die *die)
+{
+    struct unit *unit = table_get_pointer(&units->by_handle, (uintptr_t)die->cu);
+    Dwarf_Die root;
+    if (unit || !dwarf_diecu(die, &root, NULL, NULL))
+        return unit;
+    unit = allocate(1, sizeof *unit);
+    unit->root = root;
+    array_push(&units->opened, unit);
+    table_put_pointer(&units->by_handle, (uintptr_t)die->cu, unit);
+    return unit;
+}
+
+struct unit *units_at_address(struct units *units, uint64_t address)
+{
+    /* Where several units had a copy of one function, all may claim the one that the linker kept: the first.
+     */
+    Dwarf_Off first = UINT64_MAX;
+    for (const struct indexed_range *range = range_index_first(&units->by_address, address); range;
+         range = range_index_next(&units->by_address, range, address))
+        first = MIN(first, units->offsets.items[range->value]);
+    Dwarf_Die root;
+    return first != UINT64_MAX && dwarf_offdie(units->view.dwarf, first, &root) ? units_holding(units, &root)
+                                                                                : NULL;
+}
+
+const struct scopes *unit_scopes(struct units *units, struct unit *unit)
+{
+    if (unit->has_scopes)
+        return &unit->scopes;
+    unit->has_scopes = true;
+    struct address_context addresses = {.code_start = units->code_start};
+    Dwarf_Die root = unit->root, split_root;
+    uint8_t type;
+    if (dwarf_cu_info(root.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 && type == DW_UT_skeleton &&
+        companions_open_split(&units->companions, &root, &unit->split, &split_root)) {
+        dwarf_lowpc(&root, &addresses.split_base);
+        root = split_root;
+        table_put_pointer(&units->by_handle, (uintptr_t)root.cu, unit);
+    }
+    scopes_init(&unit->scopes, &root, &addresses);
+    return &unit->scopes;
+}
+
+struct line_table *unit_lines(struct units *units, struct unit *unit)
+{
+    if (!unit->has_lines && dwarf_hasattr(&unit->root, DW_AT_stmt_list))
+        line_table_init(&unit->lines, units->image, number_attribute(&unit->root, DW_AT_stmt_list),
+                        string_attribute(&unit->root, DW_AT_comp_dir), units->code_start);
+    unit->has_lines = true;
+    return &unit->lines;
+}

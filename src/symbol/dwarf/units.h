@@ -1,0 +1,38 @@
+/* The compilation units of one binary. A unit is read only when an address or a name leads to it. */
+#pragma once
+
+#include "base/table.h"
+#include "symbol/dwarf/companions.h"
+#include "symbol/dwarf/line_table.h"
+#include "symbol/dwarf/scopes.h"
+
+struct unit {
+    Dwarf_Die root; /* of a skeleton, where the DWARF is split */
+    bool has_scopes, has_lines;
+    struct scopes scopes;
+    struct line_table lines;
+    struct dwarf_view split;
+};
+
+struct units {
+    const struct elf_image *image;
+    struct dwarf_sections sections;
+    struct dwarf_view view, shared;
+    struct companions companions;
+    uint64_t code_start;
+    ARRAY(Dwarf_Off) offsets; /* of the root entries that `by_address` names */
+    struct range_index by_address;
+    struct table by_handle; /* from Dwarf_CU; a split unit is there twice */
+    ARRAY(struct unit *) opened;
+};
+
+/* Null if neither the binary nor a debug file has DWARF. */
+struct units *units_create(struct binary *binary, struct warnings *warnings);
+void units_destroy(struct units *units);
+
+/* Null if no unit has code there. */
+struct unit *units_at_address(struct units *units, uint64_t address);
+struct unit *units_holding(struct units *units, Dwarf_Die *die);
+
+const struct scopes *unit_scopes(struct units *units, struct unit *unit);
+struct line_table *unit_lines(struct units *units, struct unit *unit);
