@@ -126,11 +126,25 @@ static int32_t pid_in_name(const char *name, const char *prefix, const char *suf
     return pid > 0 && pid <= INT32_MAX && strcmp(end, suffix) == 0 ? (int32_t)pid : 0;
 }
 
+/* Both kinds of file are named by the pid that the process has in its container. */
+static int32_t pid_of_dump(const char *path)
+{
+    return pid_in_name(path_name(path), "jit-", ".dump");
+}
+
+static int32_t pid_of_jvm_counters(const char *path)
+{
+    return strstr(path, "/hsperfdata_") ? pid_in_name(path_name(path), "", "") : 0;
+}
+
+bool jit_cares_for_mapping(const char *path)
+{
+    return pid_of_dump(path) || pid_of_jvm_counters(path);
+}
+
 void jit_note_mapping(struct jit *jit, const char *path, uint64_t time)
 {
-    /* Both kinds of file are named by the pid that the process has in its container. */
-    const int32_t dump_pid = pid_in_name(path_name(path), "jit-", ".dump");
-    const int32_t jvm_pid = strstr(path, "/hsperfdata_") ? pid_in_name(path_name(path), "", "") : 0;
+    const int32_t dump_pid = pid_of_dump(path), jvm_pid = pid_of_jvm_counters(path);
     if (!dump_pid && !jvm_pid)
         return;
     add_usual_files(jit);

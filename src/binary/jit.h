@@ -11,7 +11,9 @@ struct jit *jit_create(int32_t pid, const struct search_options *options, const 
                        struct warnings *warnings);
 void jit_destroy(struct jit *jit);
 
-/* For the ordering thread, with every file that the process maps: a jitdump announces itself that way.
+/* Whether a mapping of that file tells of generated code: a jitdump announces itself that way. */
+bool jit_cares_for_mapping(const char *path);
+/* For the ordering thread, with each such mapping.
  * It counts for addresses located at `time` or later, so it does not matter how far ahead that thread is. */
 void jit_note_mapping(struct jit *jit, const char *path, uint64_t time);
 /* For the ordering thread, before the process's samples: the pid that it has inside its container. */

@@ -1,1 +1,1 @@
-unspool_layer(output USES profile LIBRARIES z)
+unspool_layer(output USES profile LIBRARIES z traceevent)
