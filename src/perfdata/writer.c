@@ -207,6 +207,12 @@ static void begin_pipe(struct writer *writer)
     put_feature_record(writer, END_OF_FEATURES, (struct span){0});
 }
 
+static bool has_room(const struct writer *writer, uint64_t size)
+{
+    return !writer->options.max_size ||
+           writer->size + size + writer->trailer_size <= writer->options.max_size;
+}
+
 static void begin(struct writer *writer)
 {
     if (writer->has_begun)
@@ -216,6 +222,7 @@ static void begin(struct writer *writer)
         begin_pipe(writer);
     else
         begin_file(writer);
+    writer->is_full = !has_room(writer, 0);
 }
 
 static void start_compressor(struct writer *writer)
@@ -292,15 +299,14 @@ void writer_add_feature(struct writer *writer, uint32_t id, struct span payload)
     }
 }
 
-static bool has_room(const struct writer *writer, uint64_t size)
-{
-    return !writer->options.max_size ||
-           writer->size + size + writer->trailer_size <= writer->options.max_size;
-}
-
 static size_t size_as_records(size_t compressed_size)
 {
     return compressed_size + (compressed_size / MAX_COMPRESSED_PAYLOAD + 1) * RECORD_HEADER_SIZE;
+}
+
+static bool surely_fits(const struct writer *writer, size_t extra)
+{
+    return has_room(writer, size_as_records(ZSTD_compressBound(writer->batch.size + extra)));
 }
 
 /* All batches form one zstd frame that is flushed and never ended, as perf expects. */
@@ -342,12 +348,13 @@ void writer_add_record(struct writer *writer, struct span record)
             put_bytes(writer, record);
         return;
     }
-    /* Near the limit batches shrink, so that the one that does not fit holds a single record. */
-    const size_t joined = writer->batch.size + record.size;
-    if (joined > BATCH_SIZE || !has_room(writer, size_as_records(ZSTD_COMPRESSBOUND(joined))))
+    if (writer->batch.size + record.size > BATCH_SIZE || !surely_fits(writer, record.size))
         writer_flush(writer);
-    if (!writer->is_full)
-        buffer_append(&writer->batch, record.data, record.size);
+    if (writer->is_full)
+        return;
+    buffer_append(&writer->batch, record.data, record.size);
+    if (!surely_fits(writer, 0)) /* so near the limit, only compressing the record tells */
+        writer_flush(writer);
 }
 
 bool writer_is_full(const struct writer *writer)

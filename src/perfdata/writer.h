@@ -27,7 +27,7 @@ void writer_add_feature(struct writer *writer, uint32_t id, struct span payload)
 void writer_add_record(struct writer *writer, struct span record);
 /* Makes the output hold every record so far. Each call costs some compression. */
 void writer_flush(struct writer *writer);
-/* Whether `max_size` was reached. Records are dropped from then on. */
+/* Whether `max_size` was reached: the last record added was dropped, and so are all later ones. */
 bool writer_is_full(const struct writer *writer);
 
 /* Appends all that is left. For a file, returns the bytes to write over its start: until then it reads as an

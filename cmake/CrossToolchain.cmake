@@ -1,0 +1,22 @@
+# Cross-compiles with a gcc for TRIPLE, against the headers and libraries in ROOT, a folder of unpacked Debian
+# packages. With MUSL_TRIPLE the program is static and its C library is musl. scripts/cross-build sets all three.
+set(CMAKE_SYSTEM_NAME Linux)
+string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR ${TRIPLE})
+set(CMAKE_C_COMPILER ${TRIPLE}-gcc)
+set(CMAKE_SYSROOT ${ROOT})
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TRIPLE MUSL_TRIPLE ROOT)
+
+# Debian's cross compilers put their own C library ahead of any sysroot, so every folder is named here.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
+  OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(compile -nostdinc)
+set(link "")
+if(MUSL_TRIPLE)
+  list(APPEND compile -isystem ${ROOT}/usr/include/${MUSL_TRIPLE} -fno-pie -ffunction-sections -fdata-sections)
+  list(APPEND link -static -no-pie -Wl,--gc-sections,--build-id -B${ROOT}/usr/lib/${MUSL_TRIPLE})
+endif()
+list(APPEND compile
+  -isystem ${compiler_headers} -isystem ${ROOT}/usr/include/${TRIPLE} -isystem ${ROOT}/usr/include)
+list(APPEND link -B${ROOT}/usr/lib/${TRIPLE} -Wl,-rpath-link,${ROOT}/usr/lib/${TRIPLE})
+list(JOIN compile " " CMAKE_C_FLAGS_INIT)
+list(JOIN link " " CMAKE_EXE_LINKER_FLAGS_INIT)
