@@ -32,7 +32,8 @@ void binary_files_destroy(struct binary_files *files)
 static bool has_files(const struct binary *binary)
 {
     const enum binary_kind kind = binary->recorded.kind;
-    return kind == BINARY_FILE || kind == BINARY_VDSO || kind == BINARY_KERNEL || kind == BINARY_MODULE;
+    return kind == BINARY_FILE || kind == BINARY_VDSO || kind == BINARY_MODULE ||
+           (kind == BINARY_KERNEL && !binary_is_guest_kernel(binary));
 }
 
 static void warn_of_mismatch(const struct binary_files *files, const struct attempt *refused)

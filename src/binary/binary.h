@@ -44,6 +44,12 @@ struct binary {
     struct jit *jit; /* for BINARY_ANONYMOUS */
 };
 
+/* That of a virtual machine, sampled from outside: none of the recorded kernel's files apply to it. */
+static inline bool binary_is_guest_kernel(const struct binary *binary)
+{
+    return binary->recorded.kind == BINARY_KERNEL && strncmp(binary->recorded.path, "[guest", 6) == 0;
+}
+
 enum binary_state binary_state(struct binary *binary);
 
 /* The file with the instructions and loaded tables, or null. Asking for it reads no symbol table. */

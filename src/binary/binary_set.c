@@ -224,6 +224,9 @@ static void add_binary(struct binary_set *set, const struct binary_identity *ide
         note->waiting = files;
         apply_note(files, note);
     }
+    if (identity->kind == BINARY_KERNEL && !binary_is_guest_kernel(binary) &&
+        (!set->kernel || !set->kernel->recorded.load_address))
+        set->kernel = binary;
     if (!set->witness && identity->kind == BINARY_FILE && identity->inode)
         set->witness = binary;
 }
@@ -254,9 +257,9 @@ struct binary *binary_set_at(const struct binary_set *set, size_t index)
     return &set->binaries.items[index]->public;
 }
 
-const struct search_options *binary_set_options(const struct binary_set *set)
+struct binary *binary_set_kernel(const struct binary_set *set)
 {
-    return &set->options;
+    return set->kernel;
 }
 
 const struct target *binary_set_target(const struct binary_set *set)

@@ -47,11 +47,14 @@ enum embedded_file {
 
 /* A file that the recorder put into the recording. Copies `bytes`. */
 void binary_set_embed(struct binary_set *set, enum embedded_file kind, struct span bytes);
+/* The `index`th of that kind; empty past the last. */
+struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index);
 
 /* The one binary of that identity; made on first sight, with copies of the strings. Touches no file. */
 struct binary *binary_set_intern(struct binary_set *set, const struct binary_identity *identity);
 
 size_t binary_set_count(const struct binary_set *set);
 struct binary *binary_set_at(const struct binary_set *set, size_t index);
-const struct search_options *binary_set_options(const struct binary_set *set);
+/* The kernel that was recorded, or null. */
+struct binary *binary_set_kernel(const struct binary_set *set);
 const struct target *binary_set_target(const struct binary_set *set);

@@ -26,7 +26,7 @@ struct binary_files {
     ARRAY(struct trail *) companions;
     struct interner companion_keys;
     ARRAY(struct buffer) kallsyms_texts;
-    size_t kallsyms_sources_tried;
+    size_t kallsyms_places_tried;
 
     bool has_slide;
     uint64_t slide; /* the kernel's run-time addresses less those of its vmlinux */
@@ -51,7 +51,7 @@ struct binary_set {
     ARRAY(struct binary_files *) binaries;
     struct interner identities, strings, noted_paths;
     ARRAY(struct path_note) notes;
-    struct binary *witness;
+    struct binary *witness, *kernel;
     struct buffer key;
 
     pthread_mutex_t embedded_lock;
@@ -68,6 +68,3 @@ static inline struct binary_files *files_of(const struct binary *binary)
 }
 
 void binary_files_destroy(struct binary_files *files);
-
-/* The `index`th embedded file of that kind; empty past the last. */
-struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index);

@@ -12,6 +12,7 @@ static const struct {
     [VERDICT_NO_DEBUG_INFO] = {"no-debug-info", "adds no debug information"},
     [VERDICT_UNPROVEN] = {"unproven", "nothing ties it to the recorded machine"},
     [VERDICT_NO_ADDRESSES] = {"no-addresses", "every address is zero"},
+    [VERDICT_OTHER_KERNEL] = {"other-kernel", "this machine runs another kernel"},
     [VERDICT_OTHER_BUILD] = {"other-build", "another build"},
     [VERDICT_OTHER_INODE] = {"other-inode", "not the file that ran: its inode differs"},
     [VERDICT_OTHER_SIZE] = {"other-size", "not the file that ran: its code has another size"},

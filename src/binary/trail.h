@@ -23,6 +23,7 @@ enum verdict {
     VERDICT_NO_DEBUG_INFO,
     VERDICT_UNPROVEN, /* a file of the host's, with nothing to tie it to the recording */
     VERDICT_NO_ADDRESSES,
+    VERDICT_OTHER_KERNEL,
     VERDICT_OTHER_BUILD, /* this and all that follow are mismatches */
     VERDICT_OTHER_INODE,
     VERDICT_OTHER_SIZE,

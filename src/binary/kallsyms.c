@@ -1,0 +1,211 @@
+#include "binary/kallsyms.h"
+
+#include "base/file.h"
+#include "base/lines.h"
+#include "binary/manifest.h"
+#include "binary/search/evidence.h"
+
+enum {
+    MAX_TEXT_SIZE = 256 << 20, /* a distribution's kallsyms has 15 MB */
+    MAX_NOTES_SIZE = 1 << 20,
+};
+
+/* Faster than lines_next(), which is needed only for a line with blanks around it. */
+static struct span take_line(struct span *text)
+{
+    const uint8_t *end = memchr(text->data, '\n', text->size);
+    struct span line = {text->data, end ? (size_t)(end - text->data) : text->size};
+    *text = span_from(*text, line.size + 1);
+    if (line.size && (line.data[0] <= ' ' || line.data[line.size - 1] <= ' ')) {
+        struct span padded = line;
+        lines_next(&padded, &line);
+    }
+    return line;
+}
+
+bool kallsyms_next(struct span *text, struct kallsyms_line *line)
+{
+    while (text->size) {
+        struct span rest = take_line(text);
+        if (!word_to_hex(line_take_word(&rest), &line->address))
+            continue;
+        const struct span type = line_take_word(&rest);
+        if (type.size != 1 || !rest.size)
+            continue;
+        line->type = (char)type.data[0];
+        line->name = rest;
+        line->module = (struct span){0};
+        if (rest.data[rest.size - 1] == ']') {
+            line->name = line_take_word(&rest);
+            line->module = span_slice(rest, 1, rest.size - MIN(rest.size, 2));
+        }
+        return true;
+    }
+    return false;
+}
+
+/* Debian's /boot/System.map is one line of advice, which looks like a data symbol. */
+static enum verdict judge_text(struct span text)
+{
+    enum verdict verdict = VERDICT_WRONG_FORMAT;
+    for (struct kallsyms_line line; verdict != VERDICT_TAKEN && kallsyms_next(&text, &line);)
+        if (line.type == 't' || line.type == 'T')
+            verdict = line.address ? VERDICT_TAKEN : VERDICT_NO_ADDRESSES;
+    return verdict;
+}
+
+/* A walk through all places. It passes over those that an earlier walk tried, and stops at the first new
+ * file. */
+struct walk {
+    struct binary_files *files;
+    size_t position;
+    bool has_found;
+};
+
+static bool is_due(struct walk *walk)
+{
+    if (walk->has_found || walk->position++ < walk->files->kallsyms_places_tried)
+        return false;
+    walk->files->kallsyms_places_tried++;
+    return true;
+}
+
+/* Takes over `place`. */
+static enum verdict read_text(struct walk *walk, char *place, const char *root, const char *path)
+{
+    struct buffer text = {0};
+    enum verdict verdict;
+    if (file_read(root, path, MAX_TEXT_SIZE, &text)) {
+        lines_normalize(&text);
+        uint8_t *const end = text.data + text.size;
+        for (uint8_t *at = text.data; text.size && (at = memchr(at, '\r', (size_t)(end - at)));)
+            *at = '\n';
+        verdict = judge_text(buffer_span(&text));
+    } else {
+        verdict = verdict_from_errno();
+    }
+    struct attempt *attempt = trail_add(&walk->files->kallsyms, place, verdict);
+    walk->has_found = verdict == VERDICT_TAKEN;
+    if (walk->has_found) {
+        attempt->content = buffer_span(&text);
+        array_push(&walk->files->kallsyms_texts, text);
+    } else {
+        buffer_deinit(&text);
+    }
+    return verdict;
+}
+
+/* The path is the three parts in a row; a null part rules it out. */
+static void try_file(struct walk *walk, const char *root, const char *first, const char *second,
+                     const char *third)
+{
+    if (!first || !second || !third || !is_due(walk))
+        return;
+    char *path = format_string("%s%s%s", first, second, third);
+    read_text(walk, place_name(root, path), root, path);
+    free(path);
+}
+
+static void try_given(struct walk *walk, const char *path)
+{
+    const enum verdict verdict =
+        is_due(walk) ? read_text(walk, copy_string(path), NULL, path) : VERDICT_TAKEN;
+    if (verdict != VERDICT_TAKEN)
+        warn(walk->files->set->warnings, "not using %s: %s%s", path, verdict_text(verdict),
+             verdict == VERDICT_NO_ADDRESSES ? "; copy /proc/kallsyms as root" : "");
+}
+
+static void try_archive(struct walk *walk)
+{
+    struct binary_files *files = walk->files;
+    const struct manifest *manifest = files->set->manifest;
+    size_t count = 0;
+    const struct stored_attempt *stored =
+        manifest ? manifest_find(manifest, &files->public, &files->kallsyms, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_due(walk))
+            continue;
+        if (stored[i].member)
+            read_text(walk, copy_string(stored[i].place), files->set->options.archive_dir, stored[i].member);
+        else
+            trail_add(&files->kallsyms, copy_string(stored[i].place), stored[i].verdict);
+    }
+}
+
+static void try_caches(struct walk *walk)
+{
+    const struct binary_set *set = walk->files->set;
+    const struct search_options *options = &set->options;
+    const struct build_id *id = &walk->files->public.recorded.build_id;
+    if (!id->size)
+        return;
+    char *entry = format_string("/[kernel.kallsyms]/%s/kallsyms", build_id_format(id).hex);
+    if (options->sysroot) {
+        try_file(walk, options->sysroot, "/.debug", entry, "");
+        try_file(walk, options->sysroot, entry, "", "");
+    }
+    try_file(walk, NULL, options->buildid_dir, entry, "");
+    for (size_t i = 0; i < options->debug_dir_count; i++)
+        try_file(walk, NULL, options->debug_dirs[i], entry, "");
+    if (search_may_use_host(set))
+        try_file(walk, NULL, set->host_cache, entry, "");
+    free(entry);
+}
+
+static void try_system(struct walk *walk, const char *root)
+{
+    const char *release = walk->files->set->target.kernel_release;
+    release = release && !strchr(release, '/') ? release : NULL;
+    try_file(walk, root, "/proc/kallsyms", "", "");
+    try_file(walk, root, "/boot/System.map-", release, "");
+    try_file(walk, root, "/usr/lib/debug/boot/System.map-", release, "");
+    try_file(walk, root, "/lib/modules/", release, "/System.map");
+}
+
+static void try_host(struct walk *walk)
+{
+    struct binary_files *files = walk->files;
+    if (walk->has_found || !search_may_use_host(files->set))
+        return;
+    struct buffer notes = {0};
+    file_read(NULL, "/sys/kernel/notes", MAX_NOTES_SIZE, &notes);
+    const struct build_id running = build_id_from_notes(buffer_span(&notes), 4, false);
+    buffer_deinit(&notes);
+    const struct build_id *recorded = &files->public.recorded.build_id;
+    if (running.size && recorded->size ? build_id_matches(&running, recorded) : was_recorded_here(files))
+        try_system(walk, NULL);
+    else if (is_due(walk))
+        trail_add(&files->kallsyms, copy_string("/proc/kallsyms"), VERDICT_OTHER_KERNEL);
+}
+
+static bool find_next(struct binary_files *files)
+{
+    const struct binary_set *set = files->set;
+    struct walk walk = {.files = files};
+    if (set->options.kallsyms)
+        try_given(&walk, set->options.kallsyms);
+    try_archive(&walk);
+    const char *recording = set->target.recording_path;
+    char *kcore = recording && search_may_use_host(set) ? path_resolve_in_root(recording, "kcore_dir") : NULL;
+    try_file(&walk, NULL, kcore, "/kallsyms", "");
+    free(kcore);
+    try_caches(&walk);
+    if (set->options.sysroot)
+        try_system(&walk, set->options.sysroot);
+    try_host(&walk);
+    return walk.has_found;
+}
+
+bool kallsyms_file_at(struct binary *kernel, size_t index, struct kallsyms_file *file)
+{
+    struct binary_files *files = files_of(kernel);
+    pthread_mutex_lock(&files->lock);
+    while (files->kallsyms_texts.count <= index && find_next(files))
+        ;
+    const bool exists = index < files->kallsyms_texts.count;
+    array_for_each (attempt, &files->kallsyms.attempts)
+        if (attempt->verdict == VERDICT_TAKEN && index-- == 0)
+            *file = (struct kallsyms_file){attempt->place, attempt->content};
+    pthread_mutex_unlock(&files->lock);
+    return exists;
+}
