@@ -273,12 +273,9 @@ bool container_open(struct container *container, const char *path, struct record
                     struct error *error)
 {
     *container = (struct container){.descriptor = -1};
-    const bool is_standard_input = strcmp(path, "-") == 0;
-    recording->name = is_standard_input ? "standard input" : arena_copy(&recording->arena, path, strlen(path));
-
     char *folder = NULL;
     struct stat status;
-    if (is_standard_input) {
+    if (strcmp(path, "-") == 0) {
         container->descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     } else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
         char *header_path = format_string("%s/data", path);

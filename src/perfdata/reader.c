@@ -50,10 +50,11 @@ struct reader {
     bool has_flaw;
 };
 
-struct reader *reader_open(const char *path, struct warnings *warnings, struct error *error)
+struct reader *reader_open(const char *path, const char *name, struct warnings *warnings, struct error *error)
 {
     struct reader *reader = allocate(1, sizeof *reader);
     reader->warnings = warnings;
+    reader->recording.name = name;
     if (!container_open(&reader->container, path, &reader->recording, error)) {
         reader_close(reader);
         return NULL;
@@ -282,9 +283,8 @@ static enum read_result finish(struct reader *reader, struct error *error)
     const char *name = reader->recording.name;
     const char *damage = container->stream ? byte_stream_damage(container->stream) : NULL;
     reader->has_flaw |= damage != NULL;
-    if (reader->sample_records == reader->unreadable_samples &&
-        (reader->sample_records || reader_totals(reader).is_cut)) {
-        fail(error, "%s is cut short or damaged: it holds no whole sample", name);
+    if (reader->sample_records && reader->sample_records == reader->unreadable_samples) {
+        fail(error, "%s is damaged: none of its samples fits an event that it describes", name);
         return READ_FAILED;
     }
     if (damage)

@@ -11,8 +11,8 @@ struct reader_totals {
     bool is_cut;                /* final after READ_END */
 };
 
-/* `path` is "-" for standard input. `warnings` is borrowed. */
-struct reader *reader_open(const char *path, struct warnings *warnings, struct error *error);
+/* `path` is "-" for standard input. `name`, for messages, and `warnings` are borrowed. */
+struct reader *reader_open(const char *path, const char *name, struct warnings *warnings, struct error *error);
 /* Chunks that were retained must be released first. */
 void reader_close(struct reader *reader);
 

@@ -170,34 +170,34 @@ static void read_simpleperf_ids(struct recording *recording, struct cursor *body
     }
 }
 
-bool recording_read_record(struct recording *recording, const struct record *record)
+void recording_read_record(struct recording *recording, const struct record *record)
 {
     struct cursor body = record_body(record);
     switch (record->type) {
     case RECORD_HEADER_ATTR:
         read_attr(recording, &body);
-        return true;
+        break;
     case RECORD_HEADER_EVENT_TYPE:
         read_event_type(recording, &body);
-        return true;
+        break;
     case RECORD_HEADER_BUILD_ID:
         read_build(recording, record);
-        return true;
+        break;
     case RECORD_HEADER_FEATURE: {
         const uint64_t feature = cursor_u64(&body);
         recording_read_feature(recording, feature, take_rest(&body));
-        return true;
+        break;
     }
     case RECORD_EVENT_UPDATE:
         if (cursor_u64(&body) == EVENT_UPDATE_NAME) {
             struct event *event = event_by_id(recording, cursor_u64(&body));
             name_event(recording, event, take_rest(&body));
         }
-        return true;
+        break;
     case RECORD_SIMPLEPERF_EVENT_ID:
         read_simpleperf_ids(recording, &body);
-        return true;
+        break;
     default:
-        return false;
+        break;
     }
 }

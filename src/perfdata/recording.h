@@ -35,5 +35,5 @@ void recording_deinit(struct recording *recording);
 /* Takes in a feature section, or the same bytes from a RECORD_HEADER_FEATURE. Unknown ones are skipped. */
 void recording_read_feature(struct recording *recording, uint64_t feature, struct span bytes);
 bool recording_uses_feature(uint64_t feature);
-/* Takes in what a record says about the recording. False if it is not of a type that does. */
-bool recording_read_record(struct recording *recording, const struct record *record);
+/* Takes in what a record says about the recording, if it is of a type that does. */
+void recording_read_record(struct recording *recording, const struct record *record);

@@ -140,6 +140,13 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return space ? &space->mapping : NULL;
 }
 
+bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end)
+{
+    while (space && (end <= space->mapping.start || start >= space->mapping.end))
+        space = space->child[start >= space->mapping.end];
+    return space != NULL;
+}
+
 uint64_t address_space_version(const struct address_space *space)
 {
     return space ? space->version : 0;

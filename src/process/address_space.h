@@ -21,6 +21,7 @@ struct address_space *address_space_retain(struct address_space *space);
 void address_space_release(struct address_space *space);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end);
 
 /* Equal versions mean equal contents, and no version is used twice. The empty space has version zero. */
 uint64_t address_space_version(const struct address_space *space);

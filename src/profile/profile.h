@@ -42,6 +42,8 @@ struct resolved_sample {
     const char *comm;
     uint32_t stack;
     const struct unwound *unwound; /* a frame for each place of the stack */
+    const struct address_space *user_space; /* it holds anonymous data mappings too, where they were recorded */
+    const struct record *record;
 };
 
 /* Figures for the samples that passed the filter, unless noted. */
@@ -58,6 +60,9 @@ struct profile_summary {
 
 typedef bool sample_handler(void *context, const struct resolved_sample *sample, struct error *error);
 
+typedef bool record_handler(void *context, const struct record *record, struct error *error);
+typedef void pause_handler(void *context);
+
 struct profile *profile_open(const struct profile_options *options, struct warnings *warnings,
                              struct error *error);
 void profile_close(struct profile *profile);
@@ -66,6 +71,14 @@ void profile_close(struct profile *profile);
  * thread. A recording without samples is no failure here. */
 bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error);
 
+/* Each is optional, is called before profile_run(), and sets a handler that gets the context given there. */
+/* For when a live stream has nothing to read and all samples so far are handled: the time to flush output. */
+void profile_on_pause(struct profile *profile, pause_handler *handler);
+/* For every record that is no sample, in its turn. A sample record then stays one sample, whatever counters of
+ * other events it carries. */
+void profile_on_record(struct profile *profile, record_handler *handler);
+
+const struct container *profile_container(const struct profile *profile);
 const struct recording *profile_recording(const struct profile *profile);
 const struct profile_summary *profile_summary(const struct profile *profile);
 const struct stacks *profile_stacks(const struct profile *profile);

@@ -1,0 +1,6 @@
+/* Which samples the user asked for. */
+#pragma once
+
+#include "profile/profile.h"
+
+bool sample_filter_passes(const struct sample_filter *filter, const struct sample *sample, const char *comm);

@@ -1,0 +1,266 @@
+/* The ordering thread: it reads records, keeps the machine up to date, hands batches of samples to the workers,
+ * and delivers what comes back. */
+#include "perfdata/embedded.h"
+#include "perfdata/events.h"
+#include "profile/arch_guess.h"
+#include "profile/filter.h"
+#include "profile/private.h"
+#include "profile/workers.h"
+
+enum {
+    RECORDS_PER_PROGRESS = 1024,
+};
+
+struct run {
+    struct profile *profile;
+    const struct recording *recording;
+    sample_handler *handler;
+    void *context;
+    struct workers *workers;
+    struct batch *batch; /* the one being filled */
+
+    bool is_target_described;
+    struct arch_guess arch_guess;
+    size_t builds_noted;
+    struct table counter_values; /* the last of each counter, plus one */
+};
+
+static void count(struct profile_summary *summary, const struct resolved_sample *resolved)
+{
+    const uint64_t time = resolved->sample->time;
+    summary->first_time = summary->samples++ ? MIN(summary->first_time, time) : time;
+    summary->last_time = MAX(summary->last_time, time);
+    summary->ends[resolved->unwound->end]++;
+    summary->with_gap += resolved->unwound->has_gap;
+}
+
+static bool deliver(struct run *run, const struct batch_item *item, const struct batch_result *result,
+                    struct error *error)
+{
+    struct profile *profile = run->profile;
+    if (item->record.type != PERF_RECORD_SAMPLE)
+        return profile->on_record(run->context, &item->record, error);
+    const struct resolved_sample resolved = {
+        .sample = &item->sample,
+        .comm = item->task.comm,
+        .stack = stacks_intern(profile->stacks, &result->unwound, result->fingerprint),
+        .unwound = &result->unwound,
+        .user_space = item->task.user_space,
+        .record = &item->record,
+    };
+    count(&profile->summary, &resolved);
+    return run->handler(run->context, &resolved, error);
+}
+
+static bool deliver_batch(struct run *run, const struct batch *batch, struct error *error)
+{
+    for (size_t i = 0; i < batch->items.count; i++)
+        if (!deliver(run, &batch->items.items[i], &batch->results.items[i], error))
+            return false;
+    workers_recycle(run->workers);
+    return true;
+}
+
+static bool hand_in(struct run *run, struct error *error)
+{
+    const uint32_t max_stack = run->profile->options->max_stack;
+    run->batch->kernel_arch = run->profile->summary.arch;
+    run->batch->max_stack = max_stack ? max_stack : DEFAULT_MAX_STACK;
+    workers_hand_in(run->workers);
+    run->batch = workers_open_batch(run->workers);
+    return workers_have_room(run->workers) || deliver_batch(run, workers_take_back(run->workers), error);
+}
+
+/* Delivers all samples so far. What changes after this cannot reach them, however the threads were timed. */
+static bool drain(struct run *run, struct error *error)
+{
+    if (run->batch->items.count && !hand_in(run, error))
+        return false;
+    for (const struct batch *batch; (batch = workers_take_back(run->workers));)
+        if (!deliver_batch(run, batch, error))
+            return false;
+    return true;
+}
+
+static bool enqueue(struct run *run, const struct record *record, const struct sample *sample,
+                    const struct task_view *task, struct error *error)
+{
+    batch_add(run->batch, record, sample, task);
+    return !batch_is_full(run->batch) || hand_in(run, error);
+}
+
+static void describe_target(struct run *run, enum arch arch)
+{
+    const struct recording *recording = run->recording;
+    const char *path = run->profile->unpacked->input;
+    const struct target target = {
+        .arch = arch,
+        .hostname = recording->hostname,
+        .kernel_release = recording->kernel_release,
+        .recording_path = strcmp(path, "-") == 0 ? NULL : path,
+        .clock_is_monotonic = recording->events.count && recording->events.items[0]->uses_monotonic_clock,
+    };
+    binary_set_describe_target(run->profile->binaries, &target);
+    run->profile->summary.arch = arch;
+    run->is_target_described = true;
+}
+
+static enum arch stated_arch(const struct run *run)
+{
+    return run->profile->options->arch ? run->profile->options->arch : run->recording->arch;
+}
+
+/* By its first sample, even a pipe has said all that it will about its machine. */
+static bool settle_target(struct run *run, const struct sample *sample, struct error *error)
+{
+    enum arch arch = stated_arch(run);
+    if (!arch && !run->recording->machine_name)
+        arch = arch_guess_update(&run->arch_guess, sample, run->profile->binaries);
+    if (run->is_target_described && !arch)
+        return true;
+    if (!drain(run, error))
+        return false;
+    describe_target(run, arch);
+    return true;
+}
+
+static bool offer(struct run *run, const struct record *record, const struct sample *sample,
+                  const struct task_view *task, struct error *error)
+{
+    return !sample_filter_passes(&run->profile->options->filter, sample, task->comm) ||
+           enqueue(run, record, sample, task, error);
+}
+
+/* How far a counter has moved since its last sample. An inherited one counts for each thread apart. */
+static uint64_t advance_counter(struct run *run, const struct sample *sample, uint64_t id, uint64_t value)
+{
+    const uint64_t key = sample->event->is_inherited ? hash_u64(id) + (uint32_t)sample->tid : id;
+    const uint64_t stored = table_get(&run->counter_values, key), last = stored ? stored - 1 : 0;
+    table_put(&run->counter_values, key, MAX(value, value + 1));
+    return value >= last ? value - last : value;
+}
+
+static bool take_sample(struct run *run, const struct record *record, struct sample *sample, struct error *error)
+{
+    if (UNLIKELY(!run->profile->summary.arch) && !settle_target(run, sample, error))
+        return false;
+    struct task_view task;
+    machine_view_task(run->profile->machine, sample->pid, sample->tid, &task);
+    uint64_t id, value;
+    if (!sample->counters.size || run->profile->on_record || !sample_counter(sample, 0, &id, &value))
+        return offer(run, record, sample, &task, error);
+
+    /* The leader of a group samples for all of it: each counter that moved makes a sample of its own event. */
+    struct sample member = *sample;
+    for (size_t i = 0; sample_counter(sample, i, &id, &value); i++) {
+        const struct event *event = event_by_id(run->recording, id);
+        if (event && (member.period = advance_counter(run, sample, id, value))) {
+            member.event = event;
+            if (!offer(run, record, &member, &task, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void note_builds(struct run *run)
+{
+    while (run->builds_noted < run->recording->builds.count) {
+        const struct recorded_build *build = &run->recording->builds.items[run->builds_noted++];
+        binary_set_note_build_id(run->profile->binaries, build->path, &build->id);
+    }
+}
+
+static bool take_embedded(struct run *run, const struct record *record, struct error *error)
+{
+    struct profile *profile = run->profile;
+    const struct embedded embedded = embedded_decode(span_from(record->bytes, RECORD_HEADER_SIZE), record->swap);
+    if (embedded.kind == EMBEDDED_KIND_NONE)
+        return true;
+    if (!drain(run, error))
+        return false;
+    if (embedded.kind == EMBEDDED_KIND_INNER_PID)
+        machine_note_inner_pid(profile->machine, embedded.pid, embedded.inner_pid, embedded.time);
+    else if (embedded.kind == EMBEDDED_KIND_TOO_NEW)
+        warn(profile->warnings, "%s is from a newer unspool-record: the files that it carries cannot be used",
+             run->recording->name);
+    else
+        binary_set_embed(profile->binaries,
+                         embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS, embedded.bytes);
+    return true;
+}
+
+static bool take_other(struct run *run, const struct record *record, struct error *error)
+{
+    if (run->builds_noted < run->recording->builds.count) {
+        if (!drain(run, error))
+            return false;
+        note_builds(run);
+    }
+    if (record->type == RECORD_HEADER_EVENT_TYPE && !take_embedded(run, record, error))
+        return false;
+    machine_apply(run->profile->machine, record);
+    return !run->profile->on_record || enqueue(run, record, NULL, NULL, error);
+}
+
+static bool take_pause(struct run *run, struct error *error)
+{
+    if (!drain(run, error))
+        return false;
+    if (run->profile->on_pause)
+        run->profile->on_pause(run->context);
+    return true;
+}
+
+static void report_progress(const struct profile *profile)
+{
+    if (!profile->options->progress)
+        return;
+    const struct reader_totals totals = reader_totals(profile->reader);
+    profile->options->progress(profile->options->progress_context, totals.bytes_read, totals.bytes);
+}
+
+static bool take_all(struct run *run, struct error *error)
+{
+    struct record record;
+    struct sample sample;
+    for (size_t taken = 1;; taken++) {
+        const enum read_result result = reader_next(run->profile->reader, &record, &sample, error);
+        if (result == READ_END || result == READ_FAILED)
+            return result == READ_END && drain(run, error);
+        const bool ok = result == READ_WAITING              ? take_pause(run, error)
+                        : record.type == PERF_RECORD_SAMPLE ? take_sample(run, &record, &sample, error)
+                                                            : take_other(run, &record, error);
+        if (!ok)
+            return false;
+        if (taken % RECORDS_PER_PROGRESS == 0 || result == READ_WAITING)
+            report_progress(run->profile);
+    }
+}
+
+bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error)
+{
+    struct run run = {
+        .profile = profile,
+        .recording = reader_recording(profile->reader),
+        .handler = handler,
+        .context = context,
+        .workers = workers_create(profile->options->jobs),
+    };
+    run.batch = workers_open_batch(run.workers);
+    if (stated_arch(&run) && !reader_container(profile->reader)->is_pipe_format)
+        describe_target(&run, stated_arch(&run));
+    note_builds(&run);
+
+    const bool ok = take_all(&run, error);
+    workers_destroy(run.workers);
+    table_deinit(&run.counter_values);
+    if (!run.is_target_described)
+        describe_target(&run, stated_arch(&run));
+
+    const struct reader_totals totals = reader_totals(profile->reader);
+    profile->summary.sample_records = totals.sample_records;
+    profile->summary.lost = totals.lost;
+    profile->summary.is_cut = totals.is_cut;
+    return ok;
+}
