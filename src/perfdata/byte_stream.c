@@ -61,7 +61,8 @@ static bool wait_for_bytes(int descriptor, int milliseconds)
     return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, milliseconds) != 0;
 }
 
-static bool read_raw(struct byte_stream *stream, uint8_t *bytes, size_t room, size_t *size, struct error *error)
+static bool read_raw(struct byte_stream *stream, uint8_t *bytes, size_t room, size_t *size,
+                     struct error *error)
 {
     for (;;) {
         const ssize_t got = read(stream->descriptor, bytes, room);

@@ -1,8 +1,8 @@
 /* The memory that records live in: counted blocks, so that a record is never copied on its way to a worker.
  *
- * A pool keeps the resident size bounded however much its users hold. Pages of mapped files are dropped now and
- * then, and come back if touched; blocks past the heap's budget live in temporary files. Only one thread may
- * make, retain and release chunks. */
+ * A pool keeps the resident size bounded however much its users hold. Pages of mapped files are dropped now
+ * and then, and come back if touched; blocks past the heap's budget live in temporary files. Only one thread
+ * may make, retain and release chunks. */
 #pragma once
 
 #include "base/span.h"

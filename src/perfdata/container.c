@@ -137,7 +137,8 @@ static void read_features(struct container *container, const struct file_header 
                           struct recording *recording)
 {
     uint8_t table[FEATURE_BITS * SECTION_SIZE];
-    const size_t size = read_at(container->descriptor, header->data.offset + header->data.size, table, sizeof table);
+    const size_t size =
+        read_at(container->descriptor, header->data.offset + header->data.size, table, sizeof table);
     struct cursor cursor = cursor_over((struct span){table, size}, recording->swap);
     struct buffer bytes = {0};
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
@@ -215,7 +216,8 @@ static bool open_file_format(struct container *container, const char *folder, st
         read_features(container, &header, recording);
     add_main_source(container, recording, header.data.offset,
                     is_whole ? header.data.offset + header.data.size : container->size);
-    return !folder || !has_feature(&header, FEATURE_DIR_FORMAT) || add_shards(container, folder, recording, error);
+    return !folder || !has_feature(&header, FEATURE_DIR_FORMAT) ||
+           add_shards(container, folder, recording, error);
 }
 
 /* A file's header points to its end, so one that comes as a stream is copied to where it can be sought in. */
@@ -229,7 +231,8 @@ static bool open_stream(struct container *container, struct recording *recording
         if (!byte_stream_read(container->stream, bytes + start.size, sizeof bytes - start.size, &size, error))
             return false;
     if (start.size < sizeof bytes && byte_stream_damage(container->stream))
-        return fail(error, "cannot decompress %s: %s", recording->name, byte_stream_damage(container->stream));
+        return fail(error, "cannot decompress %s: %s", recording->name,
+                    byte_stream_damage(container->stream));
     if (!read_magic(container, start, recording, error))
         return false;
     if (container->is_pipe_format) {

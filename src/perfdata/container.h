@@ -12,14 +12,15 @@ struct container {
     int descriptor; /* of the file with the header */
     uint64_t size;  /* of that file; zero for a stream */
     struct byte_stream *stream;
-    ARRAY(struct shard_source) sources; /* the first is in `descriptor` or `stream` */
-    bool is_pipe_format;                /* its header is spread over records */
-    bool is_unfinished;                 /* the recorder did not get to complete the header */
-    bool is_cut;                        /* the file is shorter than its header says */
+    ARRAY(struct shard_source) sources;         /* the first is in `descriptor` or `stream` */
+    bool is_pipe_format;                        /* its header is spread over records */
+    bool is_unfinished;                         /* the recorder did not get to complete the header */
+    bool is_cut;                                /* the file is shorter than its header says */
     struct file_section features[FEATURE_BITS]; /* those that are whole; the others have offset zero */
 };
 
-/* `path` is "-" for standard input. Fills `recording` from the header. Call container_close() even on failure. */
+/* `path` is "-" for standard input. Fills `recording` from the header. Call container_close() even on
+ * failure. */
 bool container_open(struct container *container, const char *path, struct recording *recording,
                     struct error *error);
 void container_close(struct container *container);

@@ -24,11 +24,12 @@ static bool attr_flag(struct cursor attr, enum attr_flag flag)
 static void append_generic_name(struct buffer *name, const struct event *event)
 {
     static const char *const hardware[] = {
-        "cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles",
-        "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"};
+        "cycles",        "instructions", "cache-references",        "cache-misses",           "branches",
+        "branch-misses", "bus-cycles",   "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"};
     static const char *const software[] = {
-        "cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations", "minor-faults",
-        "major-faults", "alignment-faults", "emulation-faults", "dummy", "bpf-output", "cgroup-switches"};
+        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+        "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
     const uint32_t generic = (uint32_t)event->config; /* the upper half names a kind of core */
     if (event->type == PERF_TYPE_HARDWARE && generic < COUNT_OF(hardware))
         buffer_append_string(name, hardware[generic]);
@@ -47,7 +48,8 @@ static const char *derive_name(struct arena *arena, const struct event *event, s
 {
     struct buffer name = {0};
     append_generic_name(&name, event);
-    const bool in_user = !attr_flag(attr, FLAG_EXCLUDE_USER), in_kernel = !attr_flag(attr, FLAG_EXCLUDE_KERNEL);
+    const bool in_user = !attr_flag(attr, FLAG_EXCLUDE_USER),
+               in_kernel = !attr_flag(attr, FLAG_EXCLUDE_KERNEL);
     const int precision = attr_flag(attr, FLAG_PRECISE_LOW) + 2 * attr_flag(attr, FLAG_PRECISE_HIGH);
     const char *mode = in_user == in_kernel ? "" : in_user ? "u" : "k";
     if (*mode || precision)
@@ -159,7 +161,8 @@ uint64_t record_time(const struct recording *recording, const struct record *rec
     if (!event || !event->has_record_ids || !(event->sample_type & PERF_SAMPLE_TIME))
         return 0;
     if (is_sample)
-        return word_at(record, size_of_fields(event, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
+        return word_at(record,
+                       size_of_fields(event, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
     struct cursor tail = record_tail(record, size_of_fields(event, from_trailer_time));
     return cursor_u64(&tail);
 }

@@ -62,7 +62,8 @@ struct reader *reader_open(const char *path, const char *name, struct warnings *
     const size_t count = reader->container.sources.count;
     for (size_t i = count; i--;) {
         const struct shard_source *source = &reader->container.sources.items[i];
-        array_push(&reader->shards, (struct open_shard){shard_create(source, &reader->pool), source->name, 0});
+        array_push(&reader->shards,
+                   (struct open_shard){shard_create(source, &reader->pool), source->name, 0});
     }
     reader->max_queued_bytes = count > 1 && reader->container.features[FEATURE_COMPRESSED].offset
                                    ? MAX_QUEUED_BYTES_OF_SHARDS + (uint64_t)count * CHUNK_BLOCK_SIZE
@@ -246,8 +247,9 @@ static enum readiness prepare(struct reader *reader, const struct record *record
             reader->unreadable_samples++;
             return UNREADABLE;
         }
-        return !event->defers_user_chain || deferred_chains_complete(&reader->deferred, sample) ? READY
-                                                                                                : AWAITS_CHAIN;
+        return !event->defers_user_chain || deferred_chains_complete(&reader->deferred, sample)
+                   ? READY
+                   : AWAITS_CHAIN;
     }
     struct task_record task;
     if (record->type == RECORD_CALLCHAIN_DEFERRED)
@@ -293,13 +295,14 @@ static enum read_result finish(struct reader *reader, struct error *error)
         warn(reader->warnings, "%s %s: %" PRIu64 " whole samples were read%s", name,
              container->is_cut ? "is cut short" : "was never finished (was its recorder killed?)",
              reader->sample_records,
-             reader->recording.machine_name ? "" : ", but its architecture and its table of build-ids are lost");
+             reader->recording.machine_name ? ""
+                                            : ", but its architecture and its table of build-ids are lost");
     if (reader->unreadable_samples)
-        warn(reader->warnings, "%s: %" PRIu64 " samples are damaged or of no known event, and were left out", name,
-             reader->unreadable_samples);
+        warn(reader->warnings, "%s: %" PRIu64 " samples are damaged or of no known event, and were left out",
+             name, reader->unreadable_samples);
     if (reader->late_records)
-        warn(reader->warnings, "%s: %" PRIu64 " records lie too far from their place in time to be sorted", name,
-             reader->late_records);
+        warn(reader->warnings, "%s: %" PRIu64 " records lie too far from their place in time to be sorted",
+             name, reader->late_records);
     return READ_END;
 }
 

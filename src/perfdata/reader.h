@@ -12,12 +12,13 @@ struct reader_totals {
 };
 
 /* `path` is "-" for standard input. `name`, for messages, and `warnings` are borrowed. */
-struct reader *reader_open(const char *path, const char *name, struct warnings *warnings, struct error *error);
+struct reader *reader_open(const char *path, const char *name, struct warnings *warnings,
+                           struct error *error);
 /* Chunks that were retained must be released first. */
 void reader_close(struct reader *reader);
 
-/* The next record, valid until the next call; for a PERF_RECORD_SAMPLE it fills `sample` too. Records without a
- * time come as soon as they are met. Whatever a record says about the recording has been taken in. */
+/* The next record, valid until the next call; for a PERF_RECORD_SAMPLE it fills `sample` too. Records without
+ * a time come as soon as they are met. Whatever a record says about the recording has been taken in. */
 enum read_result reader_next(struct reader *reader, struct record *record, struct sample *sample,
                              struct error *error);
 

@@ -55,7 +55,8 @@ static void read_event_names(struct recording *recording, struct cursor *feature
     for (uint32_t index = 0; index < count && cursor_skip(feature, attr_size); index++) {
         const uint32_t id_count = cursor_u32(feature);
         const struct span name = take_counted(feature);
-        struct cursor ids = cursor_over(cursor_take_array(feature, id_count, sizeof(uint64_t)), feature->swap);
+        struct cursor ids =
+            cursor_over(cursor_take_array(feature, id_count, sizeof(uint64_t)), feature->swap);
         if (feature->failed)
             return;
         struct event *event = table_get_pointer(&recording->events_by_id, cursor_u64(&ids));
@@ -100,7 +101,8 @@ void recording_read_feature(struct recording *recording, uint64_t feature, struc
         return;
     switch (feature) {
     case FEATURE_TRACING_DATA:
-        recording->tracing_data = (struct span){arena_copy(&recording->arena, bytes.data, bytes.size), bytes.size};
+        recording->tracing_data =
+            (struct span){arena_copy(&recording->arena, bytes.data, bytes.size), bytes.size};
         break;
     case FEATURE_BUILD_ID:
         read_builds(recording, bytes);

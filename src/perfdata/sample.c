@@ -14,7 +14,8 @@ static uint64_t word_if(struct cursor *body, uint64_t is_present)
 
 static size_t counter_times_size(uint64_t format)
 {
-    return WORD * (size_t)(!!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) + !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING));
+    return WORD * (size_t)(!!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+                           !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING));
 }
 
 static size_t counter_size(uint64_t format)

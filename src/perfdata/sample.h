@@ -52,7 +52,8 @@ struct sample {
     uint64_t user_stack_room;   /* bytes set aside for it: when all are valid, the stack may go on */
 };
 
-/* Where the parts that hold the stack lie in a sample record, as offsets. An absent part is an empty range. */
+/* Where the parts that hold the stack lie in a sample record, as offsets. An absent part is an empty range.
+ */
 struct sample_layout {
     size_t chain_start, chain_end;       /* with its count */
     size_t snapshot_start, snapshot_end; /* user registers and stack */

@@ -190,7 +190,8 @@ enum read_result shard_next(struct shard *shard, struct record *record, struct e
             chunk_pool_touched(shard->pool, record->bytes.size);
             start_inflating(shard, record);
         } else if (!shard->flaw) {
-            const enum read_result result = (shard->source.stream ? load_from_stream : load_from_file)(shard, error);
+            const enum read_result result =
+                (shard->source.stream ? load_from_stream : load_from_file)(shard, error);
             if (result == READ_END && (holds_a_part(&shard->outer) || holds_a_part(&shard->inflated)))
                 shard->flaw = "half a record";
             if (result != READ_RECORD)

@@ -1,5 +1,5 @@
-/* A persistent AVL tree of disjoint mappings: a fork shares the root, and a new mapping copies O(log n) nodes.
- * Each node is itself an address space. The helpers take over the references that they are given. */
+/* A persistent AVL tree of disjoint mappings: a fork shares the root, and a new mapping copies O(log n)
+ * nodes. Each node is itself an address space. The helpers take over the references that they are given. */
 #include "process/address_space.h"
 
 #include "base/memory.h"

@@ -75,7 +75,8 @@ void machine_destroy(struct machine *machine)
         if (machine->threads.slots[i].value)
             thread_destroy(machine, (struct thread *)(uintptr_t)machine->threads.slots[i].value);
     for (size_t i = 0; i < machine->awaited_inner_pids.capacity; i++) {
-        for (struct inner_pid *next = (struct inner_pid *)(uintptr_t)machine->awaited_inner_pids.slots[i].value;
+        for (struct inner_pid *next =
+                 (struct inner_pid *)(uintptr_t)machine->awaited_inner_pids.slots[i].value;
              next;) {
             struct inner_pid *inner = next;
             next = inner->next;
@@ -154,14 +155,16 @@ static struct thread *start_thread(struct machine *machine, struct process *proc
 static struct thread *find_thread(struct machine *machine, int32_t pid, int32_t tid)
 {
     struct thread *thread = table_get_pointer(&machine->threads, thread_key(pid, tid));
-    if (thread && (!thread->exit_number || thread->process == table_get_pointer(&machine->processes, (uint32_t)pid)))
+    if (thread &&
+        (!thread->exit_number || thread->process == table_get_pointer(&machine->processes, (uint32_t)pid)))
         return thread;
     return start_thread(machine, find_process(machine, pid), tid);
 }
 
 static void apply_fork(struct machine *machine, const struct task_record *fork, bool is_synthesized)
 {
-    const struct thread *parent = table_get_pointer(&machine->threads, thread_key(fork->parent_pid, fork->parent_tid));
+    const struct thread *parent =
+        table_get_pointer(&machine->threads, thread_key(fork->parent_pid, fork->parent_tid));
     const char *comm = parent && parent->is_named ? parent->comm : NULL;
     struct process *process;
     if (fork->pid == fork->parent_pid || fork->pid != fork->tid) {
@@ -209,8 +212,10 @@ static void apply_exit(struct machine *machine, const struct task_record *exit)
 static struct binary *anonymous_binary(struct machine *machine, struct process *process)
 {
     if (!process->anonymous) {
-        const struct binary_identity identity = {
-            .kind = BINARY_ANONYMOUS, .path = "//anon", .pid = process->pid, .generation = ++machine->generations};
+        const struct binary_identity identity = {.kind = BINARY_ANONYMOUS,
+                                                 .path = "//anon",
+                                                 .pid = process->pid,
+                                                 .generation = ++machine->generations};
         process->anonymous = binary_set_intern(machine->binaries, &identity);
         if (process->inner_pid)
             set_inner_pid(process, process->inner_pid);
@@ -219,7 +224,8 @@ static struct binary *anonymous_binary(struct machine *machine, struct process *
 }
 
 /* Of memory that is not executable, only stacks are of use, and whatever takes the place of code. */
-static bool is_data_worth_keeping(const struct process *process, const struct mmap_record *mmap, enum binary_kind kind)
+static bool is_data_worth_keeping(const struct process *process, const struct mmap_record *mmap,
+                                  enum binary_kind kind)
 {
     if (kind != BINARY_ANONYMOUS)
         return address_space_overlaps(process->space, mmap->start, mmap->end);
@@ -241,8 +247,8 @@ static void map_user(struct machine *machine, const struct mmap_record *mmap, ui
         if (!is_data_worth_keeping(process, mmap, identity.kind))
             return;
         if (!machine->data)
-            machine->data = binary_set_intern(machine->binaries,
-                                              &(struct binary_identity){.kind = BINARY_SPECIAL, .path = "[data]"});
+            machine->data = binary_set_intern(
+                machine->binaries, &(struct binary_identity){.kind = BINARY_SPECIAL, .path = "[data]"});
         mapping.binary = machine->data;
     } else if (identity.kind == BINARY_ANONYMOUS) {
         mapping.binary = anonymous_binary(machine, process);
@@ -263,7 +269,8 @@ static void map_kernel(struct machine *machine, const struct mmap_record *mmap)
     if (identity.kind == BINARY_KERNEL)
         machine->kernel = binary;
     const uint64_t offset = identity.kind == BINARY_KERNEL ? mmap->start : 0;
-    address_space_map(&machine->kernel_space, &(struct mapping){mmap->start, mmap->end, offset, binary, true});
+    address_space_map(&machine->kernel_space,
+                      &(struct mapping){mmap->start, mmap->end, offset, binary, true});
 }
 
 static void apply_mmap(struct machine *machine, const struct record *record)
@@ -304,6 +311,7 @@ void machine_view_task(struct machine *machine, int32_t pid, int32_t tid, struct
     }
     if (!machine->kernel)
         machine->kernel = binary_set_intern(
-            machine->binaries, &(struct binary_identity){.kind = BINARY_KERNEL, .path = KERNEL_PATH, .pid = -1});
+            machine->binaries,
+            &(struct binary_identity){.kind = BINARY_KERNEL, .path = KERNEL_PATH, .pid = -1});
     *view = (struct task_view){thread->comm, thread->process->space, machine->kernel_space, machine->kernel};
 }

@@ -11,20 +11,13 @@ static enum binary_kind kind_of_user_path(const char *path)
         const char *prefix;
         enum binary_kind kind;
     } kinds[] = {
-        {"//anon", BINARY_ANONYMOUS},
-        {"[anon", BINARY_ANONYMOUS},
-        {"[heap]", BINARY_ANONYMOUS},
-        {"[stack", BINARY_ANONYMOUS},
-        {"/dev/zero", BINARY_ANONYMOUS},
-        {"/dev/ashmem", BINARY_ANONYMOUS},
-        {"/anon_hugepage", BINARY_ANONYMOUS},
-        {"/memfd:", BINARY_ANONYMOUS},
-        {"/SYSV", BINARY_ANONYMOUS},
-        {"[vdso", BINARY_VDSO},
-        {"[sigpage]", BINARY_SIGPAGE},
-        {"[", BINARY_SPECIAL},
-        {"//toolong", BINARY_SPECIAL},
-        {"//enomem", BINARY_SPECIAL},
+        {"//anon", BINARY_ANONYMOUS},         {"[anon", BINARY_ANONYMOUS},
+        {"[heap]", BINARY_ANONYMOUS},         {"[stack", BINARY_ANONYMOUS},
+        {"/dev/zero", BINARY_ANONYMOUS},      {"/dev/ashmem", BINARY_ANONYMOUS},
+        {"/anon_hugepage", BINARY_ANONYMOUS}, {"/memfd:", BINARY_ANONYMOUS},
+        {"/SYSV", BINARY_ANONYMOUS},          {"[vdso", BINARY_VDSO},
+        {"[sigpage]", BINARY_SIGPAGE},        {"[", BINARY_SPECIAL},
+        {"//toolong", BINARY_SPECIAL},        {"//enomem", BINARY_SPECIAL},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (path[1] == kinds[i].prefix[1] || !kinds[i].prefix[1])

@@ -28,10 +28,12 @@ static enum arch from_path(const char *path)
         const char *part;
         enum arch arch;
     } clues[] = {
-        {"/x86_64-linux-", ARCH_X86_64}, {"/ld-linux-x86-64", ARCH_X86_64}, {"/ld-musl-x86_64", ARCH_X86_64},
-        {"[vsyscall]", ARCH_X86_64},     {"/aarch64-linux-", ARCH_ARM64},   {"/ld-linux-aarch64", ARCH_ARM64},
-        {"/ld-musl-aarch64", ARCH_ARM64}, {"/arm-linux-", ARCH_ARM},        {"/ld-linux-armhf", ARCH_ARM},
-        {"/ld-musl-arm", ARCH_ARM},      {"[sigpage]", ARCH_ARM},           {"[vectors]", ARCH_ARM},
+        {"/x86_64-linux-", ARCH_X86_64},  {"/ld-linux-x86-64", ARCH_X86_64},
+        {"/ld-musl-x86_64", ARCH_X86_64}, {"[vsyscall]", ARCH_X86_64},
+        {"/aarch64-linux-", ARCH_ARM64},  {"/ld-linux-aarch64", ARCH_ARM64},
+        {"/ld-musl-aarch64", ARCH_ARM64}, {"/arm-linux-", ARCH_ARM},
+        {"/ld-linux-armhf", ARCH_ARM},    {"/ld-musl-arm", ARCH_ARM},
+        {"[sigpage]", ARCH_ARM},          {"[vectors]", ARCH_ARM},
     };
     for (size_t i = 0; i < COUNT_OF(clues); i++)
         if (strstr(path, clues[i].part))
@@ -56,16 +58,19 @@ static enum arch from_binaries(struct binary_set *binaries, size_t first)
     enum arch arch = ARCH_UNKNOWN;
     for (size_t i = first; i < count && !arch; i++) {
         const struct binary_identity *recorded = &binary_set_at(binaries, i)->recorded;
-        arch = recorded->kind == BINARY_KERNEL ? from_address(recorded->load_address) : from_path(recorded->path);
+        arch = recorded->kind == BINARY_KERNEL ? from_address(recorded->load_address)
+                                               : from_path(recorded->path);
     }
     /* Last, because a file of that path on this host may be a stranger. */
     for (size_t i = first; i < count && !arch; i++)
         if (binary_set_at(binaries, i)->recorded.kind == BINARY_FILE)
-            arch = from_file(binary_set_options(binaries)->sysroot, binary_set_at(binaries, i)->recorded.path);
+            arch =
+                from_file(binary_set_options(binaries)->sysroot, binary_set_at(binaries, i)->recorded.path);
     return arch;
 }
 
-enum arch arch_guess_update(struct arch_guess *guess, const struct sample *sample, struct binary_set *binaries)
+enum arch arch_guess_update(struct arch_guess *guess, const struct sample *sample,
+                            struct binary_set *binaries)
 {
     enum arch arch = from_registers(sample->event->user_register_mask);
     if (!arch)

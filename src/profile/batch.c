@@ -83,7 +83,8 @@ static void unwind_item(struct batch *batch, size_t index, struct unwinder *unwi
     const size_t count = result->unwound.count;
     array_reserve(&batch->frames, batch->frames.count + count + 1);
     if (count)
-        memcpy(batch->frames.items + batch->frames.count, result->unwound.frames, count * sizeof(struct frame));
+        memcpy(batch->frames.items + batch->frames.count, result->unwound.frames,
+               count * sizeof(struct frame));
     batch->frames.count += count;
 }
 

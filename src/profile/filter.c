@@ -30,7 +30,8 @@ static bool in_comms(const struct sample_filter *filter, const char *comm)
     return !filter->comms.count;
 }
 
-/* "cycles" finds "cycles:u", "cycles/period=9/" and "cpu_core/cycles/u"; "sched" finds no "sched:sched_switch". */
+/* "cycles" finds "cycles:u", "cycles/period=9/" and "cpu_core/cycles/u"; "sched" finds no
+ * "sched:sched_switch". */
 static bool names_event(const char *wanted, const char *name)
 {
     const size_t length = strlen(wanted);
@@ -42,7 +43,8 @@ static bool names_event(const char *wanted, const char *name)
             return true;
     }
     const char *inner = strchr(name, '/');
-    return inner && strncmp(inner + 1, wanted, length) == 0 && inner[1 + length] && strchr("/,:", inner[1 + length]);
+    return inner && strncmp(inner + 1, wanted, length) == 0 && inner[1 + length] &&
+           strchr("/,:", inner[1 + length]);
 }
 
 bool sample_filter_passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)

@@ -42,7 +42,8 @@ struct resolved_sample {
     const char *comm;
     uint32_t stack;
     const struct unwound *unwound; /* a frame for each place of the stack */
-    const struct address_space *user_space; /* it holds anonymous data mappings too, where they were recorded */
+    const struct address_space
+        *user_space; /* it holds anonymous data mappings too, where they were recorded */
     const struct record *record;
 };
 
@@ -74,8 +75,8 @@ bool profile_run(struct profile *profile, sample_handler *handler, void *context
 /* Each is optional, is called before profile_run(), and sets a handler that gets the context given there. */
 /* For when a live stream has nothing to read and all samples so far are handled: the time to flush output. */
 void profile_on_pause(struct profile *profile, pause_handler *handler);
-/* For every record that is no sample, in its turn. A sample record then stays one sample, whatever counters of
- * other events it carries. */
+/* For every record that is no sample, in its turn. A sample record then stays one sample, whatever counters
+ * of other events it carries. */
 void profile_on_record(struct profile *profile, record_handler *handler);
 
 const struct container *profile_container(const struct profile *profile);

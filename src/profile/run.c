@@ -1,5 +1,5 @@
-/* The ordering thread: it reads records, keeps the machine up to date, hands batches of samples to the workers,
- * and delivers what comes back. */
+/* The ordering thread: it reads records, keeps the machine up to date, hands batches of samples to the
+ * workers, and delivers what comes back. */
 #include "perfdata/embedded.h"
 #include "perfdata/events.h"
 #include "profile/arch_guess.h"
@@ -140,7 +140,8 @@ static uint64_t advance_counter(struct run *run, const struct sample *sample, ui
     return value >= last ? value - last : value;
 }
 
-static bool take_sample(struct run *run, const struct record *record, struct sample *sample, struct error *error)
+static bool take_sample(struct run *run, const struct record *record, struct sample *sample,
+                        struct error *error)
 {
     if (UNLIKELY(!run->profile->summary.arch) && !settle_target(run, sample, error))
         return false;
@@ -150,7 +151,8 @@ static bool take_sample(struct run *run, const struct record *record, struct sam
     if (!sample->counters.size || run->profile->on_record || !sample_counter(sample, 0, &id, &value))
         return offer(run, record, sample, &task, error);
 
-    /* The leader of a group samples for all of it: each counter that moved makes a sample of its own event. */
+    /* The leader of a group samples for all of it: each counter that moved makes a sample of its own event.
+     */
     struct sample member = *sample;
     for (size_t i = 0; sample_counter(sample, i, &id, &value); i++) {
         const struct event *event = event_by_id(run->recording, id);
@@ -174,7 +176,8 @@ static void note_builds(struct run *run)
 static bool take_embedded(struct run *run, const struct record *record, struct error *error)
 {
     struct profile *profile = run->profile;
-    const struct embedded embedded = embedded_decode(span_from(record->bytes, RECORD_HEADER_SIZE), record->swap);
+    const struct embedded embedded =
+        embedded_decode(span_from(record->bytes, RECORD_HEADER_SIZE), record->swap);
     if (embedded.kind == EMBEDDED_KIND_NONE)
         return true;
     if (!drain(run, error))
@@ -186,7 +189,8 @@ static bool take_embedded(struct run *run, const struct record *record, struct e
              run->recording->name);
     else
         binary_set_embed(profile->binaries,
-                         embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS, embedded.bytes);
+                         embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS,
+                         embedded.bytes);
     return true;
 }
 

@@ -41,8 +41,8 @@ static struct place place_of(const struct frame *frame)
 /* All of a place but its offset, in one word. */
 static uint64_t tag_of(struct place place)
 {
-    return (uint64_t)(uintptr_t)place.binary << 4 | (uint64_t)place.kind << 2 | (uint64_t)place.in_kernel << 1 |
-           place.is_stitched;
+    return (uint64_t)(uintptr_t)place.binary << 4 | (uint64_t)place.kind << 2 |
+           (uint64_t)place.in_kernel << 1 | place.is_stitched;
 }
 
 struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound)
@@ -72,7 +72,8 @@ static uint32_t intern_place(struct stacks *stacks, struct place place)
     return (uint32_t)(stacks->places.count - 1);
 }
 
-uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound, struct stack_fingerprint fingerprint)
+uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
+                       struct stack_fingerprint fingerprint)
 {
     for (uint64_t number; (number = table_get(&stacks->stack_numbers, fingerprint.key)); fingerprint.key++) {
         const struct known_stack *known = &stacks->stacks.items[number - 1];

@@ -25,7 +25,8 @@ struct stack stacks_get(const struct stacks *stacks, uint32_t stack);
 uint32_t stacks_place_count(const struct stacks *stacks);
 struct place stacks_get_place(const struct stacks *stacks, uint32_t place);
 
-/* 128 bits that stand for a stack, so that finding it again needs no look at its frames. Any thread may take one. */
+/* 128 bits that stand for a stack, so that finding it again needs no look at its frames. Any thread may take
+ * one. */
 struct stack_fingerprint {
     uint64_t key, check;
 };
@@ -36,4 +37,5 @@ struct stacks *stacks_create(void);
 void stacks_destroy(struct stacks *stacks);
 
 struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound);
-uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound, struct stack_fingerprint fingerprint);
+uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
+                       struct stack_fingerprint fingerprint);
