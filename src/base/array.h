@@ -10,8 +10,8 @@
         size_t count, capacity; \
     }
 
-#define array_for_each(item, array)                                                                        \
-    for (__typeof__((array)->items) item = (array)->items; item && item < (array)->items + (array)->count; \
+#define array_for_each(item, array)                                                                          \
+    for (__typeof__(&*(array)->items) item = (array)->items; item && item < (array)->items + (array)->count; \
          item++)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -7,7 +7,7 @@
 struct build_id build_id_from_bytes(struct span bytes)
 {
     struct build_id id = {0};
-    for (size_t i = 0; i < bytes.size && i < BUILD_ID_MAX_SIZE; i++) {
+    for (size_t i = 0; bytes.data && i < bytes.size && i < BUILD_ID_MAX_SIZE; i++) {
         id.bytes[i] = bytes.data[i];
         if (bytes.data[i])
             id.size = (uint8_t)MIN(bytes.size, BUILD_ID_MAX_SIZE);
