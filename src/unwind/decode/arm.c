@@ -78,7 +78,7 @@ static bool decode_extra_access(const struct aarch32 *cpu, uint32_t word)
     access.is_indexed = !bit(word, 22);
     access.offset = signed_offset(bit(word, 23), bits(word, 11, 8) << 4 | bits(word, 3, 0));
     if (!bit(word, 20) && bit(word, 6)) {
-        if (access.first & 1)
+        if (access.first & 1 || access.first == LR)
             return false;
         access.is_load = !bit(word, 5);
         access.width = WIDTH_PAIR;

@@ -95,8 +95,11 @@ static bool decode_short_miscellaneous(const struct aarch32 *cpu, uint32_t half)
         out->condition = CONDITION_OTHER;
         return true;
     case 2:
-    case 10: /* extensions, reversals */
-        clobber(out, bits(half, 2, 0));
+    case 10: /* extensions, reversals; hlt */
+        if (bits(half, 11, 6) == 0x2a)
+            out->flow = FLOW_TRAP;
+        else
+            clobber(out, bits(half, 2, 0));
         return true;
     case 4:
     case 5:
