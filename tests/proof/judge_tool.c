@@ -1,0 +1,387 @@
+/* Unwinds at every step of a trace, and compares the result with the shadow stack.
+ *
+ *     judge_tool TRACE snapshot|chain PROGRAM STAND-IN
+ *
+ * The unwinder is given STAND-IN, which has the same code, in place of the traced PROGRAM. Each line of
+ * output is a JSON object: one for each place where unwinding first went astray, then the totals. */
+#include "base/table.h"
+#include "binary/binary_set.h"
+#include "support/shadow_stack.h"
+#include "unwind/unwinder.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+enum {
+    PAGE_SIZE = 4096,
+    MAX_CHAIN = 127, /* the default of kernel.perf_event_max_stack */
+};
+
+enum verdict {
+    EXACT,    /* every frame is the true one, down to the root, and it says so */
+    GAPPED,   /* all its frames are true and it reaches the root, but it marks some as missing */
+    SHORT,    /* all its frames are true, and it says that it stopped early */
+    WRONG,    /* a frame is false, or one is missing without a word */
+    ESCAPING, /* not exact, in a step for which the program has destroyed its own way back */
+    VERDICT_COUNT,
+};
+
+static const char *const verdict_names[] = {"exact", "gapped", "short", "wrong", "escaping"};
+
+struct module {
+    const char *path;
+    uint64_t start, end, bias, entry;
+    bool is_program;
+};
+
+struct place {
+    uint64_t address;
+    enum shadow_kind kind;
+};
+
+struct failure {
+    size_t count;
+    char *description; /* of the first */
+};
+
+struct judge {
+    struct trace *trace;
+    bool from_chain;
+    struct binary_set *binaries;
+    struct address_space *space;
+    struct unwinder *unwinder;
+    ARRAY(struct module) modules;
+
+    ARRAY(struct place) truth; /* innermost first */
+    size_t counts[VERDICT_COUNT], steps_in_program;
+    ARRAY(struct failure) failures;
+    struct table failure_numbers; /* by place and verdict; from one */
+};
+
+static const struct module *module_at(const struct judge *judge, uint64_t address)
+{
+    for (size_t i = 0; i < judge->modules.count; i++)
+        if (judge->modules.items[i].start <= address && address < judge->modules.items[i].end)
+            return &judge->modules.items[i];
+    return NULL;
+}
+
+/* Maps the segments as a loader does. */
+static void map_image(struct judge *judge, const struct elf_image *image, struct module module)
+{
+    const bool is_vdso = module.path[0] == '[';
+    struct binary *binary = binary_set_intern(
+        judge->binaries, &(struct binary_identity){.kind = is_vdso ? BINARY_VDSO : BINARY_FILE,
+                                                   .path = module.path,
+                                                   .build_id = image->build_id});
+    module.bias = module.start - elf_find_segment(image, PT_LOAD)->address / PAGE_SIZE * PAGE_SIZE;
+    module.entry = (module.bias + image->entry) & judge->trace->machine->code_mask;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct elf_segment *segment = &image->segments[i];
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+        const uint64_t start = module.bias + segment->address, slack = start % PAGE_SIZE;
+        module.end = (start + segment->file_size + PAGE_SIZE - 1) / PAGE_SIZE * PAGE_SIZE;
+        address_space_map(&judge->space, &(struct mapping){start - slack, module.end, segment->offset - slack,
+                                                           binary, true});
+    }
+    array_push(&judge->modules, module);
+}
+
+static bool map_modules(struct judge *judge, const char *program, const char *stand_in, struct error *error)
+{
+    const struct span vdso = buffer_span(&judge->trace->vdso);
+    binary_set_describe_target(judge->binaries, &(struct target){.arch = judge->trace->machine->arch});
+    if (vdso.size)
+        binary_set_embed(judge->binaries, EMBEDDED_VDSO, vdso);
+    array_for_each (traced, &judge->trace->modules) {
+        const bool is_program = strcmp(traced->path, program) == 0;
+        const char *path = is_program ? stand_in : traced->path;
+        struct elf_image *image =
+            path[0] == '[' ? elf_image_from_bytes(path, vdso, error) : elf_image_open(NULL, path, error);
+        if (!image)
+            return false;
+        map_image(judge, image,
+                  (struct module){.path = path, .start = traced->start, .is_program = is_program});
+        elf_image_close(image);
+    }
+    return true;
+}
+
+/* qemu's signal trampolines are in a page without a file, as a 32-bit ARM kernel's are. */
+static void map_signal_page(struct judge *judge, uint64_t pc)
+{
+    const uint64_t start = pc / PAGE_SIZE * PAGE_SIZE;
+    struct binary *binary = binary_set_intern(
+        judge->binaries, &(struct binary_identity){.kind = BINARY_SIGPAGE, .path = "[sigpage]"});
+    address_space_map(&judge->space, &(struct mapping){start, start + PAGE_SIZE, 0, binary, true});
+    array_push(&judge->modules, (struct module){"[sigpage]", start, start + PAGE_SIZE, .bias = start});
+}
+
+/* Leaves the trace at the first step at an entry point, where the stack is known to be empty. */
+static struct cursor seek_entry(const struct judge *judge)
+{
+    struct cursor position = trace_rewind(judge->trace);
+    while (trace_replay(judge->trace, &position)) {
+        const uint64_t pc = judge->trace->step.registers[judge->trace->machine->pc];
+        const struct module *module = module_at(judge, pc);
+        if (module && module->entry == pc)
+            break;
+    }
+    return position;
+}
+
+/* What the kernel's perf_callchain_user() would record. Returns the number of entries. */
+static size_t walk_like_the_kernel(const struct trace *trace, uint64_t *chain)
+{
+    const struct machine *machine = trace->machine;
+    const bool is_arm = machine->arch == ARCH_ARM, is_x86 = machine->arch == ARCH_X86_64;
+    size_t count = 0;
+    chain[count++] = PERF_CONTEXT_USER;
+    chain[count++] = trace->step.registers[machine->pc];
+    for (uint64_t fp = trace->step.registers[machine->fp], next, address; count <= MAX_CHAIN; fp = next) {
+        if ((!is_x86 && fp % machine->word_size) || !trace_read_word(trace, is_arm ? fp - 12 : fp, &next) ||
+            !trace_read_word(trace, is_arm ? fp - 4 : fp + 8, &address))
+            break;
+        chain[count++] = is_arm ? address : address & machine->code_mask;
+        if (!is_x86 && next <= fp)
+            break;
+    }
+    return count;
+}
+
+static void unwind_step(const struct judge *judge, struct unwound *result)
+{
+    const struct trace *trace = judge->trace;
+    const struct machine *machine = trace->machine;
+    uint64_t registers[TRACE_REGISTERS], chain[MAX_CHAIN + 1];
+    struct event event = {.name = "step", .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN};
+    struct sample sample = {
+        .event = &event, .misc = PERF_RECORD_MISC_USER, .ip = trace->step.registers[machine->pc]};
+    if (judge->from_chain) {
+        event.user_register_mask = machine->lr < 0 ? 0 : UINT64_C(1) << machine->lr;
+        event.max_chain_length = MAX_CHAIN;
+        sample.chain =
+            (struct span){(const uint8_t *)chain, walk_like_the_kernel(trace, chain) * sizeof *chain};
+    } else {
+        event.sample_type |= PERF_SAMPLE_STACK_USER;
+        event.user_register_mask = machine->sampled_registers;
+        event.excludes_user_chain = true;
+        sample.user_stack_room = event.user_stack_size = TRACE_STACK_SIZE;
+        sample.user_stack = trace_stack_from(trace, trace->step.registers[machine->sp]);
+    }
+
+    size_t count = 0;
+    for (unsigned i = 0; i < TRACE_REGISTERS; i++)
+        if (event.user_register_mask >> i & 1)
+            registers[count++] = trace->step.registers[i];
+    if (count) {
+        event.sample_type |= PERF_SAMPLE_REGS_USER;
+        sample.register_abi = machine->word_size == 4 ? REGISTER_ABI_32 : REGISTER_ABI_64;
+        sample.user_registers = (struct span){(const uint8_t *)registers, count * sizeof *registers};
+    }
+    const struct unwind_request request = {.sample = &sample,
+                                           .kernel_arch = machine->arch,
+                                           .user_space = judge->space,
+                                           .max_stack = DEFAULT_MAX_STACK};
+    unwind(judge->unwinder, &request, result);
+}
+
+/* The truth is the shadow stack; or, with an `escape`, as if its landing had called the escaping function. */
+static void set_truth(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape)
+{
+    const struct trace *trace = judge->trace;
+    judge->truth.count = 0;
+    array_push(&judge->truth, (struct place){trace->step.registers[trace->machine->pc], SHADOW_INTERRUPTED});
+    for (size_t i = shadow->frames.count; i--;) {
+        const struct shadow_frame *frame = &shadow->frames.items[i];
+        const bool is_ended = escape && i >= escape->depth && frame->entry_index <= escape->first;
+        if (!is_ended)
+            array_push(&judge->truth, (struct place){frame->address, frame->kind});
+        else if (i == escape->depth)
+            array_push(&judge->truth, (struct place){escape->landing, SHADOW_CALL});
+    }
+}
+
+/* A trampoline is neither called nor interrupted, so either kind of frame will do for it. */
+static bool is_frame(const struct judge *judge, const struct frame *frame, const struct place *place)
+{
+    const uint64_t thumb_bit = judge->trace->machine->arch == ARCH_ARM;
+    return (frame->address & ~thumb_bit) == place->address &&
+           (place->kind == SHADOW_TRAMPOLINE ||
+            (frame->kind == FRAME_INTERRUPTED) == (place->kind == SHADOW_INTERRUPTED));
+}
+
+/* The verdict on the frames from `index` on, against the truth from `depth` on. */
+static enum verdict compare(const struct judge *judge, const struct unwound *result, size_t index,
+                            size_t depth)
+{
+    for (; index < result->count && result->frames[index].kind != FRAME_GAP; index++, depth++)
+        if (depth == judge->truth.count ||
+            !is_frame(judge, &result->frames[index], &judge->truth.items[depth]))
+            return WRONG;
+    if (index == result->count)
+        return result->end != END_ROOT ? SHORT : depth == judge->truth.count ? EXACT : WRONG;
+
+    enum verdict best = WRONG;
+    for (; depth <= judge->truth.count && best > GAPPED; depth++) {
+        const enum verdict rest = compare(judge, result, index + 1, depth);
+        best = MIN(best, MAX(rest, GAPPED));
+    }
+    return best;
+}
+
+static void describe_address(const struct judge *judge, uint64_t address, struct buffer *text)
+{
+    const struct module *module = module_at(judge, address);
+    buffer_printf(text, "\"%s\", %" PRIu64, module ? module->path : "",
+                  address - (module ? module->bias : 0));
+}
+
+static char *describe_failure(const struct judge *judge, const struct unwound *result, enum verdict verdict,
+                              size_t agreed)
+{
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "\"verdict\": \"%s\", \"agreed\": %zu, \"end\": %d, \"is_thumb\": %d, \"registers\": [",
+                  verdict_names[verdict], agreed, result->end, judge->trace->step.is_thumb);
+    for (size_t i = 0; i < TRACE_REGISTERS; i++)
+        buffer_printf(&text, "%s%" PRIu64, i ? ", " : "", judge->trace->step.registers[i]);
+    buffer_append_string(&text, "], \"truth\": [");
+    for (size_t i = 0; i < judge->truth.count; i++) {
+        buffer_append_string(&text, i ? ", [" : "[");
+        describe_address(judge, judge->truth.items[i].address, &text);
+        buffer_printf(&text, ", %d]", judge->truth.items[i].kind);
+    }
+    buffer_append_string(&text, "], \"frames\": [");
+    for (size_t i = 0; i < result->count; i++) {
+        buffer_append_string(&text, i ? ", [" : "[");
+        describe_address(judge, result->frames[i].address, &text);
+        buffer_printf(&text, ", %d, %d]", result->frames[i].kind, result->frames[i].source);
+    }
+    buffer_append_char(&text, ']');
+    char *description = copy_string(buffer_string(&text));
+    buffer_deinit(&text);
+    return description;
+}
+
+/* Failures are told apart by the last frame that was still right. */
+static void note_failure(struct judge *judge, const struct unwound *result, enum verdict verdict)
+{
+    size_t agreed = 0;
+    while (agreed < MIN(result->count, judge->truth.count) && result->frames[agreed].kind != FRAME_GAP &&
+           is_frame(judge, &result->frames[agreed], &judge->truth.items[agreed]))
+        agreed++;
+    const uint64_t key = judge->truth.items[agreed ? agreed - 1 : 0].address * VERDICT_COUNT + verdict;
+    if (!table_get(&judge->failure_numbers, key)) {
+        array_push(&judge->failures, (struct failure){0, describe_failure(judge, result, verdict, agreed)});
+        table_put(&judge->failure_numbers, key, judge->failures.count);
+    }
+    judge->failures.items[table_get(&judge->failure_numbers, key) - 1].count++;
+}
+
+static void judge_step(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape)
+{
+    struct unwound result;
+    unwind_step(judge, &result);
+    set_truth(judge, shadow, NULL);
+    enum verdict verdict = result.count ? compare(judge, &result, 0, 0) : WRONG;
+    if (verdict != EXACT && escape) {
+        set_truth(judge, shadow, escape);
+        verdict = compare(judge, &result, 0, 0) == EXACT ? EXACT : ESCAPING;
+    }
+    judge->counts[verdict]++;
+    if (verdict != EXACT)
+        note_failure(judge, &result, verdict);
+}
+
+/* The first pass, which finds what a step cannot know yet. */
+static bool survey(struct judge *judge, struct shadow_stack *shadow, struct error *error)
+{
+    struct trace *trace = judge->trace;
+    struct cursor position = seek_entry(judge);
+    if (position.failed)
+        return fail(error, "the trace passes no entry point");
+    do {
+        const uint64_t pc = trace->step.registers[trace->machine->pc];
+        const struct module *module = module_at(judge, pc);
+        if (!module && trace->machine->arch != ARCH_ARM)
+            return fail(error, "the code at %#" PRIx64 " is in no file", pc);
+        if (!module)
+            map_signal_page(judge, pc);
+        else
+            judge->steps_in_program += module->is_program;
+        shadow_stack_advance(shadow, trace);
+        if (shadow->is_inconsistent)
+            return fail(error, "the shadow stack lost track of a signal at %#" PRIx64, pc);
+    } while (trace_replay(trace, &position));
+    return true;
+}
+
+static void judge_steps(struct judge *judge, struct shadow_stack *surveyed)
+{
+    struct shadow_stack shadow = {0};
+    struct cursor position = seek_entry(judge);
+    do {
+        const struct escape *current = NULL;
+        array_for_each (escape, &surveyed->escapes)
+            if (escape->first <= shadow.step_count && shadow.step_count < escape->end)
+                current = escape;
+        shadow_stack_advance(&shadow, judge->trace);
+        judge_step(judge, &shadow, current);
+    } while (trace_replay(judge->trace, &position));
+    shadow_stack_deinit(&shadow);
+}
+
+static void print_results(struct judge *judge, const struct shadow_stack *surveyed)
+{
+    array_for_each (failure, &judge->failures)
+        printf("{\"count\": %zu, %s}\n", failure->count, failure->description);
+    printf("{\"steps\": %zu, \"in_program\": %zu, \"escapes\": %zu", surveyed->step_count,
+           judge->steps_in_program, surveyed->escapes.count);
+    for (size_t i = 0; i < VERDICT_COUNT; i++)
+        printf(", \"%s\": %zu", verdict_names[i], judge->counts[i]);
+    puts("}");
+}
+
+static void judge_deinit(struct judge *judge)
+{
+    array_for_each (failure, &judge->failures)
+        free(failure->description);
+    array_deinit(&judge->failures);
+    array_deinit(&judge->truth);
+    array_deinit(&judge->modules);
+    table_deinit(&judge->failure_numbers);
+    unwinder_destroy(judge->unwinder);
+    address_space_release(judge->space);
+    binary_set_destroy(judge->binaries);
+    trace_destroy(judge->trace);
+}
+
+int main(int argc, char **argv)
+{
+    struct judge judge = {.trace = argc == 5 ? trace_load(argv[1]) : NULL};
+    if (!judge.trace) {
+        fputs("usage: judge_tool TRACE snapshot|chain PROGRAM STAND-IN\n", stderr);
+        return 2;
+    }
+    struct error error;
+    const struct search_options options = {0};
+    judge.from_chain = strcmp(argv[2], "chain") == 0;
+    judge.binaries = binary_set_create(&options, NULL, &error);
+    judge.unwinder = unwinder_create();
+
+    struct shadow_stack surveyed = {0};
+    const bool is_sound = map_modules(&judge, argv[3], argv[4], &error) && survey(&judge, &surveyed, &error);
+    if (is_sound) {
+        judge_steps(&judge, &surveyed);
+        print_results(&judge, &surveyed);
+    } else {
+        fprintf(stderr, "%s: %s\n", argv[1], error.message);
+    }
+    shadow_stack_deinit(&surveyed);
+    judge_deinit(&judge);
+    return !is_sound;
+}

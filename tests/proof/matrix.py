@@ -1,0 +1,121 @@
+"""The configurations of the single-step proof: how each program is built, and what the unwinder is given."""
+import itertools
+from dataclasses import dataclass
+
+# name: (architecture, compiler options)
+TARGETS = {
+    "x86-64": ("x86-64", ()),
+    "arm64": ("arm64", ()),
+    "arm64-pac": ("arm64", ("-mbranch-protection=standard",)),
+    "arm": ("arm", ("-marm",)),
+    "thumb": ("arm", ("-mthumb",)),
+}
+FAMILIES = ("gcc", "clang")
+LEVELS = ("O0", "O2", "Os")
+
+TABLES = ("-funwind-tables", "-fasynchronous-unwind-tables")
+NO_TABLES = ("-fno-unwind-tables", "-fno-asynchronous-unwind-tables")
+NO_RECORDS = ("-fomit-frame-pointer",)
+RECORDS = ("-fno-omit-frame-pointer",)
+APCS = (*RECORDS, "-mapcs-frame")
+BOUND_EARLY = ("-Wl,-z,now",)
+LAZY = ("-Wl,-z,lazy",)
+HARDENED = ("-fstack-protector-all", "-fstack-clash-protection", "-fno-plt")
+
+
+@dataclass(frozen=True)
+class Build:
+    """One program, compiled one way. It is traced once."""
+
+    target: str
+    family: str
+    level: str
+    style: str
+    options: tuple
+    source: str = "shapes.c"
+    with_loader: bool = False  # step through the dynamic loader's start too
+
+    @property
+    def arch(self):
+        return TARGETS[self.target][0]
+
+    @property
+    def name(self):
+        return f"{self.target}/{self.family}/{self.level}/{self.style}"
+
+    @property
+    def steps_from_start(self):
+        return self.with_loader or "-static" in self.options
+
+
+@dataclass(frozen=True)
+class Case:
+    """A build's trace, judged with only one kind of table left in the program."""
+
+    build: Build
+    table: str  # eh_frame, debug_frame, sframe, exidx or none
+    is_stripped: bool = False
+    input: str = "snapshot"  # or the kernel's chain
+
+    @property
+    def name(self):
+        symbols = "stripped" if self.is_stripped else "symbols"
+        return f"{self.build.name}/{self.table}/{symbols}/{self.input}"
+
+
+def _usual_table(target):
+    return "exidx" if TARGETS[target][0] == "arm" else "eh_frame"
+
+
+def _cases(build, *tables, inputs=("snapshot",)):
+    for table, is_stripped, given in itertools.product(tables, (False, True), inputs):
+        yield Case(build, table, is_stripped, given)
+
+
+def _compiler_cases(target, family, level):
+    """gcc links with GNU ld here, and clang with lld."""
+    usual = _usual_table(target)
+    linking = BOUND_EARLY + (("-fuse-ld=lld",) if family == "clang" else ())
+
+    def build(style, options, **others):
+        return Build(target, family, level, style, options + linking, **others)
+
+    has_sframe = family == "gcc" and usual == "eh_frame"
+    plain = build("plain", TABLES + NO_RECORDS + (("-Wa,--gsframe",) if has_sframe else ()))
+    yield from _cases(plain, usual, *(["sframe"] if has_sframe else []))
+    yield from _cases(build("bare", NO_TABLES + NO_RECORDS + ("-g",)), "debug_frame", "none")
+    yield from _cases(build("records", TABLES + RECORDS), usual, inputs=("snapshot", "chain"))
+    yield from _cases(build("bare-records", NO_TABLES + RECORDS), "none", inputs=("snapshot", "chain"))
+    if (target, family) == ("arm", "gcc"):
+        yield from _cases(build("apcs", TABLES + APCS), usual, inputs=("snapshot", "chain"))
+        yield from _cases(build("bare-apcs", NO_TABLES + APCS), "none", inputs=("snapshot", "chain"))
+    runtime = ("-static-libstdc++", "-static-libgcc")
+    yield from _cases(build("c++", TABLES + runtime, source="exceptions.cc"), usual)
+
+
+def _linker_cases(target):
+    usual = _usual_table(target)
+
+    def cases(family, style, options, **others):
+        return _cases(Build(target, family, "O2", style, TABLES + options, **others), usual)
+
+    for family, linker in (("clang", "bfd"), ("gcc", "lld")):
+        # A cross gcc looks for lld under a prefixed name unless it is shown the folder.
+        linking = (f"-fuse-ld={linker}", "-B{lld}")
+        yield from cases(family, f"lazy-{linker}", linking + LAZY)
+        yield from cases(family, f"static-{linker}", linking + ("-static",))
+        if target != "x86-64":
+            distant = ("-no-pie", "-Wl,--section-start=distant=0x10000000")
+            yield from cases(family, f"veneers-{linker}", linking + BOUND_EARLY + distant)
+    protection = ("-fcf-protection=full", "-Wl,-z,ibtplt") if target == "x86-64" else ()
+    yield from cases("gcc", "hardened", HARDENED + protection + BOUND_EARLY)
+    if target not in ("arm", "arm64-pac"):  # their libraries are those of the others
+        yield from cases("gcc", "loader", LAZY, with_loader=True)
+        yield from cases("gcc", "shared-c++", BOUND_EARLY, source="exceptions.cc")
+
+
+def all_cases():
+    for target in TARGETS:
+        for family, level in itertools.product(FAMILIES, LEVELS):
+            yield from _compiler_cases(target, family, level)
+        yield from _linker_cases(target)

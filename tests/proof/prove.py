@@ -1,0 +1,99 @@
+#!/usr/bin/env python3
+"""Single-step the programs of the matrix, unwind at every instruction, and print the results as Markdown.
+
+A case is named TARGET/COMPILER/LEVEL/BUILD/TABLE/SYMBOLS/INPUT. Exit status 1: a case misses its target.
+"""
+import argparse
+import os
+import re
+import sys
+import unittest
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from proof.explain import explain  # noqa: E402
+from proof.matrix import all_cases  # noqa: E402
+from proof.workbench import Workbench  # noqa: E402
+from support.harness import BUILD  # noqa: E402
+
+FIELDS = ("target", "compiler", "level", "build", "table", "symbols", "input")
+FAILURES = ("gapped", "short", "wrong", "escaping")
+
+
+def judge_build(build, cases, cache):
+    workbench, results = Workbench(build, cache), []
+    try:
+        workbench.prepare()
+        for case in cases:
+            results.append(workbench.judge(case))
+    except unittest.SkipTest as reason:
+        print(f"skipped {build.name}: {reason}", file=sys.stderr)
+    return results
+
+
+def judge_all(cases, cache, jobs):
+    by_build = defaultdict(list)
+    for case in cases:
+        by_build[case.build].append(case)
+    with ThreadPoolExecutor(jobs) as pool:
+        return sum(pool.map(lambda build: judge_build(build, by_build[build], cache), by_build), [])
+
+
+def exact_share(counts):
+    """Rounded down, so that 100 means all."""
+    return f"{counts['exact'] * 100000 // counts['steps'] / 1000:.3f}"
+
+
+def print_table(results, fields):
+    rows = defaultdict(list)
+    for result in results:
+        values = dict(zip(FIELDS, result.case.name.split("/")))
+        rows[tuple(values[field] for field in fields)].append(result)
+    titles = [*fields, "cases", "steps", "exact %", "worst case %", *FAILURES, "cases that miss"]
+    print("|", " | ".join(title.capitalize() for title in titles), "|")
+    print("|" + "---|" * len(fields) + "--:|" * (len(titles) - len(fields)))
+    for key, members in rows.items():
+        total = sum((result.counts for result in members), Counter())
+        worst = min((exact_share(result.counts) for result in members), key=float)
+        counts = [f"{total[verdict]:,}" for verdict in FAILURES]
+        misses = sum(bool(result.shortfall()) for result in members)
+        cells = [*key, len(members), f"{total['steps']:,}", exact_share(total), worst, *counts, misses]
+        print("|", " | ".join(map(str, cells)), "|")
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("patterns", nargs="*", help="regular expressions that a case's name must all match")
+    parser.add_argument("--list", action="store_true", help="only name the cases")
+    parser.add_argument("--by", default="input,target,table", help=f"what makes a row, of {','.join(FIELDS)}")
+    parser.add_argument("--explain", type=int, default=0, metavar="N", help="show N functions that fail")
+    parser.add_argument("--examples", type=int, default=1, metavar="N", help="with N places in each")
+    parser.add_argument("--verdicts", default="wrong,short", help=f"to explain, of {','.join(FAILURES)}")
+    parser.add_argument("--cache", default=BUILD / "proof", help="the folder for programs and traces")
+    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    if not set(options.by.split(",")) <= set(FIELDS):
+        parser.error(f"--by takes {','.join(FIELDS)}")
+    return options
+
+
+def main():
+    options = parse_options()
+    cases = [case for case in all_cases() if all(re.search(word, case.name) for word in options.patterns)]
+    if options.list:
+        print(*(case.name for case in cases), sep="\n")
+        return 0
+    results = judge_all(cases, options.cache, options.jobs)
+    if not results:
+        sys.exit("no case was run")
+    print_table(sorted(results, key=lambda result: result.case.input == "chain"), options.by.split(","))
+    if options.explain:
+        print("\n" + explain(results, options.verdicts.split(","), options.explain, options.examples))
+    return any(result.shortfall() for result in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,245 @@
+/* Single-steps a program and saves its trace.
+ *
+ *     tracer_tool TRACE x86-64|arm64|arm GUEST-BASE all|late COMMAND...
+ *
+ * An x86-64 program is stepped by ptrace. For the others, COMMAND is qemu-user told to log the registers
+ * before each instruction: ptrace holds qemu in the write() of each such entry, and the guest's memory is
+ * read from GUEST-BASE on. That is far faster than qemu's gdb stub, which drops all translated code at each
+ * stop.
+ *
+ * With `late`, the program runs freely until it sends itself SIGURG. Once it has sent itself SIGUSR2, it gets
+ * another every few hundred instructions, so that signals interrupt all kinds of code. */
+#include "base/error.h"
+#include "support/trace.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/personality.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    INTERRUPT_PERIOD = 211,
+    MAX_STEPS = 5 * 1000 * 1000,
+    STATUS_FORBIDDEN = 77,
+    SYSTEM_CALL_STOP = SIGTRAP | 0x80,
+};
+
+struct tracer {
+    struct trace *trace;
+    pid_t pid;
+    uint64_t guest_base;
+    bool is_emulated, is_stepping, interrupts, has_signal;
+    unsigned step_count, steps_since_signal;
+    uint8_t stack[TRACE_STACK_SIZE];
+};
+
+static bool read_host(const struct tracer *tracer, uint64_t address, void *bytes, size_t size)
+{
+    const struct iovec local = {bytes, size}, remote = {(void *)(uintptr_t)address, size};
+    return process_vm_readv(tracer->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+static bool read_guest(const struct tracer *tracer, uint64_t address, void *bytes, size_t size)
+{
+    return read_host(tracer, tracer->guest_base + address, bytes, size);
+}
+
+static void note_module(struct tracer *tracer, const struct trace_module *module, size_t size)
+{
+    struct trace *trace = tracer->trace;
+    Elf32_Ehdr header; /* the machine is in the same place in both classes */
+    if (!read_guest(tracer, module->start, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        arch_from_elf_machine(header.e_machine) != trace->machine->arch)
+        return;
+    array_for_each (known, &trace->modules)
+        if (strcmp(known->path, module->path) == 0)
+            return;
+    array_push(&trace->modules, *module);
+    if (strcmp(module->path, "[vdso]") == 0)
+        read_guest(tracer, module->start, buffer_extend(&trace->vdso, size), size);
+}
+
+/* Notes the modules, and the end of the mapping around `sp` if that is not zero. */
+static void read_maps(struct tracer *tracer, uint64_t sp)
+{
+    char *path = format_string("/proc/%d/maps", tracer->pid), line[1024];
+    FILE *maps = fopen(path, "r");
+    free(path);
+    if (!maps)
+        return;
+    while (fgets(line, sizeof line, maps)) {
+        char *rest;
+        struct trace_module module = {.start = strtoull(line, &rest, 16) - tracer->guest_base};
+        const uint64_t end = strtoull(rest + 1, &rest, 16) - tracer->guest_base;
+        if (sp && module.start <= sp && sp < end)
+            tracer->trace->stack_top = end;
+        if (!sp && sscanf(rest, "%*s %*s %*s %*s %511[^\n]", module.path) == 1)
+            note_module(tracer, &module, (size_t)(end - module.start));
+    }
+    fclose(maps);
+}
+
+static bool read_native_step(const struct tracer *tracer, struct step *step)
+{
+    /* For each of perf's registers, its place in the kernel's user_regs_struct. */
+    static const uint8_t places[] = {10, 5,  11, 12, 13, 14, 4, 19, 16, 18, 17, 20,
+                                     23, 24, 25, 26, 9,  8,  7, 6,  3,  2,  1,  0};
+    uint64_t registers[27];
+    struct iovec vector = {registers, sizeof registers};
+    if (ptrace(PTRACE_GETREGSET, tracer->pid, (void *)NT_PRSTATUS, &vector) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        step->registers[i] = registers[places[i]];
+    return true;
+}
+
+/* False unless qemu is about to write "PC=... X00=... SP=..." or "R00=... R15=... PSR=...". */
+static bool read_emulated_step(const struct tracer *tracer, struct step *step)
+{
+    struct __ptrace_syscall_info call;
+    char text[1024] = {0};
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, tracer->pid, (void *)sizeof call, &call) <= 0 ||
+        call.op != PTRACE_SYSCALL_INFO_ENTRY || call.entry.args[2] >= sizeof text ||
+        !read_host(tracer, call.entry.args[1], text, (size_t)call.entry.args[2]))
+        return false;
+    const bool is_arm = tracer->trace->machine->arch == ARCH_ARM;
+    if (strncmp(text, is_arm ? "R00=" : " PC=", 4) != 0)
+        return false;
+
+    uint64_t values[TRACE_REGISTERS] = {0};
+    char *rest = text;
+    for (size_t i = 0; i < TRACE_REGISTERS && (rest = strchr(rest, '=')); i++)
+        values[i] = strtoull(rest + 1, &rest, 16);
+    if (is_arm) {
+        memcpy(step->registers, values, 16 * sizeof *values);
+        step->is_thumb = values[16] & 0x20;
+    } else {
+        memcpy(step->registers, values + 1, 32 * sizeof *values);
+        step->registers[32] = values[0];
+    }
+    return true;
+}
+
+static bool add_step(struct tracer *tracer, struct step *step, struct error *error)
+{
+    struct trace *trace = tracer->trace;
+    const uint64_t pc = step->registers[trace->machine->pc], sp = step->registers[trace->machine->sp];
+    if (!trace->stack_top)
+        read_maps(tracer, sp);
+    const uint64_t size = trace->stack_top - sp;
+    if (size > TRACE_STACK_SIZE || !read_guest(tracer, sp, tracer->stack, (size_t)size))
+        return fail(error, "cannot read the stack at %#" PRIx64, sp);
+    for (size_t length = sizeof step->code; length && !read_guest(tracer, pc, step->code, length);)
+        length--;
+    step->enters_handler = tracer->has_signal;
+    tracer->has_signal = false;
+    trace_add(trace, step, (struct span){tracer->stack, (size_t)size});
+
+    /* At a system call it would be open whether the signal came before or after. */
+    if (tracer->interrupts && ++tracer->steps_since_signal >= INTERRUPT_PERIOD &&
+        !step_is_system_call(trace->machine, step)) {
+        tracer->steps_since_signal = 0;
+        kill(tracer->pid, SIGUSR2);
+    }
+    return ++tracer->step_count < MAX_STEPS || fail(error, "the program does not end");
+}
+
+/* Returns the signal to pass on. */
+static int note_signal(struct tracer *tracer, int number)
+{
+    if (number == SIGURG) {
+        tracer->is_stepping = true;
+        return 0;
+    }
+    tracer->interrupts |= number == SIGUSR2;
+    tracer->has_signal = true;
+    tracer->steps_since_signal = 0;
+    return number;
+}
+
+static bool follow(struct tracer *tracer, struct error *error)
+{
+    const int options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
+    ptrace(PTRACE_SETOPTIONS, tracer->pid, NULL, (void *)(intptr_t)options);
+    for (int status = W_STOPCODE(SIGTRAP);;) {
+        if (!WIFSTOPPED(status))
+            return status == 0 || fail(error, "the program ended with wait status %#x", (unsigned)status);
+        struct step step = {0};
+        int passed = 0;
+        if (status >> 16 == PTRACE_EVENT_EXIT)
+            read_maps(tracer, 0);
+        else if (WSTOPSIG(status) != SIGTRAP && WSTOPSIG(status) != SYSTEM_CALL_STOP)
+            passed = note_signal(tracer, WSTOPSIG(status));
+        else if (tracer->is_stepping &&
+                 (tracer->is_emulated ? read_emulated_step : read_native_step)(tracer, &step) &&
+                 !add_step(tracer, &step, error))
+            return false;
+
+        const enum __ptrace_request stepping = tracer->is_emulated ? PTRACE_SYSCALL : PTRACE_SINGLESTEP;
+        if (ptrace(tracer->is_stepping ? stepping : PTRACE_CONT, tracer->pid, NULL,
+                   (void *)(intptr_t)passed) != 0 ||
+            waitpid(tracer->pid, &status, 0) < 0)
+            return fail_errno(error, "cannot step");
+    }
+}
+
+/* The two take turns, which is much cheaper on one processor. */
+static void stay_on_this_processor(void)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t)MAX(sched_getcpu(), 0), &set);
+    sched_setaffinity(0, sizeof set, &set);
+}
+
+/* Leaves the command stopped before its first instruction, or exits. */
+static pid_t start(char **command)
+{
+    const pid_t pid = fork();
+    if (pid == 0) {
+        personality(ADDR_NO_RANDOMIZE);
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
+            _exit(STATUS_FORBIDDEN);
+        execvpe(command[0], command, (char *[]){NULL});
+        _exit(1);
+    }
+    int status = 0;
+    if (pid > 0 && waitpid(pid, &status, 0) == pid && WIFSTOPPED(status))
+        return pid;
+    fprintf(stderr, "cannot run %s under ptrace\n", command[0]);
+    exit(WEXITSTATUS(status) == STATUS_FORBIDDEN ? STATUS_FORBIDDEN : 1);
+}
+
+int main(int argc, char **argv)
+{
+    const enum arch arch = argc > 5 ? arch_from_name(argv[2]) : ARCH_UNKNOWN;
+    if (arch == ARCH_UNKNOWN) {
+        fputs("usage: tracer_tool TRACE ARCHITECTURE GUEST-BASE all|late COMMAND...\n", stderr);
+        return 2;
+    }
+    stay_on_this_processor();
+    const pid_t pid = start(argv + 5);
+    struct tracer *tracer = allocate(1, sizeof *tracer);
+    tracer->pid = pid;
+    tracer->trace = trace_create(arch);
+    tracer->guest_base = strtoull(argv[3], NULL, 0);
+    tracer->is_emulated = arch != ARCH_X86_64;
+    tracer->is_stepping = strcmp(argv[4], "all") == 0;
+
+    struct error error;
+    const bool traced =
+        follow(tracer, &error) && (tracer->step_count || fail(&error, "saw no instruction")) &&
+        (trace_save(tracer->trace, argv[1]) || fail_errno(&error, "cannot write %s", argv[1]));
+    if (!traced)
+        fprintf(stderr, "%s\n", error.message);
+    trace_destroy(tracer->trace);
+    free(tracer);
+    return !traced;
+}
