@@ -159,10 +159,9 @@ static void read_features(struct container *container, const struct file_header 
 static void add_main_source(struct container *container, const struct recording *recording, uint64_t start,
                             uint64_t end)
 {
-    array_push(&container->sources,
-               (struct shard_source){recording->name, recording->swap,
-                                     container->is_pipe_format ? container->stream : NULL,
-                                     container->descriptor, start, end});
+    array_push(&container->sources, (struct shard_source){recording->name, recording->swap,
+                                                          container->size ? NULL : container->stream,
+                                                          container->descriptor, start, end});
 }
 
 static int is_shard(const struct dirent *entry)
@@ -203,9 +202,13 @@ static bool add_shards(struct container *container, const char *folder, struct r
 }
 
 /* `folder` is where shards would be, or null. */
-static bool open_file_format(struct container *container, const char *folder, struct recording *recording,
-                             struct error *error)
+static bool open_records(struct container *container, const char *folder, struct recording *recording,
+                         struct error *error)
 {
+    if (container->is_pipe_format) {
+        add_main_source(container, recording, PIPE_HEADER_SIZE, container->size);
+        return true;
+    }
     struct file_header header;
     if (!read_header(container, recording->swap, &header) || !read_events(container, &header, recording))
         return fail_in_header(recording, error);
@@ -235,17 +238,15 @@ static bool open_stream(struct container *container, struct recording *recording
                     byte_stream_damage(container->stream));
     if (!read_magic(container, start, recording, error))
         return false;
-    if (container->is_pipe_format) {
-        add_main_source(container, recording, PIPE_HEADER_SIZE, 0);
-        return true;
-    }
+    if (container->is_pipe_format && !container->must_seek)
+        return open_records(container, NULL, recording, error);
     const int copy = byte_stream_spool(container->stream, start, error);
     if (copy < 0)
         return false;
     close(container->descriptor);
     container->descriptor = copy;
     container->size = (uint64_t)lseek(copy, 0, SEEK_END);
-    return open_file_format(container, NULL, recording, error);
+    return open_records(container, NULL, recording, error);
 }
 
 static bool open_descriptor(struct container *container, const char *folder, struct recording *recording,
@@ -266,16 +267,13 @@ static bool open_descriptor(struct container *container, const char *folder, str
     container->size = (uint64_t)status.st_size;
     if (!read_magic(container, start, recording, error))
         return false;
-    if (!container->is_pipe_format)
-        return open_file_format(container, folder, recording, error);
-    add_main_source(container, recording, PIPE_HEADER_SIZE, container->size);
-    return true;
+    return open_records(container, folder, recording, error);
 }
 
-bool container_open(struct container *container, const char *path, struct recording *recording,
-                    struct error *error)
+bool container_open(struct container *container, const char *path, bool must_seek,
+                    struct recording *recording, struct error *error)
 {
-    *container = (struct container){.descriptor = -1};
+    *container = (struct container){.descriptor = -1, .must_seek = must_seek};
     char *folder = NULL;
     struct stat status;
     if (strcmp(path, "-") == 0) {

@@ -13,6 +13,7 @@ struct container {
     uint64_t size;  /* of that file; zero for a stream */
     struct byte_stream *stream;
     ARRAY(struct shard_source) sources;         /* the first is in `descriptor` or `stream` */
+    bool must_seek;                             /* even a pipe's records are needed more than once */
     bool is_pipe_format;                        /* its header is spread over records */
     bool is_unfinished;                         /* the recorder did not get to complete the header */
     bool is_cut;                                /* the file is shorter than its header says */
@@ -21,8 +22,8 @@ struct container {
 
 /* `path` is "-" for standard input. Fills `recording` from the header. Call container_close() even on
  * failure. */
-bool container_open(struct container *container, const char *path, struct recording *recording,
-                    struct error *error);
+bool container_open(struct container *container, const char *path, bool must_seek,
+                    struct recording *recording, struct error *error);
 void container_close(struct container *container);
 
 struct buffer;

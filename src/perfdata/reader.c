@@ -28,6 +28,7 @@ struct reader {
     struct recording recording;
     struct container container;
     struct warnings *warnings;
+    bool is_rereading;
     struct chunk_pool pool;
 
     ARRAY(struct open_shard) shards; /* those that have not ended; the one being read comes last */
@@ -50,15 +51,8 @@ struct reader {
     bool has_flaw;
 };
 
-struct reader *reader_open(const char *path, const char *name, struct warnings *warnings, struct error *error)
+static void start_pass(struct reader *reader)
 {
-    struct reader *reader = allocate(1, sizeof *reader);
-    reader->warnings = warnings;
-    reader->recording.name = name;
-    if (!container_open(&reader->container, path, &reader->recording, error)) {
-        reader_close(reader);
-        return NULL;
-    }
     const size_t count = reader->container.sources.count;
     for (size_t i = count; i--;) {
         const struct shard_source *source = &reader->container.sources.items[i];
@@ -68,13 +62,10 @@ struct reader *reader_open(const char *path, const char *name, struct warnings *
     reader->max_queued_bytes = count > 1 && reader->container.features[FEATURE_COMPRESSED].offset
                                    ? MAX_QUEUED_BYTES_OF_SHARDS + (uint64_t)count * CHUNK_BLOCK_SIZE
                                    : MAX_QUEUED_BYTES;
-    return reader;
 }
 
-void reader_close(struct reader *reader)
+static void end_pass(struct reader *reader)
 {
-    if (!reader)
-        return;
     chunk_release(reader->lent_chunk);
     order_queue_deinit(&reader->queue);
     array_for_each (open, &reader->shards)
@@ -83,9 +74,39 @@ void reader_close(struct reader *reader)
     chunk_pool_deinit(&reader->pool);
     deferred_chains_deinit(&reader->deferred);
     buffer_deinit(&reader->tracing_data);
+}
+
+struct reader *reader_open(const struct reader_options *options, struct error *error)
+{
+    struct reader *reader = allocate(1, sizeof *reader);
+    reader->warnings = options->warnings;
+    reader->recording.name = options->name;
+    if (!container_open(&reader->container, options->path, options->will_rewind, &reader->recording, error)) {
+        reader_close(reader);
+        return NULL;
+    }
+    start_pass(reader);
+    return reader;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    end_pass(reader);
     container_close(&reader->container);
     recording_deinit(&reader->recording);
     free(reader);
+}
+
+void reader_rewind(struct reader *reader)
+{
+    end_pass(reader);
+    *reader = (struct reader){.recording = reader->recording,
+                              .container = reader->container,
+                              .warnings = reader->warnings,
+                              .is_rereading = true};
+    start_pass(reader);
 }
 
 const struct recording *reader_recording(const struct reader *reader)
@@ -168,7 +189,8 @@ static void note_record(struct reader *reader, const struct record *record)
         collect_tracing_data(reader, record->bytes);
         break;
     default:
-        recording_read_record(&reader->recording, record);
+        if (!reader->is_rereading)
+            recording_read_record(&reader->recording, record);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Reads a recording of any kind, once, and gives its records in time order. */
+/* Reads a recording of any kind, and gives its records in time order. */
 #pragma once
 
 #include "base/warnings.h"
@@ -11,11 +11,18 @@ struct reader_totals {
     bool is_cut;                /* final after READ_END */
 };
 
-/* `path` is "-" for standard input. `name`, for messages, and `warnings` are borrowed. */
-struct reader *reader_open(const char *path, const char *name, struct warnings *warnings,
-                           struct error *error);
-/* Chunks that were retained must be released first. */
+/* All is borrowed. */
+struct reader_options {
+    const char *path; /* "-" for standard input */
+    const char *name; /* for messages */
+    bool will_rewind; /* a stream is then copied to a temporary file first */
+    struct warnings *warnings;
+};
+
+struct reader *reader_open(const struct reader_options *options, struct error *error);
+/* Before either of these, chunks that were retained must be released. */
 void reader_close(struct reader *reader);
+void reader_rewind(struct reader *reader);
 
 /* The next record, valid until the next call; for a PERF_RECORD_SAMPLE it fills `sample` too. Records without
  * a time come as soon as they are met. Whatever a record says about the recording has been taken in. */

@@ -71,6 +71,8 @@ static void thread_destroy(struct machine *machine, struct thread *thread)
 
 void machine_destroy(struct machine *machine)
 {
+    if (!machine)
+        return;
     for (size_t i = 0; i < machine->threads.capacity; i++)
         if (machine->threads.slots[i].value)
             thread_destroy(machine, (struct thread *)(uintptr_t)machine->threads.slots[i].value);

@@ -50,7 +50,8 @@ void identify_user_mapping(const struct mmap_record *mmap, struct binary_identit
 
 bool identify_kernel_mapping(const struct mmap_record *mmap, struct binary_identity *identity)
 {
-    *identity = (struct binary_identity){.path = mmap->path, .build_id = mmap->build_id, .pid = -1};
+    *identity = (struct binary_identity){
+        .path = mmap->path, .build_id = mmap->build_id, .pid = -1, .mapped_size = mmap->end - mmap->start};
     if (starts_with(mmap->path, KERNEL_PATH)) {
         const char *symbol = mmap->path + strlen(KERNEL_PATH);
         identity->kind = BINARY_KERNEL;

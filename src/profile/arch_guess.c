@@ -52,7 +52,7 @@ static enum arch from_file(const char *sysroot, const char *path)
     return arch;
 }
 
-static enum arch from_binaries(struct binary_set *binaries, size_t first)
+static enum arch from_binaries(struct binary_set *binaries, const char *sysroot, size_t first)
 {
     const size_t count = binary_set_count(binaries);
     enum arch arch = ARCH_UNKNOWN;
@@ -64,19 +64,18 @@ static enum arch from_binaries(struct binary_set *binaries, size_t first)
     /* Last, because a file of that path on this host may be a stranger. */
     for (size_t i = first; i < count && !arch; i++)
         if (binary_set_at(binaries, i)->recorded.kind == BINARY_FILE)
-            arch =
-                from_file(binary_set_options(binaries)->sysroot, binary_set_at(binaries, i)->recorded.path);
+            arch = from_file(sysroot, binary_set_at(binaries, i)->recorded.path);
     return arch;
 }
 
 enum arch arch_guess_update(struct arch_guess *guess, const struct sample *sample,
-                            struct binary_set *binaries)
+                            struct binary_set *binaries, const char *sysroot)
 {
     enum arch arch = from_registers(sample->event->user_register_mask);
     if (!arch)
         arch = from_address(sample->ip);
     if (!arch)
-        arch = from_binaries(binaries, guess->binaries_seen);
+        arch = from_binaries(binaries, sysroot, guess->binaries_seen);
     guess->binaries_seen = binary_set_count(binaries);
     return arch;
 }

@@ -51,6 +51,7 @@ void batch_deinit(struct batch *batch)
     array_deinit(&batch->items);
     array_deinit(&batch->results);
     array_deinit(&batch->frames);
+    array_deinit(&batch->scratch.frames);
 }
 
 /* Each step of a walk depends on the last, so one that waited for memory every time would crawl. */
@@ -77,7 +78,7 @@ static void unwind_item(struct batch *batch, size_t index, struct unwinder *unwi
         .kernel = item->task.kernel,
         .max_stack = batch->max_stack,
     };
-    unwind(unwinder, &request, &result->unwound);
+    unwind_or_read_finished(unwinder, &request, &batch->scratch, &result->unwound);
     result->fingerprint = stack_fingerprint_of(&result->unwound);
 
     const size_t count = result->unwound.count;

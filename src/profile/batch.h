@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "perfdata/records.h"
 #include "process/machine.h"
+#include "profile/finished_chain.h"
 #include "profile/stacks.h"
 #include "unwind/unwinder.h"
 
@@ -29,6 +30,7 @@ struct batch {
 
     ARRAY(struct batch_result) results; /* one for each item */
     ARRAY(struct frame) frames;
+    struct frame_list scratch;
 };
 
 /* These four are for the ordering thread. `sample` and `task` are null for a record that is no sample. */

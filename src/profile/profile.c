@@ -13,12 +13,13 @@ struct profile *profile_open(const struct profile_options *options, struct warni
     if (profile->unpacked)
         profile->binaries = binary_set_create(&profile->unpacked->search, warnings, error);
     if (profile->binaries)
-        profile->reader = reader_open(profile->unpacked->input, name, warnings, error);
+        profile->reader = reader_open(
+            &(struct reader_options){profile->unpacked->input, name, options->stitch, warnings}, error);
     if (!profile->reader) {
         profile_close(profile);
         return NULL;
     }
-    profile->machine = machine_create(profile->binaries);
+
     return profile;
 }
 
@@ -26,8 +27,8 @@ void profile_close(struct profile *profile)
 {
     if (!profile)
         return;
-    if (profile->machine)
-        machine_destroy(profile->machine);
+
+    machine_destroy(profile->machine);
     stacks_destroy(profile->stacks);
     reader_close(profile->reader);
     binary_set_destroy(profile->binaries);

@@ -68,8 +68,8 @@ struct profile *profile_open(const struct profile_options *options, struct warni
                              struct error *error);
 void profile_close(struct profile *profile);
 
-/* Reads the recording, once, and hands each sample that passes the filter to `handler`, on the caller's
- * thread. A recording without samples is no failure here. */
+/* Reads the recording (twice, to stitch) and hands each sample that passes the filter to `handler`, on the
+ * caller's thread. `handler` may be null. A recording without samples is no failure here. */
 bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error);
 
 /* Each is optional, is called before profile_run(), and sets a handler that gets the context given there. */

@@ -5,6 +5,7 @@
 #include "profile/arch_guess.h"
 #include "profile/filter.h"
 #include "profile/private.h"
+#include "profile/stitch.h"
 #include "profile/workers.h"
 
 enum {
@@ -14,10 +15,16 @@ enum {
 struct run {
     struct profile *profile;
     const struct recording *recording;
+    const struct sample_filter *filter;
+    uint32_t max_stack;
     sample_handler *handler;
     void *context;
+
     struct workers *workers;
     struct batch *batch; /* the one being filled */
+
+    struct stitcher *stitcher; /* null unless stitching */
+    bool is_learning;          /* in the pass that only feeds the stitcher */
 
     bool is_target_described;
     struct arch_guess arch_guess;
@@ -40,6 +47,19 @@ static bool deliver(struct run *run, const struct batch_item *item, const struct
     struct profile *profile = run->profile;
     if (item->record.type != PERF_RECORD_SAMPLE)
         return profile->on_record(run->context, &item->record, error);
+    if (run->is_learning) {
+        stitcher_learn(run->stitcher, &item->sample, &result->unwound);
+        return true;
+    }
+    struct batch_result stitched;
+    if (run->stitcher) {
+        stitched = *result;
+        if (stitcher_complete(run->stitcher, &item->sample, run->max_stack, &stitched.unwound)) {
+            stitched.fingerprint = stack_fingerprint_of(&stitched.unwound);
+            profile->summary.stitched += stitched.unwound.count > result->unwound.count;
+            result = &stitched;
+        }
+    }
     const struct resolved_sample resolved = {
         .sample = &item->sample,
         .comm = item->task.comm,
@@ -49,7 +69,7 @@ static bool deliver(struct run *run, const struct batch_item *item, const struct
         .record = &item->record,
     };
     count(&profile->summary, &resolved);
-    return run->handler(run->context, &resolved, error);
+    return !run->handler || run->handler(run->context, &resolved, error);
 }
 
 static bool deliver_batch(struct run *run, const struct batch *batch, struct error *error)
@@ -63,9 +83,9 @@ static bool deliver_batch(struct run *run, const struct batch *batch, struct err
 
 static bool hand_in(struct run *run, struct error *error)
 {
-    const uint32_t max_stack = run->profile->options->max_stack;
+
     run->batch->kernel_arch = run->profile->summary.arch;
-    run->batch->max_stack = max_stack ? max_stack : DEFAULT_MAX_STACK;
+    run->batch->max_stack = run->max_stack;
     workers_hand_in(run->workers);
     run->batch = workers_open_batch(run->workers);
     return workers_have_room(run->workers) || deliver_batch(run, workers_take_back(run->workers), error);
@@ -115,7 +135,8 @@ static bool settle_target(struct run *run, const struct sample *sample, struct e
 {
     enum arch arch = stated_arch(run);
     if (!arch && !run->recording->machine_name)
-        arch = arch_guess_update(&run->arch_guess, sample, run->profile->binaries);
+        arch = arch_guess_update(&run->arch_guess, sample, run->profile->binaries,
+                                 run->profile->unpacked->search.sysroot);
     if (run->is_target_described && !arch)
         return true;
     if (!drain(run, error))
@@ -127,7 +148,7 @@ static bool settle_target(struct run *run, const struct sample *sample, struct e
 static bool offer(struct run *run, const struct record *record, const struct sample *sample,
                   const struct task_view *task, struct error *error)
 {
-    return !sample_filter_passes(&run->profile->options->filter, sample, task->comm) ||
+    return !sample_filter_passes(run->filter, sample, task->comm) ||
            enqueue(run, record, sample, task, error);
 }
 
@@ -183,11 +204,11 @@ static bool take_embedded(struct run *run, const struct record *record, struct e
     if (!drain(run, error))
         return false;
     if (embedded.kind == EMBEDDED_KIND_INNER_PID)
-        machine_note_inner_pid(profile->machine, embedded.pid, embedded.inner_pid, embedded.time);
+        machine_note_inner_pid(run->profile->machine, embedded.pid, embedded.inner_pid, embedded.time);
     else if (embedded.kind == EMBEDDED_KIND_TOO_NEW)
         warn(profile->warnings, "%s is from a newer unspool-record: the files that it carries cannot be used",
              run->recording->name);
-    else
+    else if (!run->stitcher || run->is_learning)
         binary_set_embed(profile->binaries,
                          embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS,
                          embedded.bytes);
@@ -204,7 +225,7 @@ static bool take_other(struct run *run, const struct record *record, struct erro
     if (record->type == RECORD_HEADER_EVENT_TYPE && !take_embedded(run, record, error))
         return false;
     machine_apply(run->profile->machine, record);
-    return !run->profile->on_record || enqueue(run, record, NULL, NULL, error);
+    return !run->profile->on_record || run->is_learning || enqueue(run, record, NULL, NULL, error);
 }
 
 static bool take_pause(struct run *run, struct error *error)
@@ -242,23 +263,51 @@ static bool take_all(struct run *run, struct error *error)
     }
 }
 
+static bool make_pass(struct run *run, struct error *error)
+{
+    machine_destroy(run->profile->machine);
+    run->profile->machine = machine_create(run->profile->binaries);
+    run->batch = workers_open_batch(run->workers);
+    const bool ok = take_all(run, error);
+    table_deinit(&run->counter_values);
+    return ok;
+}
+
+/* What is filtered out by time, processor, name or event still shows its thread's stack. */
+static bool learn_stacks(struct run *run, struct error *error)
+{
+    const struct sample_filter *wanted = run->filter;
+    const struct sample_filter threads = {.pids = wanted->pids, .tids = wanted->tids};
+    run->filter = &threads;
+    run->stitcher = stitcher_create();
+    run->is_learning = true;
+    const bool ok = make_pass(run, error);
+    run->is_learning = false;
+    run->filter = wanted;
+    if (ok)
+        reader_rewind(run->profile->reader);
+    return ok;
+}
+
 bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error)
 {
+    const struct profile_options *options = profile->options;
     struct run run = {
         .profile = profile,
         .recording = reader_recording(profile->reader),
+        .filter = &options->filter,
+        .max_stack = options->max_stack ? options->max_stack : DEFAULT_MAX_STACK,
         .handler = handler,
         .context = context,
-        .workers = workers_create(profile->options->jobs),
+        .workers = workers_create(options->jobs),
     };
-    run.batch = workers_open_batch(run.workers);
     if (stated_arch(&run) && !reader_container(profile->reader)->is_pipe_format)
         describe_target(&run, stated_arch(&run));
     note_builds(&run);
 
-    const bool ok = take_all(&run, error);
+    const bool ok = (!options->stitch || learn_stacks(&run, error)) && make_pass(&run, error);
     workers_destroy(run.workers);
-    table_deinit(&run.counter_values);
+    stitcher_destroy(run.stitcher);
     if (!run.is_target_described)
         describe_target(&run, stated_arch(&run));
 

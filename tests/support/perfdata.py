@@ -12,15 +12,41 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-(IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK, REGS_USER, STACK_USER,
- WEIGHT, DATA_SRC, IDENTIFIER) = (1 << bit for bit in range(17))
+(
+    IP,
+    TID,
+    TIME,
+    ADDR,
+    READ,
+    CALLCHAIN,
+    ID,
+    CPU,
+    PERIOD,
+    STREAM_ID,
+    RAW,
+    BRANCH_STACK,
+    REGS_USER,
+    STACK_USER,
+    WEIGHT,
+    DATA_SRC,
+    IDENTIFIER,
+) = (1 << bit for bit in range(17))
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 SNAPSHOTS = USUAL | REGS_USER | STACK_USER
 
 KERNEL, USER, USER_DEFERRED = (2**64 - n for n in (128, 512, 640))  # markers in a call chain
 MODE_KERNEL, MODE_USER = 1, 2
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, LOST_SAMPLES, DEFERRED = 1, 2, 3, 4, 7, 9, 10, 13, 22
-ATTR, TRACING_DATA, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = 64, 66, 67, 68, 71, 80, 81, 83
+ATTR, TRACING_DATA, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = (
+    64,
+    66,
+    67,
+    68,
+    71,
+    80,
+    81,
+    83,
+)
 FLAG_INHERIT, FLAG_EXCLUDE_KERNEL, FLAG_ID_ALL, FLAG_NO_USER_CHAIN, FLAG_DEFER = 1, 5, 18, 22, 38
 ALL_REGISTERS = {"x86_64": 0xFF0FFF, "aarch64": 2**33 - 1, "armv7l": 0xFFFF}
 ATTR_SIZE = 128
@@ -44,8 +70,13 @@ class Event:
 
 def snapshot_event(arch, stack_size=8192, **options):
     """An event as `--call-graph dwarf` sets it up."""
-    return Event(fields=SNAPSHOTS, register_mask=ALL_REGISTERS[arch], stack_size=stack_size,
-                 flags=(FLAG_ID_ALL, FLAG_NO_USER_CHAIN), **options)
+    return Event(
+        fields=SNAPSHOTS,
+        register_mask=ALL_REGISTERS[arch],
+        stack_size=stack_size,
+        flags=(FLAG_ID_ALL, FLAG_NO_USER_CHAIN),
+        **options,
+    )
 
 
 def padded(text):
@@ -65,7 +96,8 @@ class Recording:
         texts = {3: hostname, 4: release, 6: arch}
         self.features = {feature: self.string(text) for feature, text in texts.items() if text}
         self.features[12] = self.pack("II", len(self.events), ATTR_SIZE) + b"".join(
-            self.attr(e) + self.pack("I", 1) + self.string(e.name) + self.pack("Q", e.id) for e in self.events)
+            self.attr(e) + self.pack("I", 1) + self.string(e.name) + self.pack("Q", e.id) for e in self.events
+        )
         self.build_ids = []
 
     def pack(self, layout, *values):
@@ -82,9 +114,20 @@ class Recording:
 
     def attr(self, event):
         flags = sum(1 << (63 - flag if self.order == ">" else flag) for flag in event.flags)
-        return self.pack("IIQQQQQ24xQQI16xH18x", event.type, ATTR_SIZE, event.config, event.period, event.fields,
-                         event.read_format, flags, event.branch_type, event.register_mask, event.stack_size,
-                         event.max_stack)
+        return self.pack(
+            "IIQQQQQ24xQQI16xH18x",
+            event.type,
+            ATTR_SIZE,
+            event.config,
+            event.period,
+            event.fields,
+            event.read_format,
+            flags,
+            event.branch_type,
+            event.register_mask,
+            event.stack_size,
+            event.max_stack,
+        )
 
     def tick(self, time):
         if time is None:
@@ -98,8 +141,14 @@ class Recording:
     def timed(self, kind, body, pid, tid=None, time=None, misc=MODE_USER):
         """A record of the kernel's, with the ids and time that end it."""
         event = self.events[0]
-        parts = {TID: self.pack("ii", pid, pid if tid is None else tid), TIME: self.words([self.tick(time)]),
-                 ID: self.words([event.id]), STREAM_ID: bytes(8), CPU: bytes(8), IDENTIFIER: self.words([event.id])}
+        parts = {
+            TID: self.pack("ii", pid, pid if tid is None else tid),
+            TIME: self.words([self.tick(time)]),
+            ID: self.words([event.id]),
+            STREAM_ID: bytes(8),
+            CPU: bytes(8),
+            IDENTIFIER: self.words([event.id]),
+        }
         trailer = b"".join(part for field, part in parts.items() if event.fields & field)
         self.record(kind, body + (trailer if FLAG_ID_ALL in event.flags else b""), misc)
 
@@ -117,10 +166,20 @@ class Recording:
     def mmap(self, pid, start, size, path, offset=0, build_id=None, inode=0, executable=True, time=None):
         """`build_id` is hex. A `pid` of -1 maps into the kernel."""
         misc = (MODE_KERNEL if pid == -1 else MODE_USER) | (not executable) << 13 | bool(build_id) << 14
-        identity = (self.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id)) if build_id
-                    else self.pack("IIQQ", 0, 0, inode, 0))
+        identity = (
+            self.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id))
+            if build_id
+            else self.pack("IIQQ", 0, 0, inode, 0)
+        )
         body = self.pack("iiQQQ", pid, pid, start, size, offset) + identity
-        self.timed(MMAP2, body + self.pack("II", 5 if executable else 3, 2) + padded(str(path)), pid, None, time, misc)
+        self.timed(
+            MMAP2,
+            body + self.pack("II", 5 if executable else 3, 2) + padded(str(path)),
+            pid,
+            None,
+            time,
+            misc,
+        )
 
     def kernel(self, start, size, symbol="_text", build_id=None):
         self.mmap(-1, start, size, f"[kernel.kallsyms]{symbol}", start, build_id, time=0)
@@ -139,8 +198,25 @@ class Recording:
     def round(self):
         self.record(ROUND)
 
-    def sample(self, pid, ip=None, chain=None, tid=None, time=None, cpu=0, period=1, event=None, address=0,
-               weight=0, counters=(), raw=bytes(4), branches=bytes(8), registers=None, abi=2, stack=b""):
+    def sample(
+        self,
+        pid,
+        ip=None,
+        chain=None,
+        tid=None,
+        time=None,
+        cpu=0,
+        period=1,
+        event=None,
+        address=0,
+        weight=0,
+        counters=(),
+        raw=bytes(4),
+        branches=bytes(8),
+        registers=None,
+        abi=2,
+        stack=b"",
+    ):
         """Either of `ip` and `chain` follows from the other. `registers` is {perf's number: value}.
         `counters` are the words of PERF_SAMPLE_READ. `stack` is the valid part of the snapshot."""
         event = event or self.events[0]
@@ -149,35 +225,65 @@ class Recording:
         sampled = [(registers or {}).get(bit, 0) for bit in range(64) if event.register_mask >> bit & 1]
         room = event.stack_size if registers is not None else 0
         parts = {
-            IDENTIFIER: self.words([event.id]), IP: self.words([ip]),
-            TID: self.pack("ii", pid, pid if tid is None else tid), TIME: self.words([self.tick(time)]),
-            ADDR: self.words([address]), ID: self.words([event.id]), STREAM_ID: self.words([event.id]),
-            CPU: self.pack("II", cpu, 0), PERIOD: self.words([period]), READ: self.words(counters),
-            CALLCHAIN: self.words([len(chain), *chain]), RAW: self.pack("I", len(raw)) + raw,
-            BRANCH_STACK: branches, REGS_USER: self.words([0] if registers is None else [abi, *sampled]),
+            IDENTIFIER: self.words([event.id]),
+            IP: self.words([ip]),
+            TID: self.pack("ii", pid, pid if tid is None else tid),
+            TIME: self.words([self.tick(time)]),
+            ADDR: self.words([address]),
+            ID: self.words([event.id]),
+            STREAM_ID: self.words([event.id]),
+            CPU: self.pack("II", cpu, 0),
+            PERIOD: self.words([period]),
+            READ: self.words(counters),
+            CALLCHAIN: self.words([len(chain), *chain]),
+            RAW: self.pack("I", len(raw)) + raw,
+            BRANCH_STACK: branches,
+            REGS_USER: self.words([0] if registers is None else [abi, *sampled]),
             STACK_USER: self.pack(f"Q{room}sQ", room, stack, min(len(stack), room)) if room else bytes(8),
-            WEIGHT: self.words([weight]), DATA_SRC: bytes(8),
+            WEIGHT: self.words([weight]),
+            DATA_SRC: bytes(8),
         }
         body = b"".join(part for field, part in parts.items() if event.fields & field)
         self.record(SAMPLE, body, MODE_KERNEL if chain[:1] == [KERNEL] else MODE_USER)
 
     def pipe_bytes(self):
         attrs = [self.encode(ATTR, self.attr(event) + self.words([event.id])) for event in self.events]
-        features = [self.encode(TRACING_DATA, self.pack("II", len(payload), 0)) + payload if feature == 1
-                    else self.encode(FEATURE, self.words([feature]) + payload)
-                    for feature, payload in sorted(self.features.items())]
-        return b"".join([self.words([0x32454C4946524550, 16]), *attrs, *features, *self.build_ids, *self.records])
+        features = [
+            self.encode(TRACING_DATA, self.pack("II", len(payload), 0)) + payload
+            if feature == 1
+            else self.encode(FEATURE, self.words([feature]) + payload)
+            for feature, payload in sorted(self.features.items())
+        ]
+        return b"".join(
+            [self.words([0x32454C4946524550, 16]), *attrs, *features, *self.build_ids, *self.records]
+        )
 
     def file_bytes(self, finished=True):
         """Unless `finished`, it is what a killed recorder leaves."""
-        features = dict(sorted({**self.features, **({2: b"".join(self.build_ids)} if self.build_ids else {})}.items()))
+        features = dict(
+            sorted({**self.features, **({2: b"".join(self.build_ids)} if self.build_ids else {})}.items())
+        )
         ids = self.words([event.id for event in self.events])
-        attrs = b"".join(self.attr(event) + self.words([104 + 8 * i, 8]) for i, event in enumerate(self.events))
+        attrs = b"".join(
+            self.attr(event) + self.words([104 + 8 * i, 8]) for i, event in enumerate(self.events)
+        )
         data = b"".join(self.records)
         data_offset = 104 + len(ids) + len(attrs)
         bits = sum(1 << feature for feature in features)
-        header = self.words([0x32454C4946524550, 104, ATTR_SIZE + 16, 104 + len(ids), len(attrs), data_offset,
-                             len(data) * finished, 0, 0, *(bits >> shift & 2**64 - 1 for shift in range(0, 256, 64))])
+        header = self.words(
+            [
+                0x32454C4946524550,
+                104,
+                ATTR_SIZE + 16,
+                104 + len(ids),
+                len(attrs),
+                data_offset,
+                len(data) * finished,
+                0,
+                0,
+                *(bits >> shift & 2**64 - 1 for shift in range(0, 256, 64)),
+            ]
+        )
         table, offset = b"", data_offset + len(data) + 16 * len(features)
         for payload in features.values():
             table += self.words([offset, len(payload)])

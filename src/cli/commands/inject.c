@@ -1,0 +1,62 @@
+#include "output/inject.h"
+#include "cli/command.h"
+
+enum {
+    COMPRESSION_LEVEL = 3,
+};
+
+static bool rewrite(const struct invocation *invocation, struct profile *profile, struct error *error)
+{
+    struct sink sink;
+    if (!invocation_open_output(invocation, true, &sink, error))
+        return false;
+    const int level = invocation_option(invocation, "compress") ? COMPRESSION_LEVEL : 0;
+    struct inject *inject = inject_create(profile, level, &sink);
+    const bool ok = invocation_read(invocation, profile, inject_add, inject, error);
+    if (ok)
+        inject_finish(inject);
+    inject_destroy(inject);
+    if (ok)
+        return sink_commit(&sink, error);
+    sink_abandon(&sink);
+    return false;
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    struct error error;
+    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    if (!profile)
+        return invocation_failed(invocation, &error);
+    const enum exit_status status = rewrite(invocation, profile, &error)
+                                        ? invocation_done(invocation, profile)
+                                        : invocation_failed(invocation, &error);
+    profile_close(profile);
+    return status;
+}
+
+static const struct command_option own_options[] = {
+    {"compress", 'z', NULL, "compress the records with zstd, which perf reads but not every viewer does"},
+    {0},
+};
+
+const struct command command_inject = {
+    .name = "inject",
+    .rank = 60,
+    .summary = "rewrite a recording with finished call chains, for perf and its viewers",
+    .usage = "[OPTION...] -o FILE [RECORDING]",
+    .description =
+        "Writes a perf.data in which each sample holds its unwound stack as a call chain, and no user "
+        "registers or stack bytes. All other records and features are kept. Tools that cannot unwind "
+        "the recording then show its true stacks, and a recording of snapshots becomes far smaller.\n\n"
+        "perf shows missing callers as [gap], and ends a stack that is not whole with [truncated] or "
+        "[incomplete]. Standard output and pipes get perf's pipe format.",
+    .examples = "# Show a 32-bit ARM board's stacks in perf\n"
+                "unspool inject --sysroot rootfs -o unwound.data\n"
+                "perf report --symfs rootfs -i unwound.data\n"
+                "# Never store the snapshots\n"
+                "perf record --call-graph dwarf -o - ./app | unspool inject -i - -o perf.data",
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_OUTPUT,
+    .options = own_options,
+    .run = run,
+};
