@@ -8,7 +8,6 @@
 
 enum {
     SECTION_SIZE = 16,      /* a u64 offset and a u64 size */
-    END_OF_FEATURES = 32,   /* the id of the empty feature that ends a pipe's list, as perf 6.1 has it */
     BATCH_SIZE = 256 << 10, /* records are compressed once this many bytes wait */
     /* perf inflates each compressed record into a buffer of the size that the file states. */
     INFLATED_LIMIT = 2 * BATCH_SIZE,
@@ -204,7 +203,6 @@ static void begin_pipe(struct writer *writer)
     array_for_each (event, &writer->events)
         put_attr_record(writer, event);
     put_feature_records(writer);
-    put_feature_record(writer, END_OF_FEATURES, (struct span){0});
 }
 
 static bool has_room(const struct writer *writer, uint64_t size)

@@ -1,1 +1,5 @@
-unspool_layer(record USES base perfdata LIBRARIES zstd)
+unspool_layer(record USES base perfdata)
+target_compile_definitions(unspool_record PRIVATE UNSPOOL_VERSION="${PROJECT_VERSION}")
+
+add_executable(unspool-record main.c)
+target_link_libraries(unspool-record PRIVATE unspool_record)

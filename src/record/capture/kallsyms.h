@@ -1,0 +1,28 @@
+/* The running kernel's functions. All of them would add a megabyte to a recording, so each is given out
+ * once, when a sample first needs it. A zeroed table is empty. */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+struct kallsyms_entry {
+    uint64_t address;
+    uint32_t text; /* where the rest of its line starts in `texts` */
+    bool is_given;
+};
+
+struct kallsyms {
+    ARRAY(struct kallsyms_entry) entries; /* by address */
+    struct buffer texts;
+    const char *start_name; /* "_text" or "_stext" */
+    uint64_t start, end;    /* of the kernel's own code */
+};
+
+/* Replaces the table with /proc/kallsyms, and appends to `lines` those that mark the bounds of the code.
+ * False if the file is missing or hides its addresses. */
+bool kallsyms_load(struct kallsyms *table, struct buffer *lines);
+void kallsyms_deinit(struct kallsyms *table);
+
+/* Appends the lines of the function at `address`, one for each of its names, unless they were given before.
+ */
+void kallsyms_give(struct kallsyms *table, uint64_t address, struct buffer *lines);

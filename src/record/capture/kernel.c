@@ -1,0 +1,201 @@
+#include "record/capture/kernel.h"
+
+#include "base/cursor.h"
+#include "base/hash.h"
+#include "base/lines.h"
+#include "base/sorted.h"
+#include "record/capture/kallsyms.h"
+#include "record/system/machine.h"
+
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum {
+    RECENT_SLOTS = 4096,
+    PIECE_SIZE = 16 << 10,         /* far enough below EMBEDDED_MAX_SIZE for one more function's names */
+    MODULE_CHECK_GAP = 1000000000, /* nanoseconds */
+};
+
+struct module {
+    uint64_t start, size;
+    char name[64];
+};
+
+typedef ARRAY(struct module) module_list;
+
+struct kernel_capture {
+    struct stream *stream;
+    struct kallsyms symbols;
+    module_list modules; /* by address */
+    uint64_t next_module_check;
+    struct buffer lines; /* to embed next */
+    uint64_t recent[RECENT_SLOTS];
+};
+
+static void embed_lines(struct kernel_capture *kernel)
+{
+    const struct embedded piece = {.kind = EMBEDDED_KIND_KALLSYMS, .bytes = buffer_span(&kernel->lines)};
+    if (piece.bytes.size && piece.bytes.size <= EMBEDDED_MAX_SIZE)
+        stream_add_embedded(kernel->stream, &piece);
+    kernel->lines.size = 0;
+}
+
+static void add_mapping(struct kernel_capture *kernel, struct task_mapping mapping, const char *notes_path)
+{
+    struct buffer notes = {0};
+    machine_read(&notes, "%s", notes_path);
+    const struct build_id id = build_id_from_notes(buffer_span(&notes), 4, false);
+    buffer_deinit(&notes);
+    mapping.protection = PROT_READ | PROT_EXEC;
+    stream_add_mapping(kernel->stream, PERF_RECORD_MISC_KERNEL, &mapping, &id,
+                       &(struct origin){.pid = UINT32_MAX});
+}
+
+static void add_kernel_mapping(struct kernel_capture *kernel)
+{
+    const struct kallsyms *symbols = &kernel->symbols;
+    char name[32];
+    snprintf(name, sizeof name, "[kernel.kallsyms]%s", symbols->start_name ? symbols->start_name : "_text");
+    const struct task_mapping mapping = {.start = symbols->start,
+                                         .size = symbols->end - symbols->start,
+                                         .offset = symbols->start,
+                                         .path = span_of_string(name)};
+    add_mapping(kernel, mapping, "/sys/kernel/notes");
+}
+
+static void add_module_mapping(struct kernel_capture *kernel, const struct module *module)
+{
+    char name[sizeof module->name + 2], notes_path[sizeof module->name + 64];
+    snprintf(name, sizeof name, "[%s]", module->name);
+    snprintf(notes_path, sizeof notes_path, "/sys/module/%s/notes/.note.gnu.build-id", module->name);
+    const struct task_mapping mapping = {
+        .start = module->start, .size = module->size, .path = span_of_string(name)};
+    add_mapping(kernel, mapping, notes_path);
+}
+
+/* A line of /proc/modules: name, size, users, dependents, state, address. */
+static bool parse_module(struct span line, struct module *module)
+{
+    *module = (struct module){0};
+    const struct span name = line_take_word(&line);
+    struct span size = line_take_word(&line);
+    for (int column = 0; column < 3; column++)
+        line_take_word(&line);
+    memcpy(module->name, name.data, MIN(name.size, sizeof module->name - 1));
+    return take_decimal(&size, &module->size) && word_to_hex(line_take_word(&line), &module->start) &&
+           module->start;
+}
+
+static module_list read_modules(void)
+{
+    module_list modules = {0};
+    struct buffer contents = {0};
+    machine_read(&contents, "/proc/modules");
+    for (struct span text = buffer_span(&contents), line; lines_next(&text, &line);) {
+        struct module module;
+        if (parse_module(line, &module))
+            array_push(&modules, module);
+    }
+    buffer_deinit(&contents);
+    sort_by_key(modules.items, modules.count, sizeof *modules.items);
+    /* Since Linux 6.4 the size counts data that lies elsewhere. */
+    for (size_t i = 1; i < modules.count; i++)
+        modules.items[i - 1].size =
+            MIN(modules.items[i - 1].size, modules.items[i].start - modules.items[i - 1].start);
+    return modules;
+}
+
+static const struct module *find_module(const module_list *modules, uint64_t address)
+{
+    const size_t end = count_up_to_key(modules->items, modules->count, sizeof *modules->items, address);
+    const struct module *module = end ? &modules->items[end - 1] : NULL;
+    return module && address - module->start < module->size ? module : NULL;
+}
+
+/* Whether any was loaded since the last time. */
+static bool add_new_modules(struct kernel_capture *kernel)
+{
+    module_list modules = read_modules();
+    bool has_new = false;
+    array_for_each (module, &modules) {
+        const struct module *known = find_module(&kernel->modules, module->start);
+        if (!known || known->start != module->start || strcmp(known->name, module->name) != 0) {
+            add_module_mapping(kernel, module);
+            has_new = true;
+        }
+    }
+    array_deinit(&kernel->modules);
+    kernel->modules = modules;
+    return has_new;
+}
+
+struct kernel_capture *kernel_capture_create(struct stream *stream, struct warnings *warnings)
+{
+    struct kernel_capture *kernel = allocate(1, sizeof *kernel);
+    kernel->stream = stream;
+    if (!kallsyms_load(&kernel->symbols, &kernel->lines)) {
+        kallsyms_deinit(&kernel->symbols);
+        warn(warnings, "kernel frames will have no names: /proc/kallsyms gives no addresses; it takes "
+                       "CONFIG_KALLSYMS=y and 'sysctl kernel.kptr_restrict=0', or recording as root");
+    }
+    embed_lines(kernel);
+    add_kernel_mapping(kernel);
+    add_new_modules(kernel);
+    return kernel;
+}
+
+void kernel_capture_destroy(struct kernel_capture *kernel)
+{
+    if (!kernel)
+        return;
+    kallsyms_deinit(&kernel->symbols);
+    array_deinit(&kernel->modules);
+    buffer_deinit(&kernel->lines);
+    free(kernel);
+}
+
+static bool is_mapped(const struct kernel_capture *kernel, uint64_t address)
+{
+    return (address >= kernel->symbols.start && address < kernel->symbols.end) ||
+           find_module(&kernel->modules, address);
+}
+
+/* The kernel writes no record when it loads a module: a frame outside all that is known is the only sign. */
+static void look_for_new_modules(struct kernel_capture *kernel, uint64_t time)
+{
+    if (time < kernel->next_module_check)
+        return;
+    kernel->next_module_check = time + MODULE_CHECK_GAP;
+    if (add_new_modules(kernel)) {
+        kallsyms_load(&kernel->symbols, &kernel->lines);
+        memset(kernel->recent, 0, sizeof kernel->recent);
+    }
+}
+
+static void note_address(struct kernel_capture *kernel, uint64_t address, uint64_t time)
+{
+    uint64_t *recent = &kernel->recent[hash_u64(address) % RECENT_SLOTS];
+    if (*recent == address)
+        return;
+    if (!is_mapped(kernel, address))
+        look_for_new_modules(kernel, time);
+    if (!is_mapped(kernel, address))
+        return;
+    *recent = address;
+    kallsyms_give(&kernel->symbols, address, &kernel->lines);
+    kallsyms_give(&kernel->symbols, address - 1,
+                  &kernel->lines); /* a call may be its function's last instruction */
+    if (kernel->lines.size >= PIECE_SIZE)
+        embed_lines(kernel);
+}
+
+void kernel_capture_note(struct kernel_capture *kernel, struct span chain, uint64_t time)
+{
+    struct cursor cursor = cursor_over(chain, false);
+    if (!kernel->symbols.start || cursor_u64(&cursor) != PERF_CONTEXT_KERNEL)
+        return;
+    for (uint64_t address; (address = cursor_u64(&cursor)) < PERF_CONTEXT_MAX && !cursor.failed;)
+        note_address(kernel, address, time);
+    embed_lines(kernel);
+}

@@ -1,0 +1,13 @@
+/* What names kernel frames later: where the kernel and its modules lie, their build-ids, and their symbols.
+ */
+#pragma once
+
+#include "base/warnings.h"
+#include "record/capture/stream.h"
+
+struct kernel_capture *kernel_capture_create(struct stream *stream, struct warnings *warnings);
+void kernel_capture_destroy(struct kernel_capture *kernel);
+
+/* Before a sample is written: embeds the symbols of its kernel frames that are not in the recording yet.
+ * `chain` is the sample's, with its context markers. */
+void kernel_capture_note(struct kernel_capture *kernel, struct span chain, uint64_t time);

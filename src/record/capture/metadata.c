@@ -1,0 +1,120 @@
+#include "record/capture/metadata.h"
+
+#include "perfdata/format.h"
+#include "record/capture/stream.h"
+#include "record/system/machine.h"
+
+#include <sys/utsname.h>
+
+enum {
+    MAX_COMMAND_LINE_SIZE = 32 << 10, /* it must fit one record */
+    CLOCK_DATA_VERSION = 1,
+};
+
+static void append_string(struct buffer *payload, const char *string)
+{
+    const size_t length = strlen(string), padded = (length + 8) & ~(size_t)7;
+    buffer_append_u32(payload, (uint32_t)padded);
+    buffer_append(payload, string, length);
+    buffer_fill(payload, 0, padded - length);
+}
+
+/* Releases `payload`. */
+static void add_feature(struct writer *writer, enum feature feature, struct buffer *payload)
+{
+    writer_add_feature(writer, feature, buffer_span(payload));
+    buffer_deinit(payload);
+}
+
+static void add_string(struct writer *writer, enum feature feature, const char *string)
+{
+    struct buffer payload = {0};
+    append_string(&payload, string);
+    add_feature(writer, feature, &payload);
+}
+
+/* The tracker is not listed: its records appear as the first event's, as if that had asked for them. */
+static struct perf_event_attr recorded_attr(const struct record_options *options, const struct plan *plan,
+                                            size_t event)
+{
+    struct perf_event_attr attr = plan->events.items[event].attr;
+    attr.read_format = PERF_FORMAT_ID;
+    attr.inherit = samples_command(options) || options->pids.count;
+    attr.enable_on_exec = samples_command(options);
+    attr.sample_max_stack = (uint16_t)MIN(machine_setting("perf_event_max_stack", 0), UINT16_MAX);
+    if (event == 0) {
+        attr.mmap = attr.mmap2 = attr.comm = attr.task = attr.build_id = true;
+        attr.comm_exec = plan->tracker.comm_exec;
+        attr.mmap_data = plan->tracker.mmap_data;
+    }
+    return attr;
+}
+
+static void add_events(struct writer *writer, const struct record_options *options, const struct plan *plan)
+{
+    struct buffer descriptions = {0};
+    buffer_append_u32(&descriptions, (uint32_t)plan->events.count);
+    buffer_append_u32(&descriptions, EVENT_ATTR_SIZE);
+    for (size_t event = 0; event < plan->events.count; event++) {
+        const struct perf_event_attr attr = recorded_attr(options, plan, event);
+        const uint64_t id = recorded_id(event);
+        writer_add_event(writer, (struct span){(const uint8_t *)&attr, EVENT_ATTR_SIZE},
+                         (struct span){(const uint8_t *)&id, sizeof id});
+        buffer_append(&descriptions, &attr, EVENT_ATTR_SIZE);
+        buffer_append_u32(&descriptions, 1);
+        append_string(&descriptions, plan->events.items[event].name);
+        buffer_append_u64(&descriptions, id);
+    }
+    add_feature(writer, FEATURE_EVENT_DESC, &descriptions);
+}
+
+static void add_command_line(struct writer *writer, char *const *arguments)
+{
+    struct buffer payload = {0};
+    uint32_t count = 1;
+    buffer_append_u32(&payload, count);
+    append_string(&payload, "unspool-record");
+    for (; *arguments && payload.size + strlen(*arguments) < MAX_COMMAND_LINE_SIZE; arguments++, count++)
+        append_string(&payload, *arguments);
+    memcpy(payload.data, &count, sizeof count);
+    add_feature(writer, FEATURE_CMDLINE, &payload);
+}
+
+static void add_cpu_counts(struct writer *writer, const struct plan *plan)
+{
+    uint32_t limit = 0, online = 0;
+    array_for_each (cpu, &plan->cpus) {
+        limit = MAX(limit, (uint32_t)cpu->number + 1);
+        online += cpu->is_online;
+    }
+    const uint32_t counts[] = {limit, online};
+    writer_add_feature(writer, FEATURE_NRCPUS, (struct span){(const uint8_t *)counts, sizeof counts});
+}
+
+/* One moment on both clocks, from which samples get their time of day. */
+static void add_clock(struct writer *writer)
+{
+    struct buffer payload = {0};
+    buffer_append_u32(&payload, CLOCK_DATA_VERSION);
+    buffer_append_u32(&payload, CLOCK_MONOTONIC);
+    buffer_append_u64(&payload, machine_nanoseconds(CLOCK_REALTIME));
+    buffer_append_u64(&payload, machine_nanoseconds(CLOCK_MONOTONIC));
+    add_feature(writer, FEATURE_CLOCK_DATA, &payload);
+}
+
+void metadata_write(struct writer *writer, const struct record_options *options, const struct plan *plan)
+{
+    struct utsname system = {0};
+    uname(&system);
+    char *machine = machine_name();
+    add_string(writer, FEATURE_ARCH, machine);
+    free(machine);
+    add_string(writer, FEATURE_HOSTNAME, system.nodename);
+    add_string(writer, FEATURE_OSRELEASE, system.release);
+    add_string(writer, FEATURE_VERSION, "unspool-" UNSPOOL_VERSION);
+    add_cpu_counts(writer, plan);
+    add_command_line(writer, options->arguments);
+    add_events(writer, options, plan);
+    if (plan->tracker.use_clockid)
+        add_clock(writer);
+}

@@ -1,0 +1,6 @@
+#include "record/program.h"
+
+int main(int argc, char **argv)
+{
+    return record_main("unspool-record", argc, argv);
+}

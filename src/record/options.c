@@ -1,0 +1,237 @@
+#include "record/options.h"
+
+#include "base/buffer.h"
+#include "record/system/machine.h"
+#include "record/usage.h"
+
+#include <getopt.h>
+
+enum {
+    DEFAULT_COMPRESSION_LEVEL = 1,
+    MAX_COMPRESSION_LEVEL = 22,
+    MAX_SNAPSHOT_SIZE = 65528, /* the kernel's limit */
+    MAX_RING_SIZE = 1 << 30,
+    FIRST_CODE_WITHOUT_LETTER = 256,
+};
+
+#define DESCRIBE(name, letter, argument, help) {name, letter, argument},
+
+static const struct known_option {
+    const char *name;
+    char letter;
+    const char *argument;
+} known_options[] = {RECORD_OPTIONS(DESCRIBE){"help", 'h', NULL}, {"version", 0, NULL}};
+
+static bool parse_count(struct span text, uint64_t least, uint64_t most, uint64_t *value)
+{
+    return take_decimal(&text, value) && !text.size && *value >= least && *value <= most;
+}
+
+/* Bytes, or a number with B, K, M or G. */
+static bool parse_size(struct span text, uint64_t most, uint64_t *size)
+{
+    if (!take_decimal(&text, size) || text.size > 1)
+        return false;
+    static const char units[] = "bkmg";
+    const char *unit = text.size ? strchr(units, text.data[0] | 0x20) : units;
+    const unsigned shift = unit ? 10 * (unsigned)(unit - units) : 0;
+    if (!unit || !*size || *size > most >> shift)
+        return false;
+    *size <<= shift;
+    return true;
+}
+
+static bool parse_ring_size(struct span text, struct record_options *options)
+{
+    uint64_t size;
+    if (parse_count(text, 0, UINT32_MAX, &size))
+        size *= machine_page_size();
+    else if (!parse_size(text, MAX_RING_SIZE, &size))
+        return false;
+    if (!size || size > MAX_RING_SIZE)
+        return false;
+    for (options->ring_size = machine_page_size(); options->ring_size < size;)
+        options->ring_size *= 2;
+    return true;
+}
+
+static bool parse_call_graph(struct span text, struct record_options *options)
+{
+    if (take_prefix(&text, "fp")) {
+        options->call_graph = CALL_GRAPH_FRAME_POINTERS;
+        return !text.size;
+    }
+    uint64_t size = DEFAULT_SNAPSHOT_SIZE;
+    if (!take_prefix(&text, "dwarf") ||
+        (text.size && !(take_prefix(&text, ",") && parse_size(text, 64 << 10, &size))))
+        return false;
+    options->call_graph = CALL_GRAPH_SNAPSHOTS;
+    options->snapshot_size = (uint32_t)MIN((size + 7) & ~UINT64_C(7), MAX_SNAPSHOT_SIZE);
+    return true;
+}
+
+static bool parse_events(const char *list, struct record_options *options, struct error *error)
+{
+    do {
+        const struct span name = {(const uint8_t *)list, strcspn(list, ",")};
+        struct event_choice choice;
+        if (!event_choice_parse(name, &choice, error))
+            return false;
+        if (options->events.count == MAX_EVENTS)
+            return fail(error, "at most %d events can be recorded together", MAX_EVENTS);
+        array_push(&options->events, choice);
+        list += name.size;
+    } while (*list++);
+    return true;
+}
+
+static bool parse_compression_level(struct span text, struct record_options *options)
+{
+    uint64_t level = DEFAULT_COMPRESSION_LEVEL;
+    const bool is_valid = !text.size || parse_count(text, 0, MAX_COMPRESSION_LEVEL, &level);
+    options->compression_level = (int)level;
+    return is_valid;
+}
+
+static bool parse_frequency(struct span text, struct record_options *options)
+{
+    options->frequency = HIGHEST_FREQUENCY;
+    return span_equals(text, span_of_string("max")) || parse_count(text, 1, INT32_MAX, &options->frequency);
+}
+
+static bool parse_tasks(struct span text, id_list *ids)
+{
+    return id_list_parse(text, false, ids) && !id_list_has(ids, 0);
+}
+
+/* Null if the argument is good; otherwise what it should have been. */
+static const char *apply_argument(const struct known_option *option, struct span text,
+                                  struct record_options *options)
+{
+    switch (option->letter) {
+    case 'p':
+        return parse_tasks(text, &options->pids) ? NULL : "process ids with commas between them";
+    case 't':
+        return parse_tasks(text, &options->tids) ? NULL : "thread ids with commas between them";
+    case 'C':
+        return id_list_parse(text, true, &options->cpus) ? NULL : "a list such as 0,2-3";
+    case 'F':
+        return parse_frequency(text, options) ? NULL : "a number above 0, or 'max'";
+    case 'c':
+        return parse_count(text, 1, INT64_MAX, &options->period) ? NULL : "a number above 0";
+    case 'm':
+        return parse_ring_size(text, options) ? NULL : "a number of pages or a size such as 4M, up to 1G";
+    case 'z':
+        return parse_compression_level(text, options) ? NULL : "a level from 0 to 22";
+    case 'o':
+        options->output = (const char *)text.data;
+        return text.size ? NULL : "a file, or -";
+    default:
+        if (strcmp(option->name, "max-size") == 0)
+            return parse_size(text, INT64_MAX, &options->max_size) ? NULL : "a size such as 500K, 20M or 1G";
+        return parse_call_graph(text, options) ? NULL : "fp, dwarf, or dwarf,SIZE with SIZE up to 64K";
+    }
+}
+
+static void apply_flag(const struct known_option *option, struct record_options *options)
+{
+    options->all_cpus |= option->letter == 'a';
+    options->quiet |= option->letter == 'q';
+    options->wants_help |= option->letter == 'h';
+    options->wants_version |= strcmp(option->name, "version") == 0;
+    /* As in perf, -g yields to --call-graph in either order. */
+    if (option->letter == 'g' && options->call_graph == CALL_GRAPH_BEST)
+        options->call_graph = CALL_GRAPH_FRAME_POINTERS;
+}
+
+static bool apply(const struct known_option *option, const char *argument, struct record_options *options,
+                  struct error *error)
+{
+    if (!option->argument) {
+        apply_flag(option, options);
+        return true;
+    }
+    if (option->letter == 'e')
+        return parse_events(argument, options, error);
+    const char *expected = apply_argument(option, span_of_string(argument), options);
+    return !expected || fail(error, "--%s takes %s, not '%s'", option->name, expected, argument);
+}
+
+static int option_code(size_t index)
+{
+    return known_options[index].letter ? known_options[index].letter : FIRST_CODE_WITHOUT_LETTER + (int)index;
+}
+
+static const struct known_option *find_option(int code)
+{
+    for (size_t i = 0; i < COUNT_OF(known_options); i++)
+        if (option_code(i) == code)
+            return &known_options[i];
+    return NULL;
+}
+
+static void describe_for_getopt(struct buffer *letters, struct option *names)
+{
+    buffer_append_string(letters, "+:"); /* stop at the command, and print nothing */
+    for (size_t i = 0; i < COUNT_OF(known_options); i++) {
+        const struct known_option *option = &known_options[i];
+        const int need = !option->argument            ? no_argument
+                         : option->argument[0] == '[' ? optional_argument
+                                                      : required_argument;
+        names[i] = (struct option){option->name, need, NULL, option_code(i)};
+        if (option->letter)
+            buffer_printf(letters, "%c%.*s", option->letter, need, "::");
+    }
+}
+
+static bool reject(const char *word, struct error *error)
+{
+    const struct known_option *option = find_option(optopt);
+    if (option)
+        return fail(error, "--%s %s", option->name,
+                    option->argument ? "needs an argument" : "takes no argument");
+    return optopt ? fail(error, "unknown option '-%c'", optopt) : fail(error, "unknown option '%s'", word);
+}
+
+static bool check_together(const struct record_options *options, struct error *error)
+{
+    if (options->frequency && options->period)
+        return fail(error, "give either -F or -c, not both");
+    if (options->all_cpus && is_attaching(options))
+        return fail(error, "-a records every process: give it without -p and -t");
+    if (samples_command(options) && !options->command)
+        return fail(error, "nothing to record: give a command, -p, -t, -a or -C");
+    return true;
+}
+
+bool record_options_parse(int argc, char **argv, struct record_options *options, struct error *error)
+{
+    *options = (struct record_options){.arguments = argv + 1,
+                                       .snapshot_size = DEFAULT_SNAPSHOT_SIZE,
+                                       .output = "perf.data",
+                                       .compression_level = DEFAULT_COMPRESSION_LEVEL};
+    struct buffer letters = {0};
+    struct option names[COUNT_OF(known_options) + 1] = {0};
+    describe_for_getopt(&letters, names);
+    bool is_valid = true;
+    for (int code;
+         is_valid && (code = getopt_long(argc, argv, buffer_string(&letters), names, NULL)) != -1;) {
+        const struct known_option *option = find_option(code);
+        is_valid =
+            option ? apply(option, optarg ? optarg : "", options, error) : reject(argv[optind - 1], error);
+    }
+    buffer_deinit(&letters);
+    if (!is_valid || options->wants_help || options->wants_version)
+        return is_valid;
+    options->command = optind < argc ? argv + optind : NULL;
+    return check_together(options, error) &&
+           (options->events.count || parse_events("cycles", options, error));
+}
+
+void record_options_deinit(struct record_options *options)
+{
+    array_deinit(&options->pids);
+    array_deinit(&options->tids);
+    array_deinit(&options->cpus);
+    array_deinit(&options->events);
+}

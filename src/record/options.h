@@ -1,0 +1,58 @@
+/* What the user asked the recorder for. */
+#pragma once
+
+#include "record/sampling/event_names.h"
+#include "record/system/numbers.h"
+
+enum {
+    MAX_EVENTS = 32,
+    DEFAULT_FREQUENCY = 999, /* not a divisor of a second, so as not to march in step with timers */
+    DEFAULT_SNAPSHOT_SIZE = 32 << 10,
+};
+
+#define HIGHEST_FREQUENCY UINT64_MAX
+
+enum call_graph {
+    CALL_GRAPH_BEST,
+    CALL_GRAPH_FRAME_POINTERS,
+    CALL_GRAPH_SNAPSHOTS,
+};
+
+/* Zero or empty where not given. Strings are borrowed from the arguments. */
+struct record_options {
+    char **arguments; /* all of them, without the program's name */
+    char **command;
+    id_list pids, tids, cpus;
+    bool all_cpus;
+
+    ARRAY(struct event_choice) events; /* never empty */
+    uint64_t frequency, period;
+    enum call_graph call_graph;
+    uint32_t snapshot_size;
+    size_t ring_size;
+
+    const char *output;
+    int compression_level;
+    uint64_t max_size;
+    bool quiet, wants_help, wants_version;
+};
+
+/* `options` needs record_options_deinit() whatever the result. */
+bool record_options_parse(int argc, char **argv, struct record_options *options, struct error *error);
+void record_options_deinit(struct record_options *options);
+
+static inline bool is_attaching(const struct record_options *options)
+{
+    return options->pids.count || options->tids.count;
+}
+
+static inline bool is_system_wide(const struct record_options *options)
+{
+    return !is_attaching(options) && (options->all_cpus || options->cpus.count);
+}
+
+/* Whether the command is what is recorded, and not just a timer. */
+static inline bool samples_command(const struct record_options *options)
+{
+    return !is_attaching(options) && !is_system_wide(options);
+}

@@ -1,0 +1,124 @@
+#include "record/program.h"
+
+#include "record/session.h"
+#include "record/usage.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    HELP_COLUMN = 30,
+};
+
+PRINTF_LIKE(2) static void tell(const char *name, const char *format, ...)
+{
+    char text[2 * sizeof(struct error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct buffer line = {0};
+    buffer_append_printable(&line, text);
+    fprintf(stderr, "%s: %s\n", name, buffer_string(&line));
+    buffer_deinit(&line);
+}
+
+static void print_option(const char *name, char letter, const char *argument, const char *help)
+{
+    int width = letter ? printf("  -%c, --%s", letter, name) : printf("      --%s", name);
+    if (argument)
+        width += argument[0] == '[' ? printf("[=%s", argument + 1) : printf(" %s", argument);
+    if (width + 2 > HELP_COLUMN)
+        printf("\n%*s%s\n", HELP_COLUMN, "", help);
+    else
+        printf("%*s%s\n", HELP_COLUMN - width, "", help);
+}
+
+static void print_help(const char *name)
+{
+    printf("Usage: %s " RECORD_USAGE "\n\n" RECORD_DESCRIPTION "\n\nOptions:\n", name);
+#define PRINT(...) print_option(__VA_ARGS__);
+    RECORD_OPTIONS(PRINT)
+    fputs("\nExamples:\n  ", stdout);
+    for (const char *at = RECORD_EXAMPLES("unspool-record"); *at; at++)
+        printf(*at == '\n' ? "%c  " : "%c", *at);
+    putchar('\n');
+}
+
+static void report_losses(const char *name, const struct session *session)
+{
+    const struct capture_totals *totals = &session->capture.totals;
+    if (totals->lost)
+        tell(name, "lost %" PRIu64 " samples (%.1f%%) to full ring buffers of %zu KB: lower -F, or raise %s",
+             totals->lost, 100 * (double)totals->lost / (double)(totals->lost + totals->samples),
+             session->rings.size >> 10,
+             session->rings.is_shrunk ? "kernel.perf_event_mlock_kb or 'ulimit -l'" : "-m");
+    if (totals->throttles)
+        tell(name,
+             "the kernel paused sampling %" PRIu64 " times: sample less often, or raise "
+             "kernel.perf_event_max_sample_rate",
+             totals->throttles);
+}
+
+static void report_result(const char *name, const struct session *session)
+{
+    const uint64_t samples = session->capture.totals.samples, size = session->destination.size;
+    const bool is_small = size < 1 << 20;
+    if (writer_is_full(session->writer))
+        tell(name, "stopped at --max-size");
+    tell(name, "wrote %" PRIu64 " sample%s, %.1f %s, to %s", samples, samples == 1 ? "" : "s",
+         (double)size / (is_small ? 1 << 10 : 1 << 20), is_small ? "KB" : "MB", session->destination.name);
+}
+
+static bool prepare(const char *name, const struct record_options *options, struct session *session,
+                    struct error *error)
+{
+    struct warnings *warnings = warnings_create();
+    const bool is_ready = session_init(session, options, warnings, error);
+    size_t count;
+    const char *const *lines = warnings_list(warnings, &count);
+    for (size_t i = 0; is_ready && !options->quiet && i < count; i++)
+        tell(name, "%s", lines[i]);
+    warnings_destroy(warnings);
+    if (is_ready && !options->quiet && !options->command)
+        tell(name, "recording until Ctrl-C");
+    return is_ready;
+}
+
+static int record(const char *name, const struct record_options *options)
+{
+    struct session session;
+    struct error error;
+    const bool is_whole = prepare(name, options, &session, &error) && session_record(&session, &error);
+    if (!is_whole)
+        tell(name, "%s", error.message);
+    else if (!options->quiet)
+        report_result(name, &session);
+    report_losses(name, &session);
+    const int status = session_end_command(&session);
+    session_deinit(&session);
+    return status || is_whole ? status : STATUS_FAILED;
+}
+
+int record_main(const char *name, int argc, char **argv)
+{
+    struct record_options options;
+    struct error error;
+    int status = 0;
+    if (!record_options_parse(argc, argv, &options, &error)) {
+        tell(name, "%s", error.message);
+        fprintf(stderr, "Try '%s --help'.\n", name);
+        status = STATUS_USAGE;
+    } else if (options.wants_help) {
+        print_help(name);
+    } else if (options.wants_version) {
+        puts("unspool-record " UNSPOOL_VERSION);
+    } else {
+        status = record(name, &options);
+    }
+    record_options_deinit(&options);
+    return fflush(stdout) == 0 ? status : STATUS_FAILED;
+}

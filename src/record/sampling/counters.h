@@ -1,0 +1,44 @@
+/* The open events: a tracker and the planned events, for each recorded thread on each processor. */
+#pragma once
+
+#include "base/table.h"
+#include "record/sampling/rings.h"
+
+struct counter {
+    int descriptor;
+    bool is_tracker;
+};
+
+struct counters {
+    const struct plan *plan;
+    const struct rings *rings;
+    ARRAY(struct counter) each;
+    size_t first_alive;
+    id_list processes;        /* those attached to */
+    struct table event_of_id; /* the kernel's id to 1 + the index of the planned event */
+
+    /* A thread that starts while the recorder attaches may inherit counters, and get its own too. */
+    bool may_overlap;
+    struct table sources; /* thread, ring and event to the id whose samples are kept */
+};
+
+/* Tracking starts at once. Sampling starts when `command` executes, if that is what is recorded, or else at
+ * counters_start(). `counters` needs counters_deinit() whatever the result. */
+bool counters_init(struct counters *counters, const struct record_options *options, const struct plan *plan,
+                   const struct rings *rings, int command, struct error *error);
+void counters_deinit(struct counters *counters);
+
+void counters_start(const struct counters *counters);
+void counters_stop(const struct counters *counters);
+
+/* A descriptor that hangs up when its thread, and all that it started, have ended; -1 once every one has. */
+int counters_watch(struct counters *counters);
+
+/* Which planned event a sample with this id belongs to. False if it doubles another counter's. */
+bool counters_claim(struct counters *counters, uint64_t id, uint32_t tid, size_t ring_index, size_t *event);
+/* For when a thread id passes to another thread. */
+void counters_forget(struct counters *counters, uint32_t tid);
+
+/* Records that found no room. Unlike the rings' own reports, it includes the last ones; zero before
+ * Linux 6.0. */
+uint64_t counters_lost(const struct counters *counters);

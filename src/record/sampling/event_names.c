@@ -1,0 +1,111 @@
+#include "record/sampling/event_names.h"
+
+#include "base/lines.h"
+#include "record/system/numbers.h"
+
+#include <linux/perf_event.h>
+
+enum {
+    MAX_PRECISION = 3
+};
+
+static const struct {
+    const char *name, *alias;
+    uint32_t type, config;
+} named_events[] = {
+    {"cycles", "cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+    {"instructions", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+    {"cache-references", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
+    {"cache-misses", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
+    {"branches", "branch-instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+    {"branch-misses", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
+    {"bus-cycles", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES},
+    {"stalled-cycles-frontend", "idle-cycles-frontend", PERF_TYPE_HARDWARE,
+     PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
+    {"stalled-cycles-backend", "idle-cycles-backend", PERF_TYPE_HARDWARE,
+     PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
+    {"ref-cycles", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
+    {"cpu-clock", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
+    {"task-clock", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
+    {"page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+    {"minor-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
+    {"major-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
+    {"context-switches", "cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
+    {"cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
+    {"alignment-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS},
+    {"emulation-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
+};
+
+/* In the order of perf_hw_cache_id, and of perf_hw_cache_op_id and perf_hw_cache_op_result_id. */
+static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
+static const char *const cache_uses[][2] = {
+    {"-loads", "-load-misses"},
+    {"-stores", "-store-misses"},
+    {"-prefetches", "-prefetch-misses"},
+};
+
+static bool is_named(struct span name, const char *candidate)
+{
+    return candidate && span_equals(name, span_of_string(candidate));
+}
+
+static bool find_cache_event(struct span name, uint64_t *config)
+{
+    size_t cache = 0;
+    while (cache < COUNT_OF(caches) && !take_prefix(&name, caches[cache]))
+        cache++;
+    for (size_t use = 0; cache < COUNT_OF(caches) && use < COUNT_OF(cache_uses); use++) {
+        for (size_t result = 0; result < 2; result++) {
+            *config = cache | use << 8 | result << 16;
+            if (is_named(name, cache_uses[use][result]))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool find_event(struct span name, struct event_choice *choice)
+{
+    for (size_t i = 0; i < COUNT_OF(named_events); i++) {
+        choice->type = named_events[i].type;
+        choice->config = named_events[i].config;
+        if (is_named(name, named_events[i].name) || is_named(name, named_events[i].alias))
+            return true;
+    }
+    choice->type = PERF_TYPE_HW_CACHE;
+    if (find_cache_event(name, &choice->config))
+        return true;
+    choice->type = PERF_TYPE_RAW;
+    return take_prefix(&name, "r") && word_to_hex(name, &choice->config);
+}
+
+static bool parse_modifiers(struct span text, struct event_choice *choice)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == 'u')
+            choice->user = true;
+        else if (text.data[i] == 'k')
+            choice->kernel = true;
+        else if (text.data[i] != 'p' || ++choice->precision > MAX_PRECISION)
+            return false;
+    }
+    return true;
+}
+
+bool event_choice_parse(struct span text, struct event_choice *choice, struct error *error)
+{
+    *choice = (struct event_choice){0};
+    size_t size = 0;
+    while (size < text.size && text.data[size] != ':')
+        size++;
+    if (!size)
+        return fail(error, "an event's name is missing");
+    if (size >= sizeof choice->name || !find_event(span_slice(text, 0, size), choice))
+        return fail(error,
+                    "'%.*s' is not a hardware or software event, such as cycles, instructions, "
+                    "cache-misses, L1-dcache-load-misses, r11, cpu-clock, page-faults or context-switches",
+                    (int)text.size, (const char *)text.data);
+    memcpy(choice->name, text.data, size);
+    return parse_modifiers(span_from(text, size + 1), choice) ||
+           fail(error, "'%.*s' has a modifier other than u, k or p", (int)text.size, (const char *)text.data);
+}

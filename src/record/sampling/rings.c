@@ -1,0 +1,147 @@
+#include "record/sampling/rings.h"
+
+#include "record/system/machine.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    FILLS_PER_SECOND = 8, /* the recorder may be kept off the processor for about that long */
+    LEAST_SIZE = 128 << 10,
+    USUAL_SIZE = 512 << 10, /* what kernel.perf_event_mlock_kb grants anyone by default */
+    MOST_SIZE = 16 << 20,
+    MOST_FOR_ALL = 256 << 20,
+    SHARE_OF_MEMORY = 32,
+    WAKE_UPS_PER_FILL = 4,
+};
+
+static size_t choose_size(const struct plan *plan)
+{
+    size_t sampled_cpus = 0;
+    array_for_each (cpu, &plan->cpus)
+        sampled_cpus += cpu->is_sampled;
+    const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * machine_page_size();
+    const uint64_t budget = MIN(memory / SHARE_OF_MEMORY, MOST_FOR_ALL) / MAX(sampled_cpus, 1);
+    size_t size = USUAL_SIZE;
+    while (size < plan_byte_rate(plan) / FILLS_PER_SECOND && size * 2 <= MIN(budget, MOST_SIZE))
+        size *= 2;
+    return size;
+}
+
+static bool ring_open(struct ring *ring, const struct plan *plan, size_t size)
+{
+    const struct perf_event_attr idle = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = EVENT_ATTR_SIZE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = true,
+        .exclude_kernel = true,
+        .watermark = true,
+        .use_clockid = plan->tracker.use_clockid,
+        .wakeup_watermark = (uint32_t)(size / WAKE_UPS_PER_FILL),
+        .clockid = plan->tracker.clockid,
+    };
+    ring->descriptor = event_open(&idle, THIS_TASK, ring->cpu.number);
+    if (ring->descriptor < 0)
+        return false;
+    const size_t page = machine_page_size();
+    void *start = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->descriptor, 0);
+    if (start == MAP_FAILED) {
+        const int cause = errno;
+        close(ring->descriptor);
+        errno = cause;
+        return false;
+    }
+    ring->control = start;
+    ring->data = (struct span){(const uint8_t *)start + page, size};
+    return true;
+}
+
+static void close_all(struct rings *rings)
+{
+    array_for_each (ring, &rings->each) {
+        munmap(ring->control, machine_page_size() + ring->data.size);
+        close(ring->descriptor);
+    }
+    rings->each.count = 0;
+}
+
+/* All or none. Leaves errno set. */
+static bool open_all(struct rings *rings, const struct plan *plan)
+{
+    array_for_each (cpu, &plan->cpus) {
+        struct ring ring = {.cpu = *cpu};
+        const bool is_busy = cpu->is_sampled && cpu->is_online;
+        if (ring_open(&ring, plan, is_busy ? rings->size : MIN(rings->size, USUAL_SIZE))) {
+            array_push(&rings->each, ring);
+        } else if (cpu->is_online) {
+            const int cause = errno;
+            close_all(rings);
+            errno = cause;
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rings_init(struct rings *rings, const struct plan *plan, size_t size, struct error *error)
+{
+    *rings = (struct rings){.size = size ? size : choose_size(plan)};
+    const uint32_t snapshot_size = plan->events.items[0].attr.sample_stack_user;
+    if (rings->size < 2 * (size_t)snapshot_size)
+        return fail(error, "a ring buffer of %zu KB is too small for snapshots of %u bytes: raise -m",
+                    rings->size >> 10, snapshot_size);
+    while (!open_all(rings, plan)) {
+        if (errno != EPERM && errno != ENOMEM)
+            return event_fail(&plan->tracker, THIS_TASK, "any event", error);
+        if (size || rings->size <= LEAST_SIZE)
+            return fail_errno(error,
+                              "cannot lock %zu KB for each processor's ring buffer (lower -m, or raise "
+                              "kernel.perf_event_mlock_kb or 'ulimit -l')",
+                              rings->size >> 10);
+        rings->size /= 2;
+        rings->is_shrunk = true;
+    }
+    return true;
+}
+
+void rings_deinit(struct rings *rings)
+{
+    close_all(rings);
+    array_deinit(&rings->each);
+    buffer_deinit(&rings->joined);
+}
+
+/* Records are aligned to 8 bytes, so their headers never wrap around. */
+static struct span record_at(const struct ring *ring, uint64_t position, struct buffer *joined)
+{
+    const struct span rest = span_from(ring->data, position & (ring->data.size - 1));
+    struct perf_event_header header;
+    memcpy(&header, rest.data, sizeof header);
+    if (header.size <= rest.size)
+        return span_slice(rest, 0, header.size);
+    joined->size = 0;
+    buffer_append(joined, rest.data, rest.size);
+    buffer_append(joined, ring->data.data, header.size - rest.size);
+    return buffer_span(joined);
+}
+
+bool rings_drain(struct rings *rings, record_handler *handler, void *context)
+{
+    bool had_records = false;
+    for (size_t index = 0; index < rings->each.count; index++) {
+        const struct ring *ring = &rings->each.items[index];
+        const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        /* A 32-bit kernel counts in 32 bits, which snapshots exhaust within minutes. */
+        for (uint64_t tail = ring->control->data_tail; (uint32_t)(head - tail);) {
+            const struct span record = record_at(ring, tail, &rings->joined);
+            if (record.size)
+                handler(context, index, record);
+            tail = record.size ? tail + record.size : head;
+            __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+            had_records = true;
+        }
+    }
+    return had_records;
+}

@@ -1,0 +1,31 @@
+/* One recording, from the first system call to the command's exit status. */
+#pragma once
+
+#include "record/capture/capture.h"
+#include "record/destination.h"
+#include "record/system/child.h"
+
+struct session {
+    const struct record_options *options;
+    struct child child;
+    struct plan plan;
+    struct rings rings;
+    struct counters counters;
+    struct destination destination;
+    struct writer *writer;
+    struct capture capture;
+    int signals;
+    int stop_signal; /* with which the user ended the recording, or zero */
+};
+
+/* Does all but let the command run. `session` must not move, and needs session_deinit() whatever the result.
+ */
+bool session_init(struct session *session, const struct record_options *options, struct warnings *warnings,
+                  struct error *error);
+void session_deinit(struct session *session);
+
+/* Until the command or the recorded threads end, a signal arrives, or the output is full or fails. */
+bool session_record(struct session *session, struct error *error);
+
+/* Ends the command if it still runs. Returns its exit status; zero if there is none, or if it was stopped. */
+int session_end_command(struct session *session);

@@ -1,0 +1,86 @@
+#include "record/system/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Noreturn void wait_and_execute(int channel, char *const *arguments, bool keeps_off_output)
+{
+    char go;
+    if (read(channel, &go, 1) != 1)
+        _exit(STATUS_CANNOT_EXECUTE);
+    if (keeps_off_output)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    execvp(arguments[0], arguments);
+    const int cause = errno;
+    send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
+}
+
+bool child_prepare(struct child *child, char *const *arguments, bool keeps_off_output, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(error, "cannot start %s", arguments[0]);
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, the exit status would be thrown away */
+    const pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        wait_and_execute(ends[1], arguments, keeps_off_output);
+    }
+    if (pid < 0) {
+        fail_errno(error, "cannot start %s", arguments[0]);
+        close(ends[0]);
+    } else {
+        *child = (struct child){.pid = pid, .name = arguments[0], .channel = ends[0], .is_waiting = true};
+    }
+    close(ends[1]);
+    return pid > 0;
+}
+
+static void close_channel(struct child *child)
+{
+    close(child->channel);
+    child->is_waiting = false;
+}
+
+static void reap(struct child *child, int flags)
+{
+    if (child->pid && !child->has_ended)
+        child->has_ended = waitpid(child->pid, &child->wait_status, flags) == child->pid;
+}
+
+bool child_release(struct child *child, struct error *error)
+{
+    int cause;
+    const bool has_failed = send(child->channel, "", 1, MSG_NOSIGNAL) == 1 &&
+                            read(child->channel, &cause, sizeof cause) == (ssize_t)sizeof cause;
+    close_channel(child);
+    if (!has_failed)
+        return true;
+    reap(child, 0);
+    errno = cause;
+    return fail_errno(error, "cannot run %s", child->name);
+}
+
+void child_deinit(struct child *child)
+{
+    if (!child->is_waiting)
+        return;
+    close_channel(child);
+    reap(child, 0);
+}
+
+bool child_has_ended(struct child *child)
+{
+    reap(child, WNOHANG);
+    return child->has_ended;
+}
+
+int child_exit_status(const struct child *child)
+{
+    return WIFSIGNALED(child->wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(child->wait_status)
+                                           : WEXITSTATUS(child->wait_status);
+}

@@ -1,0 +1,34 @@
+/* The recorded command: a child process that waits to be released, so that its first instruction is sampled.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+enum {
+    STATUS_CANNOT_EXECUTE = 126, /* as shells have them */
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+/* A zeroed child stands for no command. */
+struct child {
+    pid_t pid;
+    const char *name;
+    int channel; /* a byte on it releases the child; exec closes it, or else errno comes back */
+    bool is_waiting, has_ended;
+    int wait_status;
+};
+
+/* With `keeps_off_output`, what it prints to standard output goes to standard error. */
+bool child_prepare(struct child *child, char *const *arguments, bool keeps_off_output, struct error *error);
+/* Returns once the command runs. On failure the child has ended, with one of the statuses above. */
+bool child_release(struct child *child, struct error *error);
+/* Ends a child that was never released. */
+void child_deinit(struct child *child);
+
+/* Does not wait. */
+bool child_has_ended(struct child *child);
+/* The status that a shell would give. */
+int child_exit_status(const struct child *child);

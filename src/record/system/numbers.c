@@ -1,0 +1,52 @@
+#include "record/system/numbers.h"
+
+#include <limits.h>
+
+enum {
+    MAX_RANGE_END = 8191
+}; /* no kernel has more processors */
+
+bool take_decimal(struct span *text, uint64_t *value)
+{
+    size_t size = 0;
+    for (*value = 0; size < text->size && text->data[size] >= '0' && text->data[size] <= '9'; size++) {
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, text->data[size] - '0', value))
+            return false;
+    }
+    *text = span_from(*text, size);
+    return size > 0;
+}
+
+bool take_prefix(struct span *text, const char *prefix)
+{
+    if (!span_starts_with(*text, span_of_string(prefix)))
+        return false;
+    *text = span_from(*text, strlen(prefix));
+    return true;
+}
+
+bool id_list_parse(struct span text, bool allows_ranges, id_list *ids)
+{
+    do {
+        uint64_t first;
+        if (!take_decimal(&text, &first) || first > INT_MAX)
+            return false;
+        uint64_t last = first;
+        if (allows_ranges && take_prefix(&text, "-") &&
+            (!take_decimal(&text, &last) || last < first || last > MAX_RANGE_END))
+            return false;
+        for (uint64_t id = first; id <= last; id++)
+            if (!id_list_has(ids, (int)id))
+                array_push(ids, (int)id);
+    } while (take_prefix(&text, ","));
+    return !text.size;
+}
+
+bool id_list_has(const id_list *ids, int id)
+{
+    array_for_each (each, ids)
+        if (*each == id)
+            return true;
+    return false;
+}

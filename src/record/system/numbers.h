@@ -1,0 +1,17 @@
+/* Numbers and lists of them, as the command line, /proc and /sys write them. */
+#pragma once
+
+#include "base/array.h"
+#include "base/span.h"
+
+/* Processors, processes or threads. */
+typedef ARRAY(int) id_list;
+
+/* Takes the digits off the front of `text`. False if there are none, or too many. */
+bool take_decimal(struct span *text, uint64_t *value);
+/* Takes `prefix` off the front of `text`, if it is there. */
+bool take_prefix(struct span *text, const char *prefix);
+
+/* Appends the ids of "1,5" or, with `allows_ranges`, of "0,2-3". Repeats are dropped. */
+bool id_list_parse(struct span text, bool allows_ranges, id_list *ids);
+bool id_list_has(const id_list *ids, int id);

@@ -1,0 +1,101 @@
+#include "record/system/tasks.h"
+
+#include "base/lines.h"
+#include "record/system/machine.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+static void list_numbered_entries(const char *path, id_list *ids)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct span name = span_of_string(entry->d_name);
+        uint64_t id;
+        if (take_decimal(&name, &id))
+            array_push(ids, (int)id);
+    }
+    closedir(folder);
+}
+
+void tasks_list_processes(id_list *pids)
+{
+    list_numbered_entries("/proc", pids);
+}
+
+void tasks_list_threads(int pid, id_list *tids)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    list_numbered_entries(path, tids);
+}
+
+/* The number at the end of a line of the task's status, if that line has at least `least` of them. */
+static int last_status_number(int tid, const char *label, size_t least)
+{
+    struct buffer status = {0};
+    machine_read(&status, "/proc/%d/status", tid);
+    uint64_t number = 0;
+    size_t count = 0;
+    for (struct span text = buffer_span(&status), line; lines_next(&text, &line);) {
+        if (!span_equals(line_take_word(&line), span_of_string(label)))
+            continue;
+        for (count = 0; line.size; count++) {
+            struct span word = line_take_word(&line);
+            take_decimal(&word, &number);
+        }
+    }
+    buffer_deinit(&status);
+    return count >= least ? (int)number : 0;
+}
+
+int task_process(int tid)
+{
+    return last_status_number(tid, "Tgid:", 1);
+}
+
+int task_inner_pid(int pid)
+{
+    return last_status_number(pid, "NSpid:", 2);
+}
+
+static bool take_hex_pair(struct span *line, char separator, uint64_t *first, uint64_t *second)
+{
+    const struct span word = line_take_word(line);
+    const uint8_t *middle = word.size ? memchr(word.data, separator, word.size) : NULL;
+    return middle && word_to_hex(span_slice(word, 0, (size_t)(middle - word.data)), first) &&
+           word_to_hex(span_from(word, (size_t)(middle - word.data) + 1), second);
+}
+
+static bool parse_mapping(struct span line, struct task_mapping *mapping)
+{
+    *mapping = (struct task_mapping){0};
+    uint64_t end, major, minor;
+    if (!take_hex_pair(&line, '-', &mapping->start, &end))
+        return false;
+    const struct span rights = line_take_word(&line);
+    if (rights.size != 4 || !word_to_hex(line_take_word(&line), &mapping->offset) ||
+        !take_hex_pair(&line, ':', &major, &minor))
+        return false;
+    struct span inode = line_take_word(&line);
+    mapping->size = end - mapping->start;
+    mapping->protection = (rights.data[0] == 'r' ? PROT_READ : 0U) |
+                          (rights.data[1] == 'w' ? PROT_WRITE : 0U) |
+                          (rights.data[2] == 'x' ? PROT_EXEC : 0U);
+    mapping->flags = rights.data[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+    mapping->device_major = (uint32_t)major;
+    mapping->device_minor = (uint32_t)minor;
+    mapping->path = line.size ? line : span_of_string("//anon");
+    return take_decimal(&inode, &mapping->inode);
+}
+
+bool task_mapping_take(struct span *maps, struct task_mapping *mapping)
+{
+    for (struct span line; lines_next(maps, &line);)
+        if (parse_mapping(line, mapping))
+            return true;
+    return false;
+}
