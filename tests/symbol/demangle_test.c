@@ -1,0 +1,95 @@
+#include "support/unit.h"
+
+#include "symbol/demangle.h"
+#include "symbol/short_name.h"
+
+/* A null `expected` means that the name is left alone. */
+static void assert_demangles(const char *name, const char *expected)
+{
+    struct buffer text = {0};
+    assert_int_equal(demangle(name, &text), expected != NULL);
+    assert_string_equal(buffer_string(&text), expected ? expected : "");
+    buffer_deinit(&text);
+}
+
+TEST(names_lose_parameters_hashes_and_clone_suffixes)
+{
+    assert_demangles("_ZNK2ns3BoxIiE4areaEv", "ns::Box<int>::area");
+    assert_demangles("_Z3maxIiET_S0_S0_", "max<int>");
+    assert_demangles("_Z4worki.constprop.0.cold", "work");
+    assert_demangles("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write");
+    assert_demangles("_ZN4core3ptr13drop$LT$T$GT$17h0123456789abcdefE.llvm.123", "core::ptr::drop<T>");
+    assert_demangles("_RNvNtCs1234_7mycrate6module4work", "mycrate::module::work");
+    assert_demangles("_RNvCs1234_7mycrate4work.llvm.99", "mycrate::work");
+}
+
+TEST(only_mangled_names_are_touched)
+{
+    static const char *const names[] = {"", "n", "i", "_", "_Z", "_R", "_Reset", "_Zero", "main.cold", "_GLOBAL__I_a"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_demangles(names[i], NULL);
+}
+
+static const char *repeated(struct buffer *text, const char *head, const char *piece, size_t count, const char *tail)
+{
+    text->size = 0;
+    buffer_append_string(text, head);
+    while (count--)
+        buffer_append_string(text, piece);
+    buffer_append_string(text, tail);
+    return buffer_string(text);
+}
+
+TEST(long_names_are_demangled_and_absurd_ones_are_not)
+{
+    struct buffer name = {0}, expected = {0};
+    assert_demangles(repeated(&name, "_ZN", "10abcdefghij", 400, "1fEv"), repeated(&expected, "", "abcdefghij::", 400, "f"));
+    assert_demangles(repeated(&name, "_Z1fI", "P", 16000, "iEvv"), NULL);
+    assert_demangles(repeated(&name, "_Z1fI", "1aI", 5000, "iEvv"), NULL);
+    assert_demangles(repeated(&name, "_Z1fI", "P", 1000000, "iEvv"), NULL);
+    assert_demangles(repeated(&name, "_RINvC1a1f", "R", 16000, "lE"), NULL);
+
+    /* Each argument is a pair of the one before. */
+    repeated(&name, "_Z1fI1pIiiE", "", 0, "");
+    for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *last; last++)
+        buffer_printf(&name, "S0_IS%c_S%c_E", *last, *last);
+    buffer_append_string(&name, "Evv");
+    assert_demangles(buffer_string(&name), NULL);
+    buffer_deinit(&name);
+    buffer_deinit(&expected);
+}
+
+TEST(long_template_arguments_are_shortened)
+{
+    static const char *const cases[][2] = {
+        {"std::vector<int, std::allocator<int> >::push_back", "std::vector<...>::push_back"},
+        {"Box<int>::map<std::string>", "Box<int>::map<...>"},
+        {"std::operator<< <std::char_traits<char> >", "std::operator<< <...>"},
+        {"std::less<std::string>::operator()<long, long>", "std::less<...>::operator()<...>"},
+        {"Pointer<Widget const>::operator->", "Pointer<...>::operator->"},
+        {"call<&Key::operator>, (1>2)>::run", "call<...>::run"},
+        {"<[u8; 64] as a::Trait<a::LongName>>::go", "<[u8; 64] as a::Trait<...>>::go"},
+        {"core::ptr::drop::<fn(u8) -> alloc::Vec<u8>>", "core::ptr::drop::<...>"},
+        {"core::slice::<impl [T]>::sort", "core::slice::<impl [T]>::sort"},
+        {"void java.lang.String.<clinit>()", "void java.lang.String.<clinit>()"},
+        {"JS:* <anonymous> file.js:1", "JS:* <anonymous> file.js:1"},
+        {"never<closed, at all", "never<closed, at all"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {0};
+        append_short_name(&text, cases[i][0]);
+        assert_string_equal(buffer_string(&text), cases[i][1]);
+        buffer_deinit(&text);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_lose_parameters_hashes_and_clone_suffixes),
+        cmocka_unit_test(only_mangled_names_are_touched),
+        cmocka_unit_test(long_names_are_demangled_and_absurd_ones_are_not),
+        cmocka_unit_test(long_template_arguments_are_shortened),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
