@@ -5,7 +5,6 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 enum {
@@ -40,14 +39,6 @@ static char *find_beside_recording(const struct jit_file_query *query, const cha
     char *path = find_in_folder(folder, path_name(query->path));
     free(folder);
     return path;
-}
-
-static bool may_be_this_host(const struct target *target)
-{
-    struct utsname host;
-    return uname(&host) == 0 && (!target->hostname || strcmp(target->hostname, host.nodename) == 0) &&
-           (!target->kernel_release || strcmp(target->kernel_release, host.release) == 0) &&
-           (!target->arch || target->arch == arch_from_name(host.machine));
 }
 
 /* The innermost pid of a running process, as text; or null. */
@@ -94,7 +85,7 @@ char *jit_file_find(const struct jit_file_query *query, const struct search_opti
         path = path_resolve_in_root(options->sysroot, query->path);
     if (!path && target->recording_path)
         path = find_beside_recording(query, target->recording_path);
-    if (path || !may_be_this_host(target))
+    if (path || !target_may_be_this_host(target))
         return path;
     path = find_in_running_process(query);
     return path ? path : path_resolve_in_root("/", query->path);
