@@ -30,7 +30,7 @@ def agrees(binary):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        binaries = sys.argv[1:]
+        binaries = [Path(name).resolve() for name in sys.argv[1:]]
         if not binaries:
             for name, command in BUILDS.items():
                 binaries.append(f"{folder}/{name}")

@@ -1,5 +1,6 @@
 #include "symbol/dwarf/units.h"
 
+#include "base/cursor.h"
 #include "symbol/dwarf/attribute.h"
 
 #include <dwarf.h>
@@ -151,11 +152,25 @@ const struct scopes *unit_scopes(struct units *units, struct unit *unit)
     return &unit->scopes;
 }
 
+/* libdw would refuse an offset into .debug_line, a section that it was not given. */
+static bool find_line_table(const struct units *units, Dwarf_Die *root, uint64_t *offset)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die unused;
+    uint8_t size;
+    if (!dwarf_attr(root, DW_AT_stmt_list, &attribute) || !dwarf_diecu(root, &unused, NULL, &size))
+        return false;
+    struct cursor value = cursor_over((struct span){attribute.valp, size}, units->image->swap);
+    *offset = cursor_unsigned(&value, size);
+    return !value.failed;
+}
+
 struct line_table *unit_lines(struct units *units, struct unit *unit)
 {
-    if (!unit->has_lines && dwarf_hasattr(&unit->root, DW_AT_stmt_list))
-        line_table_init(&unit->lines, units->image, number_attribute(&unit->root, DW_AT_stmt_list),
-                        string_attribute(&unit->root, DW_AT_comp_dir), units->code_start);
+    uint64_t offset;
+    if (!unit->has_lines && find_line_table(units, &unit->root, &offset))
+        line_table_init(&unit->lines, units->image, offset, string_attribute(&unit->root, DW_AT_comp_dir),
+                        units->code_start);
     unit->has_lines = true;
     return &unit->lines;
 }

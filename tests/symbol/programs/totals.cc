@@ -1,11 +1,14 @@
 #include "shapes.h"
 
-#define TIMES_8(statement) statement statement statement statement statement statement statement statement
-
 // --gc-sections leaves its lines at address zero, from where they reach over all the real code.
 void unused()
 {
-    TIMES_8(TIMES_8(TIMES_8(sink = sink + geometry::Box<int>({sink, 1}).width;)))
+    __asm__ volatile(".space 0x1000");
+#pragma GCC unroll 64
+    for (int i = 0; i < 64; i++) {
+        __asm__ volatile(".space 12");
+        sink = i;
+    }
 }
 
 [[gnu::noinline]] int totals(int count)
