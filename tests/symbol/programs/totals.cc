@@ -1,5 +1,6 @@
 #include "shapes.h"
 
+#ifdef __x86_64__
 // --gc-sections leaves its lines at address zero, from where they reach over all the real code.
 void unused()
 {
@@ -10,6 +11,7 @@ void unused()
         sink = i;
     }
 }
+#endif
 
 [[gnu::noinline]] int totals(int count)
 {
