@@ -22,7 +22,7 @@ class InlineCase(TestCase):
 
     def assert_agrees(self, binary, *options, reference=None):
         addresses = self.addresses(reference or binary)
-        self.assertEqual(differences(binary, addresses, *options, reference=reference)[:3], [])
+        self.assertFalse(differences(binary, addresses, *options, reference=reference)[:3])
         self.assertGreaterEqual(max(len(place.frames) for place in symbolize(binary, addresses, *options)), 5)
 
 
@@ -84,7 +84,7 @@ class Forms(InlineCase):
         need("rustc")
         binary = self.scratch() / "program"
         run("rustc", "-O", "-g", PROGRAMS / "collections.rs", "-o", binary)
-        self.assertEqual(differences(binary, pick_addresses(binary, 1000))[:3], [])
+        self.assertFalse(differences(binary, pick_addresses(binary, 1000))[:3])
         start = next(symbol.start for symbol in functions(binary) if "checksum" in symbol.name)
         self.assertEqual(function_names(binary, [start]), ["<[u8; 64] as collections::Checksum>::checksum"])
 
@@ -95,12 +95,13 @@ class Names(InlineCase):
         return [frame.function for frame in max((place.frames for place in places), key=len)]
 
     def test_inlined_functions_are_qualified(self):
-        lambdas = {"gcc": "outer::scaled::{lambda}::operator()", "clang": "outer::scaled(int)::$_0::operator()"}
-        for family, closure in lambdas.items():
+        for family in "gcc", "clang":
             with self.subTest(family):
-                chain = self.deepest_chain(self.build(family=family))
-                self.assertEqual(chain[:2], ["geometry::Box<int>::area", "outer::(anonymous namespace)::Hidden::twice"])
-                self.assertEqual(chain[2:4], [closure, "outer::scaled"])
+                area, twice, closure, scaled, _ = self.deepest_chain(self.build(family=family))
+                self.assertEqual(area, "geometry::Box<int>::area")
+                self.assertEqual(twice, "outer::(anonymous namespace)::Hidden::twice")
+                self.assertRegex(closure, r"^outer::scaled.*::(\{lambda.*\}|\$_0)::operator\(\)$")
+                self.assertEqual(scaled, "outer::scaled")
 
     def test_without_inline_frames_the_line_is_the_innermost(self):
         binary = self.build()
