@@ -9,7 +9,8 @@ enum {
     TIMES = 200,
 };
 
-static const struct code_version *find_by_scanning(const struct code_log *log, uint64_t address, uint64_t time)
+static const struct code_version *find_by_scanning(const struct code_log *log, uint64_t address,
+                                                   uint64_t time)
 {
     const struct code_version *before = NULL, *after = NULL;
     for (size_t i = 0; i < log->versions.count; i++) {

@@ -2,8 +2,8 @@
 import os
 import platform
 
-from jitdump import Jitdump
 from support.harness import TestCase, main, unspool
+from support.jitdump import Jitdump
 from support.perfdata import Recording
 
 PID, CODE, SECOND = 4_200_007, 0x7F00_0000_0000, 10**9  # no real process has that pid
@@ -122,7 +122,9 @@ class Jitdumps(JitCase):
     def test_another_clock(self):
         self.assert_follows_changes(self.changing_code(shift=-SECOND // 2))
         self.assert_follows_changes(self.changing_code(shift=86400 * SECOND))
-        self.assert_follows_changes(self.changing_code(shift=86400 * SECOND, header_time=17 * 10**14))  # as V8
+        self.assert_follows_changes(
+            self.changing_code(shift=86400 * SECOND, header_time=17 * 10**14)
+        )  # as V8
 
     def test_a_clock_that_cannot_be_related_gives_the_last_function(self):
         self.announce(self.changing_code(flags=1))
@@ -154,8 +156,12 @@ class Jitdumps(JitCase):
             dump.load(SECOND, CODE, NOPS, "f")
             self.announce(dump)
             self.sample((7, 2), (8, 3), (63, 4))
-            done = unspool("script", "-F", "ip,srcline", "--jit-dir", self.jit_dir, self.data.write(self.path))
-            self.assertEqual([word for word in done.stdout.split() if ".js" in word], ["a.js:10", "a.js:11", "b.js:5"])
+            done = unspool(
+                "script", "-F", "ip,srcline", "--jit-dir", self.jit_dir, self.data.write(self.path)
+            )
+            self.assertEqual(
+                [word for word in done.stdout.split() if ".js" in word], ["a.js:10", "a.js:11", "b.js:5"]
+            )
 
     def test_100000_functions_and_a_late_announcement_give_one_result_with_any_threads(self):
         dump = Jitdump(7, 3 * SECOND)

@@ -25,12 +25,14 @@ TEST(names_lose_parameters_hashes_and_clone_suffixes)
 
 TEST(only_mangled_names_are_touched)
 {
-    static const char *const names[] = {"", "n", "i", "_", "_Z", "_R", "_Reset", "_Zero", "main.cold", "_GLOBAL__I_a"};
+    static const char *const names[] = {"",   "n",      "i",     "_",         "_Z",
+                                        "_R", "_Reset", "_Zero", "main.cold", "_GLOBAL__I_a"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_demangles(names[i], NULL);
 }
 
-static const char *repeated(struct buffer *text, const char *head, const char *piece, size_t count, const char *tail)
+static const char *repeated(struct buffer *text, const char *head, const char *piece, size_t count,
+                            const char *tail)
 {
     text->size = 0;
     buffer_append_string(text, head);
@@ -43,7 +45,8 @@ static const char *repeated(struct buffer *text, const char *head, const char *p
 TEST(long_names_are_demangled_and_absurd_ones_are_not)
 {
     struct buffer name = {0}, expected = {0};
-    assert_demangles(repeated(&name, "_ZN", "10abcdefghij", 400, "1fEv"), repeated(&expected, "", "abcdefghij::", 400, "f"));
+    assert_demangles(repeated(&name, "_ZN", "10abcdefghij", 400, "1fEv"),
+                     repeated(&expected, "", "abcdefghij::", 400, "f"));
     assert_demangles(repeated(&name, "_Z1fI", "P", 16000, "iEvv"), NULL);
     assert_demangles(repeated(&name, "_Z1fI", "1aI", 5000, "iEvv"), NULL);
     assert_demangles(repeated(&name, "_Z1fI", "P", 1000000, "iEvv"), NULL);

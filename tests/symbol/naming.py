@@ -1,4 +1,6 @@
 """Names for a binary's addresses, from unspool and from the tools that it is checked against."""
+import bisect
+import itertools
 import json
 import os
 import random
@@ -52,9 +54,12 @@ def functions(binary):
 
 
 def pick_addresses(binary, count, seed=1):
-    """Up to `count` distinct addresses within functions, each byte as likely as any other."""
-    code = sorted({address for _, start, size in functions(binary) for address in range(start, start + size)})
-    return random.Random(seed).sample(code, min(count, len(code)))
+    """Up to `count` addresses within functions, each byte as likely as any other."""
+    extents = sorted({(start, size) for _, start, size in functions(binary)})
+    ends = list(itertools.accumulate(size for _, size in extents))
+    picks = random.Random(seed).sample(range(ends[-1]), min(count, ends[-1]))
+    indices = (bisect.bisect(ends, pick) for pick in picks)
+    return [sum(extents[index]) - (ends[index] - pick) for index, pick in zip(indices, picks)]
 
 
 def llvm_frames(binary, addresses):
@@ -62,7 +67,10 @@ def llvm_frames(binary, addresses):
     need(symbolizer)
     command = symbolizer, "--no-demangle", "--output-style=JSON", f"--obj={binary}"
     return [
-        [Frame(frame["FunctionName"] or "??", frame["FileName"] or "??", frame["Line"]) for frame in row["Symbol"]]
+        [
+            Frame(frame["FunctionName"] or "??", frame["FileName"] or "??", frame["Line"])
+            for frame in row["Symbol"]
+        ]
         for row in map(json.loads, run(*command, input=_address_lines(addresses)).stdout.splitlines())
     ]
 

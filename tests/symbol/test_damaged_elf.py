@@ -22,7 +22,17 @@ class DamagedElf(TestCase):
     def check(self, victim, *flags, family="gcc", arch="x86-64"):
         folder = self.scratch()
         sources = PROGRAMS / "shapes.cc", PROGRAMS / "totals.cc"
-        run(*compiler(arch, family), "-O2", "-g", "-fno-exceptions", *flags, *sources, "-o", "program", cwd=folder)
+        run(
+            *compiler(arch, family),
+            "-O2",
+            "-g",
+            "-fno-exceptions",
+            *flags,
+            *sources,
+            "-o",
+            "program",
+            cwd=folder,
+        )
         binary, victim = folder / "program", next(folder.glob(victim))
         addresses = pick_addresses(binary, 4000)
         addresses = "".join(f"{address:x}\n" for address in range(min(addresses) - 128, max(addresses), 12))
@@ -32,7 +42,9 @@ class DamagedElf(TestCase):
             damaged = bytearray(original)
             for start, size in generator.sample(places, 3):
                 for _ in range(generator.choice([1, 2, 8])):
-                    damaged[start + generator.randrange(size)] = generator.choice([0, 255, generator.randrange(256)])
+                    damaged[start + generator.randrange(size)] = generator.choice(
+                        [0, 255, generator.randrange(256)]
+                    )
             victim.write_bytes(damaged)
             done = run(tool("symbolize"), binary, input=addresses, check=False, timeout=20)
             self.assertIn(done.returncode, (0, 1), done.stderr)

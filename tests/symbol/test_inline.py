@@ -69,7 +69,9 @@ class Forms(InlineCase):
         for method in "zlib", "zlib-gnu", "zstd":
             with self.subTest(method):
                 packed = plain.with_name(method)
-                if run("objcopy", f"--compress-debug-sections={method}", plain, packed, check=False).returncode:
+                if run(
+                    "objcopy", f"--compress-debug-sections={method}", plain, packed, check=False
+                ).returncode:
                     self.skipTest(f"objcopy cannot compress with {method}")
                 self.assertLess(packed.stat().st_size, plain.stat().st_size)
                 self.assert_agrees(packed, reference=plain)

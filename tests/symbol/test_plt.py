@@ -23,7 +23,13 @@ LAYOUTS = {
     "x86-64": {
         "bfd": [[], ["-no-pie"], ["-Wl,-z,now"], IBT, ["-DTAKEN=rand"], [*IBT, "-DTAKEN=rand"], ["-static"]],
         "gold": [[], ["-static"]],
-        "lld": [[], ["-Wl,-z,force-ibt"], ["-Wl,-z,retpolineplt"], ["-Wl,-z,retpolineplt,-z,now"], ["-static"]],
+        "lld": [
+            [],
+            ["-Wl,-z,force-ibt"],
+            ["-Wl,-z,retpolineplt"],
+            ["-Wl,-z,retpolineplt,-z,now"],
+            ["-static"],
+        ],
     },
     "arm64": {
         "bfd": [[], FORCE_BTI, ["-Wl,-z,pac-plt"], [*FORCE_BTI, "-Wl,-z,pac-plt"], ["-static"]],
@@ -89,10 +95,14 @@ class Plt(TestCase):
     def test_the_lazy_half_of_an_entry_but_not_the_header(self):
         binary = self.link("x86-64", "bfd", [*IBT, "-Wl,-z,lazy"])
         sections = run("readelf", "-SW", binary).stdout
-        lazy, called = (int(re.search(rf" \{name} +PROGBITS +(\w+)", sections)[1], 16) for name in (".plt", ".plt.sec"))
+        lazy, called = (
+            int(re.search(rf" \{name} +PROGBITS +(\w+)", sections)[1], 16) for name in (".plt", ".plt.sec")
+        )
         targets = self.call_targets("x86-64", binary)
         self.assert_named(binary, {name: targets[name] - called + lazy + 16 for name in IMPORTS}, 16)
-        self.assertEqual({place.frames[0].function for place in symbolize(binary, range(lazy, lazy + 16))}, {"??"})
+        self.assertEqual(
+            {place.frames[0].function for place in symbolize(binary, range(lazy, lazy + 16))}, {"??"}
+        )
 
     def test_without_symbols_or_a_section_table(self):
         binary = self.link("x86-64", "bfd", [])

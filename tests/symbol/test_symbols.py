@@ -23,7 +23,9 @@ class Symbols(TestCase):
         self.assertEqual(function_names(library, range(start, start + len(wanted)), *options), wanted)
 
     def test_a_gap_gets_no_neighbours_name(self):
-        library, start = self.assemble(function("first", 8) + ".space 8\n" + function("second", 8) + ".space 4\n")
+        library, start = self.assemble(
+            function("first", 8) + ".space 8\n" + function("second", 8) + ".space 4\n"
+        )
         self.assert_runs(library, start, [("first", 8), ("??", 8), ("second", 8), ("??", 4)])
 
     def test_the_innermost_symbol_wins_and_the_outer_resumes(self):
@@ -67,7 +69,11 @@ class Symbols(TestCase):
         self.assert_runs(library, start, [("copy", 4)])
 
     def test_thumb_bit_and_mapping_symbols(self):
-        text = ".thumb\n.thumb_func\n" + function("thumb", 0, "nop\nnop\n.word 1") + ".arm\nnop\nlabel: nop\n.word 2\nnop\n"
+        text = (
+            ".thumb\n.thumb_func\n"
+            + function("thumb", 0, "nop\nnop\n.word 1")
+            + ".arm\nnop\nlabel: nop\n.word 2\nnop\n"
+        )
         library, start = self.assemble(text, arch="arm")
         self.assert_runs(library, start, [("thumb", 8), ("??", 4), ("label", 12)])
         self.assertEqual([place.offset for place in symbolize(library, [start, start + 2])], [0, 2])
@@ -103,7 +109,9 @@ class Symbols(TestCase):
                     aliases.setdefault(start + size - 1, set()).add(name)
                 self.assertGreater(len(aliases), 1000)
                 found = function_names(library, aliases, "--no-inline")
-                self.assertEqual([pair for pair in zip(found, aliases.values()) if pair[0] not in pair[1]], [])
+                self.assertEqual(
+                    [pair for pair in zip(found, aliases.values()) if pair[0] not in pair[1]], []
+                )
 
 
 if __name__ == "__main__":
