@@ -91,7 +91,7 @@ static uint64_t alias_cost(const struct symbol_entry *entry, const char *name, u
     cost = cost << 1 | (entry->type != wanted_type);
     cost = cost << 1 | (entry->binding == STB_LOCAL);
     cost = cost << 1 | is_old_version;
-    cost = cost << 8 | MIN(strspn(name, "_"), UINT8_MAX);
+    cost = cost << 2 | MIN(strspn(name, "_"), 2); /* or glibc's "__GI____f" would beat "___f" */
     cost = cost << 1 | (entry->binding == STB_WEAK);
     return cost << 32 | (uint32_t)strcspn(name, "@");
 }

@@ -78,12 +78,14 @@ def llvm_frames(binary, addresses):
 def _same_frame(ours, theirs, aliases):
     """Where the DWARF has no linkage name, LLVM gives the bare one and unspool qualifies it. Where it has no
     line, LLVM gives the source file that the symbol table names."""
+    theirs = theirs._replace(function=theirs.function.partition("@")[0])
     same_function = (
         ours.function == theirs.function
         or ours.function.endswith("::" + theirs.function)
         or bool(aliases.get(ours.function, set()) & aliases.get(theirs.function, set()))
     )
-    same_file = os.path.normpath(ours.file) == os.path.normpath(theirs.file) or ours.file == "??"
+    doubled = os.path.join(os.path.dirname(ours.file), ours.file)  # LLVM 14, if the build's folder is relative
+    same_file = os.path.normpath(theirs.file) in map(os.path.normpath, (ours.file, doubled)) or ours.file == "??"
     return same_function and same_file and ours.line == theirs.line
 
 
