@@ -1,16 +1,150 @@
 #include "archive/unpacked.h"
 
-#include "base/memory.h"
+#include "archive/extract.h"
+#include "archive/format.h"
+#include "archive/peek.h"
+#include "archive/scratch.h"
+#include "base/array.h"
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_VERSION_SIZE = 4096,
+};
+
+struct unpacking {
+    struct unpacked public;
+    struct scratch scratch;
+    ARRAY(const char *) debug_dirs;
+    ARRAY(char *) paths;
+};
+
+static const char *keep_path(struct unpacking *self, char *path)
+{
+    array_push(&self->paths, path);
+    return path;
+}
+
+/* Null if `folder` has no such entry. */
+static const char *entry_of(struct unpacking *self, const char *folder, const char *name)
+{
+    char *path = path_resolve_in_root(folder, name);
+    return path ? keep_path(self, path) : NULL;
+}
+
+/* Takes over `descriptor`. Leaves `folder` alone if it is not of a tar file. */
+static bool unpack(struct unpacking *self, int descriptor, const char *name, const char **folder, struct error *error)
+{
+    if (descriptor < 0)
+        return true;
+    bool ok = true;
+    if (peek_is_tar_file(descriptor)) {
+        ok = self->scratch.path || scratch_init(&self->scratch, error);
+        if (ok)
+            *folder = keep_path(self, format_string("%s/%zu", self->scratch.path, self->paths.count));
+        ok = ok && (mkdir(*folder, 0700) == 0 || fail_errno(error, "cannot make %s", *folder)) &&
+             extract_tar_file(descriptor, name, *folder, error);
+    }
+    close(descriptor);
+    return ok;
+}
+
+/* The folder is searched as a debug folder too: the links of its .build-id tree are not unpacked. */
+static bool unpack_place(struct unpacking *self, const char **place, bool is_debug_dir, struct error *error)
+{
+    const char *given = *place;
+    if (given && !unpack(self, file_open_regular(NULL, given), given, place, error))
+        return false;
+    if (*place != given || (given && is_debug_dir))
+        array_push(&self->debug_dirs, *place);
+    return true;
+}
+
+static bool check_version(const char *folder, const char *name, struct error *error)
+{
+    struct buffer text = {0};
+    file_read(folder, ARCHIVE_VERSION_MEMBER, MAX_VERSION_SIZE, &text);
+    const unsigned long version = strtoul(buffer_string(&text), NULL, 10);
+    buffer_deinit(&text);
+    if (version > ARCHIVE_VERSION)
+        return fail(error, "%s is an archive of format version %lu; this unspool reads up to version %d", name, version,
+                    ARCHIVE_VERSION);
+    return version || fail(error, "%s is damaged: it gives no format version", name);
+}
+
+static bool use_archive(struct unpacking *self, const char *folder, const char *name, struct error *error)
+{
+    struct unpacked *public = &self->public;
+    public->search.archive_dir = folder;
+    if (!public->search.jit_dir)
+        public->search.jit_dir = entry_of(self, folder, ARCHIVE_JIT_FOLDER);
+    public->input = entry_of(self, folder, ARCHIVE_RECORDING_MEMBER);
+    return check_version(folder, name, error) && (public->input || fail(error, "%s is damaged: it holds no recording", name));
+}
+
+/* `perf archive --all` packs the recording together with the usual tar file of binaries. */
+static bool use_perf_bundle(struct unpacking *self, const char *folder, const char *name, struct error *error)
+{
+    const char *binaries = entry_of(self, folder, "perf.symbols.tar.bz2");
+    self->public.input = entry_of(self, folder, "perf.data");
+    if (!self->public.input)
+        return fail(error, "%s is a tar file without a recording; if 'perf archive' made it, give it to --debug-dir", name);
+    return unpack_place(self, &binaries, false, error);
+}
+
+/* A named pipe is left alone: its writer would take our closing it for the end. */
+static int open_input(const char *input)
+{
+    if (strcmp(input, "-") == 0 || strcmp(input, "/dev/stdin") == 0)
+        return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    static const char inherited[] = "/dev/fd/";
+    if (strncmp(input, inherited, sizeof inherited - 1) == 0)
+        return fcntl((int)strtol(input + sizeof inherited - 1, NULL, 10), F_DUPFD_CLOEXEC, 3);
+    return file_open_regular(NULL, input);
+}
+
+static bool unpack_input(struct unpacking *self, const char *input, struct error *error)
+{
+    const bool is_standard_input = strcmp(input, "-") == 0;
+    const char *name = is_standard_input ? "standard input" : input, *folder = input;
+    if (!unpack(self, open_input(input), name, &folder, error))
+        return false;
+    if ((folder != input || !is_standard_input) && *folder && entry_of(self, folder, ARCHIVE_VERSION_MEMBER))
+        return use_archive(self, folder, name, error);
+    return folder == input || use_perf_bundle(self, folder, name, error);
+}
 
 struct unpacked *unpacked_create(const char *input, const struct search_options *search, struct error *error)
 {
-    (void)error;
-    struct unpacked *unpacked = allocate(1, sizeof *unpacked);
-    *unpacked = (struct unpacked){input, *search};
-    return unpacked;
+    struct unpacking *self = allocate(1, sizeof *self);
+    self->public = (struct unpacked){input, *search};
+    struct search_options *places = &self->public.search;
+    bool ok = unpack_place(self, &places->sysroot, false, error) && unpack_place(self, &places->buildid_dir, false, error);
+    for (size_t i = 0; ok && i < search->debug_dir_count; i++) {
+        const char *place = search->debug_dirs[i];
+        ok = unpack_place(self, &place, true, error);
+    }
+    if (!ok || !unpack_input(self, input, error)) {
+        unpacked_destroy(&self->public);
+        return NULL;
+    }
+    places->debug_dirs = self->debug_dirs.items;
+    places->debug_dir_count = self->debug_dirs.count;
+    return &self->public;
 }
 
 void unpacked_destroy(struct unpacked *unpacked)
 {
-    free(unpacked);
+    struct unpacking *self = (struct unpacking *)unpacked;
+    if (!self)
+        return;
+    scratch_deinit(&self->scratch);
+    array_for_each (path, &self->paths)
+        free(*path);
+    array_deinit(&self->paths);
+    array_deinit(&self->debug_dirs);
+    free(self);
 }

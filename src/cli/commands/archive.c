@@ -1,0 +1,142 @@
+#include "archive/pack.h"
+#include "archive/scratch.h"
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "profile/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    CHUNK_SIZE = 256 << 10,
+};
+
+static bool copy_stream(int from, const char *path, struct error *error)
+{
+    struct sink copy;
+    if (!sink_open(&copy, path, error))
+        return false;
+    ssize_t size;
+    do {
+        size = read(from, buffer_extend(&copy.buffer, CHUNK_SIZE), CHUNK_SIZE);
+        copy.buffer.size -= CHUNK_SIZE - (size_t)MAX(size, 0);
+    } while (size > 0 ? sink_drain(&copy) : size < 0 && errno == EINTR);
+    if (size >= 0)
+        return sink_commit(&copy, error);
+    fail_errno(error, "cannot read the recording");
+    sink_abandon(&copy);
+    return false;
+}
+
+/* The recording is read twice, to learn what it needs and to pack it. A stream is kept in a file for that. */
+static bool keep_stream(struct invocation *invocation, struct scratch *scratch, struct error *error)
+{
+    const char *input = invocation->profile.input;
+    const bool is_standard_input = strcmp(input, "-") == 0;
+    struct stat status;
+    if (is_standard_input && isatty(STDIN_FILENO))
+        return fail(error, "standard input is a terminal, not a recording");
+    if (!is_standard_input && (stat(input, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+        return true;
+    if (!scratch_init(scratch, error))
+        return false;
+    const int stream = is_standard_input ? dup(STDIN_FILENO) : open(input, O_RDONLY | O_CLOEXEC);
+    if (stream < 0)
+        return fail_errno(error, "cannot read %s", input);
+    char *path = format_string("%s/%s", scratch->path, is_standard_input ? "standard input" : path_name(input));
+    invocation->profile.input = arena_copy(&invocation->strings, path, strlen(path));
+    const bool ok = copy_stream(stream, path, error);
+    free(path);
+    close(stream);
+    return ok;
+}
+
+static bool ignore_sample(void *context, const struct resolved_sample *sample, struct error *error)
+{
+    (void)context, (void)sample, (void)error;
+    return true;
+}
+
+/* Asks for all that any command could: the files that this finds are the ones to pack. Returns how many binaries
+ * have none. */
+static size_t resolve_everything(const struct invocation *invocation, const struct profile *profile)
+{
+    const struct symbol_options options = {.inline_frames = true, .lines = true};
+    struct names *names = names_create(profile, &options, invocation->warnings);
+    const struct stacks *stacks = profile_stacks(profile);
+    bool *is_seen = allocate(binary_set_count(profile_binaries(profile)), sizeof *is_seen);
+    size_t missing = 0;
+    for (uint32_t i = 0; i < stacks_place_count(stacks); i++) {
+        names_of_place(names, i);
+        struct binary *binary = stacks_get_place(stacks, i).binary;
+        if (!binary || is_seen[binary->index])
+            continue;
+        is_seen[binary->index] = true;
+        binary_debug_file(binary);
+        missing += binary->recorded.kind == BINARY_FILE && !binary_code(binary);
+    }
+    free(is_seen);
+    names_destroy(names);
+    return missing;
+}
+
+static bool write_archive(const struct invocation *invocation, struct profile *profile, struct error *error)
+{
+    struct sink sink;
+    if (!invocation_open_output(invocation, true, &sink, error))
+        return false;
+    struct packed packed;
+    const bool is_read = invocation_read(invocation, profile, ignore_sample, NULL, error);
+    const size_t missing = is_read ? resolve_everything(invocation, profile) : 0;
+    if (!is_read || !pack_archive(profile_binaries(profile), &sink, &packed, error)) {
+        sink_abandon(&sink);
+        return false;
+    }
+    if (!sink_commit(&sink, error))
+        return false;
+    if (missing)
+        warn(invocation->warnings, "the archive lacks %zu %s that could not be found", missing,
+             missing == 1 ? "binary" : "binaries");
+    if (!invocation->quiet)
+        say("packed the recording and %zu %s into %.1f MB", packed.files, packed.files == 1 ? "file" : "files",
+            (double)packed.size / 1e6);
+    return true;
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    if (!invocation->output)
+        return invocation_misused(invocation, "name the archive with -o, as in -o profile.tar.zst");
+    struct error error;
+    struct scratch scratch = {0};
+    struct profile *profile = keep_stream(invocation, &scratch, &error)
+                                  ? profile_open(&invocation->profile, invocation->warnings, &error)
+                                  : NULL;
+    const enum exit_status status = profile && write_archive(invocation, profile, &error)
+                                        ? invocation_done(invocation, profile)
+                                        : invocation_failed(invocation, &error);
+    if (profile)
+        profile_close(profile);
+    scratch_deinit(&scratch);
+    return status;
+}
+
+const struct command command_archive = {
+    .name = "archive",
+    .rank = 80,
+    .summary = "pack a recording with all the files that resolve it",
+    .usage = "-o FILE [OPTION...] [RECORDING]",
+    .description = "Writes one .tar.zst file with the recording and every file that its stacks need: binaries, "
+                   "debug files, the vDSO, kernel symbols and the maps of generated code.\n\n"
+                   "Every command takes the archive in place of a recording, and gives the same output on a "
+                   "machine that has nothing else. It then looks at none of that machine's own files.",
+    .examples = "# Pack a board's recording, to attach it to a bug report\n"
+                "unspool archive --sysroot rootfs --debug-dir build -o slow-start.tar.zst perf.data\n"
+                "# Read it anywhere\n"
+                "unspool report slow-start.tar.zst",
+    .groups = OPTIONS_INPUT | OPTIONS_OUTPUT,
+    .run = run,
+};

@@ -1,0 +1,45 @@
+#include "output/buildids.h"
+#include "cli/command.h"
+
+static bool list_binaries(const struct invocation *invocation, struct profile *profile, struct error *error)
+{
+    struct sink sink;
+    if (!invocation_open_output(invocation, false, &sink, error))
+        return false;
+    if (!invocation_read(invocation, profile, ignore_sample, NULL, error)) {
+        sink_abandon(&sink);
+        return false;
+    }
+    buildids_write(profile, invocation->warnings, &sink.buffer);
+    return sink_commit(&sink, error);
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    struct error error;
+    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    if (!profile)
+        return invocation_failed(invocation, &error);
+    const enum exit_status status = list_binaries(invocation, profile, &error) ? invocation_done(invocation, profile)
+                                                                               : invocation_failed(invocation, &error);
+    profile_close(profile);
+    return status;
+}
+
+const struct command command_buildids = {
+    .name = "buildids",
+    .rank = 70,
+    .summary = "list the binaries that the stacks touch, with their build-ids",
+    .usage = "[OPTION...] [RECORDING]",
+    .description = "Prints 'BUILD-ID PATH' for each binary in which any frame of any sample lies. The stacks are "
+                   "unwound first, so a library that is only ever a caller is listed too. No symbol's name is "
+                   "read.\n\n"
+                   "Where the recording has no build-id, that of the file found is given, and '-' if there is "
+                   "none.",
+    .examples = "# See which files a recording needs\n"
+                "unspool buildids perf.data\n"
+                "# The same for one process of a board's recording\n"
+                "unspool buildids --sysroot rootfs --pid 4711",
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_OUTPUT,
+    .run = run,
+};

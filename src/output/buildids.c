@@ -1,0 +1,54 @@
+#include "output/buildids.h"
+
+struct line {
+    const char *path;
+    struct build_id_text id;
+};
+
+static int compare_lines(const void *a, const void *b)
+{
+    const struct line *first = a, *second = b;
+    const int by_path = strcmp(first->path, second->path);
+    return by_path ? by_path : strcmp(first->id.hex, second->id.hex);
+}
+
+static bool has_file(const struct binary *binary)
+{
+    const enum binary_kind kind = binary->recorded.kind;
+    return kind != BINARY_ANONYMOUS && kind != BINARY_SIGPAGE && kind != BINARY_SPECIAL;
+}
+
+static struct line line_of(struct binary *binary, struct warnings *warnings)
+{
+    const struct build_id *id = &binary->recorded.build_id;
+    const struct elf_image *unverified = id->size ? NULL : binary_code(binary);
+    if (unverified && unverified->build_id.size) {
+        id = &unverified->build_id;
+        warn(warnings, "the recording lacks some build-ids; those of the files found are given, unverified");
+    }
+    return (struct line){binary->recorded.path, id->size ? build_id_format(id) : (struct build_id_text){"-"}};
+}
+
+void buildids_write(const struct profile *profile, struct warnings *warnings, struct buffer *out)
+{
+    const struct stacks *stacks = profile_stacks(profile);
+    bool *is_listed = allocate(binary_set_count(profile_binaries(profile)), sizeof *is_listed);
+    ARRAY(struct line) lines = {0};
+    for (uint32_t place = 0; place < stacks_place_count(stacks); place++) {
+        struct binary *binary = stacks_get_place(stacks, place).binary;
+        if (binary && !is_listed[binary->index] && has_file(binary)) {
+            is_listed[binary->index] = true;
+            array_push(&lines, line_of(binary, warnings));
+        }
+    }
+    array_sort(&lines, compare_lines);
+    array_for_each (line, &lines) {
+        if (line != lines.items && compare_lines(line - 1, line) == 0)
+            continue;
+        buffer_printf(out, "%s ", line->id.hex);
+        buffer_append_printable(out, line->path);
+        buffer_append_char(out, '\n');
+    }
+    array_deinit(&lines);
+    free(is_listed);
+}
