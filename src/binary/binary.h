@@ -50,6 +50,9 @@ static inline bool binary_is_guest_kernel(const struct binary *binary)
     return binary->recorded.kind == BINARY_KERNEL && strncmp(binary->recorded.path, "[guest", 6) == 0;
 }
 
+/* Of the recorded path, less the mark that the kernel adds for a file that has been removed. */
+size_t binary_path_length(const struct binary *binary);
+
 enum binary_state binary_state(struct binary *binary);
 
 /* The file with the instructions and loaded tables, or null. Asking for it reads no symbol table. */

@@ -49,14 +49,8 @@ static const char *take_field(struct manifest *manifest, struct span *line)
 
 static void append_heading(struct buffer *line, const struct binary *binary, const struct trail *trail)
 {
-    static const char *const purposes[PURPOSE_COUNT] = {
-        [PURPOSE_CODE] = "code",
-        [PURPOSE_DEBUG] = "debug",
-        [PURPOSE_COMPANION] = "companion",
-        [PURPOSE_KALLSYMS] = "kallsyms",
-    };
     const struct binary_identity *recorded = &binary->recorded;
-    buffer_append_string(line, purposes[trail->purpose]);
+    buffer_append_string(line, purpose_word(trail->purpose));
     append_field(line, recorded->path);
     append_field(line, build_id_format(&recorded->build_id).hex);
     if (recorded->kind == BINARY_FILE && !recorded->build_id.size)

@@ -19,6 +19,17 @@ static const struct {
     [VERDICT_NEWER] = {"newer", "not the file that ran: it changed after the recording"},
 };
 
+const char *purpose_word(enum purpose purpose)
+{
+    static const char *const purposes[PURPOSE_COUNT] = {
+        [PURPOSE_CODE] = "code",
+        [PURPOSE_DEBUG] = "debug",
+        [PURPOSE_COMPANION] = "companion",
+        [PURPOSE_KALLSYMS] = "kallsyms",
+    };
+    return purposes[purpose];
+}
+
 const char *verdict_word(enum verdict verdict)
 {
     return verdicts[verdict].word;

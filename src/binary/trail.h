@@ -45,7 +45,8 @@ struct trail {
     struct elf_image *image; /* owned; null if none was taken */
 };
 
-/* One word, for archives and JSON. */
+/* One word each, for archives and JSON. */
+const char *purpose_word(enum purpose purpose);
 const char *verdict_word(enum verdict verdict);
 /* What follows the place in a message, such as "not there". */
 const char *verdict_text(enum verdict verdict);

@@ -12,14 +12,10 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-/* The path by which the file can be found: the kernel marks one that had been removed. Free it. */
+/* Free it. */
 static char *plain_path(const struct binary_files *files)
 {
-    static const char mark[] = " (deleted)";
-    const char *path = files->public.recorded.path;
-    const size_t length = strlen(path), mark_length = sizeof mark - 1;
-    const bool is_marked = length > mark_length && strcmp(path + length - mark_length, mark) == 0;
-    return copy_bytes(path, is_marked ? length - mark_length : length);
+    return copy_bytes(files->public.recorded.path, binary_path_length(&files->public));
 }
 
 /* Also with or without /usr: the target may have had /lib as a link that the copy lacks, or the other way. */

@@ -54,12 +54,6 @@ static bool keep_stream(struct invocation *invocation, struct scratch *scratch, 
     return ok;
 }
 
-static bool ignore_sample(void *context, const struct resolved_sample *sample, struct error *error)
-{
-    (void)context, (void)sample, (void)error;
-    return true;
-}
-
 /* Asks for all that any command could: the files that this finds are the ones to pack. Returns how many binaries
  * have none. */
 static size_t resolve_everything(const struct invocation *invocation, const struct profile *profile)
@@ -89,7 +83,7 @@ static bool write_archive(const struct invocation *invocation, struct profile *p
     if (!invocation_open_output(invocation, true, &sink, error))
         return false;
     struct packed packed;
-    const bool is_read = invocation_read(invocation, profile, ignore_sample, NULL, error);
+    const bool is_read = invocation_read(invocation, profile, NULL, NULL, error);
     const size_t missing = is_read ? resolve_everything(invocation, profile) : 0;
     if (!is_read || !pack_archive(profile_binaries(profile), &sink, &packed, error)) {
         sink_abandon(&sink);

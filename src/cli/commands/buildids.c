@@ -6,7 +6,7 @@ static bool list_binaries(const struct invocation *invocation, struct profile *p
     struct sink sink;
     if (!invocation_open_output(invocation, false, &sink, error))
         return false;
-    if (!invocation_read(invocation, profile, ignore_sample, NULL, error)) {
+    if (!invocation_read(invocation, profile, NULL, NULL, error)) {
         sink_abandon(&sink);
         return false;
     }

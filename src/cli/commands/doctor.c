@@ -1,0 +1,65 @@
+#include "output/doctor.h"
+#include "cli/command.h"
+#include "cli/messages.h"
+
+#include <unistd.h>
+
+static bool write_report(const struct invocation *invocation, struct profile *profile, struct error *error)
+{
+    struct sink sink;
+    if (!invocation_open_output(invocation, false, &sink, error))
+        return false;
+    struct examination *examination = examination_create();
+    const bool is_read = profile_run(profile, examination_add, examination, error);
+    progress_clear(invocation->progress);
+    if (is_read) {
+        const struct doctor_report report = {
+            .profile = profile,
+            .diagnosis = examination_conclude(examination, profile, invocation->warnings),
+            .options = &invocation->profile,
+        };
+        if (invocation_option(invocation, "json"))
+            doctor_write_json(&report, &sink.buffer);
+        else
+            doctor_write_text(&report, isatty(sink.descriptor) && !getenv("NO_COLOR"), &sink.buffer);
+    } else {
+        sink_abandon(&sink);
+    }
+    examination_destroy(examination);
+    return is_read && sink_commit(&sink, error);
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    struct error error;
+    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    if (!profile)
+        return invocation_failed(invocation, &error);
+    const enum exit_status status = write_report(invocation, profile, &error) ? invocation_done(invocation, NULL)
+                                                                              : invocation_failed(invocation, &error);
+    profile_close(profile);
+    return status;
+}
+
+static const struct command_option own_options[] = {
+    {"json", 0, NULL, "write the report as JSON, with every finding and every place that was searched"},
+    {0},
+};
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .rank = 90,
+    .summary = "say why stacks are short or unnamed, and what to change",
+    .usage = "[OPTION...] [RECORDING]",
+    .description = "Lists what keeps stacks from being whole and named, most costly first: the share of samples "
+                   "affected, where files were sought, and the remedy. Then it lists each binary with its state.\n\n"
+                   "Give it the same options as the command whose output was poor. The exit status is 0 whenever "
+                   "the recording could be read.",
+    .examples = "# Find out why a board's stacks are hexadecimal\n"
+                "unspool doctor --sysroot rootfs perf.data\n"
+                "# List the files that are still wanted\n"
+                "unspool doctor --json | jq -r '.binaries[] | select(.state == \"missing\") | .path'",
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_OUTPUT,
+    .options = own_options,
+    .run = run,
+};

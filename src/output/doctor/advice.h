@@ -1,0 +1,23 @@
+/* What the doctor says about a finding or a binary, in either form of its report. */
+#pragma once
+
+#include "binary/trail.h"
+#include "output/doctor.h"
+
+/* The strings may hold untrusted paths. */
+struct advice {
+    const char *word; /* for programs */
+    char *title;
+    char *detail; /* may be null */
+    ARRAY(char *) remedies; /* any one will do */
+    const struct trail *trail; /* where it looked; may be null */
+};
+
+void advice_init(struct advice *advice, const struct doctor_report *report, const struct finding *finding);
+void advice_deinit(struct advice *advice);
+
+/* The samples of which the finding's are a part. */
+uint64_t finding_whole(const struct doctor_report *report, const struct finding *finding);
+
+/* The word for its enum binary_state, or "names-only" or "no-file" for code that is resolved without a file. */
+const char *binary_use_state(const struct binary_use *use);

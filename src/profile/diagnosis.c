@@ -1,0 +1,309 @@
+#include "profile/diagnosis.h"
+
+#include "base/file.h"
+#include "profile/names.h"
+
+/* Samples that agree in all this are judged together. */
+struct case_key {
+    struct binary *blamed;
+    const char *comm;
+    uint32_t stack;
+    bool lacks_link_register;
+};
+
+/* The last case that was counted for a finding or a binary, plus one: each counts once, however deep its stack. */
+struct stamps {
+    size_t any, in_full;
+};
+
+struct examination {
+    struct interner cases;
+    ARRAY(uint64_t) case_counts;
+    struct snapshot_estimator estimator;
+
+    struct diagnosis diagnosis;
+    struct table finding_numbers; /* plus one */
+    ARRAY(struct stamps) finding_stamps, binary_stamps;
+    ARRAY(enum runtime) runtimes; /* by the index of an anonymous binary */
+    const struct profile *profile;
+    struct names *names;
+    size_t stamp;     /* of the case at hand */
+    uint64_t samples; /* likewise */
+};
+
+struct examination *examination_create(void)
+{
+    return allocate(1, sizeof(struct examination));
+}
+
+void examination_destroy(struct examination *examination)
+{
+    interner_deinit(&examination->cases);
+    array_deinit(&examination->case_counts);
+    snapshot_estimator_deinit(&examination->estimator);
+    array_deinit(&examination->diagnosis.findings);
+    array_deinit(&examination->diagnosis.binaries);
+    table_deinit(&examination->finding_numbers);
+    array_deinit(&examination->finding_stamps);
+    array_deinit(&examination->binary_stamps);
+    array_deinit(&examination->runtimes);
+    free(examination);
+}
+
+bool examination_add(void *context, const struct resolved_sample *sample, struct error *error)
+{
+    (void)error;
+    struct examination *self = context;
+    struct case_key key;
+    memset(&key, 0, sizeof key);
+    key.blamed = sample->unwound->blamed;
+    key.comm = sample->comm;
+    key.stack = sample->stack;
+    key.lacks_link_register = sample->unwound->lacks_link_register;
+    const uint32_t index = intern(&self->cases, &key, sizeof key);
+    array_extend(&self->case_counts, (size_t)index + 1);
+    self->case_counts.items[index]++;
+    snapshot_estimator_add(&self->estimator, sample);
+    if (sample->unwound->end == END_KERNEL_LIMIT)
+        self->diagnosis.chain_limit = sample->sample->event->max_chain_length;
+    return true;
+}
+
+/* From the name of a program, a library or a thread. */
+static enum runtime runtime_named(const char *name)
+{
+    static const struct {
+        const char *prefix;
+        enum runtime runtime;
+    } runtimes[] = {
+        {"node", RUNTIME_NODE}, {"java", RUNTIME_JVM}, {"jvm", RUNTIME_JVM}, {"python", RUNTIME_PYTHON},
+    };
+    name += strncmp(name, "lib", 3) == 0 ? 3 : 0;
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (strncmp(name, runtimes[i].prefix, strlen(runtimes[i].prefix)) == 0)
+            return runtimes[i].runtime;
+    return RUNTIME_UNKNOWN;
+}
+
+/* A process's runtime shows in the files that it was the first to map, or else in the names of its threads. */
+static void identify_runtimes(struct examination *self)
+{
+    const struct binary_set *set = profile_binaries(self->profile);
+    struct table by_pid = {0};
+    for (size_t i = 0; i < binary_set_count(set); i++) {
+        const struct binary_identity *recorded = &binary_set_at(set, i)->recorded;
+        const enum runtime runtime = recorded->kind == BINARY_FILE ? runtime_named(path_name(recorded->path)) : 0;
+        if (runtime)
+            table_put(&by_pid, (uint32_t)recorded->pid, runtime);
+    }
+    array_extend(&self->runtimes, binary_set_count(set));
+    for (size_t i = 0; i < binary_set_count(set); i++)
+        self->runtimes.items[i] = (enum runtime)table_get(&by_pid, (uint32_t)binary_set_at(set, i)->recorded.pid);
+    table_deinit(&by_pid);
+}
+
+static struct finding *finding_of(struct examination *self, enum problem problem, struct binary *binary)
+{
+    const bool is_generated = binary && binary->recorded.kind == BINARY_ANONYMOUS;
+    const enum runtime runtime = is_generated ? self->runtimes.items[binary->index] : RUNTIME_UNKNOWN;
+    const uint64_t subject = is_generated ? runtime : binary ? (uint64_t)binary->index + 1 : 0;
+    const uint64_t key = subject * PROBLEM_COUNT + problem;
+    if (!table_get(&self->finding_numbers, key)) {
+        array_push(&self->diagnosis.findings, (struct finding){.problem = problem, .runtime = runtime, .binary = binary});
+        array_push(&self->finding_stamps, (struct stamps){0});
+        table_put(&self->finding_numbers, key, self->diagnosis.findings.count);
+    }
+    return &self->diagnosis.findings.items[table_get(&self->finding_numbers, key) - 1];
+}
+
+/* `part` is 1 or, for an unnamed caller, that frame's part of the stack. Whole costs must come first. */
+static void charge(struct examination *self, enum problem problem, struct binary *binary, double part)
+{
+    struct finding *finding = finding_of(self, problem, binary);
+    struct stamps *stamps = &self->finding_stamps.items[finding - self->diagnosis.findings.items];
+    finding->samples += stamps->any != self->stamp ? self->samples : 0;
+    finding->cost += stamps->in_full != self->stamp ? part * (double)self->samples : 0;
+    stamps->any = self->stamp;
+    stamps->in_full = part >= 1 ? self->stamp : stamps->in_full;
+}
+
+static bool lacks_file(struct binary *binary)
+{
+    const enum binary_kind kind = binary->recorded.kind;
+    return (kind == BINARY_FILE || kind == BINARY_VDSO) && !binary_code(binary);
+}
+
+static void charge_missing(struct examination *self, struct binary *binary, double part)
+{
+    charge(self, binary_state(binary) == BINARY_MISMATCH ? PROBLEM_MISMATCH : PROBLEM_MISSING, binary, part);
+}
+
+/* Whatever went wrong in `binary`, the want of its file is the first thing to mend. */
+static void blame(struct examination *self, enum problem problem, struct binary *binary)
+{
+    if (!binary)
+        charge(self, PROBLEM_UNMAPPED, NULL, 1);
+    else if (binary->recorded.kind == BINARY_ANONYMOUS)
+        charge(self, PROBLEM_GENERATED_FRAMES, binary, 1);
+    else if (lacks_file(binary))
+        charge_missing(self, binary, 1);
+    else
+        charge(self, problem, binary, 1);
+}
+
+static void judge_end(struct examination *self, enum stack_end end, struct binary *blamed)
+{
+    static const struct {
+        enum problem problem;
+        bool is_of_binary;
+    } causes[END_COUNT] = {
+        [END_TRUNCATED] = {PROBLEM_TRUNCATED, false},
+        [END_BINARY_MISSING] = {PROBLEM_NO_RULE, true},
+        [END_BUILD_ID_MISMATCH] = {PROBLEM_NO_RULE, true},
+        [END_NO_RULE] = {PROBLEM_NO_RULE, true},
+        [END_BAD_MEMORY] = {PROBLEM_BAD_MEMORY, true},
+        [END_BROKEN_CHAIN] = {PROBLEM_NO_FRAME_POINTERS, true},
+        [END_FRAME_LAYOUT] = {PROBLEM_FRAME_LAYOUT, false},
+        [END_DEPTH_LIMIT] = {PROBLEM_DEPTH_LIMIT, false},
+        [END_KERNEL_LIMIT] = {PROBLEM_KERNEL_LIMIT, false},
+        [END_NOT_RECORDED] = {PROBLEM_NOT_RECORDED, false},
+    };
+    if (causes[end].is_of_binary)
+        blame(self, causes[end].problem, blamed);
+    else if (end != END_ROOT)
+        charge(self, causes[end].problem, NULL, 1);
+}
+
+/* A gap follows the function that had no frame record at the time. */
+static void judge_gaps(struct examination *self, const struct case_key *key, struct stack stack)
+{
+    const struct stacks *stacks = profile_stacks(self->profile);
+    if (key->lacks_link_register)
+        charge(self, PROBLEM_NO_LINK_REGISTER, NULL, 1);
+    for (uint32_t i = 1; i < stack.depth; i++) {
+        if (stacks_get_place(stacks, stack.places[i]).kind != FRAME_GAP)
+            continue;
+        const struct place callee = stacks_get_place(stacks, stack.places[i - 1]);
+        if (callee.kind != FRAME_INTERRUPTED)
+            blame(self, PROBLEM_NO_FRAME_POINTERS, callee.binary);
+        else if (!key->lacks_link_register)
+            blame(self, PROBLEM_LEAF_GAP, callee.binary);
+    }
+}
+
+static void charge_unnamed(struct examination *self, struct binary *binary, double part)
+{
+    const enum binary_kind kind = binary->recorded.kind;
+    if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
+        charge(self, PROBLEM_KERNEL_NAMES, NULL, part);
+    else if (kind == BINARY_ANONYMOUS)
+        charge(self, PROBLEM_GENERATED_NAMES, binary, part);
+    else if (lacks_file(binary))
+        charge_missing(self, binary, part);
+    else if (kind == BINARY_FILE) /* nobody can supply more names for the kernel's pages in a process */
+        charge(self, PROBLEM_STRIPPED, binary, part);
+}
+
+static void count_use(struct examination *self, struct binary *binary, bool has_name)
+{
+    struct binary_use *use = &self->diagnosis.binaries.items[binary->index];
+    struct stamps *stamps = &self->binary_stamps.items[binary->index];
+    use->binary = binary;
+    use->samples += stamps->any != self->stamp ? self->samples : 0;
+    stamps->any = self->stamp;
+    if (!has_name) {
+        use->unnamed_samples += stamps->in_full != self->stamp ? self->samples : 0;
+        stamps->in_full = self->stamp;
+    }
+}
+
+static void judge_names(struct examination *self, struct stack stack)
+{
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const struct place place = stacks_get_place(profile_stacks(self->profile), stack.places[i]);
+        const double part = i ? 1.0 / stack.depth : 1;
+        if (!place.binary) {
+            if (place.kind != FRAME_GAP)
+                charge(self, PROBLEM_UNMAPPED, NULL, part);
+            continue;
+        }
+        const uint32_t frame = names_of_place(self->names, stack.places[i])->frames.items[0];
+        const bool has_name = names_frame(self->names, frame)->has_name;
+        count_use(self, place.binary, has_name);
+        if (!has_name)
+            charge_unnamed(self, place.binary, part);
+    }
+}
+
+static void learn_runtime(struct examination *self, const struct case_key *key)
+{
+    const struct stacks *stacks = profile_stacks(self->profile);
+    const struct stack stack = stacks_get(stacks, key->stack);
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const struct binary *binary = stacks_get_place(stacks, stack.places[i]).binary;
+        if (binary && binary->recorded.kind == BINARY_ANONYMOUS && !self->runtimes.items[binary->index])
+            self->runtimes.items[binary->index] = runtime_named(key->comm);
+    }
+}
+
+static uint32_t index_of(const struct binary *binary)
+{
+    return binary ? binary->index : 0;
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    const struct finding *first = a, *second = b;
+    return first->cost != second->cost         ? COMPARE(second->cost, first->cost)
+           : first->problem != second->problem ? COMPARE(first->problem, second->problem)
+                                               : COMPARE(index_of(first->binary), index_of(second->binary));
+}
+
+static int compare_uses(const void *a, const void *b)
+{
+    const struct binary_use *first = a, *second = b;
+    return first->samples != second->samples ? COMPARE(second->samples, first->samples)
+                                             : COMPARE(index_of(first->binary), index_of(second->binary));
+}
+
+static void put_in_order(struct diagnosis *diagnosis)
+{
+    array_sort(&diagnosis->findings, compare_findings);
+    array_sort(&diagnosis->binaries, compare_uses);
+    while (diagnosis->binaries.count && !diagnosis->binaries.items[diagnosis->binaries.count - 1].samples)
+        diagnosis->binaries.count--;
+    array_for_each (use, &diagnosis->binaries)
+        binary_debug_file(use->binary); /* so that its trails are whole */
+}
+
+const struct diagnosis *examination_conclude(struct examination *examination, const struct profile *profile,
+                                             struct warnings *warnings)
+{
+    struct examination *self = examination;
+    self->profile = profile;
+    self->names = names_create(profile, &(struct symbol_options){0}, warnings);
+    array_extend(&self->diagnosis.binaries, binary_set_count(profile_binaries(profile)));
+    array_extend(&self->binary_stamps, self->diagnosis.binaries.count);
+    identify_runtimes(self);
+    for (uint32_t i = 0; i < self->case_counts.count; i++)
+        learn_runtime(self, interned(&self->cases, i));
+
+    for (uint32_t i = 0; i < self->case_counts.count; i++) {
+        const struct case_key *key = interned(&self->cases, i);
+        const struct stack stack = stacks_get(profile_stacks(profile), key->stack);
+        self->stamp++;
+        self->samples = self->case_counts.items[i];
+        judge_end(self, stack.end, key->blamed);
+        judge_gaps(self, key, stack);
+        judge_names(self, stack);
+    }
+    names_destroy(self->names);
+
+    self->stamp++;
+    self->samples = profile_summary(profile)->lost;
+    if (self->samples)
+        charge(self, PROBLEM_LOST, NULL, 1);
+    self->diagnosis.snapshots = snapshot_estimator_advise(&self->estimator);
+    put_in_order(&self->diagnosis);
+    return &self->diagnosis;
+}
