@@ -52,12 +52,14 @@ static bool fail_damaged(const struct extraction *self)
 static bool read_chunk(struct extraction *self, size_t size)
 {
     self->chunk.size = 0;
-    return decompressor_read(self->input, buffer_extend(&self->chunk, size), size) == size || fail_damaged(self);
+    return decompressor_read(self->input, buffer_extend(&self->chunk, size), size) == size ||
+           fail_damaged(self);
 }
 
 static bool fail_to_write(const struct extraction *self)
 {
-    return fail_errno(self->error, "cannot unpack %s into %s (TMPDIR names another place)", self->name, self->folder);
+    return fail_errno(self->error, "cannot unpack %s into %s (TMPDIR names another place)", self->name,
+                      self->folder);
 }
 
 /* To `descriptor`, or nowhere if that is -1. */
@@ -162,7 +164,8 @@ static bool read_preamble(struct extraction *self, const struct tar_header *head
     if (header->type == TAR_EXTENDED)
         read_attributes(self, buffer_string(&self->chunk), size);
     else
-        replace_text(header->type == TAR_LONG_NAME ? &self->long_name : &self->long_link, buffer_span(&self->chunk));
+        replace_text(header->type == TAR_LONG_NAME ? &self->long_name : &self->long_link,
+                     buffer_span(&self->chunk));
     return true;
 }
 
@@ -174,7 +177,8 @@ static bool write_member(struct extraction *self, const struct tar_header *heade
         make_parents(self, path);
     if (ok && header->type == TAR_HARD_LINK)
         ok = write_link(self, path, self->long_link ? self->long_link : header->link);
-    ok = ok && (header->type == TAR_FILE ? write_file(self, path, header->size) : copy_content(self, header->size, -1));
+    ok = ok && (header->type == TAR_FILE ? write_file(self, path, header->size)
+                                         : copy_content(self, header->size, -1));
     free(path);
     replace_text(&self->long_name, (struct span){0});
     replace_text(&self->long_link, (struct span){0});
@@ -206,8 +210,8 @@ static bool extract_members(struct extraction *self)
         if (!is_preamble && self->long_size)
             header.size = self->long_size;
         if (++self->entries > MAX_ENTRIES || header.size > MAX_TOTAL_SIZE - self->total_size)
-            return fail(self->error, "%s is refused: it holds more than %d files or %d GB", self->name, MAX_ENTRIES,
-                        (int)(MAX_TOTAL_SIZE >> 30));
+            return fail(self->error, "%s is refused: it holds more than %d files or %d GB", self->name,
+                        MAX_ENTRIES, (int)(MAX_TOTAL_SIZE >> 30));
         self->total_size += header.size;
         if (!(is_preamble ? read_preamble(self, &header) : write_member(self, &header)))
             return false;
@@ -217,7 +221,8 @@ static bool extract_members(struct extraction *self)
 
 bool extract_tar_file(int descriptor, const char *name, const char *folder, struct error *error)
 {
-    struct extraction self = {.input = decompressor_from_file(descriptor), .name = name, .folder = folder, .error = error};
+    struct extraction self = {
+        .input = decompressor_from_file(descriptor), .name = name, .folder = folder, .error = error};
     const bool ok = extract_members(&self);
     free(self.long_name);
     free(self.long_link);

@@ -1,5 +1,5 @@
-/* Unpacks an untrusted tar file, compressed or not. Only folders and regular files are ever made, so no member can
- * lead a later one out of the folder. */
+/* Unpacks an untrusted tar file, compressed or not. Only folders and regular files are ever made, so no
+ * member can lead a later one out of the folder. */
 #pragma once
 
 #include "base/error.h"

@@ -34,12 +34,14 @@ static void compress(struct packer *packer, struct span bytes, ZSTD_EndDirective
 {
     struct buffer *out = &packer->sink->buffer;
     ZSTD_inBuffer input = {bytes.data, bytes.size, 0};
-    for (size_t pending = 1; !packer->has_failed && (directive == ZSTD_e_end ? pending : input.size - input.pos);) {
+    for (size_t pending = 1;
+         !packer->has_failed && (directive == ZSTD_e_end ? pending : input.size - input.pos);) {
         ZSTD_outBuffer output = {buffer_extend(out, CHUNK_SIZE), CHUNK_SIZE, 0};
         pending = ZSTD_compressStream2(packer->zstd, &output, &input, directive);
         out->size -= CHUNK_SIZE - output.pos;
         if (ZSTD_isError(pending)) {
-            packer->has_failed = !fail(packer->error, "cannot compress the archive: %s", ZSTD_getErrorName(pending));
+            packer->has_failed =
+                !fail(packer->error, "cannot compress the archive: %s", ZSTD_getErrorName(pending));
         } else if (!sink_drain(packer->sink)) {
             errno = packer->sink->write_errno;
             packer->has_failed = !fail_errno(packer->error, "cannot write %s", packer->sink->name);
@@ -129,11 +131,13 @@ static void add_recording(struct packer *packer, const char *path)
 /* Adds what the attempt took, unless that is in already. Returns the member's name: free it. */
 static char *add_found_file(struct packer *packer, const struct attempt *attempt)
 {
-    char *key = format_string("%s %zu %s", build_id_format(&attempt->build_id).hex, attempt->content.size, attempt->place);
+    char *key = format_string("%s %zu %s", build_id_format(&attempt->build_id).hex, attempt->content.size,
+                              attempt->place);
     const size_t known = packer->contents.keys.count;
     const uint32_t number = intern(&packer->contents, key, strlen(key));
     free(key);
-    char *name = format_string(ARCHIVE_FILES_FOLDER "/%u-%.*s", number + 1, MAX_KEPT_NAME_SIZE, path_name(attempt->place));
+    char *name = format_string(ARCHIVE_FILES_FOLDER "/%u-%.*s", number + 1, MAX_KEPT_NAME_SIZE,
+                               path_name(attempt->place));
     for (char *at = name + sizeof ARCHIVE_FILES_FOLDER; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr(".+-", *at))
             *at = '_';
@@ -149,8 +153,9 @@ static void add_trail(struct packer *packer, const struct binary *binary, const 
     for (size_t i = 0; i < trail->attempts.count; i++) {
         const struct attempt *attempt = &trail->attempts.items[i];
         char *member = attempt->verdict == VERDICT_TAKEN ? add_found_file(packer, attempt) : NULL;
-        manifest_append_attempt(&packer->manifest,
-                                &(struct stored_attempt){attempt->place, member, attempt->verdict, attempt->build_id});
+        manifest_append_attempt(
+            &packer->manifest,
+            &(struct stored_attempt){attempt->place, member, attempt->verdict, attempt->build_id});
         free(member);
     }
 }
@@ -180,7 +185,8 @@ bool pack_archive(struct binary_set *binaries, struct sink *sink, struct packed 
     if (!packer.zstd)
         out_of_memory();
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
-    ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_nbWorkers, COMPRESSING_THREADS); /* where the library has them */
+    ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_nbWorkers,
+                           COMPRESSING_THREADS); /* where the library has them */
 
     /* In a frame of its own, so that the first bytes on a pipe show what follows. */
     char *version = format_string("%d\n", ARCHIVE_VERSION);

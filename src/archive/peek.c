@@ -42,7 +42,8 @@ static void peek(int descriptor, mode_t mode, size_t size, struct buffer *start)
 
 static bool starts_recording(struct span start)
 {
-    return span_starts_with(start, span_of_string("PERFILE")) || span_starts_with(start, span_of_string("2ELIFREP"));
+    return span_starts_with(start, span_of_string("PERFILE")) ||
+           span_starts_with(start, span_of_string("2ELIFREP"));
 }
 
 static bool may_grow(int descriptor)
@@ -51,7 +52,8 @@ static bool may_grow(int descriptor)
     return poll(&hangup, 1, PAUSE_MILLISECONDS) == 0;
 }
 
-/* An archive's first header is in a compressed frame of its own, so one block's worth of a stream is enough. */
+/* An archive's first header is in a compressed frame of its own, so one block's worth of a stream is enough.
+ */
 bool peek_is_tar_file(int descriptor)
 {
     struct stat status;

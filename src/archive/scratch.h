@@ -1,5 +1,5 @@
-/* A private folder under $TMPDIR that is removed however the program ends, also by SIGKILL: a small child process
- * waits for that. */
+/* A private folder under $TMPDIR that is removed however the program ends, also by SIGKILL: a small child
+ * process waits for that. */
 #pragma once
 
 #include "base/error.h"

@@ -56,7 +56,8 @@ bool tar_header_decode(struct span block, struct tar_header *header)
     if (block.size < sizeof fields)
         return false;
     memcpy(&fields, block.data, sizeof fields);
-    if (memcmp(fields.magic, "ustar", 5) != 0 || !decode_number(fields.checksum, sizeof fields.checksum, &checksum) ||
+    if (memcmp(fields.magic, "ustar", 5) != 0 ||
+        !decode_number(fields.checksum, sizeof fields.checksum, &checksum) ||
         checksum != checksum_of(fields) || !decode_number(fields.size, sizeof fields.size, &header->size))
         return false;
     const bool has_prefix = !fields.magic[5] && fields.prefix[0]; /* GNU keeps other things there */

@@ -26,8 +26,8 @@ struct tar_header {
 
 /* False unless `block` is a header with the right checksum. */
 bool tar_header_decode(struct span block, struct tar_header *header);
-/* A regular file that belongs to nobody and has no date, so that equal contents give equal archives. `name` has at
- * most TAR_NAME_SIZE bytes. */
+/* A regular file that belongs to nobody and has no date, so that equal contents give equal archives. `name`
+ * has at most TAR_NAME_SIZE bytes. */
 void tar_header_encode(const char *name, uint64_t size, uint8_t block[TAR_BLOCK_SIZE]);
 
 static inline size_t tar_padding(uint64_t size)

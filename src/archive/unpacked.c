@@ -36,7 +36,8 @@ static const char *entry_of(struct unpacking *self, const char *folder, const ch
 }
 
 /* Takes over `descriptor`. Leaves `folder` alone if it is not of a tar file. */
-static bool unpack(struct unpacking *self, int descriptor, const char *name, const char **folder, struct error *error)
+static bool unpack(struct unpacking *self, int descriptor, const char *name, const char **folder,
+                   struct error *error)
 {
     if (descriptor < 0)
         return true;
@@ -70,8 +71,8 @@ static bool check_version(const char *folder, const char *name, struct error *er
     const unsigned long version = strtoul(buffer_string(&text), NULL, 10);
     buffer_deinit(&text);
     if (version > ARCHIVE_VERSION)
-        return fail(error, "%s is an archive of format version %lu; this unspool reads up to version %d", name, version,
-                    ARCHIVE_VERSION);
+        return fail(error, "%s is an archive of format version %lu; this unspool reads up to version %d",
+                    name, version, ARCHIVE_VERSION);
     return version || fail(error, "%s is damaged: it gives no format version", name);
 }
 
@@ -80,9 +81,10 @@ static bool use_archive(struct unpacking *self, const char *folder, const char *
     struct unpacked *public = &self->public;
     public->search.archive_dir = folder;
     if (!public->search.jit_dir)
-        public->search.jit_dir = entry_of(self, folder, ARCHIVE_JIT_FOLDER);
+    public->search.jit_dir = entry_of(self, folder, ARCHIVE_JIT_FOLDER);
     public->input = entry_of(self, folder, ARCHIVE_RECORDING_MEMBER);
-    return check_version(folder, name, error) && (public->input || fail(error, "%s is damaged: it holds no recording", name));
+    return check_version(folder, name, error) &&
+           (public->input || fail(error, "%s is damaged: it holds no recording", name));
 }
 
 /* `perf archive --all` packs the recording together with the usual tar file of binaries. */
@@ -91,7 +93,9 @@ static bool use_perf_bundle(struct unpacking *self, const char *folder, const ch
     const char *binaries = entry_of(self, folder, "perf.symbols.tar.bz2");
     self->public.input = entry_of(self, folder, "perf.data");
     if (!self->public.input)
-        return fail(error, "%s is a tar file without a recording; if 'perf archive' made it, give it to --debug-dir", name);
+        return fail(error,
+                    "%s is a tar file without a recording; if 'perf archive' made it, give it to --debug-dir",
+                    name);
     return unpack_place(self, &binaries, false, error);
 }
 
@@ -122,7 +126,8 @@ struct unpacked *unpacked_create(const char *input, const struct search_options 
     struct unpacking *self = allocate(1, sizeof *self);
     self->public = (struct unpacked){input, *search};
     struct search_options *places = &self->public.search;
-    bool ok = unpack_place(self, &places->sysroot, false, error) && unpack_place(self, &places->buildid_dir, false, error);
+    bool ok = unpack_place(self, &places->sysroot, false, error) &&
+              unpack_place(self, &places->buildid_dir, false, error);
     for (size_t i = 0; ok && i < search->debug_dir_count; i++) {
         const char *place = search->debug_dirs[i];
         ok = unpack_place(self, &place, true, error);

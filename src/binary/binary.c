@@ -34,7 +34,8 @@ size_t binary_path_length(const struct binary *binary)
     static const char mark[] = " (deleted)";
     const char *path = binary->recorded.path;
     const size_t length = strlen(path), mark_length = sizeof mark - 1;
-    return length > mark_length && strcmp(path + length - mark_length, mark) == 0 ? length - mark_length : length;
+    return length > mark_length && strcmp(path + length - mark_length, mark) == 0 ? length - mark_length
+                                                                                  : length;
 }
 
 static bool has_files(const struct binary *binary)

@@ -11,7 +11,8 @@ struct case_key {
     bool lacks_link_register;
 };
 
-/* The last case that was counted for a finding or a binary, plus one: each counts once, however deep its stack. */
+/* The last case that was counted for a finding or a binary, plus one: each counts once, however deep its
+ * stack. */
 struct stamps {
     size_t any, in_full;
 };
@@ -76,7 +77,10 @@ static enum runtime runtime_named(const char *name)
         const char *prefix;
         enum runtime runtime;
     } runtimes[] = {
-        {"node", RUNTIME_NODE}, {"java", RUNTIME_JVM}, {"jvm", RUNTIME_JVM}, {"python", RUNTIME_PYTHON},
+        {"node", RUNTIME_NODE},
+        {"java", RUNTIME_JVM},
+        {"jvm", RUNTIME_JVM},
+        {"python", RUNTIME_PYTHON},
     };
     name += strncmp(name, "lib", 3) == 0 ? 3 : 0;
     for (size_t i = 0; i < COUNT_OF(runtimes); i++)
@@ -85,20 +89,23 @@ static enum runtime runtime_named(const char *name)
     return RUNTIME_UNKNOWN;
 }
 
-/* A process's runtime shows in the files that it was the first to map, or else in the names of its threads. */
+/* A process's runtime shows in the files that it was the first to map, or else in the names of its threads.
+ */
 static void identify_runtimes(struct examination *self)
 {
     const struct binary_set *set = profile_binaries(self->profile);
     struct table by_pid = {0};
     for (size_t i = 0; i < binary_set_count(set); i++) {
         const struct binary_identity *recorded = &binary_set_at(set, i)->recorded;
-        const enum runtime runtime = recorded->kind == BINARY_FILE ? runtime_named(path_name(recorded->path)) : 0;
+        const enum runtime runtime =
+            recorded->kind == BINARY_FILE ? runtime_named(path_name(recorded->path)) : 0;
         if (runtime)
             table_put(&by_pid, (uint32_t)recorded->pid, runtime);
     }
     array_extend(&self->runtimes, binary_set_count(set));
     for (size_t i = 0; i < binary_set_count(set); i++)
-        self->runtimes.items[i] = (enum runtime)table_get(&by_pid, (uint32_t)binary_set_at(set, i)->recorded.pid);
+        self->runtimes.items[i] =
+            (enum runtime)table_get(&by_pid, (uint32_t)binary_set_at(set, i)->recorded.pid);
     table_deinit(&by_pid);
 }
 
@@ -109,7 +116,8 @@ static struct finding *finding_of(struct examination *self, enum problem problem
     const uint64_t subject = is_generated ? runtime : binary ? (uint64_t)binary->index + 1 : 0;
     const uint64_t key = subject * PROBLEM_COUNT + problem;
     if (!table_get(&self->finding_numbers, key)) {
-        array_push(&self->diagnosis.findings, (struct finding){.problem = problem, .runtime = runtime, .binary = binary});
+        array_push(&self->diagnosis.findings,
+                   (struct finding){.problem = problem, .runtime = runtime, .binary = binary});
         array_push(&self->finding_stamps, (struct stamps){0});
         table_put(&self->finding_numbers, key, self->diagnosis.findings.count);
     }

@@ -32,7 +32,8 @@ void snapshot_estimator_add(struct snapshot_estimator *estimator, const struct r
     const struct unwound *unwound = sample->unwound;
     const uint64_t tid = (uint32_t)sample->sample->tid;
     if (unwound->end == END_ROOT && unwound->count) {
-        const uint64_t top = unwound->frames[unwound->count - 1].sp, key = region_key(tid, top >> REGION_BITS);
+        const uint64_t top = unwound->frames[unwound->count - 1].sp,
+                       key = region_key(tid, top >> REGION_BITS);
         if (top > table_get(&estimator->tops, key))
             table_put(&estimator->tops, key, top);
     } else if (unwound->end == END_TRUNCATED) {

@@ -11,18 +11,18 @@ enum {
 };
 
 struct snapshot_estimator {
-    struct table tops;        /* from a thread and a region of memory: the highest root frame in it */
-    struct interner depths;   /* of struct cut_depth */
-    ARRAY(uint64_t) counts;   /* of samples, by depth */
+    struct table tops;      /* from a thread and a region of memory: the highest root frame in it */
+    struct interner depths; /* of struct cut_depth */
+    ARRAY(uint64_t) counts; /* of samples, by depth */
     uint32_t recorded_size;
 };
 
 struct snapshot_advice {
     uint32_t recorded_size;
-    uint32_t size;       /* to record with; zero if no larger one is possible, or none is needed */
-    uint64_t deepest;    /* bytes, of the stacks whose depth is known */
-    uint64_t too_deep;   /* samples that no snapshot could hold */
-    bool is_guess;       /* the depth of many is not known */
+    uint32_t size;     /* to record with; zero if no larger one is possible, or none is needed */
+    uint64_t deepest;  /* bytes, of the stacks whose depth is known */
+    uint64_t too_deep; /* samples that no snapshot could hold */
+    bool is_guess;     /* the depth of many is not known */
 };
 
 void snapshot_estimator_add(struct snapshot_estimator *estimator, const struct resolved_sample *sample);

@@ -13,7 +13,8 @@ static void look_up(struct kernel_list *list, const struct kallsyms_line *line)
 {
     struct kernel_function function;
     uint64_t address;
-    if (kernel_list_find(list, line->address + 1, &function) && (!function.name.size || function.start > line->address + 1))
+    if (kernel_list_find(list, line->address + 1, &function) &&
+        (!function.name.size || function.start > line->address + 1))
         abort();
     kernel_list_ends_at(list, line->address);
     if (line->module.size)

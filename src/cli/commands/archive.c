@@ -39,14 +39,16 @@ static bool keep_stream(struct invocation *invocation, struct scratch *scratch, 
     struct stat status;
     if (is_standard_input && isatty(STDIN_FILENO))
         return fail(error, "standard input is a terminal, not a recording");
-    if (!is_standard_input && (stat(input, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+    if (!is_standard_input &&
+        (stat(input, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
         return true;
     if (!scratch_init(scratch, error))
         return false;
     const int stream = is_standard_input ? dup(STDIN_FILENO) : open(input, O_RDONLY | O_CLOEXEC);
     if (stream < 0)
         return fail_errno(error, "cannot read %s", input);
-    char *path = format_string("%s/%s", scratch->path, is_standard_input ? "standard input" : path_name(input));
+    char *path =
+        format_string("%s/%s", scratch->path, is_standard_input ? "standard input" : path_name(input));
     invocation->profile.input = arena_copy(&invocation->strings, path, strlen(path));
     const bool ok = copy_stream(stream, path, error);
     free(path);
@@ -54,8 +56,8 @@ static bool keep_stream(struct invocation *invocation, struct scratch *scratch, 
     return ok;
 }
 
-/* Asks for all that any command could: the files that this finds are the ones to pack. Returns how many binaries
- * have none. */
+/* Asks for all that any command could: the files that this finds are the ones to pack. Returns how many
+ * binaries have none. */
 static size_t resolve_everything(const struct invocation *invocation, const struct profile *profile)
 {
     const struct symbol_options options = {.inline_frames = true, .lines = true};
@@ -95,8 +97,8 @@ static bool write_archive(const struct invocation *invocation, struct profile *p
         warn(invocation->warnings, "the archive lacks %zu %s that could not be found", missing,
              missing == 1 ? "binary" : "binaries");
     if (!invocation->quiet)
-        say("packed the recording and %zu %s into %.1f MB", packed.files, packed.files == 1 ? "file" : "files",
-            (double)packed.size / 1e6);
+        say("packed the recording and %zu %s into %.1f MB", packed.files,
+            packed.files == 1 ? "file" : "files", (double)packed.size / 1e6);
     return true;
 }
 
@@ -123,10 +125,11 @@ const struct command command_archive = {
     .rank = 80,
     .summary = "pack a recording with all the files that resolve it",
     .usage = "-o FILE [OPTION...] [RECORDING]",
-    .description = "Writes one .tar.zst file with the recording and every file that its stacks need: binaries, "
-                   "debug files, the vDSO, kernel symbols and the maps of generated code.\n\n"
-                   "Every command takes the archive in place of a recording, and gives the same output on a "
-                   "machine that has nothing else. It then looks at none of that machine's own files.",
+    .description =
+        "Writes one .tar.zst file with the recording and every file that its stacks need: binaries, "
+        "debug files, the vDSO, kernel symbols and the maps of generated code.\n\n"
+        "Every command takes the archive in place of a recording, and gives the same output on a "
+        "machine that has nothing else. It then looks at none of that machine's own files.",
     .examples = "# Pack a board's recording, to attach it to a bug report\n"
                 "unspool archive --sysroot rootfs --debug-dir build -o slow-start.tar.zst perf.data\n"
                 "# Read it anywhere\n"

@@ -20,8 +20,9 @@ static enum exit_status run(struct invocation *invocation)
     struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
     if (!profile)
         return invocation_failed(invocation, &error);
-    const enum exit_status status = list_binaries(invocation, profile, &error) ? invocation_done(invocation, profile)
-                                                                               : invocation_failed(invocation, &error);
+    const enum exit_status status = list_binaries(invocation, profile, &error)
+                                        ? invocation_done(invocation, profile)
+                                        : invocation_failed(invocation, &error);
     profile_close(profile);
     return status;
 }
@@ -31,11 +32,12 @@ const struct command command_buildids = {
     .rank = 70,
     .summary = "list the binaries that the stacks touch, with their build-ids",
     .usage = "[OPTION...] [RECORDING]",
-    .description = "Prints 'BUILD-ID PATH' for each binary in which any frame of any sample lies. The stacks are "
-                   "unwound first, so a library that is only ever a caller is listed too. No symbol's name is "
-                   "read.\n\n"
-                   "Where the recording has no build-id, that of the file found is given, and '-' if there is "
-                   "none.",
+    .description =
+        "Prints 'BUILD-ID PATH' for each binary in which any frame of any sample lies. The stacks are "
+        "unwound first, so a library that is only ever a caller is listed too. No symbol's name is "
+        "read.\n\n"
+        "Where the recording has no build-id, that of the file found is given, and '-' if there is "
+        "none.",
     .examples = "# See which files a recording needs\n"
                 "unspool buildids perf.data\n"
                 "# The same for one process of a board's recording\n"

@@ -35,8 +35,9 @@ static enum exit_status run(struct invocation *invocation)
     struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
     if (!profile)
         return invocation_failed(invocation, &error);
-    const enum exit_status status = write_report(invocation, profile, &error) ? invocation_done(invocation, NULL)
-                                                                              : invocation_failed(invocation, &error);
+    const enum exit_status status = write_report(invocation, profile, &error)
+                                        ? invocation_done(invocation, NULL)
+                                        : invocation_failed(invocation, &error);
     profile_close(profile);
     return status;
 }
@@ -51,10 +52,11 @@ const struct command command_doctor = {
     .rank = 90,
     .summary = "say why stacks are short or unnamed, and what to change",
     .usage = "[OPTION...] [RECORDING]",
-    .description = "Lists what keeps stacks from being whole and named, most costly first: the share of samples "
-                   "affected, where files were sought, and the remedy. Then it lists each binary with its state.\n\n"
-                   "Give it the same options as the command whose output was poor. The exit status is 0 whenever "
-                   "the recording could be read.",
+    .description =
+        "Lists what keeps stacks from being whole and named, most costly first: the share of samples "
+        "affected, where files were sought, and the remedy. Then it lists each binary with its state.\n\n"
+        "Give it the same options as the command whose output was poor. The exit status is 0 whenever "
+        "the recording could be read.",
     .examples = "# Find out why a board's stacks are hexadecimal\n"
                 "unspool doctor --sysroot rootfs perf.data\n"
                 "# List the files that are still wanted\n"

@@ -1,6 +1,5 @@
 #include "output/doctor/advice.h"
 
-
 #include "profile/tally.h"
 
 #include <inttypes.h>
@@ -21,7 +20,8 @@ struct consultation {
 
 #define set_title(consultation, ...) ((consultation)->advice->title = format_string(__VA_ARGS__))
 #define set_detail(consultation, ...) ((consultation)->advice->detail = format_string(__VA_ARGS__))
-#define add_remedy(consultation, ...) array_push(&(consultation)->advice->remedies, format_string(__VA_ARGS__))
+#define add_remedy(consultation, ...) \
+    array_push(&(consultation)->advice->remedies, format_string(__VA_ARGS__))
 
 static void ask_for_vdso(const struct consultation *c)
 {
@@ -39,7 +39,8 @@ static void ask_for_file(const struct consultation *c)
     }
     const int length = (int)binary_path_length(c->finding->binary);
     if (sysroot)
-        add_remedy(c, "Copy the file that ran to %s%.*s", sysroot, length, path + (sysroot[strlen(sysroot) - 1] == '/'));
+        add_remedy(c, "Copy the file that ran to %s%.*s", sysroot, length,
+                   path + (sysroot[strlen(sysroot) - 1] == '/'));
     else
         add_remedy(c, "Copy the file that ran to DIR%.*s and add --sysroot DIR", length, path);
     if (c->recorded->build_id.size)
@@ -66,7 +67,9 @@ static void advise_mismatch(const struct consultation *c)
     const struct attempt *refused = trail_mismatch(c->advice->trail);
     set_title(c, "%s was found, but is not the build that ran", c->recorded->path);
     if (c->recorded->build_id.size)
-        set_detail(c, "The recording has build-id %s, and the file has %s. Its names would be wrong, so it is not used.",
+        set_detail(c,
+                   "The recording has build-id %s, and the file has %s. Its names would be wrong, so it is "
+                   "not used.",
                    build_id_format(&c->recorded->build_id).hex,
                    refused->build_id.size ? build_id_format(&refused->build_id).hex : "none");
     else
@@ -83,8 +86,10 @@ static void advise_truncated(const struct consultation *c)
     if (snapshots->is_guess)
         set_detail(c, "No sample shows where these stacks begin, so the size that they need is not known.");
     else if (snapshots->too_deep)
-        set_detail(c, "The deepest needs %" PRIu64 " bytes. No snapshot holds more than %d, so %" PRIu64
-                      " of them would still be cut.", snapshots->deepest, MAX_SNAPSHOT_SIZE, snapshots->too_deep);
+        set_detail(c,
+                   "The deepest needs %" PRIu64 " bytes. No snapshot holds more than %d, so %" PRIu64
+                   " of them would still be cut.",
+                   snapshots->deepest, MAX_SNAPSHOT_SIZE, snapshots->too_deep);
     else
         set_detail(c, "The deepest needs %" PRIu64 " bytes.", snapshots->deepest);
     if (snapshots->size)
@@ -92,7 +97,8 @@ static void advise_truncated(const struct consultation *c)
     if (!c->report->options->stitch)
         add_remedy(c, "Add --stitch, to infer the missing callers from other samples of the same thread");
     if (snapshots->too_deep || !snapshots->size)
-        add_remedy(c, "Build with -fno-omit-frame-pointer and record with --call-graph fp (not on 32-bit ARM)");
+        add_remedy(c,
+                   "Build with -fno-omit-frame-pointer and record with --call-graph fp (not on 32-bit ARM)");
 }
 
 static void ask_for_debug_file(const struct consultation *c)
@@ -100,10 +106,13 @@ static void ask_for_debug_file(const struct consultation *c)
     const struct elf_image *code = binary_code(c->finding->binary);
     c->advice->trail = binary_trail(c->finding->binary, TRAIL_DEBUG);
     if (code && code->build_id.size)
-        add_remedy(c, "Put its debug file or its unstripped build (build-id %s) into a folder and add --debug-dir FOLDER",
+        add_remedy(c,
+                   "Put its debug file or its unstripped build (build-id %s) into a folder and add "
+                   "--debug-dir FOLDER",
                    build_id_format(&code->build_id).hex);
     else
-        add_remedy(c, "It has no build-id, so put its unstripped build in its place; link with -Wl,--build-id in future");
+        add_remedy(c, "It has no build-id, so put its unstripped build in its place; link with "
+                      "-Wl,--build-id in future");
 }
 
 static void advise_no_rule(const struct consultation *c)
@@ -120,10 +129,13 @@ static void advise_no_rule(const struct consultation *c)
 static void advise_bad_memory(const struct consultation *c)
 {
     set_title(c, "Unwinding %s led to something that is no caller", c->recorded->path);
-    set_detail(c, "Its tables are wrong there, the program switched stacks, or the kernel could not copy the stack.");
+    set_detail(
+        c,
+        "Its tables are wrong there, the program switched stacks, or the kernel could not copy the stack.");
     if (binary_state(c->finding->binary) == BINARY_UNVERIFIED)
         add_remedy(c, "The recording has no build-id for it: check that the file is the one that ran");
-    add_remedy(c, "Give hand-written assembly .cfi directives; a coroutine's entry needs .cfi_undefined for its return address");
+    add_remedy(c, "Give hand-written assembly .cfi directives; a coroutine's entry needs .cfi_undefined for "
+                  "its return address");
 }
 
 static void advise_no_frame_pointers(const struct consultation *c)
@@ -139,13 +151,17 @@ static void advise_leaf_gap(const struct consultation *c)
     set_title(c, "A function of %s was sampled while it had no frame record", c->recorded->path);
     set_detail(c, "The kernel's walk then skips its caller, which shows as [gap].");
     add_remedy(c, SNAPSHOTS);
-    add_remedy(c, "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will still have gaps");
+    add_remedy(
+        c,
+        "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will still have gaps");
 }
 
 static void advise_no_link_register(const struct consultation *c)
 {
     set_title(c, "The link register was not recorded");
-    set_detail(c, "It alone holds the caller of a function that has no frame record, which therefore shows as [gap].");
+    set_detail(
+        c,
+        "It alone holds the caller of a function that has no frame record, which therefore shows as [gap].");
     add_remedy(c, "Add --user-regs=lr to perf record");
     add_remedy(c, "Record with 'unspool record', which always samples it");
 }
@@ -167,9 +183,11 @@ static void advise_depth_limit(const struct consultation *c)
 
 static void advise_kernel_limit(const struct consultation *c)
 {
-    const uint32_t recorded = c->report->diagnosis->chain_limit, limit = recorded ? recorded : DEFAULT_CHAIN_LIMIT;
+    const uint32_t recorded = c->report->diagnosis->chain_limit,
+                   limit = recorded ? recorded : DEFAULT_CHAIN_LIMIT;
     set_title(c, "The kernel stopped its walk at %" PRIu32 " frames", limit);
-    add_remedy(c, "Before recording, on the target: sysctl kernel.perf_event_max_stack=%" PRIu32, MIN((limit + 1) * 8, 8000));
+    add_remedy(c, "Before recording, on the target: sysctl kernel.perf_event_max_stack=%" PRIu32,
+               MIN((limit + 1) * 8, 8000));
 }
 
 static void advise_not_recorded(const struct consultation *c)
@@ -182,7 +200,8 @@ static void advise_not_recorded(const struct consultation *c)
 static void advise_unmapped(const struct consultation *c)
 {
     set_title(c, "An address lies in no recorded mapping");
-    set_detail(c, "The record of the mapping was lost, or the recorder could not read /proc/PID/maps of a process that was already running.");
+    set_detail(c, "The record of the mapping was lost, or the recorder could not read /proc/PID/maps of a "
+                  "process that was already running.");
     add_remedy(c, "Record as root, with a larger buffer (-m) and with --proc-map-timeout 5000");
 }
 
@@ -206,7 +225,9 @@ static void advise_kernel_names(const struct consultation *c)
     c->advice->trail = kernel ? binary_trail(kernel, TRAIL_KALLSYMS) : NULL;
     set_title(c, "Kernel code has no names");
     if (kernel && (trail_taken(c->advice->trail) || binary_code(kernel)))
-        set_detail(c, "The symbols found do not cover it: it may be a module or a BPF program that was loaded later.");
+        set_detail(
+            c,
+            "The symbols found do not cover it: it may be a module or a BPF program that was loaded later.");
     else if (kernel && kernel->recorded.build_id.size)
         set_detail(c, "The kernel's build-id is %s.", build_id_format(&kernel->recorded.build_id).hex);
     add_remedy(c, "On the target, as root: cat /proc/kallsyms >kallsyms; then add --kallsyms kallsyms");
@@ -220,9 +241,10 @@ static const struct {
                          "Have the runtime keep frame pointers, or put unwind data into a jitdump"},
     [RUNTIME_NODE] = {"JavaScript code", "Run node with --perf-basic-prof --interpreted-frames-native-stack",
                       "Run node with --perf-prof --perf-prof-unwinding-info, and record with -k mono"},
-    [RUNTIME_JVM] = {"Java code",
-                     "Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-                     "Run java with -XX:+PreserveFramePointer"},
+    [RUNTIME_JVM] =
+        {"Java code",
+         "Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+         "Run java with -XX:+PreserveFramePointer"},
     [RUNTIME_PYTHON] = {"Python code", "Run python 3.12 or later with -X perf",
                         "Run python 3.13 or later with -X perf_jit, and record with -k mono"},
 };
@@ -230,22 +252,29 @@ static const struct {
 static void advise_generated_names(const struct consultation *c)
 {
     set_title(c, "%s has no names", runtimes[c->finding->runtime].code);
-    set_detail(c, "It runs in anonymous memory, as in process %" PRId32 ", and no perf map or jitdump describes it.", c->recorded->pid);
+    set_detail(
+        c, "It runs in anonymous memory, as in process %" PRId32 ", and no perf map or jitdump describes it.",
+        c->recorded->pid);
     add_remedy(c, "%s", runtimes[c->finding->runtime].for_names);
-    add_remedy(c, "If that was done, copy /tmp/perf-%" PRId32 ".map from the target into a folder and add --jit-dir FOLDER", c->recorded->pid);
+    add_remedy(c,
+               "If that was done, copy /tmp/perf-%" PRId32
+               ".map from the target into a folder and add --jit-dir FOLDER",
+               c->recorded->pid);
 }
 
 static void advise_generated_frames(const struct consultation *c)
 {
     set_title(c, "%s could not be unwound", runtimes[c->finding->runtime].code);
-    set_detail(c, "It had neither a frame record nor unwind data, as in process %" PRId32 ".", c->recorded->pid);
+    set_detail(c, "It had neither a frame record nor unwind data, as in process %" PRId32 ".",
+               c->recorded->pid);
     add_remedy(c, "%s", runtimes[c->finding->runtime].for_frames);
 }
 
 static void advise_lost(const struct consultation *c)
 {
     set_title(c, "Samples were lost while recording");
-    set_detail(c, "The recorder did not empty the kernel's buffer in time, so busy moments count for too little.");
+    set_detail(
+        c, "The recorder did not empty the kernel's buffer in time, so busy moments count for too little.");
     add_remedy(c, "Record with a larger buffer: -m 32M");
     add_remedy(c, "Record less: a lower rate (-F) or smaller snapshots");
 }
@@ -276,7 +305,8 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
         [PROBLEM_LOST] = {"lost", advise_lost},
     };
     *advice = (struct advice){.word = problems[finding->problem].word};
-    const struct consultation consultation = {advice, report, finding, finding->binary ? &finding->binary->recorded : NULL};
+    const struct consultation consultation = {advice, report, finding,
+                                              finding->binary ? &finding->binary->recorded : NULL};
     problems[finding->problem].advise(&consultation);
 }
 
@@ -292,7 +322,8 @@ void advice_deinit(struct advice *advice)
 uint64_t finding_whole(const struct doctor_report *report, const struct finding *finding)
 {
     const struct profile_summary *summary = profile_summary(report->profile);
-    return finding->problem == PROBLEM_LOST ? add_weights(summary->sample_records, summary->lost) : summary->samples;
+    return finding->problem == PROBLEM_LOST ? add_weights(summary->sample_records, summary->lost)
+                                            : summary->samples;
 }
 
 const char *binary_use_state(const struct binary_use *use)

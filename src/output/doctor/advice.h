@@ -8,8 +8,8 @@
 struct advice {
     const char *word; /* for programs */
     char *title;
-    char *detail; /* may be null */
-    ARRAY(char *) remedies; /* any one will do */
+    char *detail;              /* may be null */
+    ARRAY(char *) remedies;    /* any one will do */
     const struct trail *trail; /* where it looked; may be null */
 };
 
@@ -19,5 +19,6 @@ void advice_deinit(struct advice *advice);
 /* The samples of which the finding's are a part. */
 uint64_t finding_whole(const struct doctor_report *report, const struct finding *finding);
 
-/* The word for its enum binary_state, or "names-only" or "no-file" for code that is resolved without a file. */
+/* The word for its enum binary_state, or "names-only" or "no-file" for code that is resolved without a file.
+ */
 const char *binary_use_state(const struct binary_use *use);

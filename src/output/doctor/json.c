@@ -32,7 +32,8 @@ static void write_ends(struct json *json, const struct profile_summary *summary)
     json_end_object(json);
 }
 
-static void write_finding(struct json *json, const struct doctor_report *report, const struct finding *finding)
+static void write_finding(struct json *json, const struct doctor_report *report,
+                          const struct finding *finding)
 {
     struct advice advice;
     advice_init(&advice, report, finding);
@@ -99,7 +100,8 @@ void doctor_write_json(const struct doctor_report *report, struct buffer *out)
     struct json json = {.out = out, .is_indented = true};
     json_begin_object(&json, NULL);
     json_unsigned(&json, "version", FORMAT_VERSION);
-    json_string(&json, "arch", summary->arch ? arch_name(summary->arch) : profile_recording(report->profile)->machine_name);
+    json_string(&json, "arch",
+                summary->arch ? arch_name(summary->arch) : profile_recording(report->profile)->machine_name);
     json_bool(&json, "finished", !summary->is_cut);
     json_unsigned(&json, "samples", summary->sample_records);
     json_unsigned(&json, "lost", summary->lost);

@@ -25,7 +25,7 @@ static void append_style(const struct page *page, const char *code)
 static void append_share(const struct page *page, uint64_t part, uint64_t whole)
 {
     struct buffer share = {0};
-    summary_append_share(&share, part, whole);
+    buffer_printf(&share, "%.1f%%", percent_of(part, whole));
     buffer_printf(page->out, "%*s  ", MARGIN - 2, buffer_string(&share));
     buffer_deinit(&share);
 }
@@ -104,7 +104,8 @@ static void append_findings(const struct page *page)
 {
     const struct diagnosis *diagnosis = page->report->diagnosis;
     if (diagnosis->findings.count)
-        buffer_append_string(page->out, "\nWhat to mend, most costly first, with the share of samples affected:\n");
+        buffer_append_string(page->out,
+                             "\nWhat to mend, most costly first, with the share of samples affected:\n");
     else if (profile_summary(page->report->profile)->samples)
         buffer_append_string(page->out, "\nThere is nothing to mend.\n");
     for (size_t i = 0; i < MIN(diagnosis->findings.count, MAX_FINDINGS); i++)
@@ -112,7 +113,8 @@ static void append_findings(const struct page *page)
     append_rest(page, diagnosis->findings.count, MAX_FINDINGS);
 }
 
-static void append_source(const struct page *page, const struct binary *binary, size_t trail, const char *label)
+static void append_source(const struct page *page, const struct binary *binary, size_t trail,
+                          const char *label)
 {
     const struct attempt *taken = trail_taken(binary_trail(binary, trail));
     if (!taken || strcmp(taken->place, binary->recorded.path) == 0)
@@ -152,10 +154,11 @@ static void append_binaries(const struct page *page)
     if (!has_unverified)
         return;
     buffer_append_char(page->out, '\n');
-    append_paragraph(page, 0,
-                     "An unverified file fits what the recording says of it, but there is no build-id to prove that it is "
-                     "the one that ran. Link with -Wl,--build-id, and record with 'perf record --buildid-mmap' or "
-                     "'unspool record'.");
+    append_paragraph(
+        page, 0,
+        "An unverified file fits what the recording says of it, but there is no build-id to prove that it is "
+        "the one that ran. Link with -Wl,--build-id, and record with 'perf record --buildid-mmap' or "
+        "'unspool record'.");
 }
 
 static void append_fact(const struct page *page, const char *lead, const char *fact)
@@ -184,13 +187,15 @@ static void append_overview(const struct page *page)
         buffer_append_char(page->out, '\n');
     }
     if (summary->is_cut)
-        append_paragraph(page, 0,
-                         "The recording was not finished, so it may lack its last samples and its build-ids. "
-                         "Stop the recorder with Ctrl-C or SIGTERM, not SIGKILL, and leave room on the disk.");
+        append_paragraph(
+            page, 0,
+            "The recording was not finished, so it may lack its last samples and its build-ids. "
+            "Stop the recorder with Ctrl-C or SIGTERM, not SIGKILL, and leave room on the disk.");
     if (!summary->sample_records)
-        append_paragraph(page, 0,
-                         "Without samples there are no stacks. The program may have been too short or idle: record for "
-                         "longer or at a higher rate (-F). In a virtual machine without counters, record -e cpu-clock.");
+        append_paragraph(
+            page, 0,
+            "Without samples there are no stacks. The program may have been too short or idle: record for "
+            "longer or at a higher rate (-F). In a virtual machine without counters, record -e cpu-clock.");
     else if (!summary->samples)
         append_paragraph(page, 0, "None of them passes the filters.");
 }

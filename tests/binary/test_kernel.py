@@ -1,0 +1,175 @@
+"""Names in the kernel and its modules."""
+import lzma
+import os
+from pathlib import Path
+
+from support import harness
+from support.harness import compiler, need_perf, run, unspool
+from support.perfdata import KERNEL, Recording
+from support.scene import PID, Elf, leaves, put
+
+LINKED, LOADED, SIZE = 0xFFFFFFFF81000000, 0xFFFFFFFF9AE00000, 0x1230
+MODULE = 0xFFFFFFFFC0500000
+BUILD_ID = "5a" * 20
+KALLSYMS = """\
+0000000000000000 A fixed_percpu_data
+ffffffff81000000 T _text
+ffffffff81000000 T startup
+ffffffff81000100 t __local_alias
+ffffffff81000100 T schedule
+ffffffff81000200 d table
+ffffffff81001000 W idle
+ffffffff81001230 T _etext
+ffffffffc0001080 t pcm_write\t[snd_pcm]
+ffffffffc0001010 t pcm_open\t[snd_pcm]
+ffffffffc0003000 t other\t[other]
+"""
+SAMPLED = {
+    "startup": LOADED + 4,
+    "schedule": LOADED + 0x1FF,
+    "idle": LOADED + 0x1000,
+    "pcm_write": MODULE + 0x84,
+}
+NAMES = sorted(f"{name}_[k]" for name in SAMPLED)
+
+
+class KernelNames(harness.TestCase):
+    def setUp(self):
+        self.root = self.scratch()
+
+    def record(
+        self, addresses=SAMPLED.values(), build_id=BUILD_ID, size=SIZE, module="/lib/snd-pcm.ko.xz", **options
+    ):
+        data = Recording(**options)
+        data.kernel(LOADED, size, build_id=build_id)
+        data.mmap(-1, MODULE, 0x2000, module)
+        for address in addresses:
+            data.sample(PID, chain=[KERNEL, address])
+        return data.write(self.root / "perf.data")
+
+    def write(self, name, text=KALLSYMS, encoding="utf-8"):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    def test_kallsyms_of_another_boot_is_rebased(self):
+        for module in "[snd_pcm]", "/lib/snd-pcm.ko.xz":
+            self.assertEqual(leaves(self.record(module=module), "--kallsyms", self.write("kallsyms")), NAMES)
+
+    def test_data_and_the_end_of_the_code_have_no_names(self):
+        data = self.record([LOADED + 0x204, LOADED + 0x1234, MODULE + 4])
+        names = leaves(data, "--kallsyms", self.write("kallsyms"))
+        self.assertEqual([name[0] for name in names], ["["] * 3)
+
+    def test_however_the_text_was_saved(self):
+        lines = KALLSYMS.splitlines()
+        for text, encoding in (
+            ("\r\n\r\n".join(lines), "utf-8-sig"),
+            ("\r\n".join(lines), "utf-16"),
+            ("\r".join(lines), "utf-8"),
+            ("# cat /proc/kallsyms\n" + "".join(f"  {line} \n" for line in reversed(lines)) + "# ", "utf-8"),
+        ):
+            self.assertEqual(
+                leaves(self.record(), "--kallsyms", self.write("kallsyms", text, encoding)), NAMES
+            )
+
+    def test_places(self):
+        for option, name in (
+            ("--sysroot", "proc/kallsyms"),
+            ("--sysroot", "boot/System.map-6.1.0-test"),
+            ("--sysroot", f".debug/[kernel.kallsyms]/{BUILD_ID}/kallsyms"),
+            ("--buildid-dir", f"[kernel.kallsyms]/{BUILD_ID}/kallsyms"),
+        ):
+            self.root = self.scratch()
+            self.write(name)
+            self.assertEqual(leaves(self.record(), option, self.root), NAMES, name)
+
+    def test_kcore_dir(self):
+        self.write("recording/kcore_dir/kallsyms")
+        put(self.record(), self.root / "recording/data")
+        self.assertEqual(leaves(self.root / "recording"), NAMES)
+
+    def test_useless_files_are_told_apart(self):
+        zeroes = "".join("0" * 16 + line[16:] for line in KALLSYMS.splitlines(True))
+        stub = "ffffffffffffffff B The real System.map is in the linux-image-<version>-dbg package\n"
+        for text, message in (zeroes, "every address is zero"), (stub, "not that kind of file"):
+            done = unspool("folded", self.record(), "--kallsyms", self.write("kallsyms", text))
+            self.assertIn(message, done.stderr)
+            self.assertNotIn("schedule", done.stdout)
+
+    def test_the_list_of_another_build_is_noticed(self):
+        kallsyms = self.write("kallsyms")
+        self.assertNotIn("warning", unspool("folded", self.record(), "--kallsyms", kallsyms).stderr)
+        self.assertIn(
+            "another build", unspool("folded", self.record(size=SIZE + 16), "--kallsyms", kallsyms).stderr
+        )
+
+    def test_the_host_names_no_other_kernel(self):
+        host = os.uname()
+        for options in {"hostname": host.nodename, "release": host.release}, {"build_id": None}:
+            data = self.record([LOADED + 0x100], arch=host.machine, **options)
+            self.assertEqual(leaves(data), ["[kernel+0x100]_[k]"])
+
+    def test_vmlinux_is_rebased_and_checked(self):
+        source = """
+            asm(".globl _text; _text: .fill 64");
+            static inline __attribute__((always_inline)) void pause(void) { asm volatile("inner: nop"); }
+            void schedule(void) { asm volatile("nop"); pause(); asm volatile("nop"); }
+        """
+        flags = "-g -O1 -static -nostdlib -fno-pie -no-pie -mcmodel=kernel -Wl,--build-id,-e,_text".split()
+        run(
+            *compiler("x86-64"),
+            *flags,
+            f"-Wl,-Ttext={LINKED:#x}",
+            "-xc",
+            "-",
+            "-o",
+            self.root / "vmlinux",
+            input=source,
+        )
+        kernel = Elf(self.root / "vmlinux")
+        addresses = [kernel.symbols["inner"] - LINKED + LOADED]
+        data = self.record(addresses, kernel.build_id)
+        for option in "--vmlinux", "--debug-dir":
+            self.assertEqual(leaves(data, option, kernel.path, "--no-inline"), ["schedule_[k]"])
+        self.assertRegex(unspool("folded", data, "--vmlinux", kernel.path).stdout, r"schedule_\[k\];pause")
+        done = unspool("folded", self.record(addresses), "--vmlinux", kernel.path)
+        self.assertNotIn("schedule", done.stdout)
+        self.assertRegex(done.stderr, f"{kernel.build_id}.*{BUILD_ID}")
+
+    def test_a_compressed_module(self):
+        source = """
+            .text; .type first, @function; first: .fill 40; .size first, 40
+            .section .init.text, "ax"; .type init, @function; init: .fill 100; .size init, 100
+            .section .text.cold, "ax"; .balign 32; .type cold, @function; cold: .fill 8; .size cold, 8
+        """
+        run(*compiler("x86-64"), "-c", "-xassembler", "-", "-o", self.root / "module", input=source)
+        (self.root / "lib").mkdir()
+        Path(self.root / "lib/snd-pcm.ko.xz").write_bytes(lzma.compress((self.root / "module").read_bytes()))
+        data = self.record([MODULE + 39, MODULE + 64])
+        self.assertEqual(leaves(data, "--sysroot", self.root), ["cold_[k]", "first_[k]"])
+
+    def test_the_running_kernel_as_perf_names_it(self):
+        need_perf()
+        data = self.root / "perf.data"
+        work = "dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=200000"
+        if run("perf", "record", "-N", "-e", "cpu-clock:k", "-o", data, *work, check=False).returncode:
+            self.skipTest("this user may not sample the kernel")
+        rows = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
+        addresses = {}
+        for address, _, name, *_ in rows:
+            addresses.setdefault(name, set()).add(int(address, 16))
+        theirs = run("perf", "script", "-i", data, "-F", "ip,sym").stdout.split()[1::2]
+        ours = unspool("script", "--no-inline", "-i", data, "-F", "ip,sym").stdout.split()[1::2]
+        if not any(name in addresses for name in theirs):
+            self.skipTest("the kernel hides its addresses")
+        self.assertEqual(len(ours), len(theirs))
+        for mine, name in zip(ours, theirs):
+            self.assertTrue(
+                name not in addresses or addresses[name] & addresses.get(mine, set()), (mine, name)
+            )
+
+
+if __name__ == "__main__":
+    harness.main()
