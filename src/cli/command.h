@@ -76,6 +76,7 @@ enum exit_status invocation_misused(const struct invocation *invocation, const c
     PRINTF_LIKE(2);
 enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error);
 
+bool invocation_writes_standard_output(const struct invocation *invocation);
 /* sink_open() on -o, or else on standard output. Binary data is refused a terminal. That the output is not
  * the input has been checked before the command runs. */
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,

@@ -1,5 +1,6 @@
 #include "cli/counting.h"
 
+#include "cli/terminal.h"
 #include "output/summary.h"
 
 static enum exit_status conclude(const struct invocation *invocation, const struct tally *tally)
@@ -23,9 +24,10 @@ static bool write_tally(const struct invocation *invocation, const struct counti
                         const struct tally *tally, struct sink *sink, struct error *error)
 {
     struct names *names = names_create(tally->profile, &invocation->names, invocation->warnings);
+    const pid_t pager = counting->uses_pager ? pager_start(sink) : 0;
     counting->write(tally, names, counting->options, sink);
     names_destroy(names);
-    return sink_commit(sink, error);
+    return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
 }
 
 enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting)

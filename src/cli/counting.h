@@ -11,7 +11,7 @@ struct counting {
     const void *options;
     bool by_thread;
     bool is_binary;
-    bool uses_pager; /* if the output is a terminal */
+    bool uses_pager;
 };
 
 enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting);

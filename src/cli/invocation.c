@@ -51,6 +51,11 @@ enum exit_status invocation_failed(const struct invocation *invocation, const st
     return EXIT_FAILED;
 }
 
+bool invocation_writes_standard_output(const struct invocation *invocation)
+{
+    return !invocation->output || strcmp(invocation->output, "-") == 0;
+}
+
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
                             struct error *error)
 {

@@ -19,6 +19,12 @@ static bool find_file(const char *path, int descriptor_for_dash, struct stat *st
     return (is_dash(path) ? fstat(descriptor_for_dash, status) : stat(path, status)) == 0;
 }
 
+static bool is_pipe(const char *input)
+{
+    struct stat status;
+    return find_file(input, STDIN_FILENO, &status) && S_ISFIFO(status.st_mode);
+}
+
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
@@ -72,8 +78,7 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
                                       .arch = invocation->profile.arch,
                                       .max_stack = 1,
                                       .jobs = invocation->profile.jobs};
-    struct stat status;
-    if (is_dash(options.input) || (stat(options.input, &status) == 0 && S_ISFIFO(status.st_mode)))
+    if (is_dash(options.input) || is_pipe(options.input))
         return fail(error, "--time cannot take percentages of a stream, whose length is not known");
     struct profile *profile = profile_open(&options, NULL, error);
     if (!profile)
@@ -82,8 +87,7 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
     const uint64_t start = profile_summary(profile)->first_time;
     const uint64_t length = MIN(profile_summary(profile)->last_time - start, (uint64_t)INT64_MAX);
     profile_close(profile);
-    for (size_t i = 0; i < extras->time_shares.count; i++) {
-        const struct time_share *share = &extras->time_shares.items[i];
+    array_for_each (share, &extras->time_shares) {
         /* Neighbouring shares have no sample in common. */
         const struct time_range range = {
             start + (uint64_t)(share->first * (double)length),
@@ -117,6 +121,8 @@ static enum exit_status parse_and_run(struct invocation *invocation, struct pars
         invocation->profile.progress = progress_update;
         invocation->profile.progress_context = invocation->progress;
     }
+    if (is_pipe(invocation->profile.input))
+        signals_outlast_one_interrupt();
     return invocation->command->run(invocation);
 }
 

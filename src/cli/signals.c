@@ -75,3 +75,16 @@ void signals_install(void)
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = report_shrunken_file, .sa_flags = SA_SIGINFO},
               NULL);
 }
+
+void signals_outlast_interrupts(void)
+{
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+}
+
+void signals_outlast_one_interrupt(void)
+{
+    const struct sigaction once = {.sa_handler = do_nothing, .sa_flags = SA_RESTART | (int)SA_RESETHAND};
+    struct sigaction before;
+    if (sigaction(SIGINT, &once, &before) == 0 && before.sa_handler == SIG_IGN) /* as in a background job */
+        sigaction(SIGINT, &before, NULL);
+}

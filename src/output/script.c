@@ -1,6 +1,8 @@
 #include "output/script.h"
 
 #include "base/file.h"
+#include "output/frame_text.h"
+#include "output/tracepoint.h"
 #include "profile/tally.h"
 
 #include <errno.h>
@@ -12,13 +14,22 @@ enum {
     ID_WIDTH = 7,
 };
 
+/* The lines of a place in a call chain, made when it is first met. */
+struct chain_text {
+    uint64_t address;              /* at which it was last met */
+    char start[1 + ADDRESS_WIDTH]; /* of each line: a tab and that address */
+    const struct span *rests;
+    size_t count;
+};
+
 struct script {
     struct script_options options;
     const struct profile *profile;
     struct names *names;
     struct sink *sink;
-    ARRAY(struct span) chain_texts; /* by place: its lines in a call chain */
-    ARRAY(struct span) lone_texts;  /* by place: what follows the address of a sample without a chain */
+    struct tracepoints *tracepoints;
+    ARRAY(struct chain_text) chain_texts[2]; /* by place; the second for events with stack snapshots */
+    ARRAY(struct span) lone_texts; /* by place: what follows the address of a sample without a chain */
     struct arena arena;
     struct buffer text;
     const char *comm; /* of the previous sample */
@@ -27,16 +38,19 @@ struct script {
 };
 
 struct script *script_create(const struct script_options *options, const struct profile *profile,
-                             struct names *names, struct sink *sink)
+                             struct names *names, struct sink *sink, struct warnings *warnings)
 {
     struct script *script = allocate(1, sizeof *script);
     *script = (struct script){.options = *options, .profile = profile, .names = names, .sink = sink};
+    script->tracepoints = tracepoints_create(profile_recording(profile), warnings);
     return script;
 }
 
 void script_destroy(struct script *script)
 {
-    array_deinit(&script->chain_texts);
+    tracepoints_destroy(script->tracepoints);
+    array_deinit(&script->chain_texts[0]);
+    array_deinit(&script->chain_texts[1]);
     array_deinit(&script->lone_texts);
     arena_deinit(&script->arena);
     buffer_deinit(&script->text);
@@ -75,12 +89,12 @@ static void append_id(struct buffer *out, int32_t id, size_t width, char pad)
         buffer_printf(out, pad == '0' ? "%0*d" : "%*d", (int)width, id);
 }
 
-static void append_comm(struct script *script, const char *comm, size_t width)
+static void append_padded_comm(struct script *script, const char *comm, size_t width)
 {
     if (comm != script->comm) {
         script->comm = comm;
         script->comm_text.size = 0;
-        buffer_append_printable(&script->comm_text, comm);
+        append_comm(&script->comm_text, comm);
         buffer_append_char(&script->comm_text, ' ');
     }
     pad_left(&script->sink->buffer, script->comm_text.size - 1, width);
@@ -132,8 +146,8 @@ static void append_heading(struct script *script, unsigned fields, const struct 
     const struct sample *sample = resolved->sample;
     struct buffer *out = &script->sink->buffer;
     if (fields & FIELD_COMM)
-        append_comm(script, resolved->comm,
-                    fields & FIELD_IP && shows_chain(script, sample->event) ? 0 : COMM_WIDTH);
+        append_padded_comm(script, resolved->comm,
+                           fields & FIELD_IP && shows_chain(script, sample->event) ? 0 : COMM_WIDTH);
     if (fields & (FIELD_PID | FIELD_TID))
         append_ids(out, fields, sample);
     if (fields & FIELD_CPU) {
@@ -151,6 +165,8 @@ static void append_heading(struct script *script, unsigned fields, const struct 
     }
     if (fields & FIELD_EVENT)
         append_event(script, sample->event);
+    if (fields & FIELD_TRACE)
+        tracepoints_append_fields(script->tracepoints, sample, out);
     if (fields & FIELD_ADDR)
         buffer_append_number(out, sample->address, 16, ADDRESS_WIDTH, ' ');
     if (fields & FIELD_WEIGHT)
@@ -184,7 +200,7 @@ static void append_binary(struct buffer *out, unsigned fields, const struct bina
     buffer_append_char(out, ')');
 }
 
-static void append_source_line(struct script *script, const struct named_frame *frame, uint64_t offset)
+static void append_source_field(struct script *script, const struct named_frame *frame, uint64_t offset)
 {
     struct buffer *out = &script->text;
     if (!frame->binary)
@@ -212,20 +228,9 @@ static void describe_frame(struct script *script, unsigned fields, const struct 
     if (fields & (FIELD_DSO | FIELD_DSOFF) && !frame->is_inlined && !frame->is_inferred)
         append_binary(out, fields, frame->binary, offset);
     if (fields & FIELD_SRCLINE)
-        append_source_line(script, frame, offset);
+        append_source_field(script, frame, offset);
     if (frame->is_inlined || frame->is_inferred)
         buffer_append_string(out, frame->is_inlined ? " (inlined)" : " (inferred)");
-}
-
-static void describe_chain_entry(struct script *script, unsigned fields, const struct named_frame *frame,
-                                 const struct frame *found, uint64_t function_offset)
-{
-    const bool is_in_file =
-        found->binary && !found->in_kernel && found->binary->recorded.kind != BINARY_ANONYMOUS;
-    buffer_append_char(&script->text, '\t');
-    buffer_append_number(&script->text, is_in_file ? found->offset : found->address, 16, ADDRESS_WIDTH, ' ');
-    describe_frame(script, fields, frame, found->offset, function_offset);
-    buffer_append_char(&script->text, '\n');
 }
 
 static struct span keep_text(struct script *script)
@@ -236,31 +241,66 @@ static struct span keep_text(struct script *script)
     return kept;
 }
 
+static void describe_place(struct script *script, unsigned fields, uint32_t number, uint64_t offset,
+                           struct chain_text *text)
+{
+    const struct named_place *place = names_of_place(script->names, number);
+    struct span *rests = arena_allocate(&script->arena, place->frames.count * sizeof *rests);
+    for (size_t i = 0; i < place->frames.count; i++) {
+        const struct named_frame *frame = names_frame(script->names, place->frames.items[i]);
+        describe_frame(script, fields, frame, offset, place->function_offset);
+        buffer_append_char(&script->text, '\n');
+        rests[i] = keep_text(script);
+    }
+    text->rests = rests;
+    text->count = place->frames.count;
+}
+
+static void set_address(struct script *script, struct chain_text *text, uint64_t address)
+{
+    text->address = address;
+    buffer_append_char(&script->text, '\t');
+    buffer_append_number(&script->text, address, 16, ADDRESS_WIDTH, ' ');
+    memcpy(text->start, script->text.data, sizeof text->start);
+    script->text.size = 0;
+}
+
+static void append_end_marker(struct script *script, unsigned fields, const struct event *event,
+                              enum stack_end end)
+{
+    uint32_t marker;
+    if (!names_end_marker(script->names, event, end, &marker))
+        return;
+    describe_frame(script, fields, names_frame(script->names, marker), 0, 0);
+    buffer_printf(&script->sink->buffer, "\t%*d%s\n", ADDRESS_WIDTH, 0, buffer_string(&script->text));
+    script->text.size = 0;
+}
+
 static void append_chain(struct script *script, unsigned fields, const struct resolved_sample *sample)
 {
     const struct stacks *stacks = profile_stacks(script->profile);
     const struct stack stack = stacks_get(stacks, sample->stack);
+    const bool has_snapshots = sample->sample->event->sample_type & PERF_SAMPLE_STACK_USER;
     struct buffer *out = &script->sink->buffer;
     buffer_append_char(out, '\n');
-    array_extend(&script->chain_texts, stacks_place_count(stacks));
+    array_extend(&script->chain_texts[has_snapshots], stacks_place_count(stacks));
     for (uint32_t i = 0; i < stack.depth; i++) {
-        struct span *text = &script->chain_texts.items[stack.places[i]];
-        if (UNLIKELY(!text->data)) {
-            const struct named_place *place = names_of_place(script->names, stack.places[i]);
-            for (size_t j = 0; j < place->frames.count; j++) {
-                describe_chain_entry(script, fields, names_frame(script->names, place->frames.items[j]),
-                                     &sample->unwound->frames[i], place->function_offset);
-            }
-            *text = keep_text(script);
+        /* perf prints the kernel's return addresses as they are, and those that it unwinds less one. */
+        const struct frame *frame = &sample->unwound->frames[i];
+        const bool steps_back = has_snapshots && !frame->in_kernel && frame->kind == FRAME_CALLING;
+        struct chain_text *text = &script->chain_texts[has_snapshots].items[stack.places[i]];
+        if (UNLIKELY(!text->count || text->address != frame->address - steps_back))
+            set_address(script, text, frame->address - steps_back);
+        if (UNLIKELY(!text->count))
+            describe_place(script, fields, stack.places[i], frame->offset - steps_back, text);
+        for (size_t j = 0; j < text->count; j++) {
+            uint8_t *line = buffer_extend(out, sizeof text->start + text->rests[j].size);
+            memcpy(line, text->start, sizeof text->start);
+            memcpy(line + sizeof text->start, text->rests[j].data, text->rests[j].size);
         }
-        buffer_append(out, text->data, text->size);
     }
-    uint32_t marker;
-    if (fields & FIELD_END && names_end_marker(script->names, sample->sample->event, stack.end, &marker)) {
-        describe_chain_entry(script, fields, names_frame(script->names, marker), &(struct frame){0}, 0);
-        buffer_append(out, script->text.data, script->text.size);
-        script->text.size = 0;
-    }
+    if (fields & FIELD_END)
+        append_end_marker(script, fields, sample->sample->event, stack.end);
 }
 
 static void append_lone_frame(struct script *script, unsigned fields, const struct resolved_sample *sample)

@@ -36,7 +36,7 @@ struct script_options {
 struct script;
 
 struct script *script_create(const struct script_options *options, const struct profile *profile,
-                             struct names *names, struct sink *sink);
+                             struct names *names, struct sink *sink, struct warnings *warnings);
 void script_destroy(struct script *script);
 
 /* A sample_handler whose context is the script. It fails when the sink does. */

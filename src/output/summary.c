@@ -33,6 +33,25 @@ void summary_append_weight(struct buffer *out, const struct tally *tally, uint64
     }
 }
 
+void summary_append_totals(struct buffer *out, const struct tally *tally)
+{
+    summary_append_samples(out, tally->summary.samples);
+    buffer_append_string(out, " of ");
+    buffer_append_printable(out, tally->event->name);
+    if (!tally->options.weigh_samples) {
+        buffer_append_string(out, ", ");
+        summary_append_weight(out, tally, tally->weight);
+        buffer_append_string(out, " in all");
+    }
+    if (tally->summary.lost) {
+        buffer_append_string(out, "; ");
+        summary_append_samples(out, tally->summary.lost);
+        buffer_append_string(out, " lost");
+    }
+    if (tally->summary.is_cut)
+        buffer_append_string(out, "; the recording was cut short");
+}
+
 /* Rounding never turns "some" into none or all. */
 static void append_share(struct buffer *out, uint64_t part, uint64_t whole)
 {

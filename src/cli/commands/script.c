@@ -3,6 +3,8 @@
 #include "cli/suggestion.h"
 #include "cli/values.h"
 
+#include <unistd.h>
+
 static const struct {
     const char *name;
     enum script_field field;
@@ -51,7 +53,7 @@ static bool print_samples(const struct invocation *invocation, const struct scri
     if (!invocation_open_output(invocation, false, &sink, error))
         return false;
     struct names *names = names_create(profile, &invocation->names, invocation->warnings);
-    struct script *script = script_create(options, profile, names, &sink);
+    struct script *script = script_create(options, profile, names, &sink, invocation->warnings);
     const bool ok = invocation_read(invocation, profile, script_add, script, error);
     script_destroy(script);
     names_destroy(names);
@@ -76,6 +78,11 @@ static enum exit_status run(struct invocation *invocation)
     }
     options.added |= invocation->names.lines ? FIELD_SRCLINE : 0;
     invocation->names.lines = options.added & FIELD_SRCLINE;
+
+    /* Progress would tear the lines on a terminal, or in the pager behind a pipe. */
+    if (invocation_writes_standard_output(invocation) &&
+        (isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0))
+        invocation->profile.progress = NULL;
 
     struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
     if (!profile)

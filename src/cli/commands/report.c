@@ -1,0 +1,162 @@
+#include "output/report/report.h"
+#include "cli/counting.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+#include <unistd.h>
+
+#define DEFAULT_GRAPH_LIMIT 0.5
+
+static const struct {
+    const char *name;
+    enum sort_key key;
+} key_names[] = {
+    {"comm", KEY_COMM}, {"pid", KEY_PID},    {"tid", KEY_TID},         {"dso", KEY_DSO},
+    {"sym", KEY_SYM},   {"symbol", KEY_SYM}, {"srcline", KEY_SRCLINE},
+};
+
+static void add_key(struct report_options *options, enum sort_key key)
+{
+    if (!report_has_key(options, key))
+        options->keys[options->key_count++] = key;
+}
+
+static bool parse_keys(struct invocation *invocation, struct report_options *options, struct error *error)
+{
+    const char *list = invocation_option(invocation, "sort");
+    if (!list)
+        list = invocation->names.lines ? "comm,dso,srcline" : "comm,dso,sym";
+    for (const char *name; (name = list_take(&list, ", ", &invocation->strings));) {
+        size_t i = 0;
+        while (i < COUNT_OF(key_names) && strcmp(name, key_names[i].name) != 0)
+            i++;
+        if (i == COUNT_OF(key_names))
+            return fail(error, "--sort takes sym, srcline, dso, comm, pid and tid, not '%s'", name);
+        add_key(options, key_names[i].key);
+    }
+    if (report_has_key(options, KEY_SRCLINE) || !options->key_count)
+        add_key(options, KEY_SYM);
+    return true;
+}
+
+static bool parse_graph(struct invocation *invocation, struct report_options *options, struct error *error)
+{
+    const char *list = invocation_option(invocation, "call-graph");
+    options->graph = options->by_children ? GRAPH_DOWNWARDS : GRAPH_UPWARDS;
+    if (!list && !report_has_key(options, KEY_SYM))
+        options->graph = GRAPH_NONE;
+    else if (!list && !options->by_children && report_has_key(options, KEY_SRCLINE))
+        options->graph = GRAPH_TO_OWN_CODE;
+
+    for (const char *word; list && (word = list_take(&list, ",", &invocation->strings));) {
+        if (strcmp(word, "none") == 0) {
+            options->graph = GRAPH_NONE;
+            break;
+        }
+        if (strcmp(word, "caller") == 0)
+            options->graph = GRAPH_DOWNWARDS;
+        else if (strcmp(word, "callee") == 0)
+            options->graph = GRAPH_UPWARDS;
+        else if (strcmp(word, "graph") != 0 && !parse_percent(word, &options->graph_limit))
+            return fail(error, "--call-graph takes none, caller, callee and a percentage, not '%s'", word);
+    }
+    return true;
+}
+
+static bool parse_limit(const struct invocation *invocation, struct report_options *options,
+                        struct error *error)
+{
+    const char *limit = invocation_option(invocation, "percent-limit");
+    if (limit && !parse_percent(limit, &options->row_limit))
+        return fail(error, "--percent-limit takes a number from 0 to 100, not '%s'", limit);
+    options->graph_limit = options->row_limit > 0 ? options->row_limit : DEFAULT_GRAPH_LIMIT;
+    return true;
+}
+
+static bool parse_style(const struct invocation *invocation, bool on_terminal, struct report_style *style,
+                        struct error *error)
+{
+    if (on_terminal)
+        *style = terminal_style();
+    if (invocation_option(invocation, "full-names"))
+        style->width = 0;
+    const char *when = invocation_option(invocation, "color");
+    if (!when || strcmp(when, "auto") == 0)
+        return true;
+    style->has_colour = !*when || strcmp(when, "always") == 0;
+    return style->has_colour || strcmp(when, "never") == 0 ||
+           fail(error, "--color takes auto, always or never, not '%s'", when);
+}
+
+static void write_report(const struct tally *tally, struct names *names, const void *options,
+                         struct sink *sink)
+{
+    report_write(tally, names, options, sink);
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    const bool hides_children = invocation_option(invocation, "no-children");
+    struct report_options options = {
+        .by_children = !hides_children && invocation_option(invocation, "children"),
+        .hides_children = hides_children,
+        .shows_samples = invocation_option(invocation, "show-nr-samples"),
+        .full_names = invocation_option(invocation, "full-names"),
+    };
+    const bool on_terminal = invocation_writes_standard_output(invocation) && isatty(STDOUT_FILENO);
+    struct error error;
+    if (!parse_keys(invocation, &options, &error) || !parse_limit(invocation, &options, &error) ||
+        !parse_graph(invocation, &options, &error) ||
+        !parse_style(invocation, on_terminal, &options.style, &error))
+        return invocation_misused(invocation, "%s", error.message);
+    invocation->names.lines |= report_has_key(&options, KEY_SRCLINE);
+
+    const struct counting counting = {
+        .write = write_report,
+        .options = &options,
+        .by_thread = report_has_key(&options, KEY_PID) || report_has_key(&options, KEY_TID),
+        .uses_pager = on_terminal && !invocation_option(invocation, "no-pager"),
+    };
+    return counting_run(invocation, &counting);
+}
+
+static const struct command_option own_options[] = {
+    {"sort", 's', "KEYS",
+     "what makes a row: any of sym, srcline, dso, comm, pid, tid (default: comm,dso,sym)"},
+    {"children", 0, NULL, "order the rows by children, and show what each function calls"},
+    {"no-children", 0, NULL, "list only functions with samples of their own"},
+    {"call-graph", 'g', "[none|callee|caller]",
+     "no graphs, graphs that start at the callee, or at the caller; add the least share to show, as in "
+     "callee,2 (default: 0.5)"},
+    {"percent-limit", 0, "PERCENT", "leave out rows and branches below PERCENT"},
+    {"show-nr-samples", 'n', NULL, "add a column with each row's own samples"},
+    {"full-names", 0, NULL, "keep template arguments and parameters, and cut no line"},
+    {"color", 0, "[auto|always|never]",
+     "when to use colour; auto means on a terminal, unless NO_COLOR is set"},
+    {"no-pager", 0, NULL, "do not start $UNSPOOL_PAGER, $PAGER or less"},
+    {"stdio", 0, NULL, NULL},
+    {0},
+};
+
+const struct command command_report = {
+    .name = "report",
+    .rank = 10,
+    .summary = "list the hottest functions, with their call graphs",
+    .usage = "[OPTION...] [RECORDING]",
+    .description = "Lists functions by the share of samples taken in them (Self), beside the share taken in "
+                   "them or in anything that they called (Children). Recursion counts once. Every percentage "
+                   "is of the whole profile.\n\n"
+                   "With --sort srcline, each hot line is followed by the inlined functions and calls that "
+                   "lead to it from your own code.",
+    .examples = "# The hottest functions, and who calls them\n"
+                "unspool report\n"
+                "# From the top down, without the small fry\n"
+                "unspool report --children --percent-limit 5\n"
+                "# The hottest source lines\n"
+                "unspool report --sort srcline\n"
+                "# Each thread's time in each library\n"
+                "unspool report --sort tid,dso",
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT,
+    .options = own_options,
+    .run = run,
+};

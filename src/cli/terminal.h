@@ -1,0 +1,13 @@
+/* What a terminal on standard output can show, and the pager in front of it. */
+#pragma once
+
+#include "output/report/report.h"
+
+#include <sys/types.h>
+
+struct report_style terminal_style(void);
+
+/* Redirects the sink into $UNSPOOL_PAGER, $PAGER or less. Zero if there is to be none, or it cannot start. */
+pid_t pager_start(struct sink *sink);
+/* Like sink_commit(), and waits for the reader to leave. Leaving early is no failure. */
+bool pager_finish(pid_t pager, struct sink *sink, struct error *error);

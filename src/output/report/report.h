@@ -1,0 +1,46 @@
+/* The hottest functions as a table, each with its call graph. */
+#pragma once
+
+#include "base/sink.h"
+#include "profile/names.h"
+#include "profile/tally.h"
+
+enum sort_key {
+    KEY_COMM,
+    KEY_PID,
+    KEY_TID,
+    KEY_DSO,
+    KEY_SRCLINE,
+    KEY_SYM,
+    KEY_COUNT,
+};
+
+enum graph_kind {
+    GRAPH_NONE,
+    GRAPH_UPWARDS,     /* from a function to the root: perf's "callee" order */
+    GRAPH_DOWNWARDS,   /* towards the sampled function: perf's "caller" order */
+    GRAPH_TO_OWN_CODE, /* upwards, but only as far as the user's own code */
+};
+
+struct report_style {
+    size_t width; /* at which lines are cut; zero for never */
+    bool has_colour;
+    bool has_unicode;
+};
+
+struct report_options {
+    enum sort_key keys[KEY_COUNT]; /* what makes a row, in the order of the columns */
+    size_t key_count;
+    bool by_children; /* order the rows by children rather than by self */
+    bool hides_children;
+    bool shows_samples;
+    bool full_names;
+    enum graph_kind graph;
+    double row_limit, graph_limit; /* per cent; what is below is left out */
+    struct report_style style;
+};
+
+bool report_has_key(const struct report_options *options, enum sort_key key);
+
+void report_write(const struct tally *tally, struct names *names, const struct report_options *options,
+                  struct sink *sink);

@@ -1,0 +1,62 @@
+#include "profile/paths.h"
+
+struct builder {
+    const struct labeller *labeller;
+    const struct tally *tally;
+    struct names *names;
+    ARRAY(uint32_t) thread_labels, frame_labels; /* the label plus one */
+    ARRAY(uint32_t) labels;
+};
+
+static uint32_t label_thread(struct builder *builder, uint32_t thread)
+{
+    array_extend(&builder->thread_labels, (size_t)thread + 1);
+    uint32_t *known = &builder->thread_labels.items[thread];
+    if (!*known)
+        *known =
+            builder->labeller->thread(builder->labeller->context, tally_thread(builder->tally, thread)) + 1;
+    return *known - 1;
+}
+
+static uint32_t label_frame(struct builder *builder, uint32_t frame)
+{
+    array_extend(&builder->frame_labels, (size_t)frame + 1);
+    uint32_t *known = &builder->frame_labels.items[frame];
+    if (UNLIKELY(!*known))
+        *known = builder->labeller->frame(builder->labeller->context, names_frame(builder->names, frame)) + 1;
+    return *known - 1;
+}
+
+static void add_row(struct paths *paths, struct builder *builder, const struct tally_row *row)
+{
+    const struct frame_numbers frames = names_of_stack(builder->names, builder->tally->event, row->stack);
+    builder->labels.count = 0;
+    array_push(&builder->labels, label_thread(builder, row->thread));
+    for (size_t i = 0; i < frames.count; i++)
+        array_push(&builder->labels, label_frame(builder, frames.items[i]));
+
+    const size_t count = builder->labels.count;
+    const uint32_t number = intern(&paths->labels, builder->labels.items, count * sizeof(uint32_t));
+    if (number == paths->list.count)
+        array_push(&paths->list, (struct path){.labels = interned(&paths->labels, number), .count = count});
+    struct path *path = &paths->list.items[number];
+    path->weight = add_weights(path->weight, row->weight);
+    path->samples += row->samples;
+}
+
+void paths_build(struct paths *paths, const struct tally *tally, struct names *names,
+                 const struct labeller *labeller)
+{
+    struct builder builder = {.labeller = labeller, .tally = tally, .names = names};
+    array_for_each (row, &tally->rows)
+        add_row(paths, &builder, row);
+    array_deinit(&builder.thread_labels);
+    array_deinit(&builder.frame_labels);
+    array_deinit(&builder.labels);
+}
+
+void paths_deinit(struct paths *paths)
+{
+    array_deinit(&paths->list);
+    interner_deinit(&paths->labels);
+}

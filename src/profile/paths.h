@@ -1,0 +1,39 @@
+/* A tally in an output format's own terms: the format gives each thread and frame a label, and stacks with
+ * the same labels become one path. */
+#pragma once
+
+#include "profile/names.h"
+#include "profile/tally.h"
+
+/* Each is called once for each thread or frame. */
+struct labeller {
+    uint32_t (*thread)(void *context, const struct tally_thread *thread);
+    uint32_t (*frame)(void *context, const struct named_frame *frame);
+    void *context;
+};
+
+struct path {
+    const uint32_t *labels; /* the thread's, then those of at least one frame, root first */
+    size_t count;
+    uint64_t weight, samples;
+};
+
+/* A zeroed one is empty. */
+struct paths {
+    ARRAY(struct path) list; /* in order of first sight; may be sorted */
+    struct interner labels;
+};
+
+void paths_build(struct paths *paths, const struct tally *tally, struct names *names,
+                 const struct labeller *labeller);
+void paths_deinit(struct paths *paths);
+
+/* The first position at which two paths differ, or else the shorter one's last. */
+static inline size_t paths_diverge(const struct path *a, const struct path *b)
+{
+    const size_t last = MIN(a->count, b->count) - 1;
+    size_t position = 0;
+    while (position < last && a->labels[position] == b->labels[position])
+        position++;
+    return position;
+}
