@@ -77,6 +77,9 @@ enum exit_status invocation_misused(const struct invocation *invocation, const c
 enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error);
 
 bool invocation_writes_standard_output(const struct invocation *invocation);
+/* In either case of letters. */
+bool invocation_output_ends_in(const struct invocation *invocation, const char *suffix);
+
 /* sink_open() on -o, or else on standard output. Binary data is refused a terminal. That the output is not
  * the input has been checked before the command runs. */
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,

@@ -104,15 +104,10 @@ static void append_option(struct buffer *out, const struct command_option *optio
 
 static void append_options(struct buffer *out, const struct command *command)
 {
-    const char *title = "";
-    struct option_section section;
-    for (size_t position = 0; options_next_section(command, &position, &section); title = section.title) {
-        if (strcmp(title, section.title) != 0)
-            buffer_printf(out, "\n%s:\n", section.title);
-        for (const struct command_option *option = section.options; option->name; option++) {
-            if (option->help)
-                append_option(out, option);
-        }
+    for (struct option_walk walk = {.command = command}; options_next_listed(&walk);) {
+        if (walk.starts_title)
+            buffer_printf(out, "\n%s:\n", walk.title);
+        append_option(out, walk.option);
     }
 }
 

@@ -56,6 +56,13 @@ bool invocation_writes_standard_output(const struct invocation *invocation)
     return !invocation->output || strcmp(invocation->output, "-") == 0;
 }
 
+bool invocation_output_ends_in(const struct invocation *invocation, const char *suffix)
+{
+    const char *output = invocation->output ? invocation->output : "";
+    return strlen(output) >= strlen(suffix) &&
+           strcasecmp(output + strlen(output) - strlen(suffix), suffix) == 0;
+}
+
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
                             struct error *error)
 {

@@ -61,7 +61,12 @@ static const struct command_option general_options[] = {
     {0},
 };
 
-static const struct option_section shared_sections[] = {
+static const struct {
+    const char *title;
+    unsigned group;
+    const struct command_option *options; /* null for the command's own */
+} sections[] = {
+    {"Options", 0, NULL},
     {"Options", OPTIONS_OUTPUT, output_options},
     {"Options", OPTIONS_WEIGHT, weight_options},
     {"Options", OPTIONS_NAMES, name_options},
@@ -70,17 +75,28 @@ static const struct option_section shared_sections[] = {
     {"Reading the recording", OPTIONS_INPUT, input_options},
 };
 
-bool options_next_section(const struct command *command, size_t *position, struct option_section *section)
+static bool next_option(struct option_walk *walk)
 {
-    if (*position == 0) {
-        ++*position;
-        *section = (struct option_section){"Options", 0, command->options};
-        if (command->options)
-            return true;
+    if (walk->option)
+        walk->option++;
+    while (!walk->option || !walk->option->name) {
+        if (walk->next_section == COUNT_OF(sections))
+            return false;
+        const size_t section = walk->next_section++;
+        walk->title = sections[section].title;
+        walk->group = sections[section].group;
+        if (!walk->group || walk->group & walk->command->groups)
+            walk->option = sections[section].options ? sections[section].options : walk->command->options;
     }
-    while (*position <= COUNT_OF(shared_sections)) {
-        *section = shared_sections[(*position)++ - 1];
-        if (!section->group || section->group & command->groups)
+    return true;
+}
+
+bool options_next_listed(struct option_walk *walk)
+{
+    const char *title = walk->title;
+    while (next_option(walk)) {
+        walk->starts_title = !title || strcmp(title, walk->title) != 0;
+        if (walk->option->help)
             return true;
     }
     return false;
@@ -243,14 +259,11 @@ static const struct command_option *find_option(struct parser *parser, const cha
                                                 unsigned *group)
 {
     struct suggestion suggestion = {.typed = name ? name : ""};
-    struct option_section section;
-    for (size_t position = 0; options_next_section(parser->invocation->command, &position, &section);) {
-        for (const struct command_option *option = section.options; option->name; option++) {
-            *group = section.group;
-            if (name ? equals(option->name, name) : option->letter == letter)
-                return option;
-            suggestion_consider(&suggestion, option->name);
-        }
+    for (struct option_walk walk = {.command = parser->invocation->command}; next_option(&walk);) {
+        *group = walk.group;
+        if (name ? equals(walk.option->name, name) : walk.option->letter == letter)
+            return walk.option;
+        suggestion_consider(&suggestion, walk.option->name);
     }
     if (!name)
         fail(parser->error, "unknown option -%c", letter);

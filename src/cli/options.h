@@ -4,14 +4,18 @@
 #include "cli/command.h"
 #include "cli/values.h"
 
-struct option_section {
-    const char *title;
-    unsigned group; /* enum option_group; zero for those of every command */
-    const struct command_option *options;
+/* Zeroed but for `command`, it stands before the first of that command's options. */
+struct option_walk {
+    const struct command *command;
+    const struct command_option *option;
+    const char *title; /* under which it is listed */
+    bool starts_title;
+    unsigned group; /* enum option_group; zero for the command's own, and for --help */
+    size_t next_section;
 };
 
-/* Steps through the command's own options and then the shared ones that it takes. `*position` starts at 0. */
-bool options_next_section(const struct command *command, size_t *position, struct option_section *section);
+/* Steps through the command's own options, and then the shared ones that it takes. */
+bool options_next_listed(struct option_walk *walk);
 
 /* What the arguments ask for besides the invocation itself. */
 struct parsed_extras {

@@ -161,6 +161,11 @@ bool names_end_marker(struct names *names, const struct event *event, enum stack
     return true;
 }
 
+uint32_t names_unknown_frame(struct names *names)
+{
+    return marker_frame(names, "[unknown]");
+}
+
 struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack)
 {
     const struct stack found = stacks_get(profile_stacks(names->profile), stack);
@@ -174,6 +179,6 @@ struct frame_numbers names_of_stack(struct names *names, const struct event *eve
             array_push(&names->path, frames.items[j]);
     }
     if (!found.depth)
-        array_push(&names->path, marker_frame(names, "[unknown]"));
+        array_push(&names->path, names_unknown_frame(names));
     return (struct frame_numbers){names->path.items, names->path.count};
 }

@@ -50,6 +50,9 @@ const struct named_place *names_of_place(struct names *names, uint32_t place);
  * as for every stack of an event that was recorded without call graphs. */
 bool names_end_marker(struct names *names, const struct event *event, enum stack_end end, uint32_t *frame);
 
+/* [unknown], which stands for a stack without any frame. */
+uint32_t names_unknown_frame(struct names *names);
+
 /* Root first, with the end marker; never empty. Valid until the next call. */
 struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack);
 

@@ -1,0 +1,8 @@
+/* The gzipped protocol buffer that pprof, Pyroscope and Parca read. */
+#pragma once
+
+#include "base/sink.h"
+#include "profile/names.h"
+#include "profile/tally.h"
+
+void pprof_write(const struct tally *tally, struct names *names, struct sink *sink);

@@ -1,0 +1,8 @@
+/* speedscope's own JSON format, with one profile for each thread. */
+#pragma once
+
+#include "base/sink.h"
+#include "profile/names.h"
+#include "profile/tally.h"
+
+void speedscope_write(const struct tally *tally, struct names *names, struct sink *sink);
