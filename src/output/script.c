@@ -43,6 +43,7 @@ struct script *script_create(const struct script_options *options, const struct 
     struct script *script = allocate(1, sizeof *script);
     *script = (struct script){.options = *options, .profile = profile, .names = names, .sink = sink};
     script->tracepoints = tracepoints_create(profile_recording(profile), warnings);
+    tracepoints_use_binaries(script->tracepoints, profile_binaries(profile));
     return script;
 }
 
@@ -340,4 +341,10 @@ bool script_add(void *context, const struct resolved_sample *sample, struct erro
         return true;
     errno = script->sink->write_errno;
     return fail_errno(error, "cannot write %s", script->sink->name);
+}
+
+void script_flush(void *context)
+{
+    const struct script *script = context;
+    sink_flush(script->sink); /* the next sample meets a failure */
 }

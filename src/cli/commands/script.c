@@ -54,6 +54,7 @@ static bool print_samples(const struct invocation *invocation, const struct scri
         return false;
     struct names *names = names_create(profile, &invocation->names, invocation->warnings);
     struct script *script = script_create(options, profile, names, &sink, invocation->warnings);
+    profile_on_pause(profile, script_flush);
     const bool ok = invocation_read(invocation, profile, script_add, script, error);
     script_destroy(script);
     names_destroy(names);

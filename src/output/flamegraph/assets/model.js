@@ -106,9 +106,15 @@ class Profile {
   /* A function's `row` stands for all its forms: called, inlined and inferred. */
   readFunctions(list) {
     const { texts } = this;
-    this.functions = list.map(([name, shortName, binary, kind, isInferred], id) => (
-      { id, key: `${name} ${binary}`, name: texts[name], shortName: texts[shortName], binary: texts[binary], kind, isInferred }
-    ));
+    this.functions = list.map(([name, shortName, binary, kind, isInferred], id) => ({
+      id,
+      kind,
+      isInferred,
+      key: `${name} ${binary}`,
+      name: texts[name],
+      shortName: texts[shortName],
+      binary: texts[binary],
+    }));
     const rows = new Map();
     const oddness = (func) => func.isInferred * 2 + (func.kind === "inline");
     for (const func of this.functions.slice(1)) {

@@ -126,24 +126,24 @@ function goBack() {
   if (key) update({ [key]: "" });
 }
 
-function moveTo(box) {
+function goTo(box) {
   if (box) painter.reveal(box.depth);
   if (box) setCurrent(box, painter.locate(box));
 }
 
 function moveInwards(from) {
   const drawn = (painter.rows[from.depth + 1] || []).filter(({ box }) => box.parent === from);
-  if (drawn.length) moveTo(drawn.reduce((a, b) => (b.width > a.width ? b : a)).box);
+  if (drawn.length) goTo(drawn.reduce((a, b) => (b.width > a.width ? b : a)).box);
 }
 
 function moveSideways(from, step) {
   const row = painter.rows[from.depth].map(({ box }) => box);
-  moveTo(row[row.indexOf(from) + step]);
+  goTo(row[row.indexOf(from) + step]);
 }
 
 const KEY_ACTIONS = new Map(Object.entries({
-  ArrowDown: (box) => (state.flip ? moveTo(box.parent) : moveInwards(box)),
-  ArrowUp: (box) => (state.flip ? moveInwards(box) : moveTo(box.parent)),
+  ArrowDown: (box) => (state.flip ? goTo(box.parent) : moveInwards(box)),
+  ArrowUp: (box) => (state.flip ? moveInwards(box) : goTo(box.parent)),
   ArrowLeft: (box) => moveSideways(box, -1),
   ArrowRight: (box) => moveSideways(box, 1),
   Enter: zoomTo,

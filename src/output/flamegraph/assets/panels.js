@@ -85,7 +85,8 @@ function showTable(profile, { byTotal, isListed, chosen, onPoint, onChoose }) {
     const row = element("tr", "", func === chosen ? "chosen" : "");
     const name = element("td", func.shortName, func.kind);
     name.append(element("small", func.binary));
-    row.append(...[func.ownWeight, func.totalWeight].map((weight) => element("td", percent(weight, profile.chosenWeight))), name);
+    const share = (weight) => element("td", percent(weight, profile.chosenWeight));
+    row.append(share(func.ownWeight), share(func.totalWeight), name);
     row.style.setProperty("--share", percent(func[first], rows[0][first]));
     row.title = func.name;
     row.tabIndex = 0;
@@ -124,6 +125,7 @@ function showTooltip(profile, box, point) {
   tooltip.replaceChildren(...describeBox(profile, box));
   const { offsetWidth, offsetHeight } = tooltip;
   const fitsBelow = point.y + TOOLTIP_GAP + offsetHeight < window.innerHeight;
-  tooltip.style.left = `${Math.max(0, Math.min(point.x + TOOLTIP_GAP, window.innerWidth - offsetWidth - TOOLTIP_GAP))}px`;
+  const left = Math.min(point.x + TOOLTIP_GAP, window.innerWidth - offsetWidth - TOOLTIP_GAP);
+  tooltip.style.left = `${Math.max(0, left)}px`;
   tooltip.style.top = `${Math.max(0, fitsBelow ? point.y + TOOLTIP_GAP : point.y - TOOLTIP_GAP - offsetHeight)}px`;
 }
