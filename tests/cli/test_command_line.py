@@ -1,0 +1,198 @@
+"""Options, filters, messages and exit statuses."""
+import os
+import resource
+import signal
+import subprocess
+
+from support import harness
+from support.harness import UNSPOOL, parse_folded, unspool
+from support.perfdata import Event
+from support.staged import PID, Stage
+
+SECOND = 10**9
+
+
+class CommandLine(harness.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        stage = Stage(cls.folder, ["work"])
+        stage.data.fork(PID, PID, tid=101)
+        stage.data.comm(PID, "helper", tid=101)
+        stage.data.fork(200, PID)
+        # The periods are powers of two, so a total tells which samples passed.
+        for index, (pid, tid) in enumerate([(PID, PID), (PID, 101), (200, 200), (PID, PID), (PID, 101)]):
+            stage.sample("work", pid=pid, tid=tid, cpu=index, time=(10 + index) * SECOND, period=1 << index)
+        stage.write()
+        cls.recording = stage.path
+
+    def total(self, *options):
+        return sum(parse_folded(unspool("folded", self.recording, *options).stdout).values())
+
+    def refuses(self, status, message, *arguments, **options):
+        done = unspool(*arguments, check=False, **options)
+        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
+        self.assertIn(message, done.stderr)
+
+    def test_filters(self):
+        cases = {
+            ("--pid", "200"): 0b00100,
+            ("--pid=100,200",): 0b11111,
+            ("--tid", "101", "--tid", "150-250"): 0b10110,
+            ("--comm", "helper"): 0b10010,
+            ("--comms", "app,other"): 0b01101,
+            ("-C0,3-4",): 0b11001,
+            ("-qC", "1", "-c", "helper"): 0b00010,
+            ("--time", "11,13"): 0b01110,
+            ("--time", ",11.5"): 0b00011,
+            ("--time", "13.000000001,"): 0b10000,
+            ("--time", "10,10.5 14,15"): 0b10001,
+            ("--time", "0%-50%"): 0b00011,
+            ("--time", "50%-100%"): 0b11100,
+            ("--time", "25%/2,25%/4"): 0b11010,
+            ("--weight", "samples"): 5,
+        }
+        for options, expected in cases.items():
+            with self.subTest(options):
+                self.assertEqual(self.total(*options), expected)
+
+    def test_ways_to_name_the_input(self):
+        expected = "app;_start;work 13\nhelper;_start;work 18\n"
+        self.assertEqual(unspool("folded", cwd=self.folder).stdout, expected)
+        self.assertEqual(unspool("folded", "--", self.recording).stdout, expected)
+        with self.recording.open("rb") as recording:
+            self.assertEqual(unspool("folded", "-", stdin=recording).stdout, expected)
+
+    def test_wrong_usage(self):
+        cases = {
+            (): "Usage: unspool COMMAND",
+            ("flodde",): "unknown command 'flodde'",
+            ("reprot",): "did you mean 'report'?",
+            ("flame",): "did you mean 'flamegraph'?",
+            (self.recording,): "did you mean 'unspool report ",
+            ("folded", "--sysrot=x"): "did you mean --sysroot?",
+            ("folded", "-Z"): "unknown option -Z",
+            ("folded", "-i"): "--input needs an argument",
+            ("folded", "--stitch=yes"): "takes no argument",
+            ("folded", "a", "b"): "one recording at a time",
+            ("folded", "-j", "0"): "from 1 to",
+            ("folded", "--max-stack", "9" * 30): "from 1 to",
+            ("folded", "--pid", "5-1"): "not '5-1'",
+            ("folded", "--pid", "\033[2J"): "not '\\x1b[2J'",
+            ("folded", "--time", "5,4"): "not '5,4'",
+            ("folded", "--time", "50%/3"): "not '50%/3'",
+            ("folded", "--weight", "time"): "period or samples",
+            ("folded", "--arch", "vax"): "not 'vax'",
+            ("script", "-F", "comm,sim"): "did you mean 'sym'?",
+            ("report", "--sort", "size"): "not 'size'",
+            ("report", "-g", "sideways"): "not 'sideways'",
+            ("export",): "choose --format",
+            ("flamegraph", "-o", "flame.png"): ".html or .svg",
+        }
+        for arguments, message in cases.items():
+            with self.subTest(arguments):
+                self.refuses(2, message, *arguments, cwd=self.folder)
+
+    def test_failures(self):
+        self.refuses(1, "perf.data: No such file", "report", cwd=self.scratch())
+        self.refuses(1, "5 samples, but none passes", "folded", self.recording, "--pid", "1")
+        self.refuses(1, "cpu-clock", "folded", self.recording, "--event", "cycles")
+        self.refuses(1, "percentages of a stream", "folded", "-", "--time", "10%/1", input="")
+        stage = Stage(self.scratch(), [])
+        self.refuses(1, "has no samples", "script", *stage.write())
+
+    def test_closing_line(self):
+        stage = Stage(self.scratch(), ["main", "work"])
+        for _ in range(3):
+            stage.sample("main", "work")
+        stage.sample("work", whole=False)
+        stage.data.lost(4)
+        arguments = stage.write()
+        lost, closing = unspool("folded", *arguments).stderr.splitlines()[-2:]
+        self.assertIn("4 samples (50.0%) lost", lost)
+        self.assertEqual(
+            closing,
+            "unspool: 4 samples of cpu-clock, weighed in nanoseconds: "
+            "75.0% of stacks complete, 25.0% incomplete; see 'unspool doctor'",
+        )
+        self.assertEqual(unspool("folded", "-q", *arguments).stderr, "")
+
+    def test_events_are_never_summed(self):
+        events = [Event("dummy:u", config=9), Event("unused", config=3), Event("faults", config=2), Event()]
+        stage = Stage(self.scratch(), ["work"], *events)
+        stage.sample("work", event=events[3], period=100, whole=False)
+        stage.sample("work", event=events[0], period=10)
+        stage.sample("work", event=events[2], period=3)
+        arguments = stage.write()
+        done = unspool("folded", *arguments)
+        self.assertEqual(done.stdout, "app;_start;work 3\n")
+        self.assertIn("showing only faults; --event chooses another: cpu-clock, dummy:u", done.stderr)
+        self.assertIn("1 sample of faults, weighed in events: 100% of stacks complete;", done.stderr)
+        self.assertEqual(
+            unspool("folded", "-e", "cpu-clock", *arguments).stdout, "app;[incomplete];work 100\n"
+        )
+
+    def test_the_input_is_never_overwritten(self):
+        before = self.recording.read_bytes()
+        link = self.scratch() / "link"
+        link.symlink_to(self.recording)
+        for command in ("folded", "script", "report", "flamegraph"):
+            self.refuses(1, "will not write over the input", command, self.recording, "-o", link)
+        with self.recording.open("ab") as output:
+            done = subprocess.run([UNSPOOL, "script", self.recording], stdout=output, stderr=subprocess.PIPE)
+        self.assertEqual((done.returncode, self.recording.read_bytes()), (1, before))
+
+    def test_a_failed_write_is_a_message(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open(writer, "wb") as closed, open("/dev/full", "wb") as full:
+            for output, cause in ((closed, "Broken pipe"), (full, "No space left on device")):
+                for command in ("script", "folded", "report", "flamegraph", "--help"):
+                    done = subprocess.run(
+                        [UNSPOOL, command], cwd=self.folder, stdout=output, stderr=subprocess.PIPE
+                    )
+                    self.assertEqual(done.returncode, 1)
+                    self.assertIn(f"cannot write standard output: {cause}", done.stderr.decode())
+
+    def test_a_failed_write_keeps_the_old_file(self):
+        def limit_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        output = self.scratch() / "flame.html"
+        output.write_text("old")
+        self.refuses(1, "File too large", "flamegraph", self.recording, "-o", output, preexec_fn=limit_files)
+        self.assertEqual([path.read_text() for path in output.parent.iterdir()], ["old"])
+
+    def stream(self, stage):
+        """`script`, once it has printed the first sample of a stream that is still open."""
+        stage.sample("main")
+        for _ in range(3):
+            stage.data.round()
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        process = subprocess.Popen(
+            [UNSPOOL, "script", "-"], **pipes, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        )
+        self.addCleanup(process.kill)
+        process.stdin.write(stage.data.pipe_bytes())
+        process.stdin.flush()
+        stage.data.records.clear()
+        self.assertIn(b"cpu-clock", process.stdout.readline())
+        return process
+
+    def test_the_first_interrupt_lets_a_stream_end(self):
+        process = self.stream(Stage(self.scratch(), ["main"]))
+        process.send_signal(signal.SIGINT)
+        self.assertIn(b"1 sample: 100% of stacks complete", process.communicate(timeout=60)[1])
+
+    def test_a_file_that_shrinks_is_named(self):
+        stage = Stage(self.scratch(), ["main", "work"])
+        process = self.stream(stage)
+        os.truncate(stage.program, 0)
+        stage.sample("main", "work")
+        errors = process.communicate(b"".join(stage.data.records), timeout=60)[1]
+        self.assertEqual(process.returncode, 1)
+        self.assertIn(f"{stage.program} shrank", errors.decode())
+
+
+if __name__ == "__main__":
+    harness.main()
