@@ -4,6 +4,7 @@ set(CMAKE_SYSTEM_NAME Linux)
 string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR ${TRIPLE})
 set(CMAKE_C_COMPILER ${TRIPLE}-gcc)
 set(CMAKE_SYSROOT ${ROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TRIPLE MUSL_TRIPLE ROOT)
 
 # Debian's cross compilers put their own C library ahead of any sysroot, so every folder is named here.

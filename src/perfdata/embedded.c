@@ -7,7 +7,8 @@
 static const uint8_t signature[8] = "UNSPOOL";
 
 enum {
-    INNER_PID_SIZE = 16
+    INNER_PID_SIZE = 16,
+    LEAST_RECORD_SIZE = 80, /* perf 7.3 warns of a shorter record of this type */
 };
 
 void embedded_encode(const struct embedded *embedded, struct buffer *record)
@@ -25,6 +26,7 @@ void embedded_encode(const struct embedded *embedded, struct buffer *record)
         buffer_append_u32(record, (uint32_t)embedded->bytes.size);
         buffer_append(record, embedded->bytes.data, embedded->bytes.size);
     }
+    buffer_fill(record, 0, LEAST_RECORD_SIZE - MIN(record->size, LEAST_RECORD_SIZE));
     record_end(record);
 }
 

@@ -7,7 +7,7 @@
 #include <getopt.h>
 
 enum {
-    DEFAULT_COMPRESSION_LEVEL = 1,
+    DEFAULT_COMPRESSION_LEVEL = 3,
     MAX_COMPRESSION_LEVEL = 22,
     MAX_SNAPSHOT_SIZE = 65528, /* the kernel's limit */
     MAX_RING_SIZE = 1 << 30,

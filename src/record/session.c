@@ -40,7 +40,8 @@ static bool write_prologue(struct session *session, struct warnings *warnings, s
     writer_flush(session->writer);
     if (writer_is_full(session->writer))
         return fail(error, "--max-size leaves no room for samples after the description of the machine");
-    return destination_write(&session->destination, error);
+    return destination_write(&session->destination, error) &&
+           destination_publish(&session->destination, error);
 }
 
 bool session_init(struct session *session, const struct record_options *options, struct warnings *warnings,
@@ -115,9 +116,7 @@ bool session_record(struct session *session, struct error *error)
 {
     if (!samples_command(session->options))
         counters_start(&session->counters);
-    /* In this order, a mistyped command leaves an earlier recording where it is. */
-    if ((session->child.pid && !child_release(&session->child, error)) ||
-        !destination_publish(&session->destination, error))
+    if (session->child.pid && !child_release(&session->child, error))
         return false;
     const bool is_written = copy_until_over(session, error);
     counters_stop(&session->counters);
@@ -142,14 +141,14 @@ int session_end_command(struct session *session)
 {
     struct child *child = &session->child;
     if (!child->pid || child->is_waiting)
-        return 0;
+        return child->exit_status;
     const bool is_terminated = !await_command(session, session->stop_signal == SIGINT ? GRACE : 0);
     if (is_terminated) {
         kill(child->pid, SIGTERM);
         if (!await_command(session, -1))
             return 0;
     }
-    const int status = child_exit_status(child);
+    const int status = child->exit_status;
     const bool was_stopped = (session->stop_signal && status == STATUS_SIGNAL_BASE + session->stop_signal) ||
                              (is_terminated && status == STATUS_SIGNAL_BASE + SIGTERM);
     return was_stopped ? 0 : status;

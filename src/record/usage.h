@@ -21,7 +21,7 @@
     OPTION("call-graph", 0, "fp|dwarf[,SIZE]", "how to take stacks (default: dwarf,32768)") \
     OPTION("frame-pointers", 'g', NULL, "the same as --call-graph fp")                      \
     OPTION("mmap-pages", 'm', "N", "each ring buffer's pages, or a size such as 4M")        \
-    OPTION("compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 1)")        \
+    OPTION("compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 3)")        \
     OPTION("output", 'o', "FILE", "where to write; - streams (default: perf.data)")         \
     OPTION("max-size", 0, "SIZE", "stop before the output outgrows SIZE, such as 20M")      \
     OPTION("quiet", 'q', NULL, "print only errors and lost samples")

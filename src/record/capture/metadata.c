@@ -9,6 +9,7 @@
 enum {
     MAX_COMMAND_LINE_SIZE = 32 << 10, /* it must fit one record */
     CLOCK_DATA_VERSION = 1,
+    UPDATE_OF_NAME = 2,
 };
 
 static void append_string(struct buffer *payload, const char *string)
@@ -102,6 +103,21 @@ static void add_clock(struct writer *writer)
     add_feature(writer, FEATURE_CLOCK_DATA, &payload);
 }
 
+/* From a pipe, perf 6.1 takes the names of events only in this form. */
+static void add_event_names(struct writer *writer, const struct plan *plan)
+{
+    struct buffer record = {0};
+    for (size_t event = 0; event < plan->events.count; event++) {
+        record_begin(&record, RECORD_EVENT_UPDATE, 0);
+        buffer_append_u64(&record, UPDATE_OF_NAME);
+        buffer_append_u64(&record, recorded_id(event));
+        buffer_append(&record, plan->events.items[event].name, sizeof plan->events.items[event].name);
+        record_end(&record);
+        writer_add_record(writer, buffer_span(&record));
+    }
+    buffer_deinit(&record);
+}
+
 void metadata_write(struct writer *writer, const struct record_options *options, const struct plan *plan)
 {
     struct utsname system = {0};
@@ -117,4 +133,5 @@ void metadata_write(struct writer *writer, const struct record_options *options,
     add_events(writer, options, plan);
     if (plan->tracker.use_clockid)
         add_clock(writer);
+    add_event_names(writer, plan);
 }

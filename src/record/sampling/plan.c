@@ -227,7 +227,7 @@ static bool fall_back(const struct planner *planner, struct event_choice *choice
 
 static bool plan_event(const struct planner *planner, struct event_choice choice, struct error *error)
 {
-    struct planned_event event;
+    struct planned_event event = {0};
     for (;;) {
         event.attr = describe_sampling(planner, &choice);
         snprintf(event.name, sizeof event.name, "%s%s%s%s%.*s", choice.name,

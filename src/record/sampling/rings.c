@@ -14,6 +14,7 @@ enum {
     MOST_FOR_ALL = 256 << 20,
     SHARE_OF_MEMORY = 32,
     WAKE_UPS_PER_FILL = 4,
+    RELEASE_STEP = 32 << 10, /* the kernel reads the tail for each record: writing it as often is slow */
 };
 
 static size_t choose_size(const struct plan *plan)
@@ -127,21 +128,30 @@ static struct span record_at(const struct ring *ring, uint64_t position, struct 
     return buffer_span(joined);
 }
 
+static bool drain_ring(struct rings *rings, size_t index, record_handler *handler, void *context)
+{
+    const struct ring *ring = &rings->each.items[index];
+    const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    const uint64_t start = ring->control->data_tail;
+    /* A 32-bit kernel counts in 32 bits, which snapshots exhaust within minutes. */
+    const uint64_t end = start + (uint32_t)(head - start);
+    for (uint64_t tail = start, released = start; tail < end;) {
+        const struct span record = record_at(ring, tail, &rings->joined);
+        if (record.size)
+            handler(context, index, record);
+        tail = record.size ? tail + record.size : end;
+        if (tail >= end || tail - released >= RELEASE_STEP) {
+            __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+            released = tail;
+        }
+    }
+    return end > start;
+}
+
 bool rings_drain(struct rings *rings, record_handler *handler, void *context)
 {
     bool had_records = false;
-    for (size_t index = 0; index < rings->each.count; index++) {
-        const struct ring *ring = &rings->each.items[index];
-        const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-        /* A 32-bit kernel counts in 32 bits, which snapshots exhaust within minutes. */
-        for (uint64_t tail = ring->control->data_tail; (uint32_t)(head - tail);) {
-            const struct span record = record_at(ring, tail, &rings->joined);
-            if (record.size)
-                handler(context, index, record);
-            tail = record.size ? tail + record.size : head;
-            __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
-            had_records = true;
-        }
-    }
+    for (size_t index = 0; index < rings->each.count; index++)
+        had_records |= drain_ring(rings, index, handler, context);
     return had_records;
 }

@@ -1,26 +1,62 @@
 #include "record/system/child.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Why exec would fail, as far as that shows without trying; zero if it would not. */
+static int foresee_failure(const char *name)
+{
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 ? 0 : errno;
+    const char *folders = getenv("PATH");
+    if (!folders)
+        return 0;
+    int cause = ENOENT;
+    do {
+        const int length = (int)strcspn(folders, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", length, folders, length ? "/" : "", name);
+        if (access(path, X_OK) == 0)
+            return 0;
+        cause = errno == EACCES && access(path, F_OK) == 0 ? EACCES : cause;
+        folders += length;
+    } while (*folders++);
+    return cause;
+}
+
+static int status_for(int cause)
+{
+    return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
 
 static _Noreturn void wait_and_execute(int channel, char *const *arguments, bool keeps_off_output)
 {
     char go;
     if (read(channel, &go, 1) != 1)
-        _exit(STATUS_CANNOT_EXECUTE);
+        _exit(0);
     if (keeps_off_output)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     execvp(arguments[0], arguments);
     const int cause = errno;
     send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
-    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
+    _exit(status_for(cause));
 }
 
 bool child_prepare(struct child *child, char *const *arguments, bool keeps_off_output, struct error *error)
 {
+    /* Now, so that a mistyped command does not push an earlier recording aside. */
+    errno = foresee_failure(arguments[0]);
+    if (errno) {
+        *child = (struct child){.has_ended = true, .exit_status = status_for(errno)};
+        return fail_errno(error, "cannot run %s", arguments[0]);
+    }
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_errno(error, "cannot start %s", arguments[0]);
@@ -48,8 +84,11 @@ static void close_channel(struct child *child)
 
 static void reap(struct child *child, int flags)
 {
-    if (child->pid && !child->has_ended)
-        child->has_ended = waitpid(child->pid, &child->wait_status, flags) == child->pid;
+    int status;
+    if (!child->pid || child->has_ended || waitpid(child->pid, &status, flags) != child->pid)
+        return;
+    child->has_ended = true;
+    child->exit_status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 bool child_release(struct child *child, struct error *error)
@@ -77,10 +116,4 @@ bool child_has_ended(struct child *child)
 {
     reap(child, WNOHANG);
     return child->has_ended;
-}
-
-int child_exit_status(const struct child *child)
-{
-    return WIFSIGNALED(child->wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(child->wait_status)
-                                           : WEXITSTATUS(child->wait_status);
 }

@@ -18,7 +18,7 @@ struct child {
     const char *name;
     int channel; /* a byte on it releases the child; exec closes it, or else errno comes back */
     bool is_waiting, has_ended;
-    int wait_status;
+    int exit_status; /* as a shell would give it */
 };
 
 /* With `keeps_off_output`, what it prints to standard output goes to standard error. */
@@ -30,5 +30,3 @@ void child_deinit(struct child *child);
 
 /* Does not wait. */
 bool child_has_ended(struct child *child);
-/* The status that a shell would give. */
-int child_exit_status(const struct child *child);
