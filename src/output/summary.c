@@ -52,8 +52,7 @@ void summary_append_totals(struct buffer *out, const struct tally *tally)
         buffer_append_string(out, "; the recording was cut short");
 }
 
-/* Rounding never turns "some" into none or all. */
-static void append_share(struct buffer *out, uint64_t part, uint64_t whole)
+void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole)
 {
     const double percent = percent_of(part, whole);
     if (part == 0 || part == whole)
@@ -71,7 +70,7 @@ void summary_append_quality(struct buffer *out, const struct profile_summary *su
         buffer_append_string(out, "no user call stacks were recorded");
         return;
     }
-    append_share(out, ends[END_ROOT], summary->samples);
+    summary_append_share(out, ends[END_ROOT], summary->samples);
     buffer_append_string(out, " of stacks complete");
     const struct {
         uint64_t count;
@@ -85,7 +84,7 @@ void summary_append_quality(struct buffer *out, const struct profile_summary *su
     for (size_t i = 0; i < COUNT_OF(shares); i++) {
         if (shares[i].count) {
             buffer_append_string(out, ", ");
-            append_share(out, shares[i].count, summary->samples);
+            summary_append_share(out, shares[i].count, summary->samples);
             buffer_printf(out, " %s", shares[i].words);
         }
     }

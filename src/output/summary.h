@@ -13,6 +13,8 @@ void summary_append_samples(struct buffer *out, uint64_t count);
 void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight);
 /* "1,200 samples of cpu-clock, 1.20 s in all; 3 lost" */
 void summary_append_totals(struct buffer *out, const struct tally *tally);
+/* "12.5%". Rounding never turns some into none or all. */
+void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole);
 /* "98.2% of stacks complete, 1.8% truncated" */
 void summary_append_quality(struct buffer *out, const struct profile_summary *summary);
 /* The names of the events that the tally leaves out, with commas. */

@@ -37,8 +37,8 @@ class Help(harness.TestCase):
 
     def test_bash_completion(self):
         def offers(*words):
-            script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _unspool "$1" "${@: -1}" "${@: -2:1}"'
-            show = 'echo "${COMPREPLY[@]}"'
+            script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))'
+            show = '_unspool "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
             done = run(
                 "bash", "-c", f"{script}; {show}", SHARE / "unspool", "unspool", *words, cwd=self.folder
             )

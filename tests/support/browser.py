@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 FLAGS = """--headless --disable-gpu --no-first-run --remote-debugging-pipe --hide-scrollbars --disable-sync
-    --disable-background-networking --disable-component-update --disable-quic --allow-file-access-from-files""".split()
+    --disable-background-networking --disable-component-update --disable-quic""".split()
 NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
