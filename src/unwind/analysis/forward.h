@@ -1,0 +1,17 @@
+/* Finds a rule by following the code onward: to a return, to a tail call, or to a call that a table
+ * describes. Every table is true at a call, so that last case carries a table's truth into prologues. */
+#pragma once
+
+#include "unwind/analysis/explorer.h"
+#include "unwind/rule.h"
+
+struct forward_query {
+    struct position at;
+    bool is_return_address;
+    uint8_t it_state, holds; /* as in struct path */
+    bool uses_tables;
+    uint64_t function_end; /* zero if unknown */
+};
+
+enum confidence analyse_forward(struct explorer *explorer, const struct code *code,
+                                const struct forward_query *query, struct rule *rule);

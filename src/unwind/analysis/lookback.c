@@ -1,0 +1,105 @@
+#include "unwind/analysis/lookback.h"
+
+#include "unwind/analysis/explorer.h"
+
+enum {
+    FIRST_WIDE_THUMB_PREFIX = 0xe800,
+    MAX_PREFIX_RUN = 256,
+    DIRECT_X86_CALL = 5,
+    LONGEST_X86_CALL = 7, /* without prefixes, which a shorter reading leaves out */
+    IT_BLOCK_LENGTH = 4,
+    EPILOGUE_REACH = 8,
+    CONSTANT_REACH = 6,
+};
+
+/* A halfword that cannot begin a 32-bit instruction ends an instruction. Those after it pair up. */
+static bool is_thumb_boundary(const struct code *code, uint64_t address)
+{
+    uint64_t run = 0, halfword;
+    while (run < MAX_PREFIX_RUN && code_read(code, address - 2 * (run + 1), 2, &halfword) &&
+           halfword >= FIRST_WIDE_THUMB_PREFIX)
+        run++;
+    return run % 2 == 0;
+}
+
+static bool decode_ending_at(const struct code *code, struct position end, unsigned size,
+                             struct instruction *instruction)
+{
+    return code_decode(code, (struct position){end.address - size, end.isa}, instruction) &&
+           instruction->size == size;
+}
+
+bool step_back(const struct code *code, struct position *at, struct instruction *instruction)
+{
+    if (at->isa == ISA_X86_64)
+        return false;
+    const unsigned size = at->isa == ISA_THUMB && is_thumb_boundary(code, at->address - 2) ? 2 : 4;
+    if (!decode_ending_at(code, *at, size, instruction))
+        return false;
+    at->address -= size;
+    return true;
+}
+
+static bool is_call_ending_at(const struct code *code, struct position end, unsigned size,
+                              struct instruction *call)
+{
+    return decode_ending_at(code, end, size, call) && is_call(call);
+}
+
+bool find_call_before(const struct code *code, struct position return_address, struct instruction *call)
+{
+    if (return_address.isa != ISA_X86_64)
+        return return_address.address % (return_address.isa == ISA_THUMB ? 2 : 4) == 0 &&
+               (is_call_ending_at(code, return_address, 4, call) ||
+                is_call_ending_at(code, return_address, 2, call));
+    if (is_call_ending_at(code, return_address, DIRECT_X86_CALL, call))
+        return true;
+    for (unsigned size = 2; size <= LONGEST_X86_CALL; size++)
+        if (is_call_ending_at(code, return_address, size, call))
+            return true;
+    return false;
+}
+
+uint8_t find_it_state(const struct code *code, struct position at)
+{
+    struct instruction instruction;
+    for (int passed = 0;
+         at.isa == ISA_THUMB && passed < IT_BLOCK_LENGTH && step_back(code, &at, &instruction); passed++) {
+        uint8_t state = instruction.it_state;
+        if (!state)
+            continue;
+        while (passed--)
+            state = it_state_advance(state);
+        return state;
+    }
+    return 0;
+}
+
+bool follows_epilogue(const struct code *code, struct position at)
+{
+    struct instruction instruction;
+    for (int passed = 0;
+         passed < EPILOGUE_REACH && step_back(code, &at, &instruction) && instruction.flow == FLOW_NEXT;
+         passed++) {
+        const int32_t change = sp_change(code, &instruction);
+        if (change)
+            return change > 0;
+    }
+    return false;
+}
+
+void recall_constants(const struct code *code, struct position at, struct machine *machine)
+{
+    struct instruction before[CONSTANT_REACH];
+    size_t count = 0;
+    while (count < CONSTANT_REACH && step_back(code, &at, &before[count]) &&
+           before[count].flow == FLOW_NEXT && before[count].condition == CONDITION_ALWAYS)
+        count++;
+    struct machine past;
+    machine_init(&past);
+    while (count)
+        machine_execute(&past, code, &before[--count]);
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+        if (value_is_based_on(past.registers[number], REGISTER_ZERO))
+            machine->registers[number] = past.registers[number];
+}

@@ -1,0 +1,20 @@
+/* What the instructions just before an address tell. */
+#pragma once
+
+#include "unwind/analysis/machine.h"
+
+/* Moves `at` to the instruction before it. Always false on x86-64, whose code cannot be read backwards. */
+bool step_back(const struct code *code, struct position *at, struct instruction *instruction);
+
+/* The call that ends just before `return_address`, if there is one. */
+bool find_call_before(const struct code *code, struct position return_address, struct instruction *call);
+
+/* Thumb: what is left of the IT block that `at` lies in, or zero. The processor's own state is not sampled.
+ */
+uint8_t find_it_state(const struct code *code, struct position at);
+
+/* Whether the straight run of instructions that leads to `at` has released stack. */
+bool follows_epilogue(const struct code *code, struct position at);
+
+/* Gives `machine` the constants that the last few instructions have left in registers. */
+void recall_constants(const struct code *code, struct position at, struct machine *machine);

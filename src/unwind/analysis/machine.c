@@ -1,0 +1,170 @@
+#include "unwind/analysis/machine.h"
+
+#include "base/cursor.h"
+#include "unwind/rule.h"
+
+static const struct value unknown = {0};
+
+static bool is_constant(struct value value)
+{
+    return value_is_based_on(value, REGISTER_ZERO);
+}
+
+struct value value_add(const struct code *code, struct value value, int64_t addend)
+{
+    const uint64_t sum = (uint64_t)value.offset + (uint64_t)addend;
+    const int64_t offset = sign_extend(sum, code->architecture->word_size * 8U);
+    if (offset == value.offset)
+        return value;
+    if (value.kind != VALUE_SUM || !fits_offset(offset))
+        return unknown;
+    value.offset = (int32_t)offset;
+    return value;
+}
+
+uint64_t value_constant(const struct code *code, struct value value)
+{
+    return code->architecture->word_size == 4 ? (uint32_t)value.offset : (uint64_t)value.offset;
+}
+
+static struct value constant(const struct code *code, uint64_t number)
+{
+    return value_add(code, value_initial(REGISTER_ZERO), (int64_t)number);
+}
+
+void machine_init(struct machine *machine)
+{
+    for (unsigned number = 0; number < REGISTER_SLOTS; number++)
+        machine->registers[number] =
+            number < GENERAL_REGISTERS || number == REGISTER_ZERO ? value_initial(number) : unknown;
+    machine->slot_count = 0;
+}
+
+static size_t find_slot(const struct machine *machine, struct value address)
+{
+    size_t index = 0;
+    while (index < machine->slot_count && !value_equals(machine->slots[index].address, address))
+        index++;
+    return index;
+}
+
+struct value machine_load(const struct machine *machine, const struct code *code, struct value address)
+{
+    if (address.kind != VALUE_SUM)
+        return unknown;
+    const size_t index = find_slot(machine, address);
+    if (index < machine->slot_count)
+        return machine->slots[index].content;
+    uint64_t literal;
+    if (is_constant(address) &&
+        code_read(code, value_constant(code, address), code->architecture->word_size, &literal))
+        return constant(code, literal);
+    if (address.base == code->architecture->sp && address.offset < 0)
+        return unknown; /* it was free stack, so whatever is there came by a store that was not followed */
+    return (struct value){VALUE_LOADED, address.base, address.offset};
+}
+
+static void store(struct machine *machine, const struct architecture *architecture, struct value address,
+                  struct value content)
+{
+    if (address.kind != VALUE_SUM ||
+        (address.base != architecture->sp && !register_in(architecture->frame_pointers, address.base)))
+        return;
+    const size_t index = find_slot(machine, address);
+    if (index == machine->slot_count) {
+        /* Only a saved register is worth one of the few slots. */
+        const uint32_t worth = architecture->callee_saved | architecture->frame_bases;
+        const bool is_saved_register = content.kind == VALUE_SUM && content.offset == 0 &&
+                                       (register_in(worth, content.base) || content.base == architecture->lr);
+        if (!is_saved_register || index == MACHINE_SLOTS)
+            return;
+        machine->slot_count++;
+    }
+    machine->slots[index] = (struct slot){address, content};
+}
+
+static struct value add_registers(const struct code *code, const struct effect *effect, struct value base,
+                                  struct value other)
+{
+    if (is_constant(other)) {
+        const uint64_t amount = (uint64_t)other.offset << (effect->constant & 63);
+        return value_add(code, base, (int64_t)(effect->operation == OP_SUBTRACT ? -amount : amount));
+    }
+    if (is_constant(base) && effect->operation == OP_ADD && effect->constant == 0 && other.kind == VALUE_SUM)
+        return value_add(code, other, base.offset);
+    return unknown;
+}
+
+static struct value insert_16(const struct code *code, const struct effect *effect, struct value value)
+{
+    const unsigned shift = effect->other & 63U;
+    const uint64_t kept = (uint64_t)value.offset & ~(UINT64_C(0xffff) << shift);
+    return is_constant(value) ? constant(code, kept | ((uint64_t)effect->constant & 0xffff) << shift)
+                              : unknown;
+}
+
+static void forget(struct machine *machine, uint32_t registers)
+{
+    for (; registers; registers &= registers - 1)
+        machine->registers[__builtin_ctz(registers)] = unknown;
+}
+
+void machine_execute(struct machine *machine, const struct code *code, const struct instruction *instruction)
+{
+    struct value *registers = machine->registers;
+    registers[REGISTER_TARGET] = unknown;
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        struct value result = registers[effect->value];
+        switch (effect->operation) {
+        case OP_ADD_CONSTANT:
+            result = value_add(code, registers[effect->base], effect->constant);
+            break;
+        case OP_ADD:
+        case OP_SUBTRACT:
+            result = add_registers(code, effect, registers[effect->base], registers[effect->other]);
+            break;
+        case OP_INSERT_16:
+            result = insert_16(code, effect, result);
+            break;
+        case OP_LOAD:
+            result = machine_load(machine, code, value_add(code, registers[effect->base], effect->constant));
+            break;
+        default:
+            store(machine, code->architecture, value_add(code, registers[effect->base], effect->constant),
+                  result);
+        }
+        if (effect->value < REGISTER_ZERO)
+            registers[effect->value] = result;
+    }
+    forget(machine, instruction->clobbered);
+}
+
+void machine_return_from_call(struct machine *machine, const struct architecture *architecture)
+{
+    forget(machine, ~(architecture->callee_saved | REGISTER_BIT(architecture->sp)));
+}
+
+const struct slot *machine_find_saved(const struct machine *machine, unsigned number)
+{
+    for (size_t i = 0; i < machine->slot_count; i++)
+        if (value_equals(machine->slots[i].content, value_initial(number)))
+            return &machine->slots[i];
+    return NULL;
+}
+
+int32_t sp_change(const struct code *code, const struct instruction *instruction)
+{
+    if (!register_in(written_registers(instruction), code->architecture->sp))
+        return 0;
+    struct machine machine;
+    machine_init(&machine);
+    machine_execute(&machine, code, instruction);
+    return machine_sp_change(&machine, code->architecture);
+}
+
+bool machine_is_exiting(const struct machine *machine, const struct architecture *architecture)
+{
+    const struct value number = machine->registers[architecture->system_call_register];
+    return is_constant(number) && number.offset == architecture->thread_exit_call;
+}

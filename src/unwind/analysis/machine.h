@@ -1,0 +1,73 @@
+/* Runs instructions on symbols instead of numbers: each value is told in terms of the registers and memory as
+ * they were when the run began. */
+#pragma once
+
+#include "unwind/analysis/code.h"
+
+enum value_kind {
+    VALUE_UNKNOWN,
+    VALUE_SUM,    /* the initial `base` + offset; a constant if that is REGISTER_ZERO */
+    VALUE_LOADED, /* the word that was initially at that sum */
+};
+
+struct value {
+    uint16_t kind; /* enum value_kind */
+    uint16_t base;
+    int32_t offset;
+};
+
+enum {
+    MACHINE_SLOTS = 28, /* more than any prologue saves */
+};
+
+/* A word that the run has written to the stack. */
+struct slot {
+    struct value address, content;
+};
+
+struct machine {
+    struct value registers[REGISTER_SLOTS];
+    size_t slot_count;
+    struct slot slots[MACHINE_SLOTS];
+};
+
+static inline struct value value_initial(unsigned number)
+{
+    return (struct value){VALUE_SUM, (uint16_t)number, 0};
+}
+
+static inline bool value_is_based_on(struct value value, unsigned number)
+{
+    return value.kind == VALUE_SUM && value.base == number;
+}
+
+static inline bool value_equals(struct value a, struct value b)
+{
+    return a.kind != VALUE_UNKNOWN && a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+/* How far sp is known to lie above its initial value; zero where that is not known. */
+static inline int32_t machine_sp_change(const struct machine *machine,
+                                        const struct architecture *architecture)
+{
+    const struct value sp = machine->registers[architecture->sp];
+    return value_is_based_on(sp, architecture->sp) ? sp.offset : 0;
+}
+
+struct value value_add(const struct code *code, struct value value, int64_t addend);
+/* The number that a constant stands for. */
+uint64_t value_constant(const struct code *code, struct value value);
+
+void machine_init(struct machine *machine);
+void machine_execute(struct machine *machine, const struct code *code, const struct instruction *instruction);
+/* What is left once a callee has returned. */
+void machine_return_from_call(struct machine *machine, const struct architecture *architecture);
+
+struct value machine_load(const struct machine *machine, const struct code *code, struct value address);
+/* The first slot that holds the initial value of a register, or null. */
+const struct slot *machine_find_saved(const struct machine *machine, unsigned number);
+
+/* machine_sp_change() of one instruction. */
+int32_t sp_change(const struct code *code, const struct instruction *instruction);
+/* Whether a system call made now would end the thread. */
+bool machine_is_exiting(const struct machine *machine, const struct architecture *architecture);

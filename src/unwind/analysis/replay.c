@@ -1,0 +1,190 @@
+#include "unwind/analysis/replay.h"
+
+#include "unwind/analysis/function_starts.h"
+
+enum {
+    BUDGET = 16384,
+    BUDGET_OF_ALL_STARTS = 4 * BUDGET,
+    MAX_FUNCTIONS_TRIED = 3,
+    MAX_DISTANCE_PAST_GOAL = 64 << 10,
+};
+
+static bool is_linked(const struct machine *machine, const struct code *code)
+{
+    const struct architecture *architecture = code->architecture;
+    const struct record_layout *record = &architecture->record;
+    const struct value fp = machine->registers[record->pointer];
+    if (!value_is_based_on(fp, architecture->sp))
+        return false;
+    const struct value saved_fp = machine_load(machine, code, value_add(code, fp, record->saved_pointer));
+    const struct value saved_return =
+        machine_load(machine, code, value_add(code, fp, record->return_address));
+    const struct value return_address = has_link_register(architecture)
+                                            ? value_initial(architecture->lr)
+                                            : (struct value){VALUE_LOADED, architecture->sp, 0};
+    return value_equals(saved_fp, value_initial(record->pointer)) &&
+           value_equals(saved_return, return_address);
+}
+
+bool replayed_is_linked(const struct replayed *replayed, const struct code *code)
+{
+    return replayed->confidence != CONFIDENCE_NONE && is_linked(&replayed->machine, code);
+}
+
+/* Where the initial value of a register has been saved, within the part of the frame that still stands. */
+static const struct slot *find_in_frame(const struct machine *machine,
+                                        const struct architecture *architecture, unsigned number)
+{
+    const struct slot *slot = machine_find_saved(machine, number);
+    const struct value sp = machine->registers[architecture->sp];
+    if (!slot || slot->address.base != architecture->sp || slot->address.offset >= 0)
+        return NULL;
+    return value_is_based_on(sp, architecture->sp) && slot->address.offset < sp.offset ? NULL : slot;
+}
+
+/* What no function does, so that the path did not begin at the start of one, or has left it. */
+static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
+{
+    const struct architecture *architecture = explorer->code->architecture;
+    const struct instruction *instruction = &explorer->instruction;
+    const struct machine *machine = &explorer->path.machine;
+    const struct value sp = machine->registers[architecture->sp];
+    if (machine_sp_change(machine, architecture) > 0)
+        return true;
+    if (has_link_register(architecture)) {
+        if (is_call(instruction))
+            return !find_in_frame(machine, architecture, architecture->lr);
+        return explorer->path.is_doubtful && saves_link_register(architecture, instruction) &&
+               register_in(written_registers(instruction), architecture->sp) &&
+               !value_equals(machine->registers[architecture->lr], value_initial(architecture->lr));
+    }
+    /* Compilers skip the alignment only for callees that they know. */
+    return !start_is_sure && is_call(instruction) && value_is_based_on(sp, architecture->sp) &&
+           ((int64_t)sp.offset - architecture->word_size) % architecture->call_alignment;
+}
+
+static void answer(const struct path *path, enum confidence confidence, struct replayed *replayed)
+{
+    if (confidence <= replayed->confidence)
+        return;
+    replayed->confidence = confidence;
+    replayed->crossed_call = path->is_doubtful;
+    replayed->machine = path->machine;
+}
+
+static void replay_from(struct explorer *explorer, const struct code *code, uint64_t start,
+                        const struct replay_query *query, struct replayed *replayed)
+{
+    const struct path *path = &explorer->path;
+    const struct instruction *instruction = &explorer->instruction;
+    const uint64_t goal = query->goal.address;
+    const bool start_is_sure = query->start != 0,
+               stops_when_linked = query->stops_when_linked && start_is_sure;
+    replayed->confidence = CONFIDENCE_NONE;
+    replayed->start = start;
+
+    explorer_start(explorer, code, (struct position){start, query->goal.isa}, BUDGET);
+    while (explorer_next(explorer)) {
+        const uint64_t address = path->at.address;
+        if (address > goal + MAX_DISTANCE_PAST_GOAL || address < start ||
+            is_impossible(explorer, start_is_sure))
+            continue;
+        if (query->is_return_address ? is_call(instruction) && address + instruction->size == goal
+                                     : address == goal) {
+            if (!start_is_sure && !path->had_frame) /* any block would do as the start of such a function */
+                continue;
+            answer(path, CONFIDENCE_LIKELY, replayed);
+            return;
+        }
+        if (stops_when_linked && is_linked(&path->machine, code)) {
+            answer(path, CONFIDENCE_GUESS, replayed);
+            continue;
+        }
+        const struct value sp = path->machine.registers[code->architecture->sp];
+        const bool in_frame = path->had_frame && !value_equals(sp, value_initial(code->architecture->sp));
+        const bool dispatches =
+            instruction->flow == FLOW_JUMP_INDIRECT || instruction->flow == FLOW_JUMP_TABLE;
+        if (in_frame && (is_call(instruction) || dispatches) && !stops_when_linked)
+            answer(path, CONFIDENCE_GUESS, replayed);
+        explorer_execute(explorer);
+        explorer_follow(explorer);
+    }
+}
+
+void replay(struct explorer *explorer, const struct code *code, const struct replay_query *query,
+            struct replayed *replayed)
+{
+    if (query->start) {
+        replay_from(explorer, code, query->start, query, replayed);
+        return;
+    }
+    replayed->confidence = CONFIDENCE_NONE;
+    struct start_finder finder;
+    start_finder_init(&finder, code, query->goal);
+    uint32_t spent = 0, functions = 0;
+    for (uint64_t start; spent < BUDGET_OF_ALL_STARTS && functions < MAX_FUNCTIONS_TRIED &&
+                         start_finder_next(&finder, &start);) {
+        struct replayed attempt;
+        replay_from(explorer, code, start, query, &attempt);
+        spent += BUDGET - explorer->budget;
+        functions += attempt.confidence != CONFIDENCE_NONE;
+        if (attempt.confidence > replayed->confidence)
+            *replayed = attempt;
+        if (attempt.confidence == CONFIDENCE_LIKELY)
+            break;
+    }
+    start_finder_deinit(&finder);
+}
+
+/* The register through which the initial sp can be found: a frame pointer next to its saved predecessor, as
+ * that outlasts alloca on other paths; else sp; else any frame pointer. */
+static unsigned choose_base(const struct machine *machine, const struct architecture *architecture)
+{
+    unsigned base = value_is_based_on(machine->registers[architecture->sp], architecture->sp)
+                        ? architecture->sp
+                        : NO_REGISTER;
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++) {
+        const struct value value = machine->registers[number];
+        if (!register_in(architecture->frame_pointers, number) || !value_is_based_on(value, architecture->sp))
+            continue;
+        const struct slot *saved = find_in_frame(machine, architecture, number);
+        if (saved && value.offset >= saved->address.offset && value.offset < 0 &&
+            (int64_t)value.offset - saved->address.offset <= -architecture->record.saved_pointer)
+            return number;
+        if (base == NO_REGISTER)
+            base = number;
+    }
+    return base;
+}
+
+static struct location find_initial(const struct machine *machine, const struct architecture *architecture,
+                                    unsigned number, int32_t cfa)
+{
+    const struct slot *slot = find_in_frame(machine, architecture, number);
+    if (slot && fits_offset((int64_t)slot->address.offset - cfa))
+        return location_memory(REGISTER_CFA, slot->address.offset - cfa);
+    if (value_equals(machine->registers[number], value_initial(number)))
+        return location_value(number, 0);
+    return (struct location){.kind = LOCATION_UNDEFINED};
+}
+
+bool replayed_rule(const struct replayed *replayed, const struct code *code, struct rule *rule)
+{
+    const struct architecture *architecture = code->architecture;
+    const struct machine *machine = &replayed->machine;
+    const unsigned base =
+        replayed->confidence == CONFIDENCE_NONE ? NO_REGISTER : choose_base(machine, architecture);
+    if (base == NO_REGISTER)
+        return false;
+    rule_init(rule, architecture, base == architecture->sp ? SOURCE_ANALYSIS : SOURCE_FRAME_RECORD);
+    const int32_t cfa = rule->cfa.offset; /* from the initial sp */
+    const int64_t offset = (int64_t)cfa - machine->registers[base].offset;
+    rule->cfa = location_value(base, (int32_t)offset);
+    if (has_link_register(architecture))
+        rule->return_address = find_initial(machine, architecture, architecture->lr, cfa);
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+        if (register_in(architecture->callee_saved, number))
+            rule->registers[number] = find_initial(machine, architecture, number, cfa);
+    rule_finish(rule, architecture);
+    return fits_offset(offset) && !rule_is_root(rule);
+}

@@ -1,0 +1,32 @@
+/* Finds the state at an address by running its function from the start. This serves where no return can be
+ * reached, and it alone sees whether the frame pointer has been linked. */
+#pragma once
+
+#include "unwind/analysis/explorer.h"
+#include "unwind/rule.h"
+
+struct replay_query {
+    struct position goal;
+    bool is_return_address; /* the goal is then the call that ends there */
+    uint64_t start;         /* of the function; zero to try what looks like a start, nearest first */
+    /* With a `start`: follow no path once it has linked the frame record, and answer with such a state unless
+     * the goal is met before. */
+    bool stops_when_linked;
+};
+
+struct replayed {
+    /* LIKELY if the goal was reached. GUESS if not: the state is then one from the function's body, which is
+     * also that of switch cases and exception handlers. */
+    enum confidence confidence;
+    bool crossed_call;
+    uint64_t start;
+    struct machine machine;
+};
+
+void replay(struct explorer *explorer, const struct code *code, const struct replay_query *query,
+            struct replayed *replayed);
+
+bool replayed_rule(const struct replayed *replayed, const struct code *code, struct rule *rule);
+
+/* Whether the frame pointer points at this function's record, in the layout that the kernel follows. */
+bool replayed_is_linked(const struct replayed *replayed, const struct code *code);

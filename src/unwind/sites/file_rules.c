@@ -1,0 +1,185 @@
+#include "unwind/sites/file_rules.h"
+
+#include "unwind/analysis/forward.h"
+#include "unwind/analysis/instruction_set.h"
+#include "unwind/analysis/lookback.h"
+#include "unwind/analysis/replay.h"
+#include "unwind/analysis/roots.h"
+#include "unwind/sites/signals.h"
+#include "unwind/sites/stubs.h"
+#include "unwind/tables/tables.h"
+
+struct inquiry {
+    struct explorer *explorer;
+    const struct site *site;
+    const struct site_code *located;
+    const struct code *code;
+    const struct rule *table_rule; /* null where no table covers the site */
+    uint64_t table_end;
+    bool uses_tables;
+    struct candidates *candidates;
+};
+
+enum site_role find_role_in_file(const struct site *site, const struct site_code *located)
+{
+    const struct code *code = &located->code;
+    if (!code->image)
+        return ROLE_UNCHECKED;
+    if (find_trampoline(code, located->at.address, !site->is_calling))
+        return ROLE_SIGNAL_RETURN;
+    struct instruction call;
+    if (!site->is_calling)
+        return ROLE_UNCHECKED;
+    if (find_call_before(code, located->at, &call))
+        return ROLE_AFTER_CALL;
+    struct table_entry entry;
+    const bool starts_function =
+        tables_find(site->binary, located->at.address, &entry, NULL) && entry.start == located->at.address;
+    return starts_function ? ROLE_FUNCTION_START : ROLE_NONE;
+}
+
+static void add_root(const struct inquiry *inquiry)
+{
+    struct rule rule;
+    rule_init(&rule, inquiry->site->architecture, SOURCE_ANALYSIS);
+    rule.return_address = (struct location){.kind = LOCATION_UNDEFINED};
+    candidates_add(inquiry->candidates, &rule, CONFIDENCE_PROVEN);
+}
+
+/* Returns the confidence of the weakest answer. */
+static enum confidence add_forward_rules(const struct inquiry *inquiry, struct position at,
+                                         uint64_t function_end, enum confidence cap)
+{
+    struct forward_query query = {
+        .at = at,
+        .is_return_address = inquiry->site->is_calling,
+        .it_state = inquiry->site->is_calling ? 0 : find_it_state(inquiry->code, at),
+        .holds = CONDITION_ALWAYS,
+        .uses_tables = inquiry->uses_tables,
+        .function_end = function_end,
+    };
+    /* In the middle of "addeq sp; popeq pc" the frame depends on the flags, which are not sampled. */
+    struct instruction first;
+    if (query.it_state)
+        query.holds = (uint8_t)MIN(query.it_state >> 4, CONDITION_ALWAYS);
+    else if (!query.is_return_address && code_decode(inquiry->code, at, &first) && at.isa == ISA_ARM)
+        query.holds = MIN(first.condition, CONDITION_ALWAYS);
+
+    enum confidence weakest = CONFIDENCE_PROVEN;
+    for (int outcomes = query.holds == CONDITION_ALWAYS ? 1 : 2; outcomes; outcomes--, query.holds ^= 1) {
+        struct rule rule;
+        const enum confidence confidence = analyse_forward(inquiry->explorer, inquiry->code, &query, &rule);
+        weakest = MIN(weakest, confidence);
+        /* A table's rule can describe more registers. */
+        const bool confirms =
+            confidence != CONFIDENCE_NONE && inquiry->table_rule && rule_agrees(&rule, inquiry->table_rule);
+        if (confirms)
+            rule.source = inquiry->table_rule->source;
+        if (confidence >= (inquiry->table_rule ? CONFIDENCE_LIKELY : CONFIDENCE_GUESS))
+            candidates_add(inquiry->candidates, &rule, MIN(confidence, cap));
+    }
+    return weakest;
+}
+
+static enum confidence add_replayed_rule(const struct inquiry *inquiry, struct position at, uint64_t start,
+                                         enum confidence cap)
+{
+    struct replayed replayed;
+    struct replay_query query = {.goal = at, .is_return_address = inquiry->site->is_calling, .start = start};
+    replay(inquiry->explorer, inquiry->code, &query, &replayed);
+    if (replayed.confidence == CONFIDENCE_NONE && start) {
+        query.start = 0;
+        replay(inquiry->explorer, inquiry->code, &query, &replayed);
+    }
+    struct rule rule;
+    if ((inquiry->table_rule && replayed.confidence < CONFIDENCE_LIKELY) ||
+        !replayed_rule(&replayed, inquiry->code, &rule))
+        return CONFIDENCE_NONE;
+    candidates_add(inquiry->candidates, &rule, MIN(replayed.confidence, cap));
+    return replayed.confidence;
+}
+
+static void analyse_position(const struct inquiry *inquiry, struct position at, enum confidence cap)
+{
+    const struct rule *table_rule = inquiry->table_rule;
+    uint64_t start = 0, end = inquiry->table_end;
+    bool knows_start = !table_rule && site_find_function(inquiry->located, &start, &end);
+    if (add_forward_rules(inquiry, at, end, cap) == CONFIDENCE_PROVEN)
+        return;
+    if (table_rule && table_rule->cfa.base != inquiry->code->architecture->sp &&
+        table_rule->source != SOURCE_EXIDX) {
+        candidates_add(inquiry->candidates, table_rule,
+                       CONFIDENCE_PROVEN); /* such CFI was written with care */
+        return;
+    }
+    if (table_rule)
+        knows_start = site_find_function(inquiry->located, &start, &end);
+    const enum confidence replayed = add_replayed_rule(inquiry, at, knows_start ? start : 0, cap);
+    if (table_rule)
+        candidates_add(inquiry->candidates, table_rule,
+                       replayed == CONFIDENCE_NONE ? MIN(CONFIDENCE_LIKELY, cap) : CONFIDENCE_GUESS);
+}
+
+static void analyse(const struct inquiry *inquiry)
+{
+    struct position positions[2] = {inquiry->located->at};
+    const size_t count =
+        inquiry->site->is_calling ? 1 : plausible_positions(inquiry->code, positions[0].address, positions);
+    if (!inquiry->table_rule && (is_program_entry(inquiry->code, inquiry->located->blamed) ||
+                                 is_thread_entry(inquiry->code, positions[0]))) {
+        add_root(inquiry);
+        return;
+    }
+    analyse_position(inquiry, positions[0], CONFIDENCE_PROVEN);
+    if (count > 1)
+        analyse_position(inquiry, positions[1], CONFIDENCE_GUESS);
+}
+
+/* gcc's CFI for a realigned frame goes on using the frame pointer after the epilogue has restored it. */
+static bool may_be_stale(const struct site *site, const struct rule *rule)
+{
+    return !site->is_calling && !rule_is_root(rule) && rule->source != SOURCE_SIGNAL &&
+           (site->architecture->cfi_skips_epilogues || rule->has_expression);
+}
+
+void find_rules_in_file(struct explorer *explorer, const struct site *site, const struct site_code *located,
+                        struct candidates *candidates)
+{
+    const struct code *code = &located->code;
+    struct inquiry inquiry = {explorer, site, located, code, .uses_tables = true, .candidates = candidates};
+    struct rule rule;
+    if (site->role == ROLE_SIGNAL_RETURN) {
+        add_signal_rule(site->architecture, find_trampoline(code, located->at.address, !site->is_calling),
+                        candidates);
+        return;
+    }
+    if (!site->is_calling && find_stub_rule(code, located->blamed, &rule)) {
+        candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
+        return;
+    }
+    struct table_entry entry;
+    if (tables_find(site->binary, located->blamed, &entry, &rule)) {
+        if (code->image && entry.is_one_function && is_entry_point(code, entry.start)) {
+            add_root(&inquiry);
+            return;
+        }
+        if (!code->bytes.size || !may_be_stale(site, &rule)) {
+            candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
+            return;
+        }
+        inquiry.table_rule = &rule;
+        inquiry.table_end = entry.end;
+    }
+    if (code->bytes.size)
+        analyse(&inquiry);
+}
+
+void find_second_opinion(struct explorer *explorer, const struct site *site, const struct site_code *located,
+                         struct candidates *candidates)
+{
+    const struct inquiry inquiry = {explorer, site, located, &located->code, .candidates = candidates};
+    struct table_entry entry;
+    if (located->code.bytes.size && site->role != ROLE_SIGNAL_RETURN &&
+        tables_find(site->binary, located->blamed, &entry, NULL))
+        analyse(&inquiry);
+}

@@ -1,0 +1,134 @@
+#include "unwind/sites/frame_records.h"
+
+#include "unwind/analysis/instruction_set.h"
+#include "unwind/analysis/lookback.h"
+#include "unwind/analysis/replay.h"
+#include "unwind/analysis/roots.h"
+
+/* Where a saved word is, from the frame pointer; false if the rule does not say. */
+static bool offset_from_pointer(const struct rule *rule, struct location location, unsigned pointer,
+                                int64_t *offset)
+{
+    const bool through_cfa =
+        location.base == REGISTER_CFA && rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == pointer;
+    *offset = (int64_t)location.offset + (through_cfa ? rule->cfa.offset : 0);
+    return location.kind == LOCATION_MEMORY && (through_cfa || location.base == pointer);
+}
+
+/* Whether the rule itself finds the caller through the record. */
+static bool goes_through_record(const struct rule *rule, const struct record_layout *record)
+{
+    int64_t saved_pointer, return_address;
+    return offset_from_pointer(rule, rule->registers[record->pointer], record->pointer, &saved_pointer) &&
+           offset_from_pointer(rule, rule->return_address, record->pointer, &return_address) &&
+           saved_pointer == record->saved_pointer && return_address == record->return_address;
+}
+
+/* Whether the two saved words at least lie as a record needs them to. */
+static bool has_room_for_record(const struct rule *rule, const struct record_layout *record)
+{
+    const struct location pointer = rule->registers[record->pointer], returns = rule->return_address;
+    if (rule->has_expression || pointer.base != returns.base)
+        return true;
+    return pointer.kind == LOCATION_MEMORY && returns.kind == LOCATION_MEMORY &&
+           (int64_t)returns.offset - pointer.offset == record->return_address - record->saved_pointer;
+}
+
+/* Tables do not show it: gcc's CFI for arm64 goes by sp and says nothing of "mov x29, sp". */
+static enum record_state replay_prologue(struct explorer *explorer, struct site *site,
+                                         const struct site_code *located)
+{
+    const struct architecture *architecture = site->architecture;
+    struct position positions[2] = {located->at};
+    if (!site->is_calling)
+        plausible_positions(&located->code, located->at.address, positions);
+    uint64_t start, end;
+    struct replay_query query = {positions[0], site->is_calling, .stops_when_linked = true};
+    query.start = site_find_function(located, &start, &end) ? start : 0;
+
+    struct replayed replayed;
+    replay(explorer, &located->code, &query, &replayed);
+    if (replayed_is_linked(&replayed, &located->code))
+        return RECORD_LINKED;
+    if (replayed.confidence < CONFIDENCE_LIKELY || replayed.crossed_call)
+        return RECORD_CALLER_LOST;
+
+    /* Reached straight from the start. If the function goes on to link a record, this is its prologue. */
+    const struct value *registers = replayed.machine.registers;
+    const bool has_lr = has_link_register(architecture) &&
+                        value_equals(registers[architecture->lr], value_initial(architecture->lr));
+    const bool has_pointer =
+        value_equals(registers[architecture->record.pointer], value_initial(architecture->record.pointer));
+    query = (struct replay_query){
+        {UINT64_MAX / 2, query.goal.isa}, .start = replayed.start, .stops_when_linked = true};
+    replay(explorer, &located->code, &query, &replayed);
+    if (!has_pointer || !replayed_is_linked(&replayed, &located->code))
+        return RECORD_CALLER_LOST;
+    site->spoils_frame_pointer = false;
+    return has_lr ? RECORD_CALLER_IN_LR : RECORD_CALLER_LOST;
+}
+
+static enum record_state find_record_state(struct explorer *explorer, struct site *site,
+                                           const struct site_code *located)
+{
+    const struct architecture *architecture = site->architecture;
+    const struct record_layout *record = &architecture->record;
+    const struct rule *rule = site->rules[0];
+    if (rule_is_root(rule))
+        return RECORD_ROOT;
+    if (goes_through_record(rule, record))
+        return RECORD_LINKED;
+    site->spoils_frame_pointer = register_in(rule->changed, record->pointer);
+
+    /* On x86-64, a table's CFA moves to the frame pointer with the very instruction that links it. */
+    const bool table_would_show = !architecture->cfi_skips_epilogues && !rule->has_expression &&
+                                  (rule->source == SOURCE_CFI || rule->source == SOURCE_SFRAME);
+    enum record_state state = RECORD_CALLER_LOST;
+    if (site->spoils_frame_pointer && !table_would_show && has_room_for_record(rule, record) &&
+        located->code.bytes.size)
+        state = replay_prologue(explorer, site, located);
+    if (state != RECORD_CALLER_LOST || site->is_calling || !has_link_register(architecture))
+        return state;
+    const bool is_sure = site->rule_count == 1 || site->confidences[0] > site->confidences[1];
+    return is_sure && location_equals(rule->return_address, location_value(architecture->lr, 0))
+               ? RECORD_CALLER_IN_LR
+               : RECORD_CALLER_MAYBE_IN_LR;
+}
+
+void examine_frame_record(struct explorer *explorer, struct site *site)
+{
+    struct site_code located;
+    if (site->role == ROLE_SIGNAL_RETURN) {
+        site->record_state = RECORD_CALLER_LOST;
+        site->spoils_frame_pointer = false;
+    } else if (site->binary && site->binary->jit) {
+        site->record_state = RECORD_LINKED; /* or there is no telling */
+    } else if (!site_locate(site, &located) || (!site->rule_count && !located.code.bytes.size)) {
+        site->record_state = RECORD_UNKNOWN;
+    } else if (!site->rule_count) {
+        site->record_state = RECORD_CALLER_LOST;
+        site->spoils_frame_pointer = true;
+    } else {
+        site->record_state = (uint8_t)find_record_state(explorer, site, &located);
+        uint64_t start, end;
+        site->starts_thread = site->is_calling && site_find_function(&located, &start, &end) &&
+                              ends_thread(&located.code, (struct position){start, located.at.isa}, end);
+    }
+}
+
+bool link_register_is_caller(const struct site *interrupted, const struct site *returns_to)
+{
+    struct site_code callee, caller;
+    uint64_t start, end;
+    if (!site_locate(interrupted, &callee) || !site_locate(returns_to, &caller))
+        return false;
+    site_find_function(&callee, &start, &end);
+    const bool in_same_binary = interrupted->binary == returns_to->binary;
+    if (in_same_binary && (!end || (caller.blamed >= start && caller.blamed < end)))
+        return false; /* left by a call of its own, or recursion: there is no telling which */
+    if (interrupted->architecture->return_restores_lr)
+        return true;
+    struct instruction call;
+    return in_same_binary && find_call_before(&caller.code, caller.at, &call) && call.flow == FLOW_CALL &&
+           call.target == start;
+}

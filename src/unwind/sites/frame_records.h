@@ -1,0 +1,11 @@
+/* Whether a function has linked its frame record at a site, which decides what the kernel's chain leaves out.
+ */
+#pragma once
+
+#include "unwind/sites/site.h"
+
+/* Sets the site's `record_state` and what goes with it. The site must have its rules. */
+void examine_frame_record(struct explorer *explorer, struct site *site);
+
+/* For RECORD_CALLER_MAYBE_IN_LR: whether the link register, which leads to `returns_to`, is the caller. */
+bool link_register_is_caller(const struct site *interrupted, const struct site *returns_to);

@@ -1,0 +1,38 @@
+#include "unwind/sites/signals.h"
+
+static bool starts_at(const struct code *code, const struct signal_trampoline *trampoline, uint64_t address)
+{
+    return span_starts_with(code_from(code, address), (struct span){trampoline->code, trampoline->size});
+}
+
+const struct signal_trampoline *find_trampoline(const struct code *code, uint64_t address,
+                                                bool is_interrupted)
+{
+    for (size_t i = 0; i < code->architecture->trampoline_count; i++) {
+        const struct signal_trampoline *trampoline = &code->architecture->trampolines[i];
+        if (starts_at(code, trampoline, address) ||
+            (is_interrupted && starts_at(code, trampoline, address - trampoline->first_size)))
+            return trampoline;
+    }
+    return NULL;
+}
+
+void add_signal_rule(const struct architecture *architecture, const struct signal_trampoline *trampoline,
+                     struct candidates *candidates)
+{
+    struct rule rule;
+    rule_init(&rule, architecture, SOURCE_SIGNAL);
+    for (unsigned i = 0; i < architecture->context_count; i++) {
+        const unsigned number = architecture->context_order ? architecture->context_order[i] : i;
+        const struct location saved =
+            location_memory(architecture->sp, (int32_t)(trampoline->context + i * architecture->word_size));
+        if (number == architecture->pc)
+            rule.return_address = saved;
+        else if (number == architecture->sp)
+            rule.cfa = saved;
+        else
+            rule.registers[number] = saved;
+    }
+    rule_finish(&rule, architecture);
+    candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
+}

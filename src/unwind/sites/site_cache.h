@@ -1,0 +1,101 @@
+/* One thread's sites. They are keyed by binary and offset, so all processes that map a file share them, and
+ * each fact about one is worked out when first asked for. */
+#pragma once
+
+#include "base/intern.h"
+#include "process/address_space.h"
+#include "unwind/sites/site.h"
+
+enum {
+    RECENT_SITES = 1 << 13,
+};
+
+/* A shortcut past the search for the mapping. */
+struct recent_site {
+    uint64_t pointer;
+    uint64_t scope; /* never zero */
+    struct site *site;
+};
+
+/* A zeroed cache is empty. */
+struct site_cache {
+    struct recent_site recent[RECENT_SITES];
+    ARRAY(struct table) by_binary;
+    struct arena sites;
+    struct interner rules;
+    struct explorer explorer;
+    struct candidates candidates;
+};
+
+/* Where and when a sample's addresses are looked up. */
+struct site_scope {
+    struct site_cache *cache;
+    const struct architecture *architecture;
+    const struct address_space *space;
+    uint64_t version, time;
+    uint64_t address_mask; /* the best guess at what strips a signed pointer */
+};
+
+void site_cache_deinit(struct site_cache *cache);
+
+/* `high_address` is the highest user address that the sample shows. */
+void site_scope_init(struct site_scope *scope, struct site_cache *cache,
+                     const struct architecture *architecture, const struct address_space *space,
+                     uint64_t time, uint64_t high_address);
+
+struct site *site_search(const struct site_scope *scope, uint64_t pointer, bool is_calling);
+struct site *site_search_signed(const struct site_scope *scope, uint64_t *pointer);
+
+static inline struct recent_site *recent_site_slot(const struct site_scope *scope, uint64_t pointer,
+                                                   uint64_t key)
+{
+    return &scope->cache->recent[hash_combine(key << 40, pointer) % RECENT_SITES];
+}
+
+static inline uint64_t recent_site_scope(const struct site_scope *scope, bool is_calling)
+{
+    return scope->version << 3 | (uint64_t)scope->architecture->id << 1 | is_calling;
+}
+
+/* Null where no code is mapped. The `pointer` of a calling site is a return address, with its Thumb bit. */
+static inline struct site *site_at(const struct site_scope *scope, uint64_t pointer, bool is_calling)
+{
+    const uint64_t key = recent_site_scope(scope, is_calling);
+    const struct recent_site *recent = recent_site_slot(scope, pointer, key);
+    return LIKELY(recent->pointer == pointer && recent->scope == key)
+               ? recent->site
+               : site_search(scope, pointer, is_calling);
+}
+
+/* The same for a return address as a register or the stack holds it. Takes its signature off, if it has one.
+ */
+static inline struct site *site_returned_to(const struct site_scope *scope, uint64_t *pointer)
+{
+    struct site *site = site_at(scope, *pointer & scope->address_mask, true);
+    if (UNLIKELY(!site))
+        return site_search_signed(scope, pointer);
+    *pointer &= scope->address_mask;
+    return site;
+}
+
+void site_find_rules(struct site_cache *cache, struct site *site);
+/* The same site, with the rules that its instructions give if its table is ignored. */
+struct site *site_second_opinion(struct site_cache *cache, struct site *site);
+enum record_state site_record_state(struct site_cache *cache, struct site *site);
+
+/* Why nothing is known about a site. */
+enum stack_end site_lack(const struct site *site);
+
+/* The site's frame. `pointer` is what it was found by. */
+static inline struct frame site_frame(const struct site *site, uint64_t pointer, enum frame_source source)
+{
+    const bool is_calling =
+        site->is_calling && site->role != ROLE_SIGNAL_RETURN && site->role != ROLE_FUNCTION_START;
+    return (struct frame){
+        .binary = site->binary,
+        .offset = site->offset,
+        .address = pointer - site->is_thumb,
+        .kind = is_calling ? FRAME_CALLING : FRAME_INTERRUPTED,
+        .source = (uint8_t)source,
+    };
+}

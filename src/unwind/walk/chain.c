@@ -1,0 +1,137 @@
+#include "unwind/walk/chain.h"
+
+#include "unwind/sites/frame_records.h"
+#include "unwind/walk/registers.h"
+
+struct walk {
+    const struct site_scope *scope;
+    const struct sample *sample;
+    struct cursor entries;
+    struct trace *trace;
+
+    struct site *last;      /* of the latest frame */
+    struct site *unchecked; /* the first whose code was not at hand */
+    bool is_broken;         /* the latest frame's caller is not the next entry */
+    bool is_spoilt;         /* and the frame pointer may have been anything */
+};
+
+static bool is_return_address(const struct site *site)
+{
+    return site && site->role != ROLE_NONE && site->role != ROLE_FUNCTION_START;
+}
+
+static bool add(struct walk *walk, struct site *site, uint64_t pointer, enum frame_source source)
+{
+    if (walk->is_broken) {
+        if (!trace_add(walk->trace, (struct frame){.kind = FRAME_GAP, .source = SOURCE_KERNEL_CHAIN}))
+            return false;
+        walk->trace->result->has_gap = true;
+        if (!walk->trace->result->blamed)
+            walk->trace->result->blamed = walk->last->binary;
+    }
+    const enum record_state state = site_record_state(walk->scope->cache, site);
+    if (state == RECORD_UNKNOWN && !walk->unchecked)
+        walk->unchecked = site;
+    walk->last = site;
+    walk->is_broken = state != RECORD_LINKED && state != RECORD_UNKNOWN;
+    walk->is_spoilt = walk->is_broken && (walk->is_spoilt || site->spoils_frame_pointer);
+    return trace_add(walk->trace, site_frame(site, pointer, source));
+}
+
+static uint64_t peek_entry(const struct walk *walk)
+{
+    struct cursor entries = walk->entries;
+    return cursor_u64(&entries);
+}
+
+static bool link_register_holds_caller(const struct walk *walk, const struct site *returns_to, uint64_t lr)
+{
+    const struct site *interrupted = walk->last;
+    switch (interrupted->record_state) {
+    case RECORD_CALLER_IN_LR:
+        return true;
+    case RECORD_CALLER_MAYBE_IN_LR:
+        return link_register_is_caller(interrupted, returns_to);
+    default:
+        /* Code that is not at hand did not make a call in another binary. */
+        return returns_to->role == ROLE_AFTER_CALL && returns_to->binary != interrupted->binary &&
+               lr != peek_entry(walk) &&
+               (walk->scope->architecture->return_restores_lr ||
+                interrupted->binary->recorded.kind == BINARY_VDSO);
+    }
+}
+
+/* The kernel begins at the frame pointer, so it skips the caller of a function that has not linked a record.
+ */
+static bool restore_caller(struct walk *walk)
+{
+    const struct architecture *architecture = walk->scope->architecture;
+    const enum record_state state = walk->last->record_state;
+    if (!has_link_register(architecture) ||
+        (state != RECORD_CALLER_IN_LR && state != RECORD_CALLER_MAYBE_IN_LR && state != RECORD_UNKNOWN))
+        return true;
+    uint64_t lr;
+    if (!sampled_register(walk->sample, architecture, architecture->lr, &lr)) {
+        walk->trace->result->lacks_link_register = state == RECORD_CALLER_IN_LR;
+        return true;
+    }
+    struct site *site = site_returned_to(walk->scope, &lr);
+    if (!is_return_address(site) || !link_register_holds_caller(walk, site, lr))
+        return true;
+    const bool was_spoilt = walk->is_spoilt;
+    walk->is_broken = false;
+    if (!add(walk, site, lr, SOURCE_LINK_REGISTER))
+        return false;
+    walk->is_broken |= was_spoilt;
+    walk->is_spoilt |= was_spoilt;
+    return true;
+}
+
+/* Where compilers build several kinds of record, the kernel reads the others' locals as return addresses, and
+ * stale ones are among them. */
+static bool is_garbage_from_here(const struct walk *walk, struct site *next)
+{
+    if (!walk->scope->architecture->has_other_records)
+        return false;
+    return !is_return_address(next) || walk->is_spoilt ||
+           (walk->is_broken && site_record_state(walk->scope->cache, next) != RECORD_LINKED);
+}
+
+static void finish(const struct walk *walk, bool met_garbage)
+{
+    struct trace *trace = walk->trace;
+    struct binary *const first_gap = trace->result->blamed;
+    if (walk->unchecked) {
+        trace_end(trace, site_lack(walk->unchecked), walk->unchecked->binary);
+    } else if (walk->last->record_state == RECORD_ROOT || walk->last->starts_thread) {
+        trace->result->end = END_ROOT;
+        trace->result->blamed = first_gap;
+    } else {
+        const bool is_layout =
+            walk->scope->architecture->has_other_records && (met_garbage || walk->is_broken);
+        trace_end(trace, is_layout ? END_FRAME_LAYOUT : END_BROKEN_CHAIN, walk->last->binary);
+    }
+}
+
+void walk_chain(const struct site_scope *scope, const struct sample *sample, struct site *site, uint64_t pc,
+                struct cursor entries, struct trace *trace)
+{
+    struct walk walk = {.scope = scope, .sample = sample, .entries = entries, .trace = trace};
+    if (!add(&walk, site, pc, SOURCE_SAMPLE) || !restore_caller(&walk))
+        return;
+    bool met_garbage = false;
+    while (cursor_left(&walk.entries) && walk.last->record_state != RECORD_ROOT) {
+        if (walk.last->starts_thread && walk.is_broken)
+            break;
+        uint64_t pointer = cursor_u64(&walk.entries);
+        site = site_returned_to(scope, &pointer);
+        met_garbage = is_garbage_from_here(&walk, site);
+        if (met_garbage)
+            break;
+        if (!is_return_address(site))
+            walk.is_broken = true;
+        else if (!add(&walk, site, pointer, SOURCE_KERNEL_CHAIN))
+            return;
+    }
+    finish(&walk, met_garbage);
+}

@@ -1,0 +1,99 @@
+#include "unwind/walk/frame_stack.h"
+
+#include "unwind/tables/expression.h"
+#include "unwind/walk/registers.h"
+
+enum {
+    MAX_STEPS = 1 << 16, /* of expressions and register look-ups, in one walk */
+    MAX_NESTING = 48,
+};
+
+/* One frame, as its rule sees it. */
+struct view {
+    struct frame_stack *stack;
+    size_t depth;
+    unsigned nesting;
+};
+
+void frame_stack_reset(struct frame_stack *stack, const struct architecture *architecture,
+                       const struct sample *sample, uint64_t pc, uint64_t sp)
+{
+    stack->architecture = architecture;
+    stack->sample = sample;
+    stack->steps_left = MAX_STEPS;
+    stack->frames.count = 0;
+    array_push(&stack->frames, (struct walked_frame){.pc = pc, .sp = sp, .is_interrupted = true});
+}
+
+static bool locate(const struct view *view, struct location location, bool is_cfa, uint64_t *result);
+
+static bool is_in_memory(struct location location)
+{
+    return location.kind == LOCATION_MEMORY || location.kind == LOCATION_MEMORY_EXPRESSION;
+}
+
+static bool read_register(void *context, unsigned number, uint64_t *value)
+{
+    const struct view *view = context;
+    struct frame_stack *stack = view->stack;
+    const struct architecture *architecture = stack->architecture;
+    const struct walked_frame *frames = stack->frames.items;
+    if (number == architecture->sp || number == architecture->pc) {
+        *value = number == architecture->sp ? frames[view->depth].sp : frames[view->depth].pc;
+        return true;
+    }
+    for (size_t depth = view->depth; depth--;) {
+        if (!register_in(frames[depth].rule->changed, number))
+            continue;
+        const struct location location = frames[depth].rule->registers[number];
+        const struct view callee = {stack, depth, view->nesting + 1};
+        if (!locate(&callee, location, false, value))
+            return false;
+        if (!is_in_memory(location))
+            return true;
+        /* CFI goes on naming the slot of a register that an epilogue has popped. */
+        if (!frames[depth].is_interrupted || *value >= frames[depth].sp)
+            return frame_stack_read(stack, *value, architecture->word_size, value);
+    }
+    return sampled_register(stack->sample, architecture, number, value);
+}
+
+static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *value)
+{
+    const struct view *view = context;
+    return frame_stack_read(view->stack, address, size, value);
+}
+
+/* The value that a location stands for, or its address if it is in memory. */
+static bool locate(const struct view *view, struct location location, bool is_cfa, uint64_t *result)
+{
+    struct frame_stack *stack = view->stack;
+    const struct walked_frame *frame = &stack->frames.items[view->depth];
+    if (location.kind == LOCATION_UNDEFINED || view->nesting > MAX_NESTING || !stack->steps_left)
+        return false;
+    stack->steps_left--;
+    struct view inner = *view;
+    if (location_is_expression(location)) {
+        const struct expression_context context = {stack->architecture->word_size, &inner, read_register,
+                                                   read_memory, &stack->steps_left};
+        return expression_evaluate(&context, span_from(frame->rule->expressions, (uint64_t)location.offset),
+                                   is_cfa ? NULL : &frame->cfa, result);
+    }
+    uint64_t base = frame->cfa;
+    if (location.base != REGISTER_CFA && !read_register(&inner, location.base, &base))
+        return false;
+    *result = base + (uint64_t)location.offset;
+    return true;
+}
+
+bool frame_stack_evaluate(struct frame_stack *stack, size_t depth, struct location location, uint64_t *value)
+{
+    const struct view view = {stack, depth, 0};
+    uint64_t located;
+    if (!locate(&view, location, location_equals(location, stack->frames.items[depth].rule->cfa), &located))
+        return false;
+    if (is_in_memory(location))
+        return frame_stack_read(stack, located, stack->architecture->word_size, value);
+    *value = located;
+    return true;
+}

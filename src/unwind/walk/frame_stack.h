@@ -1,0 +1,57 @@
+/* The frames walked so far in a stack snapshot, and the registers that each had.
+ *
+ * A step restores nothing but the return address. Any other register is looked up, when a rule needs it, in
+ * the nearest frame below that saved it. So all registers can be had, and the common frame costs one load. */
+#pragma once
+
+#include "base/array.h"
+#include "perfdata/sample.h"
+#include "unwind/rule.h"
+
+struct walked_frame {
+    uint64_t pc, sp;
+    bool is_interrupted;
+    const struct rule *rule; /* these two once its caller has been sought */
+    uint64_t cfa;
+};
+
+struct frame_stack {
+    const struct architecture *architecture;
+    const struct sample *sample;
+    ARRAY(struct walked_frame) frames;
+    uint32_t steps_left;
+    uint64_t wanted_size; /* after a read past the snapshot's end: the size that would have held it */
+};
+
+/* Begins with the sampled frame. */
+void frame_stack_reset(struct frame_stack *stack, const struct architecture *architecture,
+                       const struct sample *sample, uint64_t pc, uint64_t sp);
+
+static inline bool frame_stack_read(struct frame_stack *stack, uint64_t address, size_t size, uint64_t *value)
+{
+    const uint64_t offset = address - stack->frames.items[0].sp;
+    struct cursor cursor = cursor_little_endian(span_slice(stack->sample->user_stack, offset, size));
+    *value = cursor_unsigned(&cursor, size);
+    if (UNLIKELY(cursor.failed))
+        stack->wanted_size = offset + size;
+    return !cursor.failed;
+}
+
+bool frame_stack_evaluate(struct frame_stack *stack, size_t depth, struct location location, uint64_t *value);
+
+/* Applies `rule` to the frame at `depth`, which sets its CFA. */
+static inline bool frame_stack_apply(struct frame_stack *stack, size_t depth, const struct rule *rule,
+                                     uint64_t *return_address)
+{
+    struct walked_frame *frame = &stack->frames.items[depth];
+    frame->rule = rule;
+    frame->cfa = 0;
+    if (LIKELY(rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == stack->architecture->sp))
+        frame->cfa = frame->sp + (uint64_t)rule->cfa.offset;
+    else if (!frame_stack_evaluate(stack, depth, rule->cfa, &frame->cfa))
+        return false;
+    if (LIKELY(rule->return_address.kind == LOCATION_MEMORY && rule->return_address.base == REGISTER_CFA))
+        return frame_stack_read(stack, frame->cfa + (uint64_t)rule->return_address.offset,
+                                stack->architecture->word_size, return_address);
+    return frame_stack_evaluate(stack, depth, rule->return_address, return_address);
+}

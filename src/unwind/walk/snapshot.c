@@ -1,0 +1,213 @@
+#include "unwind/walk/snapshot.h"
+
+enum {
+    TRIAL_FRAMES = 24,
+    MAX_STACK_SIZE = 1 << 30, /* a read further off than this is garbage, not a deep stack */
+};
+
+struct walk {
+    const struct site_scope *scope;
+    struct frame_stack *stack;
+};
+
+/* The outcome of looking for a frame's caller. */
+struct step {
+    struct site *site; /* of the caller; null if the stack ends here */
+    const struct rule *rule;
+    uint64_t pointer, sp;
+    enum stack_end end;
+    uint64_t wanted_size;
+};
+
+static struct step stop(enum stack_end end)
+{
+    return (struct step){.end = end};
+}
+
+static struct step explain_failed_read(const struct frame_stack *stack)
+{
+    const struct sample *sample = stack->sample;
+    if (!stack->wanted_size)
+        return stop(END_NO_RULE); /* it needs a register that is not known */
+    /* A shorter snapshot met the stack's end, or a page that the kernel could not read. */
+    if (sample->user_stack.size < sample->user_stack_room || stack->wanted_size > MAX_STACK_SIZE)
+        return stop(END_BAD_MEMORY);
+    return (struct step){.end = END_TRUNCATED, .wanted_size = stack->wanted_size};
+}
+
+static bool is_plausible_caller(const struct site *site, enum confidence confidence)
+{
+    switch (site->role) {
+    case ROLE_AFTER_CALL:
+    case ROLE_SIGNAL_RETURN:
+        return true;
+    case ROLE_UNCHECKED:
+        return confidence > CONFIDENCE_GUESS;
+    default:
+        return false;
+    }
+}
+
+static inline struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
+                                   enum confidence confidence)
+{
+    struct frame_stack *stack = walk->stack;
+    if (UNLIKELY(rule_is_root(rule)))
+        return stop(END_ROOT);
+    struct step step = {.rule = rule, .end = END_BAD_MEMORY};
+    stack->wanted_size = 0;
+    if (UNLIKELY(!frame_stack_apply(stack, depth, rule, &step.pointer)))
+        return explain_failed_read(stack);
+
+    const struct walked_frame *frame = &stack->frames.items[depth];
+    step.sp = frame->cfa;
+    if (UNLIKELY(rule->source == SOURCE_SIGNAL)) { /* the handler may have had a stack of its own */
+        step.site = site_at(walk->scope, step.pointer, false);
+        return step;
+    }
+    if (UNLIKELY(step.sp < frame->sp + !frame->is_interrupted))
+        return step;
+    struct site *site = site_returned_to(walk->scope, &step.pointer);
+    if (LIKELY(site && is_plausible_caller(site, confidence)))
+        step.site = site;
+    else if (rule->source == SOURCE_CFI && !frame->is_interrupted &&
+             (site ? site->role == ROLE_FUNCTION_START : !step.pointer))
+        step.end = END_ROOT; /* so thread and coroutine libraries mark the end */
+    return step;
+}
+
+static inline void take(const struct walk *walk, size_t depth, const struct step *step)
+{
+    struct frame_stack *stack = walk->stack;
+    stack->frames.items[depth].rule = step->rule;
+    stack->frames.items[depth].cfa = step->sp;
+    stack->frames.count = depth + 1;
+    array_push(&stack->frames, (struct walked_frame){step->pointer - step->site->is_thumb, step->sp,
+                                                     .is_interrupted = !step->site->is_calling});
+}
+
+/* How a walk fares that takes a step. */
+enum outlook {
+    OUTLOOK_REFUTED,
+    OUTLOOK_OPEN, /* it ends for lack of something, before it has gone far */
+    OUTLOOK_SOUND,
+};
+
+static enum outlook run_trial(const struct walk *walk, size_t depth, struct step step)
+{
+    int frames = 0;
+    for (; step.site; frames++) {
+        if (frames == TRIAL_FRAMES)
+            return OUTLOOK_SOUND;
+        take(walk, depth++, &step);
+        struct site *site = step.site;
+        if (!site->has_rules)
+            site_find_rules(walk->scope->cache, site);
+        step = stop(END_NO_RULE);
+        for (size_t i = 0; i < site->rule_count && !step.site && step.end != END_ROOT; i++) {
+            const struct step next = try_rule(walk, depth, site->rules[i], site->confidences[i]);
+            if (next.site || !i)
+                step = next;
+        }
+    }
+    if (step.end == END_ROOT || (step.end == END_TRUNCATED && frames > 1))
+        return OUTLOOK_SOUND;
+    return step.end == END_BAD_MEMORY ? OUTLOOK_REFUTED : OUTLOOK_OPEN;
+}
+
+static bool is_same_step(const struct step *a, const struct step *b)
+{
+    return a->site == b->site && a->sp == b->sp;
+}
+
+/* Among callers that all look true, the one from which the walk goes best. Equal claims end the stack. */
+static struct step choose_by_trial(const struct walk *walk, size_t depth, const struct step *steps,
+                                   const enum confidence *confidences, size_t count)
+{
+    struct step best = stop(END_NO_RULE);
+    int best_score = 0;
+    for (size_t i = 0; i < count; i++) {
+        const enum outlook outlook = run_trial(walk, depth, steps[i]);
+        if (outlook != OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
+            continue;
+        const int score = (int)(outlook * (CONFIDENCE_PROVEN + 1) + confidences[i]);
+        if (score >= best_score)
+            best = score > best_score ? steps[i] : stop(END_NO_RULE);
+        best_score = MAX(score, best_score);
+    }
+    return best;
+}
+
+static struct step choose_step(const struct walk *walk, size_t depth, const struct site *site)
+{
+    struct step steps[MAX_CANDIDATES], failure = stop(END_NO_RULE);
+    enum confidence confidences[MAX_CANDIDATES], failure_confidence = CONFIDENCE_NONE;
+    size_t count = 0;
+    for (size_t i = 0; i < site->rule_count; i++) {
+        const struct step step = try_rule(walk, depth, site->rules[i], site->confidences[i]);
+        if (!step.site) {
+            if (site->confidences[i] > MAX(failure_confidence, CONFIDENCE_GUESS) ||
+                (site->confidences[i] == failure_confidence && step.end == END_TRUNCATED)) {
+                failure = step;
+                failure_confidence = site->confidences[i];
+            }
+            continue;
+        }
+        size_t index = 0;
+        while (index < count && !is_same_step(&steps[index], &step))
+            index++;
+        if (index == count) {
+            steps[count] = step;
+            confidences[count++] = CONFIDENCE_NONE;
+        }
+        confidences[index] = MAX(confidences[index], (enum confidence)site->confidences[i]);
+    }
+    /* A better rule that only ran out of snapshot has not been refuted. */
+    if (!count || (failure.end == END_TRUNCATED && count == 1 && failure_confidence > confidences[0]))
+        return failure;
+    return count == 1 && confidences[0] > CONFIDENCE_GUESS
+               ? steps[0]
+               : choose_by_trial(walk, depth, steps, confidences, count);
+}
+
+/* Hand-written tables can be wrong, and exidx entries reach over code that they do not describe. */
+static struct step reconsider(const struct walk *walk, size_t depth, struct site *site, struct step failed)
+{
+    struct step second = choose_step(walk, depth, site_second_opinion(walk->scope->cache, site));
+    return second.end == END_ROOT || (second.site && run_trial(walk, depth, second) == OUTLOOK_SOUND)
+               ? second
+               : failed;
+}
+
+static inline struct step find_step(const struct walk *walk, size_t depth, struct site *site)
+{
+    if (UNLIKELY(!site->has_rules))
+        site_find_rules(walk->scope->cache, site);
+    const struct step step = LIKELY(site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS)
+                                 ? try_rule(walk, depth, site->rules[0], site->confidences[0])
+                                 : choose_step(walk, depth, site);
+    if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED)
+        return step;
+    return site->rule_count ? reconsider(walk, depth, site, step) : stop(site_lack(site));
+}
+
+void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, struct site *site,
+                   struct trace *trace)
+{
+    const struct walk walk = {scope, stack};
+    struct frame frame = site_frame(site, stack->frames.items[0].pc, SOURCE_SAMPLE);
+    for (size_t depth = 0;; depth++) {
+        frame.sp = stack->frames.items[depth].sp;
+        if (!trace_add(trace, frame))
+            return;
+        const struct step step = find_step(&walk, depth, site);
+        if (!step.site) {
+            trace_end(trace, step.end, site->binary);
+            trace->result->stack_needed = step.wanted_size;
+            return;
+        }
+        take(&walk, depth, &step);
+        site = step.site;
+        frame = site_frame(site, step.pointer, step.rule->source);
+    }
+}
