@@ -39,7 +39,7 @@ foreach(layer IN LISTS layers)
   add_subdirectory(src/${layer})
 endforeach()
 
-include(Packaging OPTIONAL)
+include(Packaging)
 if(UNSPOOL_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -5,7 +5,7 @@ MAKEFLAGS += --no-print-directory
 # $(call build,FOLDER,CMAKE-OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all test lint format clean
+.PHONY: all test proof test-viewers install package check-package lint format clean
 
 all:
 	@scripts/install-packages build
@@ -15,6 +15,26 @@ test:
 	@scripts/install-packages build test
 	@$(call build,build/sanitized,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE="address$(comma)undefined")
 	@scripts/run-tests build/sanitized -j $(JOBS)
+
+proof:
+	@scripts/install-packages build test
+	@$(call build,build/proof,-DUNSPOOL_TESTS=ON)
+	@UNSPOOL_BUILD=build/proof tests/proof/prove.py
+
+test-viewers: all
+	@scripts/install-packages test viewers
+	@scripts/test-viewers
+
+install: all
+	cmake --install build $(if $(PREFIX),--prefix $(PREFIX))
+
+package: all
+	@scripts/install-packages package
+	cd build && cpack
+
+check-package:
+	@scripts/install-packages build test package
+	@scripts/check-package
 
 lint:
 	@scripts/install-packages build test lint
