@@ -3,10 +3,17 @@
 #include "base/file.h"
 #include "symbol/short_name.h"
 
+/* The brackets in a plain symbol or in a runtime's name for its code are no template arguments. */
+static bool may_be_template(const struct named_frame *frame)
+{
+const bool was_demangled = frame->linkage_name != frame->function;
+return frame->origin != ORIGIN_JIT && (was_demangled || frame->is_inlined || strstr(frame->function, "::"));
+}
+
 void append_function(struct buffer *out, const struct named_frame *frame, bool shorten)
 {
     struct buffer name = {0};
-    if (shorten && frame->has_name && frame->origin != ORIGIN_JIT)
+    if (shorten && may_be_template(frame))
         append_short_name(&name, frame->function);
     buffer_append_printable(out, name.size ? buffer_string(&name) : frame->function);
     buffer_deinit(&name);

@@ -131,7 +131,7 @@ class Report(harness.TestCase):
             """
             Children     Self  Function
              100.00%    0.00%  _start
-                     `- 100.00% main
+                     `- 100.0% main
                         |- 55.00% parse
                         |  |- 40.00% copy
                         |  `- 15.00% read
@@ -163,8 +163,8 @@ class Report(harness.TestCase):
         expected = """
                Self  Line     Function
             100.00%  lib.h:2  inner (inlined)
-                    `- 100.00% middle (app.c:3) (inlined)
-                               outer (app.c:4)
+                    `- 100.0% middle (app.c:3) (inlined)
+                              outer (app.c:4)
             """
         arguments = inlining_program(self.scratch())
         self.assertEqual(
