@@ -47,6 +47,7 @@ class Terminal(harness.TestCase):
         self.assertEqual(plain, self.on_terminal("report", "-q", NO_COLOR="1"))
         self.assertEqual(max(map(len, plain.split("\n"))), WIDTH)
         self.assertRegex(plain, "└─ .* a_very_long_name_.*…\n")
+        self.assertIn("← _start\n", plain)
         self.assertNotRegex(plain, "[\033\007]")
         self.assertTrue(self.on_terminal("report", "-q", LANG="C").isascii())
 

@@ -9,6 +9,7 @@
 
 enum {
     PERCENT_WIDTH = 6,
+    NOTE_WIDTH = sizeof " (recursive)" - 1,
 };
 
 struct walker {
@@ -33,7 +34,6 @@ struct graph {
     const struct rows *rows;
     struct pen *pen;
     struct buffer margin;
-    bool has_lines;
 };
 
 static const struct report_frame *frame_at(const struct graph *graph, const struct path *path,
@@ -107,22 +107,52 @@ static void find_branches(const struct graph *graph, const struct branch *stem, 
     array_sort(&branches->list, compare_branches);
 }
 
-static bool write_line(struct graph *graph, const char *fork, const struct branch *branch, bool shows_share)
+static void write_name(struct graph *graph, const struct branch *branch)
 {
     struct pen *pen = graph->pen;
-    pen_write(pen, INK_FAINT, buffer_string(&graph->margin));
-    pen_write(pen, INK_FAINT, fork);
-    if (shows_share)
-        pen_write_percent(pen, percent_of(branch->weight, graph->rows->total), PERCENT_WIDTH);
-    pen_write_cell(pen, INK_PLAIN, "", shows_share ? 1 : PERCENT_WIDTH + 1);
     const struct report_frame *frame = frame_at(graph, branch->walkers->path, branch->walkers->position);
     pen_write(pen, frame->in_kernel ? INK_KERNEL : INK_PLAIN,
               texts_get(&graph->rows->texts, branch->walkers->text));
     pen_write(pen, INK_FAINT, branch->is_inlined ? " (inlined)" : "");
     pen_write(pen, INK_FAINT, branch->is_recursive ? " (recursive)" : "");
     pen_write(pen, INK_FAINT, branch->is_inferred ? " (inferred)" : "");
-    graph->has_lines = true;
-    return pen_end_line(pen);
+}
+
+/* Ends the line before it, if there is one. */
+static void begin_line(struct graph *graph, const char *fork)
+{
+    if (graph->pen->column)
+        pen_end_line(graph->pen);
+    pen_write(graph->pen, INK_FAINT, buffer_string(&graph->margin));
+    pen_write(graph->pen, INK_FAINT, fork);
+}
+
+static void write_with_share(struct graph *graph, const char *fork, const struct branch *branch)
+{
+    begin_line(graph, fork);
+    pen_write_percent(graph->pen, percent_of(branch->weight, graph->rows->total), PERCENT_WIDTH);
+    pen_write(graph->pen, INK_PLAIN, " ");
+    write_name(graph, branch);
+}
+
+/* A frame with the share of the one before. On a terminal they run on, so that more rows fit the screen. */
+static void write_sequel(struct graph *graph, const struct branch *branch)
+{
+    static const char *const arrows[2][2] = {{" < ", " > "}, {" ← ", " → "}};
+    struct pen *pen = graph->pen;
+    const struct report_options *options = graph->rows->options;
+    const char *arrow = arrows[pen->style.has_unicode][options->graph == GRAPH_DOWNWARDS];
+    const bool runs_on = pen->style.width && !report_has_key(options, KEY_SRCLINE);
+    const size_t notes =
+        (size_t)(branch->is_inlined + branch->is_recursive + branch->is_inferred) * NOTE_WIDTH;
+    const size_t width =
+        text_width(arrow) + text_width(texts_get(&graph->rows->texts, branch->walkers->text)) + notes;
+    if (!runs_on || pen->column + width > pen->style.width) {
+        begin_line(graph, "");
+        pen_write_cell(pen, INK_PLAIN, "", PERCENT_WIDTH + 1 - (runs_on ? text_width(arrow) : 0));
+    }
+    pen_write(pen, INK_FAINT, runs_on ? arrow : "");
+    write_name(graph, branch);
 }
 
 static void write_forks(struct graph *graph, const struct branches *branches);
@@ -132,7 +162,10 @@ static void write_chain(struct graph *graph, struct branch branch)
 {
     struct branches next = {0};
     for (find_branches(graph, &branch, &next); next.list.count == 1; find_branches(graph, &branch, &next)) {
-        write_line(graph, "", &next.list.items[0], next.list.items[0].weight != branch.weight);
+        if (next.list.items[0].weight == branch.weight)
+            write_sequel(graph, &next.list.items[0]);
+        else
+            write_with_share(graph, "", &next.list.items[0]);
         branch = next.list.items[0];
     }
     write_forks(graph, &next);
@@ -149,8 +182,7 @@ static void write_forks(struct graph *graph, const struct branches *branches)
     for (size_t i = 0; i < branches->list.count; i++) {
         const bool is_last = i + 1 == branches->list.count;
         const struct branch *branch = &branches->list.items[i];
-        if (!write_line(graph, is_last ? drawings[unicode].last_fork : drawings[unicode].fork, branch, true))
-            return;
+        write_with_share(graph, is_last ? drawings[unicode].last_fork : drawings[unicode].fork, branch);
         buffer_append_string(&graph->margin, is_last ? "   " : drawings[unicode].stem);
         write_chain(graph, *branch);
         graph->margin.size = margin;
@@ -176,5 +208,5 @@ bool graph_write(const struct rows *rows, const struct row *row, struct pen *pen
     array_deinit(&branches.list);
     free(stem.walkers);
     buffer_deinit(&graph.margin);
-    return graph.has_lines;
+    return pen->column && pen_end_line(pen);
 }

@@ -64,7 +64,7 @@ void pen_write_percent(struct pen *pen, double percent, int width)
 {
     char text[32];
     if (snprintf(text, sizeof text, "%*.2f%%", width - 1, percent) > width)
-snprintf(text, sizeof text, "%*.1f%%", width - 1, percent);
+        snprintf(text, sizeof text, "%*.1f%%", width - 1, percent);
     pen_write(pen, percent >= HOT_PERCENT ? INK_HOT : percent >= WARM_PERCENT ? INK_WARM : INK_PLAIN, text);
 }
 

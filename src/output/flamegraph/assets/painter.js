@@ -8,6 +8,17 @@ const LEAST_TEXT_WIDTH = 26;
 const TEXT_INSET = 5;
 const KINDS = ["program", "library", "kernel", "inline", "jit", "marker", "thread"];
 
+/* "std::vector<a::b>::clear" as "clear": the end of a name says the most. */
+function unqualified(name) {
+  let start = 0;
+  let depth = 0;
+  for (let i = 0; i < name.length && !name.startsWith("operator", i); i++) {
+    depth += "<({[".includes(name[i]) - ">)}]".includes(name[i]);
+    if (!depth && name.startsWith("::", i)) start = i + 2;
+  }
+  return name.slice(start) || name;
+}
+
 class Painter {
   constructor(scroller, extent, canvas) {
     Object.assign(this, { scroller, extent, canvas });
@@ -106,7 +117,9 @@ class Painter {
     context.globalAlpha = Math.min(1, strength + 0.25);
     context.fillStyle = this.colours.ink;
     context.font = func.isInferred ? `italic ${this.font}` : this.font;
-    context.fillText(this.fit(func.shortName, inner - 2 * TEXT_INSET), x + TEXT_INSET, top + ROW_HEIGHT / 2);
+    const whole = this.fit(func.shortName, inner - 2 * TEXT_INSET);
+    const text = whole === func.shortName ? whole : this.fit(unqualified(func.shortName), inner - 2 * TEXT_INSET);
+    context.fillText(text, x + TEXT_INSET, top + ROW_HEIGHT / 2);
   }
 
   /* Cuts by the widths of single characters, which are measured once each. */
@@ -119,7 +132,7 @@ class Painter {
     let kept = 0;
     for (const character of text) {
       used += widthOf(character);
-      if (used > room) return `${text.slice(0, kept)}…`;
+      if (used > room) return kept > 1 ? `${text.slice(0, kept)}…` : "";
       if (used + widthOf("…") <= room) kept += character.length;
     }
     return text;
