@@ -9,6 +9,8 @@
 enum {
     DEFAULT_COMPRESSION_LEVEL = 3,
     MAX_COMPRESSION_LEVEL = 22,
+    DEFAULT_SNAPSHOT_SIZE = 32 << 10,
+    PERF_SNAPSHOT_SIZE = 8 << 10, /* what a bare "dwarf" means to perf, and so here */
     MAX_SNAPSHOT_SIZE = 65528, /* the kernel's limit */
     MAX_RING_SIZE = 1 << 30,
     FIRST_CODE_WITHOUT_LETTER = 256,
@@ -61,7 +63,7 @@ static bool parse_call_graph(struct span text, struct record_options *options)
         options->call_graph = CALL_GRAPH_FRAME_POINTERS;
         return !text.size;
     }
-    uint64_t size = DEFAULT_SNAPSHOT_SIZE;
+    uint64_t size = PERF_SNAPSHOT_SIZE;
     if (!take_prefix(&text, "dwarf") ||
         (text.size && !(take_prefix(&text, ",") && parse_size(text, 64 << 10, &size))))
         return false;

@@ -7,7 +7,6 @@
 enum {
     MAX_EVENTS = 32,
     DEFAULT_FREQUENCY = 999, /* not a divisor of a second, so as not to march in step with timers */
-    DEFAULT_SNAPSHOT_SIZE = 32 << 10,
 };
 
 #define HIGHEST_FREQUENCY UINT64_MAX

@@ -51,11 +51,14 @@ static void print_help(const char *name)
 static void report_losses(const char *name, const struct session *session)
 {
     const struct capture_totals *totals = &session->capture.totals;
+    const struct rings *rings = &session->rings;
+    /* The kernel also drops samples that come faster than it can take them. */
+    const char *remedy = !rings->fell_behind ? ""
+                         : rings->is_shrunk  ? ", or raise kernel.perf_event_mlock_kb or 'ulimit -l'"
+                                             : ", or enlarge the ring buffers with -m";
     if (totals->lost)
-        tell(name, "lost %" PRIu64 " samples (%.1f%%) to full ring buffers of %zu KB: lower -F, or raise %s",
-             totals->lost, 100 * (double)totals->lost / (double)(totals->lost + totals->samples),
-             session->rings.size >> 10,
-             session->rings.is_shrunk ? "kernel.perf_event_mlock_kb or 'ulimit -l'" : "-m");
+        tell(name, "lost %" PRIu64 " sample%s (%.1f%%): sample less often%s", totals->lost, totals->lost == 1 ? "" : "s",
+             100 * (double)totals->lost / (double)(totals->lost + totals->samples), remedy);
     if (totals->throttles)
         tell(name,
              "the kernel paused sampling %" PRIu64 " times: sample less often, or raise "

@@ -135,6 +135,7 @@ static bool drain_ring(struct rings *rings, size_t index, record_handler *handle
     const uint64_t start = ring->control->data_tail;
     /* A 32-bit kernel counts in 32 bits, which snapshots exhaust within minutes. */
     const uint64_t end = start + (uint32_t)(head - start);
+    rings->fell_behind |= end - start > ring->data.size / 2;
     for (uint64_t tail = start, released = start; tail < end;) {
         const struct span record = record_at(ring, tail, &rings->joined);
         if (record.size)
