@@ -37,10 +37,20 @@ static bool find_plt_entry(struct elf_names *names, uint64_t address, struct elf
     return true;
 }
 
+/* The code that all lazy entries share. */
+static bool find_plt_header(const struct elf_names *names, uint64_t address, struct elf_name *name)
+{
+    const struct elf_section *section = plt_section_at(&names->plt, address);
+    if (section)
+        name->symbol = (struct named_address){span_of_string(section->name), section->address};
+    return section != NULL;
+}
+
 bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name)
 {
     *name = (struct elf_name){0};
-    if (symbol_table_find_sized(&names->own, address, &name->symbol) || find_plt_entry(names, address, name))
+    if (symbol_table_find_sized(&names->own, address, &name->symbol) ||
+        find_plt_entry(names, address, name) || find_plt_header(names, address, name))
         return true;
     const struct symbol_table *debug = debug_table(names);
     /* A label reaches to the next symbol, so only the fuller table may be asked for one. */

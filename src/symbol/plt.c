@@ -59,18 +59,15 @@ static void load_relocations(struct plt *plt)
     plt->is_loaded = true;
 }
 
-/* Where the PLT around `address` starts. Without a section table, it may be anywhere. */
-static bool find_plt_start(const struct elf_image *image, uint64_t address, uint64_t *start)
+const struct elf_section *plt_section_at(const struct plt *plt, uint64_t address)
 {
-    *start = 0;
-    for (size_t i = 0; i < image->section_count; i++) {
-        const struct elf_section *section = &image->sections[i];
-        if (section->flags & SHF_EXECINSTR && address - section->address < section->size) {
-            *start = section->address;
-            return strncmp(section->name, ".plt", strlen(".plt")) == 0 || strcmp(section->name, ".iplt") == 0;
-        }
+    for (size_t i = 0; plt->image && i < plt->image->section_count; i++) {
+        const struct elf_section *section = &plt->image->sections[i];
+        if (section->flags & SHF_EXECINSTR && address - section->address < section->size &&
+            (strncmp(section->name, ".plt", strlen(".plt")) == 0 || strcmp(section->name, ".iplt") == 0))
+            return section;
     }
-    return !image->section_count;
+    return NULL;
 }
 
 static bool find_target(struct plt *plt, const struct plt_entry *entry, struct plt_target *target)
@@ -94,9 +91,10 @@ static bool find_target(struct plt *plt, const struct plt_entry *entry, struct p
 
 bool plt_find(struct plt *plt, uint64_t address, struct plt_target *target)
 {
-    uint64_t first;
-    if (!plt->image || !find_plt_start(plt->image, address, &first))
+    const struct elf_section *section = plt_section_at(plt, address);
+    if (!plt->image || (!section && plt->image->section_count)) /* without sections, it may be anywhere */
         return false;
+    const uint64_t first = section ? section->address : 0;
     const enum arch arch = plt->image->arch;
     const unsigned step = plt_entry_alignment(arch);
     /* The farthest start comes first, since an entry less its landing pad or Thumb stub is an entry too. */

@@ -84,8 +84,12 @@ def _same_frame(ours, theirs, aliases):
         or ours.function.endswith("::" + theirs.function)
         or bool(aliases.get(ours.function, set()) & aliases.get(theirs.function, set()))
     )
-    doubled = os.path.join(os.path.dirname(ours.file), ours.file)  # LLVM 14, if the build's folder is relative
-    same_file = os.path.normpath(theirs.file) in map(os.path.normpath, (ours.file, doubled)) or ours.file == "??"
+    doubled = os.path.join(
+        os.path.dirname(ours.file), ours.file
+    )  # LLVM 14, if the build's folder is relative
+    same_file = (
+        os.path.normpath(theirs.file) in map(os.path.normpath, (ours.file, doubled)) or ours.file == "??"
+    )
     return same_function and same_file and ours.line == theirs.line
 
 

@@ -92,7 +92,7 @@ class Plt(TestCase):
     def test_arm(self):
         self.check("arm", 12)
 
-    def test_the_lazy_half_of_an_entry_but_not_the_header(self):
+    def test_the_lazy_half_of_an_entry_and_the_header(self):
         binary = self.link("x86-64", "bfd", [*IBT, "-Wl,-z,lazy"])
         sections = run("readelf", "-SW", binary).stdout
         lazy, called = (
@@ -101,7 +101,7 @@ class Plt(TestCase):
         targets = self.call_targets("x86-64", binary)
         self.assert_named(binary, {name: targets[name] - called + lazy + 16 for name in IMPORTS}, 16)
         self.assertEqual(
-            {place.frames[0].function for place in symbolize(binary, range(lazy, lazy + 16))}, {"??"}
+            {place.frames[0].function for place in symbolize(binary, range(lazy, lazy + 16))}, {".plt"}
         )
 
     def test_without_symbols_or_a_section_table(self):
