@@ -34,7 +34,7 @@ class Runtimes(TestCase):
             lambda stack: stack[1] not in ("[truncated]", "[incomplete]") and "[gap]" not in stack
         )
         print(
-            f"{complete} of {fitting} samples reach the root; {exact} of {hot} in hotLeaf have its true callers"
+            f"{complete} of {fitting} samples reach the root; {exact} of {hot} in hotLeaf have true callers"
         )
         self.assertGreater(hot, sum(stacks.values()) / 3)
         self.assertGreaterEqual(exact, hot * 0.99)

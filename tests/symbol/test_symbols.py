@@ -6,7 +6,8 @@ from support.harness import TRIPLES, TestCase, compiler, main, need, run
 
 
 def function(name, size, body="", binding="globl", kind="function"):
-    return f".{binding} {name}\n.type {name}, %{kind}\n{name}:\n{body}\n.space {size}\n.size {name}, . - {name}\n"
+    head = f".{binding} {name}\n.type {name}, %{kind}\n"
+    return f"{head}{name}:\n{body}\n.space {size}\n.size {name}, . - {name}\n"
 
 
 class Symbols(TestCase):
