@@ -25,7 +25,7 @@ struct tracepoints {
 
     /* Most samples repeat an earlier one, and need not travel to the printer. */
     struct interner seen;
-    ARRAY(const char *) texts;
+    struct table texts; /* by their number there */
     size_t remembered_size;
 };
 
@@ -46,7 +46,7 @@ static void forget_texts(struct tracepoints *tracepoints)
 {
     interner_deinit(&tracepoints->seen);
     tracepoints->seen = (struct interner){0};
-    array_deinit(&tracepoints->texts);
+    table_clear(&tracepoints->texts);
     tracepoints->remembered_size = 0;
 }
 
@@ -58,6 +58,7 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
     forget_texts(tracepoints);
     if (tracepoints->kernel_symbols)
         kernel_symbols_destroy(tracepoints->kernel_symbols);
+    table_deinit(&tracepoints->texts);
     table_deinit(&tracepoints->failures);
     buffer_deinit(&tracepoints->printed);
     buffer_deinit(&tracepoints->named);
@@ -146,9 +147,10 @@ bool tracepoints_append_fields(struct tracepoints *tracepoints, const struct sam
         if (!print_fields(tracepoints, sample, &fields))
             return false;
         id = intern(&tracepoints->seen, sample->raw.data, sample->raw.size);
-        array_push(&tracepoints->texts, arena_copy(&tracepoints->seen.arena, fields.data, fields.size));
+        table_put_pointer(&tracepoints->texts, id,
+                          arena_copy(&tracepoints->seen.arena, fields.data, fields.size));
         tracepoints->remembered_size += sample->raw.size + fields.size;
     }
-    buffer_append_printable(text, tracepoints->texts.items[id]);
+    buffer_append_printable(text, table_get_pointer(&tracepoints->texts, id));
     return true;
 }
