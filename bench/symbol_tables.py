@@ -44,7 +44,9 @@ def mangled(number: int) -> str:
 
 
 def link_library(folder: Path, symbols: int) -> bytes:
-    functions = "".join(f"{n}: ret; .type {n}, %function; .size {n}, 4\n" for n in map(mangled, range(symbols)))
+    functions = "".join(
+        f"{n}: ret; .type {n}, %function; .size {n}, 4\n" for n in map(mangled, range(symbols))
+    )
     options = ["-shared", "-nostdlib", f"-Wl,--build-id=0x{TEMPLATE_ID.hex()},-Ttext={TEXT:#x}"]
     command = ["aarch64-linux-gnu-gcc", *options, "-x", "assembler", "-", "-o", str(folder / "template")]
     subprocess.run(command, input=CODE + functions, text=True, check=True)
@@ -79,7 +81,9 @@ def write_recording(path: Path, libraries: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("unspool", type=Path)
     parser.add_argument("--pairs", type=int, default=150, help="pairs of libraries (%(default)s)")
     parser.add_argument("--symbols", type=int, default=50000, help="in each large library (%(default)s)")
@@ -88,15 +92,27 @@ def main() -> None:
     libraries = arguments.pairs * 2
 
     with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as name:
-        folder, timer = Path(name), Timer({**os.environ, "HOME": name, "DEBUGINFOD_URLS": ""}, arguments.turns)
+        folder, timer = Path(name), Timer(
+            {**os.environ, "HOME": name, "DEBUGINFOD_URLS": ""}, arguments.turns
+        )
         write_recording(folder / "perf.data", libraries)
-        sizes = {count: write_sysroot(folder / str(count), libraries, count) for count in (0, arguments.symbols)}
+        sizes = {
+            count: write_sysroot(folder / str(count), libraries, count) for count in (0, arguments.symbols)
+        }
         commands = {
-            f"{command} {count}": [arguments.unspool, command, "--sysroot", folder / str(count), folder / "perf.data"]
+            f"{command} {count}": [
+                arguments.unspool,
+                command,
+                "--sysroot",
+                folder / str(count),
+                folder / "perf.data",
+            ]
             for command in ("buildids", "folded")
             for count in sizes
         }
-        listed = subprocess.run(commands[f"buildids {arguments.symbols}"], capture_output=True, check=True).stdout
+        listed = subprocess.run(
+            commands[f"buildids {arguments.symbols}"], capture_output=True, check=True
+        ).stdout
         if len(listed.splitlines()) != libraries:
             sys.exit(f"buildids lists {len(listed.splitlines())} of {libraries} libraries")
         times = timer.compare(commands)
@@ -106,7 +122,9 @@ def main() -> None:
         for key, command_line in commands.items():
             command, count = key.split()
             figures = sizes[int(count)] / 1e6, times[key].median * 1000, timer.peak_megabytes(command_line)
-            print(f"| `{command}` | {int(count):,} |", " | ".join(f"{figure:,.0f}" for figure in figures), "|")
+            print(
+                f"| `{command}` | {int(count):,} |", " | ".join(f"{figure:,.0f}" for figure in figures), "|"
+            )
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ void binary_files_destroy(struct binary_files *files)
     array_for_each (text, &files->kallsyms_texts)
         buffer_deinit(text);
     array_deinit(&files->kallsyms_texts);
+    array_deinit(&files->likely_ids);
     array_deinit(&files->functions);
     free(files);
 }
@@ -58,10 +59,13 @@ static void warn_of_mismatch(const struct binary_files *files, const struct atte
 
 static enum binary_state settle_state(const struct binary_files *files)
 {
-    if (files->code.image)
-        return build_id_matches(&files->public.recorded.build_id, &files->code.image->build_id)
-                   ? BINARY_VERIFIED
-                   : BINARY_UNVERIFIED;
+    const struct elf_image *code = files->code.image;
+    if (code && build_id_matches(&files->public.recorded.build_id, &code->build_id))
+        return BINARY_VERIFIED;
+    if (code) {
+        warn(files->set->warnings, "some binaries are unverified: the recording has no build-id for them");
+        return BINARY_UNVERIFIED;
+    }
     const struct attempt *refused = trail_mismatch(&files->code);
     if (refused)
         warn_of_mismatch(files, refused);

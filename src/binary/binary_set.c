@@ -8,7 +8,7 @@
 #include <sys/utsname.h>
 
 enum {
-    MAX_IDS_PER_PATH = 2, /* enough to know that it is ambiguous */
+    MAX_IDS_PER_PATH = 64,
 };
 
 bool target_may_be_this_host(const struct target *target)
@@ -146,17 +146,32 @@ static void apply_note(struct binary_files *files, const struct path_note *note)
         return;
     if (!note->ids.count || !begin_amendment(files))
         return;
-    files->public.recorded.build_id = note->ids.count > 1 ? (struct build_id){0} : note->ids.items[0];
+    const bool is_certain = note->is_in_table && note->ids.count == 1;
+    files->public.recorded.build_id = is_certain ? note->ids.items[0] : (struct build_id){0};
+    files->likely_ids.count = 0;
+    for (size_t i = 0; !is_certain && i < note->ids.count; i++)
+        array_push(&files->likely_ids, note->ids.items[i]);
     end_amendment(files);
+}
+
+/* False if it is nothing new. */
+static bool add_id(struct path_note *note, const struct build_id *id)
+{
+    array_for_each (known, &note->ids)
+        if (build_id_matches(id, known))
+            return false;
+    if (note->ids.count == MAX_IDS_PER_PATH)
+        return false;
+    array_push(&note->ids, *id);
+    return true;
 }
 
 void binary_set_note_build_id(struct binary_set *set, const char *path, const struct build_id *id)
 {
     struct path_note *note = note_of(set, path);
-    if (!id->size || note->ids.count == MAX_IDS_PER_PATH ||
-        (note->ids.count && build_id_matches(id, &note->ids.items[0])))
+    if (!id->size || (!add_id(note, id) && note->is_in_table))
         return;
-    array_push(&note->ids, *id);
+    note->is_in_table = true;
     for (struct binary_files *files = note->waiting; files; files = files->next_of_path)
         apply_note(files, note);
 }
@@ -223,6 +238,8 @@ static void add_binary(struct binary_set *set, const struct binary_identity *ide
         files->next_of_path = note->waiting;
         note->waiting = files;
         apply_note(files, note);
+    } else if (identity->kind == BINARY_FILE) {
+        add_id(note_of(set, identity->path), &identity->build_id);
     }
     if (identity->kind == BINARY_KERNEL && !binary_is_guest_kernel(binary) &&
         (!set->kernel || !set->kernel->recorded.load_address))

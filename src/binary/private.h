@@ -18,6 +18,9 @@ struct binary_files {
     struct binary *witness;
     struct binary_files *next_of_path; /* among those that wait for a build-id */
 
+    /* Without an id of its own: those that the recording has for its path, as when containers share a path. */
+    ARRAY(struct build_id) likely_ids;
+
     struct once code_once, debug_once, slide_once, functions_once, unwind_once;
     struct trail code, debug, kallsyms;
     enum binary_state state;
@@ -35,9 +38,10 @@ struct binary_files {
     void (*destroy_unwind_index)(void *);
 };
 
-/* What the recording's build-id table says about one path. */
+/* The build-ids that the recording has for one path. */
 struct path_note {
     ARRAY(struct build_id) ids;
+    bool is_in_table; /* which speaks for every mapping of the path, unlike a mapping's own id */
     struct binary_files *waiting;
 };
 

@@ -18,18 +18,16 @@ static bool has_file(const struct binary *binary)
     return kind != BINARY_ANONYMOUS && kind != BINARY_SIGPAGE && kind != BINARY_SPECIAL;
 }
 
-static struct line line_of(struct binary *binary, struct warnings *warnings)
+static struct line line_of(struct binary *binary)
 {
     const struct build_id *id = &binary->recorded.build_id;
     const struct elf_image *unverified = id->size ? NULL : binary_code(binary);
-    if (unverified && unverified->build_id.size) {
+    if (unverified)
         id = &unverified->build_id;
-        warn(warnings, "the recording lacks some build-ids; those of the files found are given, unverified");
-    }
     return (struct line){binary->recorded.path, id->size ? build_id_format(id) : (struct build_id_text){"-"}};
 }
 
-void buildids_write(const struct profile *profile, struct warnings *warnings, struct buffer *out)
+void buildids_write(const struct profile *profile, struct buffer *out)
 {
     const struct stacks *stacks = profile_stacks(profile);
     bool *is_listed = allocate(binary_set_count(profile_binaries(profile)), sizeof *is_listed);
@@ -38,7 +36,7 @@ void buildids_write(const struct profile *profile, struct warnings *warnings, st
         struct binary *binary = stacks_get_place(stacks, place).binary;
         if (binary && !is_listed[binary->index] && has_file(binary)) {
             is_listed[binary->index] = true;
-            array_push(&lines, line_of(binary, warnings));
+            array_push(&lines, line_of(binary));
         }
     }
     array_sort(&lines, compare_lines);

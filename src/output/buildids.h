@@ -5,4 +5,4 @@
 #include "profile/profile.h"
 
 /* After profile_run(). Sorted by path. */
-void buildids_write(const struct profile *profile, struct warnings *warnings, struct buffer *out);
+void buildids_write(const struct profile *profile, struct buffer *out);

@@ -176,7 +176,7 @@ class Archives(harness.TestCase):
         folder = self.scratch()
         program = Maze(4).build(folder, ["gcc", "-O2", "-g"])
         options = "-N", "--threads", "-e", "cpu-clock:u", "--call-graph", "dwarf", "-o", folder / "data"
-        if run("perf", "record", *options, program, 3000, 1, check=False).returncode:
+        if run("perf", "record", *options, program, 30000, 1, check=False).returncode:
             self.skipTest("this perf cannot record into a directory")
         self.assertIn(";main", self.assert_same_without_files(folder, folder / "data", commands=COMMANDS[:2]))
 

@@ -221,6 +221,31 @@ class Trust(Case):
             data.sample(PID, BASE + self.full.symbols["hidden"])
             self.assert_unnamed(data.write(self.root / "data", pipe), *self.sysroot(self.other.path))
 
+    def test_builds_that_share_a_path_are_told_apart_by_size_or_not_at_all(self):
+        larger = build(self.root / "larger.so", "large", source=PADDED)
+        put(self.full.path, self.root / "full.so")
+        put(self.other.path, self.root / "other.so")
+        for rival, expected in (larger, "unverified"), (self.other, "missing"):
+            data = Recording()
+            data.build_id(PATH, rival.build_id)
+            data.build_id(PATH, self.full.build_id)
+            self.full.map(data, PATH, inode=5)
+            data.sample(PID, BASE + self.full.symbols["hidden"])
+            binary = doctor(data.write(self.root / "data"), "--debug-dir", self.root)["binaries"][0]
+            self.assertEqual(binary["state"], expected)
+            self.assertIn(binary["found_build_id"], [self.full.build_id, None])
+
+    def test_a_mapping_without_an_id_borrows_that_of_its_path(self):
+        data = Recording()
+        self.full.map(data, PATH, pid=PID + 1, build_id=self.full.build_id)
+        self.full.map(data, PATH, inode=5)
+        data.sample(PID, BASE + self.full.symbols["hidden"])
+        data = data.write(self.root / "data")
+        self.assert_unnamed(data, *self.sysroot(self.other.path))
+        done = unspool("folded", data, "--debug-dir", self.full.path)
+        self.assertIn("hidden", done.stdout)
+        self.assertIn("unverified", done.stderr)
+
     def test_no_path_leaves_the_sysroot(self):
         inner = self.root / "inner"
         inner.mkdir()
@@ -315,7 +340,7 @@ class RunningSystem(Case):
             "-e",
             "cpu-clock:u",
             "--call-graph",
-            "dwarf,1024",
+            "dwarf,1024", "-o", "perf.data",
             app.path,
             "spin",
             cwd=self.root,

@@ -230,31 +230,71 @@ static void try_vdsos(struct search *search)
     }
 }
 
+static void try_places_of_code(struct search *search, const char *path)
+{
+    const struct search_options *options = &search->files->set->options;
+    const enum binary_kind kind = search->files->public.recorded.kind;
+    const bool may_use_host = search_may_use_host(search->files->set);
+    if (kind == BINARY_VDSO)
+        try_vdsos(search);
+    if (kind == BINARY_KERNEL && options->vmlinux)
+        search_try(search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
+    if (options->sysroot)
+        try_recorded_place(search, STANDING_GIVEN, options->sysroot, path);
+    else if (may_use_host)
+        try_recorded_place(search, STANDING_HOST, NULL, path);
+    try_given_build_id_folders(search);
+    try_debug_dirs(search, kind == BINARY_KERNEL ? "vmlinux" : path_name(path));
+    if (may_use_host && options->sysroot && search->id.size)
+        try_recorded_place(search, STANDING_GUESS, NULL, path);
+    try_host_build_id_folders(search);
+    if (may_use_host)
+        try_running_process(search, path);
+    try_debuginfod(search, DEBUGINFOD_EXECUTABLE);
+}
+
+/* The very file that ran comes first, whatever its id. Then one of the likely builds will do, if no other fits. */
+static void try_likely_ids(struct search *search, const char *path)
+{
+    struct binary_files *files = search->files;
+    if (search_may_use_host(files->set) && !files->set->options.sysroot) {
+        try_path(search, STANDING_GUESS, NULL, path);
+        try_running_process(search, path);
+        trail_forget_absent(search->trail, 0);
+    }
+    if (search->is_done)
+        return;
+    struct trail best = {0};
+    size_t fitting = 0;
+    array_for_each (id, &files->likely_ids) {
+        struct trail trial = {0};
+        try_places_of_code(&(struct search){.files = files, .trail = &trial, .id = *id}, path);
+        fitting += trial.image != NULL;
+        const bool is_better = trial.image || id == files->likely_ids.items;
+        trail_deinit(is_better ? &best : &trial);
+        if (is_better)
+            best = trial;
+    }
+    if (fitting > 1) {
+        trail_deinit(&best);
+        trail_add(search->trail, format_string("%zu builds with this path", fitting), VERDICT_UNPROVEN);
+    } else if (best.image || !search->trail->attempts.count) {
+        trail_deinit(search->trail);
+        *search->trail = best;
+    } else {
+        trail_deinit(&best);
+    }
+}
+
 void find_code(struct binary_files *files)
 {
-    const struct search_options *options = &files->set->options;
-    const enum binary_kind kind = files->public.recorded.kind;
-    const bool may_use_host = search_may_use_host(files->set);
     struct search search = {.files = files, .trail = &files->code, .id = files->public.recorded.build_id};
     char *path = plain_path(files);
-
     search_replay(&search);
-    if (kind == BINARY_VDSO)
-        try_vdsos(&search);
-    if (kind == BINARY_KERNEL && options->vmlinux)
-        search_try(&search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
-    if (options->sysroot)
-        try_recorded_place(&search, STANDING_GIVEN, options->sysroot, path);
-    else if (may_use_host)
-        try_recorded_place(&search, STANDING_HOST, NULL, path);
-    try_given_build_id_folders(&search);
-    try_debug_dirs(&search, kind == BINARY_KERNEL ? "vmlinux" : path_name(path));
-    if (may_use_host && options->sysroot && search.id.size)
-        try_recorded_place(&search, STANDING_GUESS, NULL, path);
-    try_host_build_id_folders(&search);
-    if (may_use_host)
-        try_running_process(&search, path);
-    try_debuginfod(&search, DEBUGINFOD_EXECUTABLE);
+    if (files->likely_ids.count)
+        try_likely_ids(&search, path);
+    else
+        try_places_of_code(&search, path);
     free(path);
 }
 

@@ -22,14 +22,14 @@ static enum verdict judge_code(const struct search *search, enum standing standi
                                const struct elf_image *image)
 {
     const bool is_same_build = build_id_matches(&search->id, &image->build_id);
-    const bool is_vdso = search->files->public.recorded.kind == BINARY_VDSO;
-    if ((!is_same_build || is_vdso) && !machine_fits(search->files, image))
+    const struct binary_identity *recorded = &search->files->public.recorded;
+    if ((!is_same_build || recorded->kind == BINARY_VDSO) && !machine_fits(search->files, image))
         return VERDICT_OTHER_MACHINE;
     if (search->id.size && !is_same_build)
         return VERDICT_OTHER_BUILD;
-    if (!elf_has_code(image))
+    if (!elf_has_code(image) && recorded->kind != BINARY_KERNEL) /* the kernel unwinds itself */
         return VERDICT_NO_CODE;
-    return is_same_build ? VERDICT_TAKEN : judge_without_id(search->files, standing, image);
+    return recorded->build_id.size ? VERDICT_TAKEN : judge_without_id(search->files, standing, image);
 }
 
 static enum verdict judge_debug_file(const struct search *search, const struct elf_image *image)

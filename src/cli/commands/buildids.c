@@ -10,7 +10,7 @@ static bool list_binaries(const struct invocation *invocation, struct profile *p
         sink_abandon(&sink);
         return false;
     }
-    buildids_write(profile, invocation->warnings, &sink.buffer);
+    buildids_write(profile, &sink.buffer);
     return sink_commit(&sink, error);
 }
 
