@@ -13,7 +13,7 @@ from support.maze import Maze
 from support.perfdata import KERNEL, USER, Recording
 from support.scene import BASE, PID, Elf, build, doctor, leaves, objcopy, put, record
 
-COMMANDS = [["folded", "--lines"], ["script"], ["report"], ["buildids"], ["doctor", "--json"]]
+COMMANDS = [["folded", "--lines"], ["script"], ["report"], ["buildids"], ["doctor"], ["doctor", "--json"]]
 TEXT = 0xFFFFFFFF81000000
 INLINED = """
 static inline __attribute__((always_inline)) void inlined(void) { asm volatile("sampled: nop"); }
@@ -99,13 +99,8 @@ class Archives(harness.TestCase):
         shutil.rmtree(folder)
         for command, output in zip(commands, expected):
             found = unspool(*command, "-i", archive).stdout.replace(str(archive), "INPUT")
-            self.assertEqual(*(self.without_remedies(text) for text in (found, output)), command)
+            self.assertEqual(found, output, command)
         return expected[0]
-
-    @staticmethod
-    def without_remedies(text):
-        """They speak of the options that were given."""
-        return [line for line in text.split("\n") if "Copy the file that ran" not in line]
 
     def refusal(self, content):
         path = self.scratch() / "bad.tar"

@@ -54,7 +54,7 @@ class Doctor(harness.TestCase):
         self.assertEqual((report["samples"], sum(report["ends"].values())), (10, 10))
         text = unspool("doctor", self.root / "data", "--sysroot", self.root).stdout
         self.assertRegex(
-            text, rf"(?s)60.0%  /lib/6.so was not found.*{'06' * 20}.*Looked +{self.root}/lib/6.so\n"
+            text, rf"(?s)60(.0)?%  /lib/6.so was not found.*{'06' * 20}.*Looked +{self.root}/lib/6.so\n"
         )
 
     def test_a_mismatch_gives_both_ids(self):
@@ -73,7 +73,7 @@ class Doctor(harness.TestCase):
         objcopy(self.library.path, self.root / "lib.so", "--strip-all")
         arguments = record(self.root / "data", self.library, "/lib.so"), "--sysroot", self.root
         self.assertRegex(
-            finding(doctor(*arguments), "stripped")["remedies"][0], f"{self.library.build_id}.*--debug-dir"
+            unspool("doctor", *arguments).stdout, f"(?s)is stripped.*{self.library.build_id}.*--debug-dir"
         )
         mended = doctor(*arguments, "--debug-dir", put(self.library.path, self.scratch() / "any").parent)
         self.assertNotIn("stripped", [entry["problem"] for entry in mended["findings"]])
@@ -142,17 +142,8 @@ class Doctor(harness.TestCase):
         run("gcc", "-O1", "-xc", "-", "-o", self.root / "deep", input=DEEP)
 
         def examine(size):
-            run(
-                "perf",
-                "record",
-                "-N",
-                "-e",
-                "cpu-clock:u",
-                "--call-graph",
-                f"dwarf,{size}",
-                "./deep",
-                cwd=self.root,
-            )
+            options = "-N", "-e", "cpu-clock:u", "--call-graph", f"dwarf,{size}", "-o", "perf.data"
+            run("perf", "record", *options, "./deep", cwd=self.root)
             return doctor(self.root / "perf.data")
 
         truncated = finding(examine(4096), "truncated")

@@ -253,7 +253,8 @@ static void try_places_of_code(struct search *search, const char *path)
     try_debuginfod(search, DEBUGINFOD_EXECUTABLE);
 }
 
-/* The very file that ran comes first, whatever its id. Then one of the likely builds will do, if no other fits. */
+/* The very file that ran comes first, whatever its id. Then one of the likely builds will do, if no other
+ * fits. */
 static void try_likely_ids(struct search *search, const char *path)
 {
     struct binary_files *files = search->files;

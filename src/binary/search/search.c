@@ -51,9 +51,9 @@ static enum verdict judge_companion(const struct search *search, const struct el
 static enum verdict judge(const struct search *search, enum standing standing, const struct elf_image *image)
 {
     const enum purpose purpose = search->trail->purpose;
-    const enum verdict verdict = purpose == PURPOSE_CODE    ? judge_code(search, standing, image)
-                                 : purpose == PURPOSE_DEBUG ? judge_debug_file(search, image)
-                                                            : judge_companion(search, image);
+    if (purpose != PURPOSE_CODE)
+        return purpose == PURPOSE_DEBUG ? judge_debug_file(search, image) : judge_companion(search, image);
+    const enum verdict verdict = judge_code(search, standing, image);
     return standing == STANDING_GUESS && verdict >= VERDICT_OTHER_BUILD ? VERDICT_UNPROVEN : verdict;
 }
 

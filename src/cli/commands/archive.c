@@ -114,8 +114,7 @@ static enum exit_status run(struct invocation *invocation)
     const enum exit_status status = profile && write_archive(invocation, profile, &error)
                                         ? invocation_done(invocation, profile)
                                         : invocation_failed(invocation, &error);
-    if (profile)
-        profile_close(profile);
+    profile_close(profile);
     scratch_deinit(&scratch);
     return status;
 }

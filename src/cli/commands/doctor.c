@@ -1,6 +1,7 @@
 #include "output/doctor.h"
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "cli/terminal.h"
 
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ static bool write_report(const struct invocation *invocation, struct profile *pr
         if (invocation_option(invocation, "json"))
             doctor_write_json(&report, &sink.buffer);
         else
-            doctor_write_text(&report, isatty(sink.descriptor) && !getenv("NO_COLOR"), &sink.buffer);
+            doctor_write_text(&report, isatty(sink.descriptor) && terminal_style().has_colour, &sink.buffer);
     } else {
         sink_abandon(&sink);
     }

@@ -32,48 +32,42 @@ static void ask_for_vdso(const struct consultation *c)
 
 static void ask_for_file(const struct consultation *c)
 {
-    const char *path = c->recorded->path, *sysroot = c->report->options->search.sysroot;
+    const struct binary *binary = c->finding->binary;
+    c->advice->trail = binary_trail(binary, TRAIL_CODE);
+    c->advice->wanted = c->recorded->build_id;
     if (c->recorded->kind == BINARY_VDSO) {
         ask_for_vdso(c);
         return;
     }
-    const int length = (int)binary_path_length(c->finding->binary);
-    if (sysroot)
-        add_remedy(c, "Copy the file that ran to %s%.*s", sysroot, length,
-                   path + (sysroot[strlen(sysroot) - 1] == '/'));
+    const struct attempt *first = c->advice->trail->attempts.items;
+    const int length = (int)binary_path_length(binary);
+    if (first && is_at_recorded_path(binary, first) && strlen(first->place) > (size_t)length)
+        add_remedy(c, "Copy the file that ran to %s", first->place);
     else
-        add_remedy(c, "Copy the file that ran to DIR%.*s and add --sysroot DIR", length, path);
+        add_remedy(c, "Copy the file that ran to DIR%.*s and add --sysroot DIR", length, c->recorded->path);
     if (c->recorded->build_id.size)
         add_remedy(c, "Put that build, under any name, into a folder and add --debug-dir FOLDER");
 }
 
 static void advise_missing(const struct consultation *c)
 {
-    struct binary *binary = c->finding->binary;
-    const bool has_names = binary_debug_file(binary) != NULL;
     set_title(c, "%s was not found", c->recorded->path);
-    set_detail(c, "%s %s%s.",
-               has_names ? "Its debug file gives names, but unwinding needs the code too."
-                         : "Its frames have no names, and cannot be unwound or checked.",
-               c->recorded->build_id.size ? "Its build-id is " : "The recording has no build-id for it",
-               build_id_format(&c->recorded->build_id).hex);
-    c->advice->trail = binary_trail(binary, TRAIL_CODE);
+    set_detail(c, binary_debug_file(c->finding->binary)
+                      ? "Its debug file gives names, but unwinding needs the code too."
+                      : "Its frames have no names, and cannot be unwound or checked.");
     ask_for_file(c);
 }
 
 static void advise_mismatch(const struct consultation *c)
 {
-    c->advice->trail = binary_trail(c->finding->binary, TRAIL_CODE);
-    const struct attempt *refused = trail_mismatch(c->advice->trail);
+    const struct attempt *refused = trail_mismatch(binary_trail(c->finding->binary, TRAIL_CODE));
     set_title(c, "%s was found, but is not the build that ran", c->recorded->path);
-    if (c->recorded->build_id.size)
-        set_detail(c,
-                   "The recording has build-id %s, and the file has %s. Its names would be wrong, so it is "
-                   "not used.",
-                   build_id_format(&c->recorded->build_id).hex,
-                   refused->build_id.size ? build_id_format(&refused->build_id).hex : "none");
-    else
+    if (c->recorded->build_id.size) {
+        set_detail(c, "Its names and unwind tables would be wrong, so it is not used.");
+        c->advice->found = refused->build_id;
+    } else {
         set_detail(c, "The recording has no build-id for it, and what else it has speaks against the file.");
+    }
     ask_for_file(c);
     if (refused->verdict == VERDICT_OTHER_INODE || refused->verdict == VERDICT_NEWER)
         add_remedy(c, "If this is a true copy of the file that ran, vouch for it with --sysroot /");
@@ -105,11 +99,9 @@ static void ask_for_debug_file(const struct consultation *c)
 {
     const struct elf_image *code = binary_code(c->finding->binary);
     c->advice->trail = binary_trail(c->finding->binary, TRAIL_DEBUG);
-    if (code && code->build_id.size)
-        add_remedy(c,
-                   "Put its debug file or its unstripped build (build-id %s) into a folder and add "
-                   "--debug-dir FOLDER",
-                   build_id_format(&code->build_id).hex);
+    c->advice->wanted = code ? code->build_id : (struct build_id){0};
+    if (c->advice->wanted.size)
+        add_remedy(c, "Put its debug file or its unstripped build into a folder and add --debug-dir FOLDER");
     else
         add_remedy(c, "It has no build-id, so put its unstripped build in its place; link with "
                       "-Wl,--build-id in future");
@@ -228,8 +220,8 @@ static void advise_kernel_names(const struct consultation *c)
         set_detail(
             c,
             "The symbols found do not cover it: it may be a module or a BPF program that was loaded later.");
-    else if (kernel && kernel->recorded.build_id.size)
-        set_detail(c, "The kernel's build-id is %s.", build_id_format(&kernel->recorded.build_id).hex);
+    else if (kernel)
+        c->advice->wanted = kernel->recorded.build_id;
     add_remedy(c, "On the target, as root: cat /proc/kallsyms >kallsyms; then add --kallsyms kallsyms");
     add_remedy(c, "Give that kernel's System.map to --kallsyms, or its vmlinux to --vmlinux");
 }
@@ -340,4 +332,11 @@ const char *binary_use_state(const struct binary_use *use)
     if (kind == BINARY_SIGPAGE || kind == BINARY_SPECIAL)
         return "no-file";
     return use->unnamed_samples < use->samples ? "names-only" : words[binary_state(use->binary)];
+}
+
+bool is_at_recorded_path(const struct binary *binary, const struct attempt *attempt)
+{
+    const struct span place = span_of_string(attempt->place);
+    const struct span path = {(const uint8_t *)binary->recorded.path, binary_path_length(binary)};
+    return span_equals(span_from(place, place.size - path.size), path);
 }

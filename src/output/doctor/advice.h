@@ -8,13 +8,17 @@
 struct advice {
     const char *word; /* for programs */
     char *title;
-    char *detail;              /* may be null */
-    ARRAY(char *) remedies;    /* any one will do */
-    const struct trail *trail; /* where it looked; may be null */
+    char *detail;                  /* may be null */
+    ARRAY(char *) remedies;        /* any one will do */
+    struct build_id wanted, found; /* of the file to supply, and of the one refused */
+    const struct trail *trail;     /* where it looked; may be null */
 };
 
 void advice_init(struct advice *advice, const struct doctor_report *report, const struct finding *finding);
 void advice_deinit(struct advice *advice);
+
+/* On this host or in a sysroot. */
+bool is_at_recorded_path(const struct binary *binary, const struct attempt *attempt);
 
 /* The samples of which the finding's are a part. */
 uint64_t finding_whole(const struct doctor_report *report, const struct finding *finding);

@@ -6,6 +6,7 @@ enum {
     MARGIN = 8, /* holds a share */
     LABEL_WIDTH = 8,
     STATE_WIDTH = 12,
+    MAX_EMPTY_PLACES = 3,
     MAX_FINDINGS = 15,
     MAX_BINARIES = 25,
 };
@@ -25,7 +26,7 @@ static void append_style(const struct page *page, const char *code)
 static void append_share(const struct page *page, uint64_t part, uint64_t whole)
 {
     struct buffer share = {0};
-    buffer_printf(&share, "%.1f%%", percent_of(part, whole));
+    summary_append_share(&share, part, whole);
     buffer_printf(page->out, "%*s  ", MARGIN - 2, buffer_string(&share));
     buffer_deinit(&share);
 }
@@ -60,15 +61,32 @@ static void append_label(const struct page *page, const char *label)
     buffer_printf(page->out, "%*s%-*s", MARGIN, "", LABEL_WIDTH, label);
 }
 
+static void append_build_id(const struct page *page, const char *label, const struct build_id *id)
+{
+    if (id->size) {
+        append_label(page, label);
+        buffer_printf(page->out, "build-id %s\n", build_id_format(id).hex);
+    }
+}
+
+/* Every place that had a file, and the first few that had none. */
 static void append_trail(const struct page *page, const struct trail *trail)
 {
+    size_t empty_places = 0;
     for (size_t i = 0; trail && i < trail->attempts.count; i++) {
         const struct attempt *attempt = &trail->attempts.items[i];
+        const bool is_empty = attempt->verdict == VERDICT_ABSENT;
+        if (is_empty && ++empty_places > MAX_EMPTY_PLACES)
+            continue;
         append_label(page, i ? "" : "Looked");
         buffer_append_printable(page->out, attempt->place);
-        if (attempt->verdict != VERDICT_ABSENT)
+        if (!is_empty)
             buffer_printf(page->out, " (%s)", verdict_text(attempt->verdict));
         buffer_append_char(page->out, '\n');
+    }
+    if (empty_places > MAX_EMPTY_PLACES) {
+        append_label(page, "");
+        buffer_printf(page->out, "and %zu more, which --json lists\n", empty_places - MAX_EMPTY_PLACES);
     }
 }
 
@@ -86,6 +104,8 @@ static void append_finding(const struct page *page, const struct finding *findin
         buffer_fill(page->out, ' ', MARGIN);
         append_paragraph(page, MARGIN, advice.detail);
     }
+    append_build_id(page, "Wanted", &advice.wanted);
+    append_build_id(page, "Found", &advice.found);
     append_trail(page, advice.trail);
     for (size_t i = 0; i < advice.remedies.count; i++) {
         append_label(page, i ? "or" : "Fix");
@@ -117,7 +137,7 @@ static void append_source(const struct page *page, const struct binary *binary, 
                           const char *label)
 {
     const struct attempt *taken = trail_taken(binary_trail(binary, trail));
-    if (!taken || strcmp(taken->place, binary->recorded.path) == 0)
+    if (!taken || (trail == TRAIL_CODE && is_at_recorded_path(binary, taken)))
         return;
     buffer_printf(page->out, "%*s  %s ", MARGIN + STATE_WIDTH, "", label);
     buffer_append_printable(page->out, taken->place);
