@@ -46,7 +46,11 @@ class Recorded(harness.TestCase):
             self.assert_true_stacks(folded(self.threads, "--tid", tid), exact=90)
 
     def test_output_is_the_same_for_any_number_of_threads(self):
-        for command in (["script", self.threads], ["folded", self.threads], ["script", "--stitch", self.deep]):
+        for command in (
+            ["script", self.threads],
+            ["folded", self.threads],
+            ["script", "--stitch", self.deep],
+        ):
             outputs = {unspool(*command, "-j", jobs).stdout for jobs in (1, 2, 7)}
             self.assertEqual(len(outputs), 1)
 
@@ -87,29 +91,44 @@ class Recorded(harness.TestCase):
             self.assertEqual(folded(path), folded(self.threads))
 
     def test_inject_keeps_other_records_and_features(self):
-        for command in (["script", "--show-mmap-events", "--show-task-events", "-F", "comm,tid,time"], ["buildid-list"]):
-            original, rewritten = (run("perf", *command, "-i", p).stdout for p in (self.threads, self.inject(self.threads)))
+        for command in (
+            ["script", "--show-mmap-events", "--show-task-events", "-F", "comm,tid,time"],
+            ["buildid-list"],
+        ):
+            original, rewritten = (
+                run("perf", *command, "-i", p).stdout for p in (self.threads, self.inject(self.threads))
+            )
             self.assertEqual(rewritten, original)
 
     def test_inject_from_pipe_to_pipe(self):
         command = ("perf", "record", "-e", "cpu-clock:u", *SNAPSHOTS, "-o", "-", self.maze, 60000, 1)
-        stream = unspool("inject", "-i", "-", "-o", "-", input=run(*command, text=False).stdout, text=False).stdout
+        stream = unspool(
+            "inject", "-i", "-", "-o", "-", input=run(*command, text=False).stdout, text=False
+        ).stdout
         shown = run("perf", "script", *PERF_STACKS, "-i", "-", input=stream, text=False).stdout
         self.assert_true_stacks(shown.decode(), exact=90)
 
     def test_inject_marks_what_is_unfinished(self):
         def marks(*arguments):
-            return run("perf", "script", "-F", "ip,sym", "-i", self.inject(self.deep, *arguments)).stdout.count("[truncated]")
+            return run(
+                "perf", "script", "-F", "ip,sym", "-i", self.inject(self.deep, *arguments)
+            ).stdout.count("[truncated]")
 
         def truncated(*arguments):
-            return sum(n for stack, n in parse_folded(folded(self.deep, *arguments)).items() if "[truncated]" in stack)
+            return sum(
+                n
+                for stack, n in parse_folded(folded(self.deep, *arguments)).items()
+                if "[truncated]" in stack
+            )
 
         self.assertEqual([marks(), marks("--stitch")], [truncated(), truncated("--stitch")])
         self.assertLess(truncated("--stitch"), truncated())
 
     def test_inject_refuses_to_write_over_its_input(self):
         size = self.threads.stat().st_size
-        self.assertNotEqual(unspool("inject", "-i", self.threads, "-o", self.threads, check=False).returncode, 0)
+        self.assertNotEqual(
+            unspool("inject", "-i", self.threads, "-o", self.threads, check=False).returncode, 0
+        )
         self.assertEqual(self.threads.stat().st_size, size)
 
 

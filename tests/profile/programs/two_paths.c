@@ -1,14 +1,14 @@
-/* `shared` is reached through `first`, and later through `second`, at the same stack depth. Each path has a leaf
- * of its own, too deep for an 8 KB snapshot to show the path. `alone` has only one way in. */
+/* `shared` is reached through `first`, and later through `second`, at the same stack depth. Each path has a
+ * leaf of its own, too deep for an 8 KB snapshot to show the path. `alone` has only one way in. */
 #include <time.h>
 
 #define FUNCTION __attribute__((noipa)) static void
 
 static volatile unsigned long sink;
 
-#define SPIN()                                                                     \
+#define SPIN()                                                              \
     for (const clock_t end = clock() + CLOCKS_PER_SEC / 25; clock() < end;) \
-        for (int i = 0; i < 100000; i++)                                           \
+        for (int i = 0; i < 100000; i++)                                    \
     sink++
 
 /* It is sampled itself, with its caller in sight, after the call below it has returned. */

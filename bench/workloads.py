@@ -1,0 +1,98 @@
+"""Records the benchmarks' workloads, each once, and keeps them in a folder."""
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from repeat import repeat
+
+HERE = Path(__file__).resolve().parent
+GUEST = HERE.parent / "tests/system/guest"
+MAZE = HERE.parent / "tests/support/maze.py"
+
+NATIVE = ("threads", "inline", "build", "fp")
+FOREIGN = {"arm64": ("arm64", "aarch64-linux-gnu-gcc"), "armv7": ("armhf", "arm-linux-gnueabihf-gcc")}
+FOREIGN_SIZE = 600_000_000
+SNAPSHOTS = ("-e", "cpu-clock:u", "--call-graph", "dwarf")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    path: Path
+    sysroot: Path | None = None
+
+
+def call(*command: object, cwd: Path) -> None:
+    subprocess.run([str(word) for word in command], cwd=cwd, check=True, stdout=sys.stderr)
+
+
+def build_maze(folder: Path, *compiler: str, run_folder: Path | str) -> None:
+    call(sys.executable, "-B", MAZE, "write", 3, folder, cwd=folder)
+    call(*compiler, "-fPIC", "-shared", "libmaze.c", "-o", "libmaze.so", cwd=folder)
+    library = ("-L.", "-lmaze", f"-Wl,-rpath,{run_folder}", "-rdynamic", "-pthread")
+    call(*compiler, "maze.c", *library, "-o", "maze", cwd=folder)
+
+
+class Workloads:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        # perf keeps the vDSO and the kernel's symbols in its cache, where every tool then finds them.
+        self.environment = {**os.environ, "HOME": str(folder), "DEBUGINFOD_URLS": ""}
+
+    def get(self, name: str) -> Workload:
+        """One of NATIVE or FOREIGN, or "processes-COUNT" or "mappings-COUNT"."""
+        path = self.folder / f"{name}.data"
+        if not path.exists():
+            print(f"Recording {name}...", file=sys.stderr)
+            draft = path.with_suffix(".draft")
+            (self.record_in_guest if name in FOREIGN else self.record)(name, draft)
+            draft.rename(path)
+        return Workload(name, path, self.folder / name / "root" if name in FOREIGN else None)
+
+    def prepare(self, name: str) -> tuple[object, ...]:
+        """Build the workload's program, and return the arguments that record it."""
+        folder = self.folder
+        if name == "inline":
+            call("g++", "-std=c++17", "-O2", "-g", HERE / "inline.cc", "-o", "inline", cwd=folder)
+            return (*SNAPSHOTS, "-F", 10000, "./inline")
+        if name not in NATIVE:
+            if not (folder / "crowd").exists():
+                call("gcc", "-O2", HERE / "crowd.c", "-o", "crowd", cwd=folder)
+            return ("-e", "cpu-clock:u", "-g", "-c", 20000, "./crowd", *name.split("-"))
+        if not (folder / "maze").exists():
+            build_maze(folder, "gcc", "-O2", "-g", "-fno-omit-frame-pointer", run_folder=folder)
+        compilations = "for i in $(seq 200); do gcc -O0 -c libmaze.c -o /dev/null; done"
+        arguments: dict[str, tuple[object, ...]] = {
+            "threads": (*SNAPSHOTS, "-F", 10000, "./maze", 2000000, 4),
+            "build": (*SNAPSHOTS, "-F", 2000, "sh", "-c", compilations),
+            "fp": ("-e", "cpu-clock", "--call-graph", "fp", "-F", 20000, "./maze", 4000000, 4),
+        }
+        return arguments[name]
+
+    def record(self, name: str, path: Path) -> None:
+        perf = ("env", f"HOME={self.folder}", "perf", "record", "-q", "-m", "32M", "-o", path)
+        call(*perf, *self.prepare(name), cwd=self.folder)
+
+    def record_in_guest(self, name: str, path: Path) -> None:
+        """A guest is slow, so a short recording is repeated up to the size of `threads`."""
+        arch, compiler = FOREIGN[name]
+        job = self.folder / name
+        job.mkdir(exist_ok=True)
+        build_maze(job, compiler, "-O2", "-funwind-tables", run_folder="/job")
+        script = job / "record.sh"
+        script.write_text(
+            f"HOME=/job perf record -q -m 16M {' '.join(SNAPSHOTS)} -F 4000 -o short.data /job/maze 30000 4\n"
+        )
+        call(GUEST, arch, job, script, cwd=job)
+        root = subprocess.run([GUEST, arch, "--root"], check=True, stdout=subprocess.PIPE, text=True).stdout
+        (job / "root/job").mkdir(parents=True, exist_ok=True)
+        call("cp", "-a", "maze", "libmaze.so", "root/job", cwd=job)
+        call("cp", "-a", ".debug", "root", cwd=job)
+        for library in Path(root.strip()).glob("usr/lib/*-linux-*/*"):
+            if library.name.startswith(("libc.so", "ld-linux")):
+                call("install", "-D", library, job / "root" / library.relative_to(root.strip()), cwd=job)
+        short = job / "short.data"
+        repeat(short, path, max(1, round(FOREIGN_SIZE / short.stat().st_size)))
