@@ -200,7 +200,8 @@ def describe_machine() -> str:
         subprocess.run(["env", peer, "--version"], capture_output=True, text=True) for peer in (PERF, SAMPLY)
     )
     peers = ", ".join(done.stdout.strip() for done in versions if done.returncode == 0)
-    return f"{len(os.sched_getaffinity(0))} cores of {model}, Linux {os.uname().release.partition('-')[0]}; {peers}."
+    kernel = os.uname().release.partition("-")[0]
+    return f"{len(os.sched_getaffinity(0))} cores of {model}, Linux {kernel}; {peers}."
 
 
 def main() -> None:

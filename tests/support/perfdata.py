@@ -296,7 +296,7 @@ class Recording:
 
 
 def walk(data):
-    """Yield (offset, type, size) for each record of a little-endian recording's bytes, without inflating any."""
+    """Yield (offset, type, size) for each record of a little-endian recording, without inflating any."""
     header_size, _, _, _, start, size = struct.unpack_from("<6Q", data, 8)
     offset, end = (16, len(data)) if header_size == 16 else (start, start + size if size else len(data))
     while offset + 8 <= end:
