@@ -6,7 +6,7 @@
 #include <sstream>
 #include <unordered_map>
 
-int main()
+int main() // NOLINT(bugprone-exception-escape)
 {
     std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must do the same work.
     const std::regex pattern("([a-z]+)-(\\d+)");

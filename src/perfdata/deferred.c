@@ -32,7 +32,7 @@ void deferred_chains_add(struct deferred_chains *chains, int32_t tid, const stru
         return;
     struct deferred_chain *chain = allocate(1, sizeof *chain + entries.size);
     *chain = (struct deferred_chain){cookie, tid, entries.size};
-    if (entries.size)
+    if (entries.data)
         memcpy(chain->entries, entries.data, entries.size);
     table_put_pointer(&chains->by_cookie, key_of(tid, cookie), chain);
 }

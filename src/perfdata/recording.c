@@ -19,7 +19,7 @@ void recording_deinit(struct recording *recording)
 /* Up to the first zero byte, if there is one. Null for an empty text. */
 static const char *keep_text(struct recording *recording, struct span text)
 {
-    const size_t length = text.size ? strnlen((const char *)text.data, text.size) : 0;
+    const size_t length = text.data ? strnlen((const char *)text.data, text.size) : 0;
     return length ? arena_copy(&recording->arena, text.data, length) : NULL;
 }
 
@@ -42,7 +42,7 @@ static void read_command_line(struct recording *recording, struct cursor *featur
         const struct span word = take_counted(feature);
         if (line.size)
             buffer_append_char(&line, ' ');
-        if (word.size)
+        if (word.data)
             buffer_append(&line, word.data, strnlen((const char *)word.data, word.size));
     }
     recording->command_line = keep_text(recording, buffer_span(&line));
@@ -145,7 +145,8 @@ static void read_attr(struct recording *recording, struct cursor *body)
 {
     struct cursor size_field = *body;
     cursor_skip(&size_field, ATTR_SIZE);
-    const struct span attr = cursor_take(body, MAX(cursor_u32(&size_field), PERF_ATTR_SIZE_VER0));
+    const uint32_t size = cursor_u32(&size_field);
+    const struct span attr = cursor_take(body, MAX(size, PERF_ATTR_SIZE_VER0));
     if (!body->failed && recording->events.count < MAX_EVENTS)
         events_add(recording, attr, take_rest(body));
 }

@@ -86,8 +86,10 @@ static struct address_space *keep_side(struct address_space *tree, enum side kep
         return NULL;
     struct mapping *mapping = &tree->mapping;
     if (kept == BELOW ? mapping->start >= address : mapping->end <= address) {
-        struct address_space *rest = address_space_retain(tree->child[kept]);
-        address_space_release(tree);
+        tree = unshare_node(tree);
+        struct address_space *rest = tree->child[kept];
+        address_space_release(tree->child[opposite(kept)]);
+        free(tree);
         return keep_side(rest, kept, address);
     }
     tree = unshare_node(tree);
@@ -112,6 +114,7 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
     node->mapping = *mapping;
     node->references = 1;
     node->child[BELOW] = keep_side(address_space_retain(*space), BELOW, mapping->start);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer does not follow the reference taken above.
     node->child[ABOVE] = keep_side(*space, ABOVE, node->mapping.end);
     *space = join(node);
     (*space)->version = ++last_version;

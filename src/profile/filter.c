@@ -24,8 +24,9 @@ static bool in_times(const struct sample_filter *filter, uint64_t time)
 static bool in_comms(const struct sample_filter *filter, const char *comm)
 {
     for (size_t i = 0; i < filter->comms.count; i++)
-        if (strncmp(filter->comms.items[i], comm,
-                    strlen(comm) == KERNEL_COMM_LENGTH ? KERNEL_COMM_LENGTH : strlen(comm) + 1) == 0)
+        if (strcmp(filter->comms.items[i], comm) == 0 ||
+            (strlen(comm) == KERNEL_COMM_LENGTH &&
+             strncmp(filter->comms.items[i], comm, KERNEL_COMM_LENGTH) == 0))
             return true;
     return !filter->comms.count;
 }

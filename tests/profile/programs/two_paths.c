@@ -2,7 +2,7 @@
  * leaf of its own, too deep for an 8 KB snapshot to show the path. `alone` has only one way in. */
 #include <time.h>
 
-#define FUNCTION __attribute__((noipa)) static void
+#define FUNCTION __attribute__((noinline)) static void
 
 static volatile unsigned long sink;
 
