@@ -23,22 +23,37 @@ static uint32_t find_thread(struct tally *tally, const struct resolved_sample *r
         thread.pid = resolved->sample->pid;
         thread.tid = resolved->sample->tid;
     }
-    return intern(&tally->threads, &thread, sizeof thread);
+    if (!tally->threads.keys.count ||
+        memcmp(&thread, tally_thread(tally, tally->last_thread), sizeof thread) != 0)
+        tally->last_thread = intern(&tally->threads, &thread, sizeof thread);
+    return tally->last_thread;
+}
+
+/* Most stacks belong to one thread, whose row needs no hashing. */
+static struct tally_row *find_row(struct tally *tally, uint32_t thread, uint32_t stack)
+{
+    const uint64_t key = (uint64_t)thread << 32 | stack;
+    array_extend(&tally->first_rows, (size_t)stack + 1);
+    uint32_t *first = &tally->first_rows.items[stack];
+    size_t number = *first;
+    if (number && tally->rows.items[number - 1].thread != thread)
+        number = (size_t)table_get(&tally->further_rows, key);
+    if (!number) {
+        array_push(&tally->rows, (struct tally_row){.thread = thread, .stack = stack});
+        number = tally->rows.count;
+        if (*first)
+            table_put(&tally->further_rows, key, number);
+        else
+            *first = (uint32_t)number;
+    }
+    return &tally->rows.items[number - 1];
 }
 
 bool tally_add(void *context, const struct resolved_sample *sample, struct error *error)
 {
     (void)error;
     struct tally *tally = context;
-    const uint32_t thread = find_thread(tally, sample);
-    const uint64_t key = (uint64_t)thread << 32 | sample->stack;
-    size_t number = (size_t)table_get(&tally->row_numbers, key);
-    if (!number) {
-        array_push(&tally->rows, (struct tally_row){.thread = thread, .stack = sample->stack});
-        number = tally->rows.count;
-        table_put(&tally->row_numbers, key, number);
-    }
-    struct tally_row *row = &tally->rows.items[number - 1];
+    struct tally_row *row = find_row(tally, find_thread(tally, sample), sample->stack);
     row->weight = add_weights(row->weight, tally->options.weigh_samples ? 1 : sample->sample->period);
     row->samples++;
     return true;
@@ -95,7 +110,6 @@ static void summarize_rows(struct tally *tally)
 
 void tally_finish(struct tally *tally, const struct profile *profile)
 {
-    table_deinit(&tally->row_numbers);
     choose_event(tally);
     size_t kept = 0;
     array_for_each (row, &tally->rows) {
@@ -116,7 +130,8 @@ void tally_deinit(struct tally *tally)
     array_deinit(&tally->rows);
     array_deinit(&tally->other_events);
     interner_deinit(&tally->threads);
-    table_deinit(&tally->row_numbers);
+    array_deinit(&tally->first_rows);
+    table_deinit(&tally->further_rows);
 }
 
 const char *tally_unit(const struct tally *tally)

@@ -27,7 +27,9 @@ struct tally {
     struct tally_options options;
     ARRAY(struct tally_row) rows; /* in order of first sight */
     struct interner threads;
-    struct table row_numbers; /* thread and stack, to the row's index plus one */
+    uint32_t last_thread;
+    ARRAY(uint32_t) first_rows; /* by stack: the index of its first row, plus one */
+    struct table further_rows;  /* the same for other threads, by thread and stack */
 
     /* Set by tally_finish(). */
     const struct profile *profile;

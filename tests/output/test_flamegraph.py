@@ -1,4 +1,5 @@
 """The flame graphs, as a reader uses them in Chromium."""
+import itertools
 import json
 
 from support import harness
@@ -139,6 +140,18 @@ class FlameGraph(harness.TestCase):
         unspool("flamegraph", "-o", folder / "flame.html", *inlining_program(folder))
         self.browser.open(folder / "flame.html")
         self.assertEqual(self.point(0.5, 4)[2:], ["app, inlined", f"{folder}/app.c:3"])
+
+    def test_the_work_of_a_view_follows_its_width_and_not_the_profile(self):
+        digits = [f"f{digit}" for digit in range(10)]
+        stage = Stage(self.scratch(), digits)
+        for stack in itertools.product(digits, repeat=5):
+            stage.sample(*stack)
+        unspool("flamegraph", "-o", stage.folder / "flame.html", *stage.write())
+        self.browser.open(stage.folder / "flame.html", "search=f7")
+        self.assertEqual(self.browser.text("#matched"), f"{100 * (1 - 0.9**5):.1f}%")
+        self.assertLess(self.browser.evaluate("painter.rows.flat().length"), 2000)
+        self.point(0.55, 5, click=True)
+        self.assertRegex(" ".join(self.point(0.995, 7)), "^f9 0.00% .* 1 sample")
 
     def test_the_picture_zooms_and_searches(self):
         self.browser.open(self.picture)
