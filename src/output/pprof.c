@@ -76,8 +76,8 @@ static uint32_t function_id(struct exporter *exporter, uint32_t number)
         /* pprof demangles anew, and strips brackets, where both names are the same. */
         const struct named_frame *frame = names_frame(exporter->names, number);
         struct function function = {.name = string(exporter, frame->function)};
-        function.system_name =
-            frame->linkage_name == frame->function ? 0 : string(exporter, frame->linkage_name);
+        if (frame->linkage_name != frame->function || !strpbrk(frame->function, "<(["))
+            function.system_name = string(exporter, frame->linkage_name);
         function.file = string(exporter, frame->file);
         *id = intern(&exporter->functions, &function, sizeof function) + 1;
     }

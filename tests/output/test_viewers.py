@@ -1,5 +1,6 @@
 """Every format gives the same totals, in its own text and in the programs that read it."""
 import base64
+import gzip
 import json
 import random
 import re
@@ -11,6 +12,7 @@ from xml.etree import ElementTree
 from support import harness
 from support.browser import Browser
 from support.harness import need, parse_folded, run, unspool
+from support.perfdata import snapshot_event
 from support.staged import BUILD_ID, PID, Stage, inlining_program
 
 NAMES = ["main", "parse", "walk", "<[u8; 64] as T>::go", "</script><img src=x>", 'a&b"]]>\\', "bad\udcff\n"]
@@ -105,6 +107,26 @@ class Viewers(harness.TestCase):
             for frames, weight in zip(profile["samples"], profile["weights"]):
                 stacks[tuple(document["shared"]["frames"][frame]["name"] for frame in frames)] += weight
         self.assertEqual(stacks, self.stacks)
+
+    def test_cut_and_stitched_stacks_are_marked(self):
+        stage = Stage(self.scratch(), ["main", *"abcd"], snapshot_event("x86_64", stack_size=48))
+        for _ in range(5):
+            stage.snapshot("main", "a", "b")
+        stage.snapshot("main", "a", "b", "c", "d")
+        cut = stage.write()
+        stitched = [*cut, "--stitch"]
+        self.assertIn("app;[truncated];a;b;c;d 1\n", unspool("folded", *cut).stdout)
+        self.assertIn("app;_start;main;a;b;c;d 1\n", unspool("folded", *stitched).stdout)
+        marks = {
+            ("report",): " main (inferred)\n",
+            ("script",): " main+0x5 (inferred)\n",
+            ("flamegraph", "--format", "svg"): "inferred from other samples",
+            ("export", "--format", "speedscope"): '"main (inferred)"',
+        }
+        for command, mark in marks.items():
+            self.assertNotIn(mark, unspool(*command, *cut).stdout)
+            self.assertIn(mark, unspool(*command, *stitched).stdout)
+        self.assertIn(b"inferred", gzip.decompress(self.write("export", "a.pb.gz", *stitched).read_bytes()))
 
     def pprof(self, path, *options):
         need("go")

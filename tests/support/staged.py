@@ -11,6 +11,7 @@ BASE, TEXT, FUNCTION_SIZE = 0x400000, 0x401000, 16
 AFTER_CALL = 6  # from a function's start; its frame record is linked there
 BUILD_ID = "5a" * 20
 KERNEL_TEXT = 0xFFFFFFFF81000000
+STACK_END = 0x7FFF0000
 PID = 100
 
 FUNCTION = """
@@ -96,6 +97,14 @@ class Stage:
         kernel = [entry for entry in entries if entry >= KERNEL_TEXT]
         chain = [KERNEL, *kernel] * bool(kernel) + [USER, *entries[len(kernel) :]]
         self.data.sample(pid, chain=chain, **fields)
+
+    def snapshot(self, *names):
+        """For a snapshot_event(): the registers and the stack of a whole stack of these names."""
+        callers = [self.addresses[name] for name in reversed(("_start", *names[:-1]))]
+        sp = STACK_END - 16 * len(callers)
+        words = [word for index, caller in enumerate(callers) for word in (sp + 16 * (index + 1), caller)]
+        ip = self.addresses[names[-1]]
+        self.data.sample(PID, ip=ip, chain=[], registers={6: sp, 7: sp, 8: ip}, stack=self.data.words(words))
 
     def write(self):
         """Returns the arguments with which unspool reads it."""
