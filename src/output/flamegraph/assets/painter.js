@@ -84,6 +84,7 @@ class Painter {
     canvas.style.height = `${height}px`;
     context.scale(ratio, ratio);
     context.textBaseline = "middle";
+    context.textRendering = "optimizeSpeed"; // without ligatures
 
     const style = getComputedStyle(canvas);
     this.font = `12px ${style.fontFamily}`;
