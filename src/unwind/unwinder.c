@@ -135,6 +135,24 @@ static const struct architecture *task_architecture(const struct unwind_request 
     return image ? architecture_of_image(image) : architecture_of(kernel);
 }
 
+/* A task in sigreturn stands just past its trampoline, where other code may begin. */
+static struct site *find_sampled_site(const struct site_scope *scope, const struct sample *sample,
+                                      uint64_t *pc)
+{
+    const struct architecture *architecture = scope->architecture;
+    for (size_t i = 0; i < architecture->trampoline_count && context_of_mode(sample) == PERF_CONTEXT_KERNEL;
+         i++) {
+        const struct signal_trampoline *trampoline = &architecture->trampolines[i];
+        const uint64_t system_call = *pc - (uint64_t)(trampoline->size - trampoline->first_size);
+        struct site *site = site_at(scope, system_call, false);
+        if (site && site->role == ROLE_SIGNAL_RETURN) {
+            *pc = system_call;
+            return site;
+        }
+    }
+    return site_at(scope, *pc, false);
+}
+
 static bool try_snapshot(struct unwinder *unwinder, const struct unwind_request *request)
 {
     const struct sample *sample = request->sample;
@@ -146,7 +164,7 @@ static bool try_snapshot(struct unwinder *unwinder, const struct unwind_request 
         return false;
     struct site_scope scope;
     site_scope_init(&scope, &unwinder->sites, architecture, request->user_space, sample->time, MAX(pc, sp));
-    struct site *site = site_at(&scope, pc, false);
+    struct site *site = find_sampled_site(&scope, sample, &pc);
     if (site) {
         frame_stack_reset(&unwinder->stack, architecture, sample, pc, sp);
         walk_snapshot(&scope, &unwinder->stack, site, &unwinder->trace);
@@ -162,14 +180,14 @@ static void add_user_chain(struct unwinder *unwinder, const struct unwind_reques
     const struct sample *sample = request->sample;
     struct trace *trace = &unwinder->trace;
     struct cursor entries = cursor_over(user->entries, sample->swap);
-    const uint64_t pc = cursor_u64(&entries);
+    uint64_t pc = cursor_u64(&entries);
     const struct architecture *architecture = task_architecture(request, pc);
     struct site_scope scope;
     struct site *site = NULL;
     if (architecture) {
         site_scope_init(&scope, &unwinder->sites, architecture, request->user_space, sample->time,
                         UINT64_MAX);
-        site = site_at(&scope, pc, false);
+        site = find_sampled_site(&scope, sample, &pc);
     }
     if (site) {
         walk_chain(&scope, sample, site, pc, entries, trace);

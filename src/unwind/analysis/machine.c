@@ -162,9 +162,3 @@ int32_t sp_change(const struct code *code, const struct instruction *instruction
     machine_execute(&machine, code, instruction);
     return machine_sp_change(&machine, code->architecture);
 }
-
-bool machine_is_exiting(const struct machine *machine, const struct architecture *architecture)
-{
-    const struct value number = machine->registers[architecture->system_call_register];
-    return is_constant(number) && number.offset == architecture->thread_exit_call;
-}

@@ -69,5 +69,13 @@ const struct slot *machine_find_saved(const struct machine *machine, unsigned nu
 
 /* machine_sp_change() of one instruction. */
 int32_t sp_change(const struct code *code, const struct instruction *instruction);
+static inline bool machine_holds(const struct machine *machine, unsigned number, int32_t constant)
+{
+    return value_equals(machine->registers[number], (struct value){VALUE_SUM, REGISTER_ZERO, constant});
+}
+
 /* Whether a system call made now would end the thread. */
-bool machine_is_exiting(const struct machine *machine, const struct architecture *architecture);
+static inline bool machine_is_exiting(const struct machine *machine, const struct architecture *architecture)
+{
+    return machine_holds(machine, architecture->system_call_register, architecture->thread_exit_call);
+}

@@ -71,8 +71,13 @@ bool ends_thread(const struct code *code, struct position start, uint64_t end)
     struct instruction instruction;
     for (struct position at = start; at.address < end && code_decode(code, at, &instruction);
          at.address += instruction.size) {
-        if (instruction.flow == FLOW_SYSTEM_CALL && machine_is_exiting(&machine, code->architecture))
-            return true;
+        /* A loop around the call may keep its number in another register. */
+        for (unsigned number = 0; instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS;
+             number++)
+            if (machine_holds(&machine, number, code->architecture->thread_exit_call) &&
+                (number == code->architecture->system_call_register ||
+                 machine.registers[code->architecture->system_call_register].kind == VALUE_UNKNOWN))
+                return true;
         machine_execute(&machine, code, &instruction);
     }
     return false;

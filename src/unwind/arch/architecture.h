@@ -64,6 +64,9 @@ struct architecture {
 
     uint8_t system_call_register;
     uint8_t thread_exit_call; /* its number */
+    /* Where the kernel gives a signal a frame record of the interrupted frame pointer and link register: the
+     * system calls that send or unblock a signal, ending in zero. Else null. */
+    const uint8_t *signalling_calls;
 
     uint8_t lazy_stub_size;     /* of PLT entries that push a word; else zero */
     uint8_t stub_header_pushed; /* bytes that such an entry has pushed when it jumps to the PLT's header */

@@ -14,6 +14,9 @@ enum {
 
 static const uint8_t address_widths[] = {39, 42, 47, 48, 0};
 
+/* kill, tkill, tgkill, rt_sigprocmask, rt_sigqueueinfo, rt_tgsigqueueinfo */
+static const uint8_t signalling_calls[] = {129, 130, 131, 135, 138, 240, 0};
+
 static const struct signal_trampoline trampolines[] = {
     {{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}, 8, 4, 312}, /* mov x8, #139; svc #0 */
 };
@@ -39,4 +42,5 @@ const struct architecture architecture_arm64 = {
     .context_count = PC + 1,
     .system_call_register = X8,
     .thread_exit_call = 93,
+    .signalling_calls = signalling_calls,
 };

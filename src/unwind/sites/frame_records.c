@@ -4,6 +4,7 @@
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/roots.h"
+#include "unwind/sites/signals.h"
 
 /* Where a saved word is, from the frame pointer; false if the rule does not say. */
 static bool offset_from_pointer(const struct rule *rule, struct location location, unsigned pointer,
@@ -15,8 +16,7 @@ static bool offset_from_pointer(const struct rule *rule, struct location locatio
     return location.kind == LOCATION_MEMORY && (through_cfa || location.base == pointer);
 }
 
-/* Whether the rule itself finds the caller through the record. */
-static bool goes_through_record(const struct rule *rule, const struct record_layout *record)
+bool rule_goes_through_record(const struct rule *rule, const struct record_layout *record)
 {
     int64_t saved_pointer, return_address;
     return offset_from_pointer(rule, rule->registers[record->pointer], record->pointer, &saved_pointer) &&
@@ -76,7 +76,7 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     const struct rule *rule = site->rules[0];
     if (rule_is_root(rule))
         return RECORD_ROOT;
-    if (goes_through_record(rule, record))
+    if (rule_goes_through_record(rule, record))
         return RECORD_LINKED;
     site->spoils_frame_pointer = register_in(rule->changed, record->pointer);
 
@@ -113,6 +113,8 @@ void examine_frame_record(struct explorer *explorer, struct site *site)
         uint64_t start, end;
         site->starts_thread = site->is_calling && site_find_function(&located, &start, &end) &&
                               ends_thread(&located.code, (struct position){start, located.at.isa}, end);
+        if (site->is_calling && site->architecture->signalling_calls)
+            site->signal_distance = distance_to_own_signal(&located.code, located.at);
     }
 }
 

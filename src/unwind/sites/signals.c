@@ -1,5 +1,9 @@
 #include "unwind/sites/signals.h"
 
+enum {
+    MAX_SIGNAL_DISTANCE = 64,
+};
+
 static bool starts_at(const struct code *code, const struct signal_trampoline *trampoline, uint64_t address)
 {
     return span_starts_with(code_from(code, address), (struct span){trampoline->code, trampoline->size});
@@ -15,6 +19,27 @@ const struct signal_trampoline *find_trampoline(const struct code *code, uint64_
             return trampoline;
     }
     return NULL;
+}
+
+uint16_t distance_to_own_signal(const struct code *code, struct position at)
+{
+    const struct architecture *architecture = code->architecture;
+    struct machine machine;
+    machine_init(&machine);
+    struct instruction instruction;
+    for (const uint64_t start = at.address;
+         at.address - start < MAX_SIGNAL_DISTANCE && code_decode(code, at, &instruction);) {
+        at.address += instruction.size;
+        if (instruction.flow == FLOW_SYSTEM_CALL) {
+            for (const uint8_t *number = architecture->signalling_calls; *number; number++)
+                if (machine_holds(&machine, architecture->system_call_register, *number))
+                    return (uint16_t)(at.address - start);
+        }
+        if (instruction.flow != FLOW_NEXT)
+            break;
+        machine_execute(&machine, code, &instruction);
+    }
+    return 0;
 }
 
 void add_signal_rule(const struct architecture *architecture, const struct signal_trampoline *trampoline,

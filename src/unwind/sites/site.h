@@ -47,8 +47,13 @@ struct site {
     uint8_t role;              /* enum site_role */
     uint8_t record_state;      /* enum record_state */
     bool spoils_frame_pointer; /* while not linked, it may have put something else there */
-    bool starts_thread;        /* it calls main() or a thread's function */
+    uint16_t
+        signal_distance; /* to the end of a system call with which it goes on to signal itself; else zero */
+    bool starts_thread;  /* it calls main() or a thread's function */
     struct site *second_opinion;
+    /* For deduce_skipped_caller(); zero until it asks. */
+    uint64_t function_start;
+    const struct call_list *calls_of_callee;
 };
 
 /* Adds a rule unless one agrees with it already; agreement raises that one's confidence. */

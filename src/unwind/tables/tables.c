@@ -103,6 +103,15 @@ static const struct cfi_index *debug_frame_index(const struct tables *tables, st
     return &lazy->index;
 }
 
+/* A return address cannot lie in the caller's frame. glibc's lazy resolver for arm64 long said so, as it left
+ * out what the PLT pushes. */
+static bool contradicts_itself(const struct rule *rule)
+{
+    const struct location saved = rule->return_address;
+    return rule->source == SOURCE_CFI && saved.kind == LOCATION_MEMORY && saved.base == REGISTER_CFA &&
+           saved.offset >= 0;
+}
+
 static bool find_in_cfi(const struct tables *tables, const struct cfi_index *index, uint64_t address,
                         struct table_entry *entry, struct rule *rule)
 {
@@ -110,7 +119,7 @@ static bool find_in_cfi(const struct tables *tables, const struct cfi_index *ind
     if (!cfi_index_find(index, address, &found))
         return false;
     *entry = (struct table_entry){found.start, found.end, true};
-    return !rule || cfi_find_rule(&found, tables->architecture, address, rule);
+    return !rule || (cfi_find_rule(&found, tables->architecture, address, rule) && !contradicts_itself(rule));
 }
 
 static bool find_in_sframe(const struct tables *tables, uint64_t address, struct table_entry *entry,

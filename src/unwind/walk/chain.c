@@ -1,6 +1,7 @@
 #include "unwind/walk/chain.h"
 
 #include "unwind/sites/frame_records.h"
+#include "unwind/sites/skipped_caller.h"
 #include "unwind/walk/registers.h"
 
 struct walk {
@@ -13,6 +14,7 @@ struct walk {
     struct site *unchecked; /* the first whose code was not at hand */
     bool is_broken;         /* the latest frame's caller is not the next entry */
     bool is_spoilt;         /* and the frame pointer may have been anything */
+    bool has_dropped;       /* an entry has been passed over since the latest frame */
 };
 
 static bool is_return_address(const struct site *site)
@@ -33,6 +35,7 @@ static bool add(struct walk *walk, struct site *site, uint64_t pointer, enum fra
     if (state == RECORD_UNKNOWN && !walk->unchecked)
         walk->unchecked = site;
     walk->last = site;
+    walk->has_dropped = false;
     walk->is_broken = state != RECORD_LINKED && state != RECORD_UNKNOWN;
     walk->is_spoilt = walk->is_broken && (walk->is_spoilt || site->spoils_frame_pointer);
     return trace_add(walk->trace, site_frame(site, pointer, source));
@@ -97,6 +100,36 @@ static bool is_garbage_from_here(const struct walk *walk, struct site *next)
            (walk->is_broken && site_record_state(walk->scope->cache, next) != RECORD_LINKED);
 }
 
+static bool restore_deduced_caller(struct walk *walk, struct site *next, uint64_t pointer)
+{
+    struct skipped_caller skipped;
+    if (walk->is_spoilt || walk->has_dropped || walk->last->role == ROLE_SIGNAL_RETURN ||
+        next->role != ROLE_AFTER_CALL ||
+        !deduce_skipped_caller(&walk->scope->cache->sites, walk->last, next, &skipped))
+        return true;
+    pointer += (uint64_t)skipped.distance;
+    struct site *site = site_at(walk->scope, pointer, true);
+    if (!is_return_address(site))
+        return true;
+    walk->is_broken = !skipped.is_adjacent;
+    return add(walk, site, pointer, SOURCE_ANALYSIS);
+}
+
+/* The signal's record holds the interrupted link register but not the pc. That register may be stale, or the
+ * caller of an unknown leaf, unless it leads straight to the system call that raised the signal. */
+static bool pass_signal_record(struct walk *walk)
+{
+    uint64_t lr = cursor_u64(&walk->entries);
+    struct site *site = site_returned_to(walk->scope, &lr);
+    if (!is_return_address(site) || site_record_state(walk->scope->cache, site) != RECORD_LINKED ||
+        !site->signal_distance)
+        return true;
+    const uint64_t pc = lr + site->signal_distance;
+    site = site_at(walk->scope, pc, false);
+    walk->is_broken = !site;
+    return !site || add(walk, site, pc, SOURCE_SIGNAL);
+}
+
 static void finish(const struct walk *walk, bool met_garbage)
 {
     struct trace *trace = walk->trace;
@@ -123,14 +156,26 @@ void walk_chain(const struct site_scope *scope, const struct sample *sample, str
     while (cursor_left(&walk.entries) && walk.last->record_state != RECORD_ROOT) {
         if (walk.last->starts_thread && walk.is_broken)
             break;
+        if (walk.last->role == ROLE_SIGNAL_RETURN && scope->architecture->signalling_calls &&
+            !walk.has_dropped) {
+            walk.has_dropped = true;
+            if (!pass_signal_record(&walk))
+                return;
+            continue;
+        }
         uint64_t pointer = cursor_u64(&walk.entries);
         site = site_returned_to(scope, &pointer);
         met_garbage = is_garbage_from_here(&walk, site);
         if (met_garbage)
             break;
-        if (!is_return_address(site))
-            walk.is_broken = true;
-        else if (!add(&walk, site, pointer, SOURCE_KERNEL_CHAIN))
+        if (!is_return_address(site)) {
+            walk.is_broken = walk.has_dropped = true;
+            continue;
+        }
+        if (walk.is_broken && !has_link_register(scope->architecture) &&
+            !restore_deduced_caller(&walk, site, pointer))
+            return;
+        if (!add(&walk, site, pointer, SOURCE_KERNEL_CHAIN))
             return;
     }
     finish(&walk, met_garbage);

@@ -17,6 +17,7 @@ struct step {
     uint64_t pointer, sp;
     enum stack_end end;
     uint64_t wanted_size;
+    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with a function */
 };
 
 static struct step stop(enum stack_end end)
@@ -72,7 +73,7 @@ static inline struct step try_rule(const struct walk *walk, size_t depth, const 
         step.site = site;
     else if (rule->source == SOURCE_CFI && !frame->is_interrupted &&
              (site ? site->role == ROLE_FUNCTION_START : !step.pointer))
-        step.end = END_ROOT; /* so thread and coroutine libraries mark the end */
+        step.looks_like_root = true;
     return step;
 }
 
@@ -174,9 +175,9 @@ static struct step choose_step(const struct walk *walk, size_t depth, const stru
 static struct step reconsider(const struct walk *walk, size_t depth, struct site *site, struct step failed)
 {
     struct step second = choose_step(walk, depth, site_second_opinion(walk->scope->cache, site));
-    return second.end == END_ROOT || (second.site && run_trial(walk, depth, second) == OUTLOOK_SOUND)
-               ? second
-               : failed;
+    if (second.end == END_ROOT || (second.site && run_trial(walk, depth, second) == OUTLOOK_SOUND))
+        return second;
+    return failed.looks_like_root ? stop(END_ROOT) : failed;
 }
 
 static inline struct step find_step(const struct walk *walk, size_t depth, struct site *site)
