@@ -5,11 +5,21 @@ MAKEFLAGS += --no-print-directory
 # $(call build,FOLDER,CMAKE-OPTIONS)
 build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all test proof test-viewers install package check-package lint format clean
+.PHONY: all demo static bench-symbol-tables test proof test-viewers install package check-package lint format clean
 
 all:
 	@scripts/install-packages build
 	@$(call build,build)
+
+demo: all
+	build/unspool report --sysroot examples/board examples/cards.data
+
+static:
+	@scripts/install-packages cross
+	@scripts/cross-build recorder
+
+bench-symbol-tables: all
+	@bench/symbol_tables.py build/unspool
 
 test:
 	@scripts/install-packages build test
