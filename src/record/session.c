@@ -52,12 +52,17 @@ bool session_init(struct session *session, const struct record_options *options,
     if (options->command &&
         !child_prepare(&session->child, options->command, is_standard_output(options->output), error))
         return false;
-    return plan_init(&session->plan, options, warnings, error) &&
-           rings_init(&session->rings, &session->plan, options->ring_size, error) &&
-           counters_init(&session->counters, options, &session->plan, &session->rings, session->child.pid,
-                         error) &&
-           destination_init(&session->destination, options->output, error) &&
-           (session->signals = signals_open(error)) >= 0 && write_prologue(session, warnings, error);
+    if (!plan_init(&session->plan, options, warnings, error) ||
+        !rings_init(&session->rings, &session->plan, options->ring_size, error) ||
+        !counters_init(&session->counters, options, &session->plan, &session->rings, session->child.pid, error) ||
+        !destination_init(&session->destination, options->output, error))
+        return false;
+    session->signals = signals_open(error);
+    if (session->signals < 0 || !write_prologue(session, warnings, error))
+        return false;
+    if (!samples_command(options))
+        counters_start(&session->counters);
+    return true;
 }
 
 void session_deinit(struct session *session)
@@ -114,8 +119,6 @@ static bool copy_until_over(struct session *session, struct error *error)
 
 bool session_record(struct session *session, struct error *error)
 {
-    if (!samples_command(session->options))
-        counters_start(&session->counters);
     if (session->child.pid && !child_release(&session->child, error))
         return false;
     const bool is_written = copy_until_over(session, error);
