@@ -1,12 +1,17 @@
-"""Real Node.js and Java programs, recorded by perf with stack snapshots."""
+"""Real Node.js, Java and Python programs, recorded by perf with stack snapshots."""
 import re
 import shutil
 from pathlib import Path
 
+import call_tree
 from support.harness import TestCase, main, need, need_perf, parse_folded, run, unspool
 
 PROGRAMS = Path(__file__).parent / "programs"
 CALLS = re.compile(r"outer[^;]*;[^;]*middle[^;]*;[^;]*hotLeaf")
+
+
+def stacks_of(recording, *options):
+    return parse_folded(unspool("folded", "--weight", "samples", "-i", recording, *options).stdout)
 
 
 class Runtimes(TestCase):
@@ -16,13 +21,14 @@ class Runtimes(TestCase):
         folder = self.scratch()
         options = "-q", "-N", "-m", "16M", "-e", "cpu-clock:u", "-F", "1000", "--call-graph", "dwarf,32768"
         run("perf", "record", *options, "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *command, cwd=folder)
-        perf_map = Path(f"/tmp/perf-{int((folder / 'pid').read_text())}.map")
-        if perf_map.exists():
-            shutil.move(perf_map, folder)
+        pid = int((folder / "pid").read_text())
+        for written in Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"):
+            if written.exists():
+                shutil.move(written, folder)
         return folder / "perf.data"
 
     def check(self, recording):
-        stacks = parse_folded(unspool("folded", "--weight", "samples", "-i", recording).stdout)
+        stacks = stacks_of(recording)
 
         def count(is_counted):
             return sum(samples for stack, samples in stacks.items() if is_counted(stack))
@@ -40,9 +46,9 @@ class Runtimes(TestCase):
         self.assertGreaterEqual(exact, hot * 0.99)
         self.assertGreaterEqual(complete, fitting * 0.95)
 
-    def node(self, *flags):
+    def node(self, flag, program=PROGRAMS / "spin.js"):
         need("node")
-        return self.record("node", *flags, "--no-turbo-inlining", PROGRAMS / "spin.js")
+        return self.record("node", flag, "--no-turbo-inlining", program)
 
     def test_node_with_a_perf_map(self):
         self.check(self.node("--perf-basic-prof"))
@@ -50,17 +56,42 @@ class Runtimes(TestCase):
     def test_node_with_a_jitdump(self):
         recording = self.node("--perf-prof")
         self.check(recording)
-        stacks = parse_folded(unspool("folded", "--lines", "-i", recording).stdout)
+        stacks = stacks_of(recording, "--lines")
         self.assertRegex(max(stacks, key=stacks.get)[-1], r"hotLeaf.*spin\.js:[34]\b")
 
-    def test_node_with_unwind_data(self):
-        self.check(self.node("--perf-prof", "--perf-prof-unwinding-info"))
+    def java(self, source=PROGRAMS / "Spin.java"):
+        need("java", "javac")
+        run("javac", "-J-XX:TieredStopAtLevel=1", "-d", self.folder, source)
+        flags = "+PreserveFramePointer", "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline"
+        return self.record("java", *(f"-XX:{flag}" for flag in flags), "-cp", self.folder, source.stem)
 
     def test_java(self):
-        need("java", "javac")
-        run("javac", "-d", self.folder, PROGRAMS / "Spin.java")
-        flags = "+PreserveFramePointer", "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline"
-        self.check(self.record("java", *(f"-XX:{flag}" for flag in flags), "-cp", self.folder, "Spin"))
+        self.check(self.java())
+
+    def test_samples_in_prologues_and_epilogues(self):
+        script, source = call_tree.write(self.folder)
+        for name, record, least_exact in [
+            ("node --perf-prof", lambda: self.node("--perf-prof", script), 0.98),
+            ("node --perf-basic-prof", lambda: self.node("--perf-basic-prof", script), 0.85),
+            ("java", lambda: self.java(source), 0.85),
+        ]:
+            with self.subTest(name):
+                verdicts = call_tree.judge(stacks_of(record()))
+                print(f"{name}: {dict(verdicts)}")
+                total = sum(verdicts.values())
+                self.assertGreater(total, 50)
+                self.assertGreaterEqual(verdicts["exact"], total * least_exact)
+                self.assertLessEqual(verdicts["invented"], total * 0.02)
+
+    def test_python(self):
+        need("python3")
+        if run("python3", "-c", "import sys; sys.activate_stack_trampoline", check=False).returncode:
+            self.skipTest("python3 is older than 3.12")
+        stacks = stacks_of(self.record("python3", "-X", "perf", PROGRAMS / "spin.py"), "--no-inline")
+        hottest = max(stacks, key=stacks.get)
+        functions = [frame.split(":")[2] for frame in hottest if frame.startswith("py::")]
+        self.assertEqual(functions, ["<module>", "outer", "middle", "hot_leaf"])
+        self.assertNotIn(hottest[1], ("[truncated]", "[incomplete]"))
 
 
 if __name__ == "__main__":

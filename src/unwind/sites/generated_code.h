@@ -1,7 +1,9 @@
 /* Rules for sites in anonymous memory, where JIT compilers put their code. */
 #pragma once
 
+#include "base/arena.h"
 #include "unwind/sites/site.h"
 
-void find_rules_in_generated_code(struct explorer *explorer, const struct site *site,
+/* The rules may borrow from `arena`. */
+void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, const struct site *site,
                                   struct candidates *candidates);

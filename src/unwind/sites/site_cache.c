@@ -126,7 +126,7 @@ void site_find_rules(struct site_cache *cache, struct site *site)
     struct site_code located;
     cache->candidates.count = 0;
     if (site->binary->jit) {
-        find_rules_in_generated_code(&cache->explorer, site, &cache->candidates);
+        find_rules_in_generated_code(&cache->explorer, &cache->sites, site, &cache->candidates);
     } else if (site->binary->recorded.kind == BINARY_SIGPAGE) {
         for (size_t i = 0; i < architecture->trampoline_count; i++) /* the page's bytes are not known */
             add_signal_rule(architecture, &architecture->trampolines[i], &cache->candidates);

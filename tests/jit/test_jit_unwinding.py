@@ -1,0 +1,80 @@
+"""Made-up snapshots at each stage of a generated function's frame. `leaf` was called by `caller`, and that by
+`base`, whose own record ends the chain."""
+import struct
+
+from support.harness import TestCase, main, parse_folded, unspool
+from support.jitdump import Jitdump
+from support.perfdata import Recording, snapshot_event
+
+PID, LEAF, CALLER, BASE, STALE, STACK = 7, 0x10000, 0x20000, 0x30000, 0x40000, 0x7FFF_0000
+NAMES = {LEAF: "leaf", CALLER: "caller", BASE: "base", STALE: "stale"}
+RETURN = CALLER + 0x40
+# Words from STACK: two locals of leaf, its record, two locals of caller, its record, and that of base.
+LEAF_RECORD, CALLER_RECORD = STACK + 16, STACK + 48
+WORDS = [0, STALE + 0x40, CALLER_RECORD, RETURN, 1, 1, STACK + 64, BASE + 0x40, 0, 0]
+SLOTS = {"x86_64": {"pc": 8, "sp": 7, "fp": 6}, "aarch64": {"pc": 32, "sp": 31, "fp": 29, "lr": 30}}
+
+
+class Frames(TestCase):
+    def setUp(self):
+        self.jit_dir = self.scratch()
+
+    def write_map(self, tag=""):
+        lines = (f"{address:x} 100 {tag}{name}\n" for address, name in NAMES.items())
+        (self.jit_dir / f"perf-{PID}.map").write_text("".join(lines))
+
+    def assert_true_stack(self, arch, offset, words=WORDS, **registers):
+        data = Recording(snapshot_event(arch), arch=arch)
+        data.mmap(PID, LEAF, 0x40000, "//anon")
+        values = {SLOTS[arch][name]: value for name, value in {"pc": LEAF + offset, **registers}.items()}
+        stack = struct.pack(f"<{len(words)}Q", *words)[registers["sp"] - STACK :]
+        data.sample(PID, LEAF + offset, chain=[], registers=values, stack=stack)
+        (stack,) = parse_folded(unspool("folded", data.write(self.jit_dir / "perf.data")).stdout)
+        self.assertEqual([frame.removeprefix("JS:") for frame in stack[2:]], ["base", "caller", "leaf"])
+
+    def test_x86_64_without_code(self):
+        for tag in "", "JS:":
+            self.write_map(tag)
+            self.assert_true_stack("x86_64", 0, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
+            self.assert_true_stack("x86_64", 8, sp=LEAF_RECORD, fp=CALLER_RECORD)
+            self.assert_true_stack("x86_64", 9, sp=LEAF_RECORD, fp=LEAF_RECORD)
+            self.assert_true_stack("x86_64", 0x30, [LEAF_RECORD, *WORDS[1:]], sp=STACK, fp=LEAF_RECORD)
+        self.assert_true_stack("x86_64", 0x30, sp=STACK + 8, fp=LEAF_RECORD)  # V8, with an old address on top
+        self.write_map()
+        self.assert_true_stack("x86_64", 0x80, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
+
+    def test_arm64_without_code(self):
+        self.write_map()
+        self.assert_true_stack("aarch64", 0, sp=LEAF_RECORD + 16, fp=CALLER_RECORD, lr=RETURN)
+        self.assert_true_stack("aarch64", 0x30, sp=STACK, fp=LEAF_RECORD, lr=RETURN)
+        self.assert_true_stack("aarch64", 0x50, sp=STACK, fp=LEAF_RECORD, lr=LEAF + 0x40)
+        self.assert_true_stack("aarch64", 0x80, sp=LEAF_RECORD + 16, fp=CALLER_RECORD, lr=RETURN)
+
+    def write_dump(self, code, *unwind_data):
+        self.write_map()
+        dump = Jitdump(PID)
+        if unwind_data:
+            dump.unwind(1, *unwind_data)
+        dump.load(1, LEAF, code, "leaf")
+        (self.jit_dir / f"jit-{PID}.dump").write_bytes(dump.data)
+
+    def test_by_the_code_of_a_jitdump(self):
+        # push %rbp; mov %rsp, %rbp; push %rax; nop; leave; ret
+        self.write_dump(bytes.fromhex("55 4889e5 50 90 c9 c3"))
+        self.assert_true_stack("x86_64", 0, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
+        self.assert_true_stack("x86_64", 1, sp=LEAF_RECORD, fp=CALLER_RECORD)
+        self.assert_true_stack("x86_64", 5, sp=STACK + 8, fp=LEAF_RECORD)
+        self.assert_true_stack("x86_64", 7, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
+
+    def test_by_unwind_data_with_its_header_first_or_last(self):
+        code = b"\x0f\x0b" * 5  # says nothing; the data follows it at the next multiple of 8
+        # The CFA is sp + 32, and the return address lies just below.
+        cie = struct.pack("<II", 20, 0) + bytes.fromhex("01 7a5200 01 78 10 01 1b 0c0720 9001 0000")
+        fde = struct.pack("<IIiI4x", 16, len(cie) + 4, -(16 + len(cie) + 8), len(code))
+        for header_first in False, True:
+            self.write_dump(code, cie + fde + bytes(4), bytes.fromhex("011b033b") + bytes(16), header_first)
+            self.assert_true_stack("x86_64", 4, sp=STACK, fp=CALLER_RECORD)
+
+
+if __name__ == "__main__":
+    main()
