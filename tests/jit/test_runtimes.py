@@ -20,7 +20,7 @@ class Runtimes(TestCase):
         need_perf()
         folder = self.scratch()
         options = "-q", "-N", "-m", "16M", "-e", "cpu-clock:u", "-F", "1000", "--call-graph", "dwarf,32768"
-        run("perf", "record", *options, "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *command, cwd=folder)
+        run("perf", "record", *options, "-o", "perf.data", "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *command, cwd=folder)
         pid = int((folder / "pid").read_text())
         for written in Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"):
             if written.exists():
