@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/once.h"
-#include "binary/jit/jitdump.h"
+#include "binary/jit/jitdump_lines.h"
 #include "binary/jit/perf_map.h"
 #include "binary/jit/places.h"
 
@@ -321,7 +321,7 @@ bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *fu
     return true;
 }
 
-bool jit_find_line(struct jit *jit, uint64_t offset, const char **file, uint32_t *line)
+bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t *line)
 {
     struct located located;
     return decode_offset(jit, offset, &located) &&

@@ -35,7 +35,7 @@ struct jit_function {
 
 bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *function);
 /* `file` lives as long as `jit`. */
-bool jit_find_line(struct jit *jit, uint64_t offset, const char **file, uint32_t *line);
+bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t *line);
 
 /* `name` is the relative path at which a copy of the file would be found. */
 typedef void used_file_visitor(void *context, const char *host_path, const char *name);

@@ -138,8 +138,12 @@ static struct source_frame generated_frame(struct symbolizer *symbolizer, struct
         return (struct source_frame){0};
     *function_offset = function.offset;
     struct source_frame frame = named_frame(symbolizer, function.name);
-    if (symbolizer->options.lines && !jit_find_line(jit, offset, &frame.file, &frame.line))
-        frame.file = NULL;
+    struct span file;
+    uint32_t line;
+    if (symbolizer->options.lines && jit_find_line(jit, offset, &file, &line)) {
+        frame.file = keep(symbolizer, file);
+        frame.line = line;
+    }
     return frame;
 }
 

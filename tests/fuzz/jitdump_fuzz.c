@@ -1,4 +1,4 @@
-#include "binary/jit/jitdump.h"
+#include "binary/jit/jitdump_lines.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -14,9 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (!found || found->since != version->since ||
             code_log_at_position(&log, version->position + last) != version)
             abort();
-        const char *file;
+        struct span file;
         uint32_t line;
-        if (jitdump_find_line(&dump, version, last, &file, &line) && strlen(file) >= size)
+        if (jitdump_find_line(&dump, version, last, &file, &line) &&
+            (file.data < data || file.data + file.size > data + size))
             abort();
         code_log_is_contested(&log, version->address, version);
     }

@@ -26,7 +26,10 @@ def _functions(generator, name="fn_"):
 
 
 def write(folder):
-    functions = [*_functions(random.Random(1)), ("batch", "for (VAR i = 0; i < 1000; i++) x = fn_(i); return x;")]
+    functions = [
+        *_functions(random.Random(1)),
+        ("batch", "for (VAR i = 0; i < 1000; i++) x = fn_(i); return x;"),
+    ]
     start = "for (VAR i = 0; i < 1500; i++) batch(i);"
     script = "".join(f"function {name}(x) {{ {body} }}\n" for name, body in functions) + start
     methods = "".join(f"static int {name}(int x) {{ {body} }}\n" for name, body in functions)

@@ -1,6 +1,7 @@
 """Perf maps and jitdumps, with made-up recordings."""
 import os
 import platform
+import re
 
 from support.harness import TestCase, main, unspool
 from support.jitdump import Jitdump
@@ -162,6 +163,22 @@ class Jitdumps(JitCase):
             self.assertEqual(
                 [word for word in done.stdout.split() if ".js" in word], ["a.js:10", "a.js:11", "b.js:5"]
             )
+
+    def test_paths_that_node_wrote_from_freed_memory(self):
+        script, garbage = "/srv/my application/main.js", b"\xf2{\x80E\0\0\0\0c\xf6[m\xe4\n\xa3\x11"
+        files = (
+            garbage + script[16:].encode(),
+            garbage + b"/other.js",
+            b"node:fs",
+            garbage + script[16:].encode(),
+        )
+        dump = Jitdump(7, SECOND, padding=0xDEADBEEF)
+        dump.lines(SECOND, CODE, [(CODE + 64 + index, 10 + index, file) for index, file in enumerate(files)])
+        dump.load(SECOND, CODE, NOPS, f"JS:*get size {script}:9:1")
+        self.announce(dump)
+        self.sample((0, 2), (1, 3), (2, 4), (3, 5))
+        done = unspool("script", "-F", "ip,srcline", "--jit-dir", self.jit_dir, self.data.write(self.path))
+        self.assertEqual(re.findall(r"\S+:1\d", done.stdout), ["main.js:10", "node:fs:12", "main.js:13"])
 
     def test_100000_functions_and_a_late_announcement_give_one_result_with_any_threads(self):
         dump = Jitdump(7, 3 * SECOND)

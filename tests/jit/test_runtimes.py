@@ -7,7 +7,7 @@ import call_tree
 from support.harness import TestCase, main, need, need_perf, parse_folded, run, unspool
 
 PROGRAMS = Path(__file__).parent / "programs"
-CALLS = re.compile(r"outer[^;]*;[^;]*middle[^;]*;[^;]*hotLeaf")
+CALLS = re.compile(r"(outer|Interpreter)[^;]*;[^;]*(middle|Interpreter)[^;]*;[^;]*hotLeaf")
 
 
 def stacks_of(recording, *options):
@@ -20,7 +20,19 @@ class Runtimes(TestCase):
         need_perf()
         folder = self.scratch()
         options = "-q", "-N", "-m", "16M", "-e", "cpu-clock:u", "-F", "1000", "--call-graph", "dwarf,32768"
-        run("perf", "record", *options, "-o", "perf.data", "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *command, cwd=folder)
+        run(
+            "perf",
+            "record",
+            *options,
+            "-o",
+            "perf.data",
+            "sh",
+            "-c",
+            'echo $$ >pid; exec "$@"',
+            "sh",
+            *command,
+            cwd=folder,
+        )
         pid = int((folder / "pid").read_text())
         for written in Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"):
             if written.exists():

@@ -150,34 +150,10 @@ bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log,
     if (file.failed || header_size < HEADER_SIZE)
         return fail(error, "its header is damaged");
     dump->opened_at = opening_time(time, file);
+    dump->is_from_v8 = padding == v8_mark;
 
-    struct reader reader = {.log = log, .line_shift = padding == v8_mark ? v8_line_shift(machine) : 0};
+    struct reader reader = {.log = log, .line_shift = dump->is_from_v8 ? v8_line_shift(machine) : 0};
     const bool whole = read_records(&reader, &file, error);
     table_deinit(&reader.moves);
     return whole;
-}
-
-bool jitdump_find_line(const struct jitdump *dump, const struct code_version *version, uint64_t offset,
-                       const char **file, uint32_t *line)
-{
-    struct cursor entries = cursor_over(version->line_entries, dump->swap);
-    const char *current_file = "";
-    uint64_t nearest = 0;
-    *line = 0;
-    for (uint64_t left = cursor_u64(&entries); left; left--) {
-        const uint64_t start = cursor_u64(&entries) - version->line_base;
-        const uint32_t number = cursor_u32(&entries);
-        cursor_skip(&entries, 4); /* the column */
-        const char *name = cursor_string(&entries);
-        if (entries.failed)
-            break;
-        if (strcmp(name, "\xff") != 0) /* which stands for the file before */
-            current_file = name;
-        if (start <= offset && start >= nearest) {
-            nearest = start;
-            *file = current_file;
-            *line = number;
-        }
-    }
-    return *line && **file;
 }

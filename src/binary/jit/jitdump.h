@@ -6,13 +6,10 @@
 
 struct jitdump {
     bool swap;
+    bool is_from_v8;
     bool counts_cycles; /* its times are the processor's counter, not nanoseconds */
     uint64_t opened_at; /* on its own clock, as near as it tells; zero if it does not */
 };
 
 /* The log borrows from `bytes`. After a failure it holds what came before the damage. */
 bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log, struct error *error);
-
-/* The source of the byte at `offset` in the function. */
-bool jitdump_find_line(const struct jitdump *dump, const struct code_version *version, uint64_t offset,
-                       const char **file, uint32_t *line);

@@ -26,11 +26,13 @@ static struct span code_of(const struct site *site, const struct jit_function *f
     /* endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret. Only some builds have the first. */
     static const uint8_t trampoline[] = {0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0x83, 0xec, 0x08,
                                          0xff, 0xd1, 0x48, 0x83, 0xc4, 0x08, 0xc3};
-    const bool is_trampoline = !function->code.size && site->architecture->id == ARCH_X86_64 &&
-                               strncmp(function->name, "py::", strlen("py::")) == 0 &&
-                               (function->size == sizeof trampoline || function->size == sizeof trampoline - 4);
-    return is_trampoline ? span_from((struct span){trampoline, sizeof trampoline}, sizeof trampoline - function->size)
-                         : function->code;
+    const bool is_trampoline =
+        !function->code.size && site->architecture->id == ARCH_X86_64 &&
+        strncmp(function->name, "py::", strlen("py::")) == 0 &&
+        (function->size == sizeof trampoline || function->size == sizeof trampoline - 4);
+    return is_trampoline
+               ? span_from((struct span){trampoline, sizeof trampoline}, sizeof trampoline - function->size)
+               : function->code;
 }
 
 /* Generated code keeps to no calling convention: a callee may pop its arguments, or build its caller's
@@ -40,7 +42,8 @@ static enum confidence analyse(struct explorer *explorer, const struct site *sit
 {
     const struct position at = {address, site->is_thumb ? ISA_THUMB : site->architecture->isa};
     if (!site->is_calling) {
-        const struct forward_query onward = {.at = at, .holds = CONDITION_ALWAYS, .function_end = code->address + code->bytes.size};
+        const struct forward_query onward = {
+            .at = at, .holds = CONDITION_ALWAYS, .function_end = code->address + code->bytes.size};
         if (analyse_forward(explorer, code, &onward, rule) == CONFIDENCE_PROVEN)
             return CONFIDENCE_PROVEN;
     }

@@ -10,7 +10,8 @@ enum {
 
 #define REGISTER_PLUS(number, offset) (uint8_t)(DW_OP_breg0 + (number)), (uint8_t)(offset)
 #define WORD_AT(number, offset) REGISTER_PLUS(number, offset), DW_OP_deref
-#define BYTES_32(value) (uint8_t)(value), (uint8_t)((value) >> 8), (uint8_t)((value) >> 16), (uint8_t)((value) >> 24)
+#define BYTES_32(value) \
+    (uint8_t)(value), (uint8_t)((value) >> 8), (uint8_t)((value) >> 16), (uint8_t)((value) >> 24)
 #define CONSTANT(value) DW_OP_const8u, BYTES_32(value), BYTES_32((value) >> 32)
 
 /* The first byte of `expression` is left for its length. */
@@ -37,17 +38,20 @@ static void add_prologue_rules(struct arena *arena, const struct architecture *a
     rule_finish(&rule, architecture);
     candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
 
-    const uint8_t if_just_pushed[] = {0, WORD_AT(sp, word), WORD_AT(sp, 0), REGISTER_PLUS(fp, 0), DW_OP_eq, DW_OP_mul};
+    const uint8_t if_just_pushed[] = {0,        WORD_AT(sp, word), WORD_AT(sp, 0), REGISTER_PLUS(fp, 0),
+                                      DW_OP_eq, DW_OP_mul};
     rule.cfa.offset += word;
-    add_tested_rule(arena, architecture, &rule, (struct span){if_just_pushed, sizeof if_just_pushed}, candidates);
+    add_tested_rule(arena, architecture, &rule, (struct span){if_just_pushed, sizeof if_just_pushed},
+                    candidates);
 }
 
 /* Where frames are aligned as the ABI asks, sp is off that alignment only with a return address on top. */
 static void add_misalignment_rule(struct arena *arena, const struct architecture *architecture,
-                              struct candidates *candidates)
+                                  struct candidates *candidates)
 {
     const unsigned sp = architecture->sp, fp = architecture->generated_record.pointer;
-    const uint8_t word = architecture->word_size, mask = (uint8_t)(DW_OP_lit0 + architecture->call_alignment - 1);
+    const uint8_t word = architecture->word_size,
+                  mask = (uint8_t)(DW_OP_lit0 + architecture->call_alignment - 1);
     // clang-format off
     const uint8_t if_only_sp_is_off[] = {
         0, WORD_AT(sp, 0),
@@ -56,7 +60,8 @@ static void add_misalignment_rule(struct arena *arena, const struct architecture
     // clang-format on
     struct rule rule;
     rule_init(&rule, architecture, SOURCE_ANALYSIS);
-    add_tested_rule(arena, architecture, &rule, (struct span){if_only_sp_is_off, sizeof if_only_sp_is_off}, candidates);
+    add_tested_rule(arena, architecture, &rule, (struct span){if_only_sp_is_off, sizeof if_only_sp_is_off},
+                    candidates);
 }
 
 /* Its names begin with a tag, as in "JS:*main". */
@@ -87,7 +92,8 @@ static void add_link_register_rule(struct arena *arena, const struct architectur
 }
 
 void add_rules_of_unlinked_frames(struct arena *arena, const struct architecture *architecture,
-                                  const struct jit_function *function, uint64_t address, struct candidates *candidates)
+                                  const struct jit_function *function, uint64_t address,
+                                  struct candidates *candidates)
 {
     if (has_link_register(architecture)) {
         if (architecture->return_restores_lr)
