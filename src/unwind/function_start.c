@@ -7,20 +7,15 @@
 /* Without a table for each function, the nearest prologue from which the address can be reached. */
 static bool find_start_in_code(const struct code *code, uint64_t address, uint64_t *start)
 {
-    const uint64_t aligned = address & ~(uint64_t)(code->architecture->has_thumb ? 1 : 0);
-    struct position positions[2];
-    plausible_positions(code, aligned & ~UINT64_C(3), positions);
+    const bool is_in_call = address % 2; /* a calling frame is blamed on the call's last byte */
+    const enum isa isa = plausible_readings(code, address & ~UINT64_C(3)).likelier.isa;
+    const struct replay_query query = {{address + is_in_call, isa}, .is_return_address = is_in_call};
     struct explorer explorer = {0};
     struct replayed replayed;
-    /* The blamed byte of a call is its last. */
-    const bool is_in_call = has_link_register(code->architecture) && address % 2;
-    const struct replay_query query = {
-        {address + is_in_call, address % 4 == 2 ? ISA_THUMB : positions[0].isa},
-        .is_return_address = is_in_call};
     replay(&explorer, code, &query, &replayed);
     explorer_deinit(&explorer);
     *start = replayed.start;
-    return replayed.confidence == CONFIDENCE_LIKELY;
+    return replayed.confidence >= CONFIDENCE_LIKELY;
 }
 
 bool unwind_function_start(struct binary *binary, uint64_t offset, uint64_t *start)

@@ -19,7 +19,7 @@ void explorer_start(struct explorer *explorer, const struct code *code, struct p
     explorer->code = code;
     explorer->budget = budget;
     explorer->is_following = true;
-    explorer->branches.count = explorer->deferred.count = explorer->deferred_taken = 0;
+    explorer_drop_others(explorer);
     if (explorer->visited.capacity > KEPT_VISITED_CAPACITY)
         table_deinit(&explorer->visited);
     table_clear(&explorer->visited);
@@ -28,9 +28,14 @@ void explorer_start(struct explorer *explorer, const struct code *code, struct p
     path->at = at;
     path->it_state = 0;
     path->holds = CONDITION_ALWAYS;
-    path->is_doubtful = path->had_frame = false;
+    path->is_doubtful = path->follows_call = path->is_suspect = path->had_frame = false;
     path->sp_at_call = (struct value){0};
     machine_init(&path->machine);
+}
+
+void explorer_drop_others(struct explorer *explorer)
+{
+    explorer->branches.count = explorer->deferred.count = explorer->deferred_taken = 0;
 }
 
 static uint64_t visit_key(uint64_t address, uint8_t holds)
@@ -113,6 +118,13 @@ static void settle_condition(struct explorer *explorer)
     instruction->condition = CONDITION_ALWAYS;
 }
 
+/* Data, or code of the other instruction set, soon reads as a jump to nowhere. */
+static bool leads_nowhere(const struct code *code, const struct instruction *instruction)
+{
+    return (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_CALL) && code->image &&
+           !code_from(code, instruction->target).size && !elf_bytes_at(code->image, instruction->target).size;
+}
+
 bool explorer_next(struct explorer *explorer)
 {
     struct path *path = &explorer->path;
@@ -121,8 +133,11 @@ bool explorer_next(struct explorer *explorer)
         explorer->is_following = false;
         const uint64_t key = visit_key(path->at.address, path->holds);
         if (table_get(&explorer->visited, key) ||
-            !code_decode(explorer->code, path->at, &explorer->instruction))
+            !code_decode(explorer->code, path->at, &explorer->instruction) ||
+            leads_nowhere(explorer->code, &explorer->instruction))
             continue;
+        path->is_suspect |= path->follows_call && explorer->instruction.is_padding;
+        path->follows_call = false;
         table_put(&explorer->visited, key, 1);
         settle_condition(explorer);
         return true;
@@ -238,6 +253,7 @@ void explorer_follow(struct explorer *explorer)
     case FLOW_CALL_INDIRECT:
         machine_return_from_call(&path->machine, architecture);
         path->sp_at_call = path->machine.registers[architecture->sp];
+        path->follows_call = true;
         defer(explorer);
         break;
     case FLOW_JUMP_INDIRECT:

@@ -22,9 +22,11 @@ enum confidence {
 
 struct path {
     struct position at;
-    uint8_t it_state;        /* Thumb: what is left of an IT block */
-    uint8_t holds;           /* an ARM condition that this path takes to be true, or CONDITION_ALWAYS */
-    bool is_doubtful;        /* it has crossed a call, or guessed where a jump leads */
+    uint8_t it_state; /* Thumb: what is left of an IT block */
+    uint8_t holds;    /* an ARM condition that this path takes to be true, or CONDITION_ALWAYS */
+    bool is_doubtful; /* it has crossed a call, or guessed where a jump leads */
+    bool follows_call;
+    bool is_suspect;         /* padding followed a call, as it does at the end of a function */
     bool had_frame;          /* sp has been below its initial value */
     struct value sp_at_call; /* at the last call crossed */
     struct machine machine;
@@ -51,6 +53,9 @@ void explorer_start(struct explorer *explorer, const struct code *code, struct p
 bool explorer_next(struct explorer *explorer);
 void explorer_execute(struct explorer *explorer);
 void explorer_follow(struct explorer *explorer);
+
+/* Leaves only the current path. */
+void explorer_drop_others(struct explorer *explorer);
 
 /* After explorer_execute(): whether the instruction jumps to an address that is not known. */
 bool explorer_is_at_unknown_jump(const struct explorer *explorer);

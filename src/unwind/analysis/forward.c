@@ -13,7 +13,7 @@ struct search {
     const struct forward_query *query;
     struct rule *rule;
     enum confidence confidence; /* of `rule` */
-    bool has_branched;
+    bool has_branched, discards_link_register;
 };
 
 static struct location location_of(struct value value)
@@ -48,8 +48,13 @@ static void offer(struct search *search, const struct machine *returned, enum co
                        target = returned->registers[REGISTER_TARGET];
     if (!is_sound_return(architecture, sp, target))
         return;
+    const struct slot *pushed =
+        has_link_register(architecture) ? machine_find_saved(returned, architecture->lr) : NULL;
+    if (pushed && pushed->address.base == architecture->sp && pushed->address.offset < 0 &&
+        path->is_doubtful && !value_equals(target, value_initial(architecture->lr)))
+        return; /* it has passed one function's prologue and another's epilogue */
     if (path->is_doubtful)
-        confidence = MIN(confidence, CONFIDENCE_LIKELY);
+        confidence = MIN(confidence, path->is_suspect ? CONFIDENCE_GUESS : CONFIDENCE_LIKELY);
     /* A path that fell from a call into the next function is out by one return address. */
     if (architecture->call_alignment && sp.kind == VALUE_SUM &&
         value_is_based_on(path->sp_at_call, sp.base) &&
@@ -101,6 +106,12 @@ static void offer_by_table(struct search *search)
         !tables_find(search->code->binary, search->explorer->path.at.address, &entry, &rule) ||
         rule.source == SOURCE_SIGNAL)
         return;
+    const struct architecture *architecture = search->code->architecture;
+    if (is_call(&search->explorer->instruction) &&
+        location_equals(rule.return_address, location_value(architecture->lr, 0))) {
+        search->discards_link_register = true;
+        return;
+    }
     const enum confidence before = search->confidence;
     offer_by_rule(search, &rule, CONFIDENCE_PROVEN);
     if (search->confidence > before)
@@ -158,7 +169,7 @@ static void explore(struct search *search, bool recalls_constants)
     if (query->is_return_address) {
         machine_return_from_call(&path->machine, architecture);
         path->sp_at_call = path->machine.registers[architecture->sp];
-        path->is_doubtful = true;
+        path->is_doubtful = path->follows_call = true;
     }
 
     search->has_branched = false;
@@ -181,13 +192,14 @@ static void explore(struct search *search, bool recalls_constants)
     }
 }
 
-enum confidence analyse_forward(struct explorer *explorer, const struct code *code,
-                                const struct forward_query *query, struct rule *rule)
+struct forward_finding analyse_forward(struct explorer *explorer, const struct code *code,
+                                       const struct forward_query *query, struct rule *rule)
 {
-    struct search search = {explorer, code, query, rule, CONFIDENCE_NONE, false};
+    struct search search = {explorer, code, query, rule, .confidence = CONFIDENCE_NONE};
     explore(&search, false);
     /* Large frames move sp by a register, which may have been set just before. */
     if (search.confidence == CONFIDENCE_NONE && !query->is_return_address)
         explore(&search, true);
-    return search.confidence;
+    return (struct forward_finding){search.confidence,
+                                    search.discards_link_register && search.confidence < CONFIDENCE_LIKELY};
 }

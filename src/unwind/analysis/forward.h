@@ -13,5 +13,12 @@ struct forward_query {
     uint64_t function_end; /* zero if unknown */
 };
 
-enum confidence analyse_forward(struct explorer *explorer, const struct code *code,
-                                const struct forward_query *query, struct rule *rule);
+struct forward_finding {
+    enum confidence confidence;
+    /* The function makes calls without saving its return address, as clang's do that never return. Whether
+     * the link register still holds it cannot be told. */
+    bool discards_link_register;
+};
+
+struct forward_finding analyse_forward(struct explorer *explorer, const struct code *code,
+                                       const struct forward_query *query, struct rule *rule);

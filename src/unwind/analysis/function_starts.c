@@ -9,17 +9,6 @@ enum {
     PROLOGUE_REACH = 12,
 };
 
-void start_finder_init(struct start_finder *finder, const struct code *code, struct position before)
-{
-    const uint64_t reach = MIN(before.address - code->address, MAX_FUNCTION_SIZE);
-    *finder = (struct start_finder){.code = code, .at = before, .limit = before.address - reach};
-}
-
-void start_finder_deinit(struct start_finder *finder)
-{
-    array_deinit(&finder->swept);
-}
-
 static bool copies_sp(const struct architecture *architecture, const struct instruction *instruction)
 {
     const struct effect *effect = &instruction->effects[0];
@@ -94,9 +83,42 @@ static void sweep(struct start_finder *finder)
     finder->at.address = begin;
 }
 
+/* A prologue that `at` runs straight into. */
+static void look_ahead(struct start_finder *finder, struct position at)
+{
+    const uint64_t first = at.address;
+    struct instruction instruction;
+    for (int passed = 0; passed < PROLOGUE_REACH && code_decode(finder->code, at, &instruction); passed++) {
+        if (ends_block(&instruction) || is_call(&instruction))
+            return;
+        if (saves_link_register(finder->code->architecture, &instruction)) {
+            const uint64_t start = find_prologue_start(finder->code, at);
+            array_push(&finder->swept, MIN(start, first));
+            return;
+        }
+        at.address += instruction.size;
+    }
+}
+
+void start_finder_init(struct start_finder *finder, const struct code *code, struct position before,
+                       bool may_be_in_prologue)
+{
+    const uint64_t reach = MIN(before.address - code->address, MAX_FUNCTION_SIZE);
+    *finder = (struct start_finder){.code = code, .at = before, .limit = before.address - reach};
+    if (may_be_in_prologue && has_link_register(code->architecture))
+        look_ahead(finder, before);
+    else if (may_be_in_prologue)
+        finder->at.address++;
+}
+
+void start_finder_deinit(struct start_finder *finder)
+{
+    array_deinit(&finder->swept);
+}
+
 bool start_finder_next(struct start_finder *finder, uint64_t *start)
 {
-    if (has_link_register(finder->code->architecture))
+    if (!finder->swept.count && has_link_register(finder->code->architecture))
         return find_link_register_save(finder, start);
     while (!finder->swept.count && finder->at.address > finder->limit)
         sweep(finder);

@@ -8,9 +8,10 @@ struct start_finder {
     const struct code *code;
     struct position at; /* everything from here on has been searched */
     uint64_t limit;
-    ARRAY(uint64_t) swept; /* x86-64: found, and not yet handed out */
+    ARRAY(uint64_t) swept; /* found, and not yet handed out */
 };
 
-void start_finder_init(struct start_finder *finder, const struct code *code, struct position before);
+void start_finder_init(struct start_finder *finder, const struct code *code, struct position before,
+                       bool may_be_in_prologue);
 void start_finder_deinit(struct start_finder *finder);
 bool start_finder_next(struct start_finder *finder, uint64_t *start);

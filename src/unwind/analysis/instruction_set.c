@@ -1,85 +1,101 @@
 #include "unwind/analysis/instruction_set.h"
 
-#include "unwind/tables/tables.h"
+#include "base/cursor.h"
 
-/* The first hex digit of an ARM instruction is its condition. It is E, "always", in about four of five, and
- * in about one word of Thumb code in ten. The weights are such odds' logarithms, doubled. */
+#include <stdlib.h>
+
+/* Each word near the address is weighed as ARM against Thumb, and the likeliest division of them into runs is
+ * sought twice: with the address in an ARM run, and in a Thumb run. Weights are twice the logarithm of the
+ * odds. */
 enum {
-    ALWAYS = 0xe,
-    NEVER = 0xf, /* NEON and preloads */
-    WEIGHT_ALWAYS = 4,
-    WEIGHT_SAME_TEST = -1, /* conditional instructions come in runs */
-    WEIGHT_OTHER = -3,
-    DECISIVE = 18,
-    REACH = 12,
-    NEIGHBOURHOOD = 32,
+    REACH = 16,
+    SWITCH_AFTER_BLOCK = -6,
+    SWITCH_ELSEWHERE = -16, /* after a literal pool, or a call that does not return */
+    CLEAR = 6,
+    DECISIVE = 16,
+    NEAR_BRANCH = 1 << 15,
 };
 
-static uint64_t condition_at(const struct code *code, uint64_t address)
+static uint32_t word_at(const struct code *code, uint64_t address)
 {
     uint64_t word;
     code_read(code, address, 4, &word);
-    return word >> 28;
+    return (uint32_t)word;
 }
 
+static bool is_neon(uint32_t word)
+{
+    return word >> 24 >= 0xf2 && word >> 24 <= 0xf5;
+}
+
+/* Positive for ARM. An ARM word begins with its condition, which is mostly E. In Thumb code, those bits begin
+ * every other instruction, and E stands for jumps and for some 32-bit instructions. */
 static int weigh_word(const struct code *code, uint64_t address)
 {
-    const uint64_t condition = condition_at(code, address);
-    if (condition == ALWAYS)
-        return WEIGHT_ALWAYS;
-    return condition == NEVER || condition / 2 == condition_at(code, address - 4) / 2 ? WEIGHT_SAME_TEST
-                                                                                      : WEIGHT_OTHER;
+    const uint32_t word = word_at(code, address), before = word_at(code, address - 4);
+    const uint32_t condition = word >> 28, operation = word >> 24 & 15;
+    const int64_t distance = sign_extend(word, 24) * 4;
+    const bool is_branch = operation == 0xa || operation == 0xb;
+    if (!word)
+        return 0;
+    if (condition == 0xf)
+        return is_neon(word) ? (is_neon(before) ? 1 : -2) : -5;
+    if (is_branch && !code_from(code, address + 8 + (uint64_t)distance).size)
+        return -10;
+    if (is_branch && (condition == 0xe || (distance > -NEAR_BRANCH && distance < NEAR_BRANCH)))
+        return 6;
+    if (condition == 0xe)
+        return operation >= 1 && operation <= 6 ? 8 : operation <= 7 ? 2 : 0;
+    return condition / 2 == before >> 29 ? -2 : -5; /* conditional instructions come in runs */
 }
 
-/* Weighs the words that would belong to the same run of ARM instructions as `address`. */
-static int weigh_run(const struct code *code, uint64_t address, int direction)
+static bool ends_block_at(const struct code *code, struct position at)
 {
-    int evidence = 0;
-    for (int i = direction < 0; i < REACH; i++) {
-        const struct position at = {address + (uint64_t)(4 * i * direction), ISA_ARM};
-        struct instruction instruction;
-        const bool is_last = code_decode(code, at, &instruction) && ends_block(&instruction);
-        if (code_from(code, at.address).size < 4 || (is_last && direction < 0))
-            break;
-        evidence += weigh_word(code, at.address);
-        if (is_last)
-            break;
+    struct instruction instruction;
+    return code_decode(code, at, &instruction) && (ends_block(&instruction) || instruction.is_padding);
+}
+
+/* The weight of a change from `isa` to the other instruction set after the word at `address`. */
+static int weigh_switch(const struct code *code, uint64_t address, enum isa isa)
+{
+    const bool after_block = ends_block_at(code, (struct position){address, isa}) ||
+                             (isa == ISA_THUMB && ends_block_at(code, (struct position){address + 2, isa}));
+    return after_block ? SWITCH_AFTER_BLOCK : SWITCH_ELSEWHERE;
+}
+
+/* How much better the words on one side fit if the word at `address` is ARM than if it is Thumb. */
+static int weigh_side(const struct code *code, uint64_t address, int direction)
+{
+    int lead = 0;
+    for (int i = REACH; i > 0; i--) {
+        const uint64_t outer = address + (uint64_t)(4 * i * direction),
+                       lower = direction < 0 ? outer : outer - 4;
+        lead += weigh_word(code, outer);
+        /* A lead is never more than the cost of switching to the leader. */
+        if (lead > -SWITCH_AFTER_BLOCK)
+            lead = MIN(lead, -weigh_switch(code, lower, direction < 0 ? ISA_ARM : ISA_THUMB));
+        else if (lead < SWITCH_AFTER_BLOCK)
+            lead = MAX(lead, weigh_switch(code, lower, direction < 0 ? ISA_THUMB : ISA_ARM));
     }
-    return evidence;
+    return lead;
 }
 
-/* Hand-written ARM code can go a long way on conditions and NEON, but not this far. */
-static bool is_all_thumb_around(const struct code *code, uint64_t address)
-{
-    int unconditional = 0;
-    for (int i = -NEIGHBOURHOOD; i < NEIGHBOURHOOD; i++)
-        unconditional += condition_at(code, address + (uint64_t)(4 * i)) == ALWAYS;
-    return unconditional < NEIGHBOURHOOD / 3;
-}
-
-/* Symbol tables can be huge, so code that has an unwind table does without. */
-static bool find_symbol(const struct code *code, uint64_t address, struct function_extent *function)
-{
-    struct table_entry entry;
-    return code->binary && !tables_find(code->binary, address, &entry, NULL) &&
-           binary_find_function(code->binary, address, function);
-}
-
-size_t plausible_positions(const struct code *code, uint64_t address, struct position positions[2])
+struct readings plausible_readings(const struct code *code, uint64_t address)
 {
     const struct position thumb = {address, ISA_THUMB}, other = {address, code->architecture->isa};
-    struct function_extent function = {.is_thumb = code->architecture->has_thumb};
-    if (!function.is_thumb || address % 4 || find_symbol(code, address, &function)) {
-        positions[0] = function.is_thumb ? thumb : other;
-        return 1;
-    }
-    /* Looking back from a function's start reads its neighbour, and looking ahead from its end does too. So
-     * one side alone decides nothing. */
-    const int ahead = weigh_run(code, address, 1), behind = weigh_run(code, address, -1);
-    const bool is_thumb = ahead + behind < 0;
-    const bool is_sure = is_thumb ? ahead < 0 && behind < 0 && is_all_thumb_around(code, address)
-                                  : ahead + behind >= DECISIVE && ahead > 0 && behind >= 0;
-    positions[0] = is_thumb ? thumb : other;
-    positions[1] = is_thumb ? other : thumb;
-    return is_sure ? 1 : 2;
+    if (!code->architecture->has_thumb || address % 4)
+        return (struct readings){.likelier = code->architecture->has_thumb ? thumb : other};
+
+    const int lead = weigh_word(code, address) + weigh_side(code, address, -1) + weigh_side(code, address, 1);
+    struct function_extent function;
+    /* Symbols come second, as indexing them can take long. */
+    if (abs(lead) < DECISIVE && code->binary && binary_find_function(code->binary, address, &function))
+        return (struct readings){.likelier = function.is_thumb ? thumb : other};
+    return (struct readings){
+        .likelier = lead > 0 ? other : thumb,
+        .other = lead > 0 ? thumb : other,
+        .other_cap = abs(lead) >= DECISIVE ? CONFIDENCE_NONE
+                     : abs(lead) >= CLEAR  ? CONFIDENCE_GUESS
+                                           : CONFIDENCE_PROVEN,
+    };
 }

@@ -1,7 +1,12 @@
 /* Whether an interrupted 32-bit ARM task was running ARM or Thumb code. No kernel samples that. */
 #pragma once
 
-#include "unwind/analysis/code.h"
+#include "unwind/analysis/explorer.h"
 
-/* Fills `positions` with each reading of `address` that is plausible, the likelier first, and counts them. */
-size_t plausible_positions(const struct code *code, uint64_t address, struct position positions[2]);
+struct readings {
+    struct position likelier, other;
+    enum confidence
+        other_cap; /* the most that the other reading deserves; none if it is out of the question */
+};
+
+struct readings plausible_readings(const struct code *code, uint64_t address);

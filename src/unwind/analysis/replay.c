@@ -68,44 +68,78 @@ static void answer(const struct path *path, enum confidence confidence, struct r
     if (confidence <= replayed->confidence)
         return;
     replayed->confidence = confidence;
-    replayed->crossed_call = path->is_doubtful;
     replayed->machine = path->machine;
+}
+
+static bool is_at_goal(const struct explorer *explorer, const struct replay_query *query)
+{
+    const uint64_t address = explorer->path.at.address;
+    if (!query->is_return_address)
+        return address == query->goal.address;
+    return is_call(&explorer->instruction) && address + explorer->instruction.size == query->goal.address;
+}
+
+/* Any block would do as the start of a function, up to the point where that takes a frame. So a goal before
+ * that point counts only if a proper prologue and a call come after it. */
+static bool leads_to_prologue(struct explorer *explorer)
+{
+    explorer_drop_others(explorer);
+    do {
+        if (explorer->path.is_doubtful || is_impossible(explorer, false))
+            continue;
+        if (is_call(&explorer->instruction))
+            return true;
+        explorer_execute(explorer);
+        explorer_follow(explorer);
+    } while (explorer_next(explorer));
+    return false;
+}
+
+static bool dispatches_within_frame(const struct explorer *explorer)
+{
+    const unsigned sp = explorer->code->architecture->sp;
+    const uint8_t flow = explorer->instruction.flow;
+    return (flow == FLOW_JUMP_INDIRECT || flow == FLOW_JUMP_TABLE) && explorer->path.had_frame &&
+           !value_equals(explorer->path.machine.registers[sp], value_initial(sp));
 }
 
 static void replay_from(struct explorer *explorer, const struct code *code, uint64_t start,
                         const struct replay_query *query, struct replayed *replayed)
 {
     const struct path *path = &explorer->path;
-    const struct instruction *instruction = &explorer->instruction;
-    const uint64_t goal = query->goal.address;
     const bool start_is_sure = query->start != 0,
                stops_when_linked = query->stops_when_linked && start_is_sure;
     replayed->confidence = CONFIDENCE_NONE;
     replayed->start = start;
+    replayed->is_function = false;
 
     explorer_start(explorer, code, (struct position){start, query->goal.isa}, BUDGET);
     while (explorer_next(explorer)) {
         const uint64_t address = path->at.address;
-        if (address > goal + MAX_DISTANCE_PAST_GOAL || address < start ||
+        if (address > query->goal.address + MAX_DISTANCE_PAST_GOAL || address < start ||
             is_impossible(explorer, start_is_sure))
             continue;
-        if (query->is_return_address ? is_call(instruction) && address + instruction->size == goal
-                                     : address == goal) {
-            if (!start_is_sure && !path->had_frame) /* any block would do as the start of such a function */
-                continue;
-            answer(path, CONFIDENCE_LIKELY, replayed);
+        if (is_at_goal(explorer, query)) {
+            if (start_is_sure || path->had_frame) {
+                answer(path,
+                       path->is_suspect && !start_is_sure ? CONFIDENCE_GUESS
+                       : path->is_doubtful                ? CONFIDENCE_LIKELY
+                                                          : CONFIDENCE_PROVEN,
+                       replayed);
+                return;
+            }
+            const struct path at_goal = *path;
+            if (leads_to_prologue(explorer))
+                answer(&at_goal, CONFIDENCE_LIKELY, replayed);
             return;
         }
         if (stops_when_linked && is_linked(&path->machine, code)) {
             answer(path, CONFIDENCE_GUESS, replayed);
             continue;
         }
-        const struct value sp = path->machine.registers[code->architecture->sp];
-        const bool in_frame = path->had_frame && !value_equals(sp, value_initial(code->architecture->sp));
-        const bool dispatches =
-            instruction->flow == FLOW_JUMP_INDIRECT || instruction->flow == FLOW_JUMP_TABLE;
-        if (in_frame && (is_call(instruction) || dispatches) && !stops_when_linked)
+        if (!stops_when_linked && dispatches_within_frame(explorer))
             answer(path, CONFIDENCE_GUESS, replayed);
+        replayed->is_function |= is_call(&explorer->instruction) || replayed->confidence != CONFIDENCE_NONE;
         explorer_execute(explorer);
         explorer_follow(explorer);
     }
@@ -120,18 +154,17 @@ void replay(struct explorer *explorer, const struct code *code, const struct rep
     }
     replayed->confidence = CONFIDENCE_NONE;
     struct start_finder finder;
-    start_finder_init(&finder, code, query->goal);
+    start_finder_init(&finder, code, query->goal, !query->is_return_address);
     uint32_t spent = 0, functions = 0;
     for (uint64_t start; spent < BUDGET_OF_ALL_STARTS && functions < MAX_FUNCTIONS_TRIED &&
-                         start_finder_next(&finder, &start);) {
+                         replayed->confidence < CONFIDENCE_LIKELY && start_finder_next(&finder, &start);) {
         struct replayed attempt;
         replay_from(explorer, code, start, query, &attempt);
         spent += BUDGET - explorer->budget;
-        functions += attempt.confidence != CONFIDENCE_NONE;
-        if (attempt.confidence > replayed->confidence)
+        /* Only the nearest function can hold a goal that none reaches. */
+        if (attempt.confidence > (functions ? CONFIDENCE_GUESS : replayed->confidence))
             *replayed = attempt;
-        if (attempt.confidence == CONFIDENCE_LIKELY)
-            break;
+        functions += attempt.is_function;
     }
     start_finder_deinit(&finder);
 }

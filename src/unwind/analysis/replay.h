@@ -15,10 +15,10 @@ struct replay_query {
 };
 
 struct replayed {
-    /* LIKELY if the goal was reached. GUESS if not: the state is then one from the function's body, which is
-     * also that of switch cases and exception handlers. */
+    /* PROVEN if the goal was reached without crossing a call, and LIKELY if otherwise. GUESS if it was not
+     * reached: the state is then that at a computed jump, which may lead to it. */
     enum confidence confidence;
-    bool crossed_call;
+    bool is_function; /* the code at `start` behaves like one */
     uint64_t start;
     struct machine machine;
 };

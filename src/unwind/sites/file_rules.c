@@ -1,7 +1,6 @@
 #include "unwind/sites/file_rules.h"
 
 #include "unwind/analysis/forward.h"
-#include "unwind/analysis/instruction_set.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/roots.h"
@@ -46,9 +45,9 @@ static void add_root(const struct inquiry *inquiry)
     candidates_add(inquiry->candidates, &rule, CONFIDENCE_PROVEN);
 }
 
-/* Returns the confidence of the weakest answer. */
-static enum confidence add_forward_rules(const struct inquiry *inquiry, struct position at,
-                                         uint64_t function_end, enum confidence cap)
+/* Returns the weakest of the findings. */
+static struct forward_finding add_forward_rules(const struct inquiry *inquiry, struct position at,
+                                                uint64_t function_end, enum confidence cap)
 {
     struct forward_query query = {
         .at = at,
@@ -62,21 +61,20 @@ static enum confidence add_forward_rules(const struct inquiry *inquiry, struct p
     struct instruction first;
     if (query.it_state)
         query.holds = (uint8_t)MIN(query.it_state >> 4, CONDITION_ALWAYS);
-    else if (!query.is_return_address && code_decode(inquiry->code, at, &first) && at.isa == ISA_ARM)
+    else if (!query.is_return_address && at.isa == ISA_ARM && code_decode(inquiry->code, at, &first))
         query.holds = MIN(first.condition, CONDITION_ALWAYS);
 
-    enum confidence weakest = CONFIDENCE_PROVEN;
+    struct forward_finding weakest = {.confidence = CONFIDENCE_PROVEN};
     for (int outcomes = query.holds == CONDITION_ALWAYS ? 1 : 2; outcomes; outcomes--, query.holds ^= 1) {
         struct rule rule;
-        const enum confidence confidence = analyse_forward(inquiry->explorer, inquiry->code, &query, &rule);
-        weakest = MIN(weakest, confidence);
-        /* A table's rule can describe more registers. */
-        const bool confirms =
-            confidence != CONFIDENCE_NONE && inquiry->table_rule && rule_agrees(&rule, inquiry->table_rule);
-        if (confirms)
+        const struct forward_finding found = analyse_forward(inquiry->explorer, inquiry->code, &query, &rule);
+        weakest.confidence = MIN(weakest.confidence, found.confidence);
+        weakest.discards_link_register |= found.discards_link_register;
+        if (found.confidence < (inquiry->table_rule ? CONFIDENCE_LIKELY : CONFIDENCE_GUESS))
+            continue;
+        if (inquiry->table_rule && rule_agrees(&rule, inquiry->table_rule))
             rule.source = inquiry->table_rule->source;
-        if (confidence >= (inquiry->table_rule ? CONFIDENCE_LIKELY : CONFIDENCE_GUESS))
-            candidates_add(inquiry->candidates, &rule, MIN(confidence, cap));
+        candidates_add(inquiry->candidates, &rule, MIN(found.confidence, cap));
     }
     return weakest;
 }
@@ -85,12 +83,9 @@ static enum confidence add_replayed_rule(const struct inquiry *inquiry, struct p
                                          enum confidence cap)
 {
     struct replayed replayed;
-    struct replay_query query = {.goal = at, .is_return_address = inquiry->site->is_calling, .start = start};
+    const struct replay_query query = {
+        .goal = at, .is_return_address = inquiry->site->is_calling, .start = start};
     replay(inquiry->explorer, inquiry->code, &query, &replayed);
-    if (replayed.confidence == CONFIDENCE_NONE && start) {
-        query.start = 0;
-        replay(inquiry->explorer, inquiry->code, &query, &replayed);
-    }
     struct rule rule;
     if ((inquiry->table_rule && replayed.confidence < CONFIDENCE_LIKELY) ||
         !replayed_rule(&replayed, inquiry->code, &rule))
@@ -104,15 +99,15 @@ static void analyse_position(const struct inquiry *inquiry, struct position at, 
     const struct rule *table_rule = inquiry->table_rule;
     uint64_t start = 0, end = inquiry->table_end;
     bool knows_start = !table_rule && site_find_function(inquiry->located, &start, &end);
-    if (add_forward_rules(inquiry, at, end, cap) == CONFIDENCE_PROVEN)
+    const struct forward_finding found = add_forward_rules(inquiry, at, end, cap);
+    if (found.confidence == CONFIDENCE_PROVEN || found.discards_link_register)
         return;
     if (table_rule && table_rule->cfa.base != inquiry->code->architecture->sp &&
         table_rule->source != SOURCE_EXIDX) {
-        candidates_add(inquiry->candidates, table_rule,
-                       CONFIDENCE_PROVEN); /* such CFI was written with care */
+        candidates_add(inquiry->candidates, table_rule, CONFIDENCE_PROVEN); /* sp is no guide here */
         return;
     }
-    if (table_rule)
+    if (table_rule && table_rule->source != SOURCE_EXIDX)
         knows_start = site_find_function(inquiry->located, &start, &end);
     const enum confidence replayed = add_replayed_rule(inquiry, at, knows_start ? start : 0, cap);
     if (table_rule)
@@ -122,17 +117,15 @@ static void analyse_position(const struct inquiry *inquiry, struct position at, 
 
 static void analyse(const struct inquiry *inquiry)
 {
-    struct position positions[2] = {inquiry->located->at};
-    const size_t count =
-        inquiry->site->is_calling ? 1 : plausible_positions(inquiry->code, positions[0].address, positions);
+    const struct readings readings = site_readings(inquiry->site, inquiry->located);
     if (!inquiry->table_rule && (is_program_entry(inquiry->code, inquiry->located->blamed) ||
-                                 is_thread_entry(inquiry->code, positions[0]))) {
+                                 is_thread_entry(inquiry->code, readings.likelier))) {
         add_root(inquiry);
         return;
     }
-    analyse_position(inquiry, positions[0], CONFIDENCE_PROVEN);
-    if (count > 1)
-        analyse_position(inquiry, positions[1], CONFIDENCE_GUESS);
+    analyse_position(inquiry, readings.likelier, CONFIDENCE_PROVEN);
+    if (readings.other_cap != CONFIDENCE_NONE)
+        analyse_position(inquiry, readings.other, readings.other_cap);
 }
 
 /* gcc's CFI for a realigned frame goes on using the frame pointer after the epilogue has restored it. */

@@ -1,6 +1,5 @@
 #include "unwind/sites/frame_records.h"
 
-#include "unwind/analysis/instruction_set.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/roots.h"
@@ -39,18 +38,16 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
                                          const struct site_code *located)
 {
     const struct architecture *architecture = site->architecture;
-    struct position positions[2] = {located->at};
-    if (!site->is_calling)
-        plausible_positions(&located->code, located->at.address, positions);
     uint64_t start, end;
-    struct replay_query query = {positions[0], site->is_calling, .stops_when_linked = true};
+    struct replay_query query = {site_readings(site, located).likelier, site->is_calling,
+                                 .stops_when_linked = true};
     query.start = site_find_function(located, &start, &end) ? start : 0;
 
     struct replayed replayed;
     replay(explorer, &located->code, &query, &replayed);
     if (replayed_is_linked(&replayed, &located->code))
         return RECORD_LINKED;
-    if (replayed.confidence < CONFIDENCE_LIKELY || replayed.crossed_call)
+    if (replayed.confidence < CONFIDENCE_PROVEN)
         return RECORD_CALLER_LOST;
 
     /* Reached straight from the start. If the function goes on to link a record, this is its prologue. */

@@ -30,6 +30,12 @@ bool site_locate(const struct site *site, struct site_code *located)
     return located->code.architecture == site->architecture;
 }
 
+struct readings site_readings(const struct site *site, const struct site_code *located)
+{
+    return site->is_calling ? (struct readings){.likelier = located->at}
+                            : plausible_readings(&located->code, located->at.address);
+}
+
 bool site_find_function(const struct site_code *located, uint64_t *start, uint64_t *end)
 {
     const struct code *code = &located->code;

@@ -1,7 +1,7 @@
 /* A site is an address in a binary at which a frame can stand, with all that has been worked out about it. */
 #pragma once
 
-#include "unwind/analysis/explorer.h"
+#include "unwind/analysis/instruction_set.h"
 #include "unwind/rule.h"
 
 enum {
@@ -68,6 +68,8 @@ struct site_code {
 
 /* False if the site cannot be placed in a file of its architecture. */
 bool site_locate(const struct site *site, struct site_code *located);
+
+struct readings site_readings(const struct site *site, const struct site_code *located);
 
 /* The function that holds the site, by a table or else by a symbol. False unless it is called at `start`,
  * which the cold part of a function is not; `end` is set all the same. Both are zero if nothing is known. */

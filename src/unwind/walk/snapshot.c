@@ -92,6 +92,7 @@ enum outlook {
     OUTLOOK_REFUTED,
     OUTLOOK_OPEN, /* it ends for lack of something, before it has gone far */
     OUTLOOK_SOUND,
+    OUTLOOK_WHOLE, /* it reaches the root, or the end of the trial */
 };
 
 static enum outlook run_trial(const struct walk *walk, size_t depth, struct step step)
@@ -99,7 +100,7 @@ static enum outlook run_trial(const struct walk *walk, size_t depth, struct step
     int frames = 0;
     for (; step.site; frames++) {
         if (frames == TRIAL_FRAMES)
-            return OUTLOOK_SOUND;
+            return OUTLOOK_WHOLE;
         take(walk, depth++, &step);
         struct site *site = step.site;
         if (!site->has_rules)
@@ -112,8 +113,8 @@ static enum outlook run_trial(const struct walk *walk, size_t depth, struct step
         }
     }
     if (step.end == END_ROOT || (step.end == END_TRUNCATED && frames > 1))
-        return OUTLOOK_SOUND;
-    return step.end == END_BAD_MEMORY ? OUTLOOK_REFUTED : OUTLOOK_OPEN;
+        return OUTLOOK_WHOLE;
+    return step.end == END_BAD_MEMORY ? OUTLOOK_REFUTED : frames > 2 ? OUTLOOK_SOUND : OUTLOOK_OPEN;
 }
 
 static bool is_same_step(const struct step *a, const struct step *b)
@@ -129,7 +130,7 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
     int best_score = 0;
     for (size_t i = 0; i < count; i++) {
         const enum outlook outlook = run_trial(walk, depth, steps[i]);
-        if (outlook != OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
+        if (outlook < OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
             continue;
         const int score = (int)(outlook * (CONFIDENCE_PROVEN + 1) + confidences[i]);
         if (score >= best_score)
@@ -175,7 +176,7 @@ static struct step choose_step(const struct walk *walk, size_t depth, const stru
 static struct step reconsider(const struct walk *walk, size_t depth, struct site *site, struct step failed)
 {
     struct step second = choose_step(walk, depth, site_second_opinion(walk->scope->cache, site));
-    if (second.end == END_ROOT || (second.site && run_trial(walk, depth, second) == OUTLOOK_SOUND))
+    if (second.end == END_ROOT || (second.site && run_trial(walk, depth, second) >= OUTLOOK_SOUND))
         return second;
     return failed.looks_like_root ? stop(END_ROOT) : failed;
 }
