@@ -62,5 +62,5 @@ bool explorer_is_at_unknown_jump(const struct explorer *explorer);
 
 static inline uint8_t it_state_advance(uint8_t state)
 {
-    return state & 7 ? (uint8_t)((state & 0xe0) | (state << 1 & 0x1f)) : 0;
+    return (uint8_t)(state & 7 ? (state & 0xe0) | (state << 1 & 0x1f) : 0);
 }

@@ -44,7 +44,7 @@ static enum confidence analyse(struct explorer *explorer, const struct site *sit
     if (!site->is_calling) {
         const struct forward_query onward = {
             .at = at, .holds = CONDITION_ALWAYS, .function_end = code->address + code->bytes.size};
-        if (analyse_forward(explorer, code, &onward, rule) == CONFIDENCE_PROVEN)
+        if (analyse_forward(explorer, code, &onward, rule).confidence == CONFIDENCE_PROVEN)
             return CONFIDENCE_PROVEN;
     }
     const struct replay_query query = {
@@ -53,7 +53,7 @@ static enum confidence analyse(struct explorer *explorer, const struct site *sit
     replay(explorer, code, &query, &replayed);
     if (replayed.confidence < CONFIDENCE_LIKELY || !replayed_rule(&replayed, code, rule))
         return CONFIDENCE_NONE;
-    return replayed.crossed_call ? CONFIDENCE_LIKELY : CONFIDENCE_PROVEN;
+    return replayed.confidence;
 }
 
 void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, const struct site *site,
