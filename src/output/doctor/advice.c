@@ -135,7 +135,8 @@ static void advise_no_frame_pointers(const struct consultation *c)
     set_title(c, "%s has code without frame pointers", c->recorded->path);
     set_detail(c, "The kernel's walk skips the callers of such code, or ends there.");
     add_remedy(c, SNAPSHOTS);
-    add_remedy(c, "Build it with -fno-omit-frame-pointer");
+    if (c->recorded->kind == BINARY_FILE)
+ add_remedy(c, "Build it with -fno-omit-frame-pointer");
 }
 
 static void advise_leaf_gap(const struct consultation *c)
@@ -143,9 +144,8 @@ static void advise_leaf_gap(const struct consultation *c)
     set_title(c, "A function of %s was sampled while it had no frame record", c->recorded->path);
     set_detail(c, "The kernel's walk then skips its caller, which shows as [gap].");
     add_remedy(c, SNAPSHOTS);
-    add_remedy(
-        c,
-        "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will still have gaps");
+    if (c->recorded->kind == BINARY_FILE)
+ add_remedy(c, "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will still have gaps");
 }
 
 static void advise_no_link_register(const struct consultation *c)
