@@ -19,6 +19,7 @@ struct unpacking {
     struct unpacked public;
     struct scratch scratch;
     ARRAY(const char *) debug_dirs;
+    ARRAY(struct folder_alias) aliases;
     ARRAY(char *) paths;
 };
 
@@ -59,6 +60,8 @@ static bool unpack_place(struct unpacking *self, const char **place, bool is_deb
     const char *given = *place;
     if (given && !unpack(self, file_open_regular(NULL, given), given, place, error))
         return false;
+    if (*place != given)
+        array_push(&self->aliases, (struct folder_alias){*place, given});
     if (*place != given || (given && is_debug_dir))
         array_push(&self->debug_dirs, *place);
     return true;
@@ -136,6 +139,8 @@ struct unpacked *unpacked_create(const char *input, const struct search_options 
         unpacked_destroy(&self->public);
         return NULL;
     }
+    places->aliases = self->aliases.items;
+    places->alias_count = self->aliases.count;
     places->debug_dirs = self->debug_dirs.items;
     places->debug_dir_count = self->debug_dirs.count;
     return &self->public;
@@ -150,6 +155,7 @@ void unpacked_destroy(struct unpacked *unpacked)
     array_for_each (path, &self->paths)
         free(*path);
     array_deinit(&self->paths);
+    array_deinit(&self->aliases);
     array_deinit(&self->debug_dirs);
     free(self);
 }

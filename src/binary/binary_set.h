@@ -5,6 +5,11 @@
 #include "base/warnings.h"
 #include "binary/binary.h"
 
+/* A temporary folder, and the tar file by whose name the user knows it. */
+struct folder_alias {
+    const char *folder, *name;
+};
+
 /* Borrowed for the life of the set. Null where not given. */
 struct search_options {
     const char *sysroot;
@@ -14,6 +19,8 @@ struct search_options {
     const char *kallsyms, *vmlinux;
     const char *jit_dir;
     const char *archive_dir; /* an unpacked archive; with one, no file of the host's own is looked at */
+    const struct folder_alias *aliases;
+    size_t alias_count;
 };
 
 /* The machine that was recorded. Zero where unknown. */

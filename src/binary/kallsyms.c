@@ -102,7 +102,7 @@ static void try_file(struct walk *walk, const char *root, const char *first, con
     if (!first || !second || !third || !is_due(walk))
         return;
     char *path = format_string("%s%s%s", first, second, third);
-    read_text(walk, place_name(root, path), root, path);
+    read_text(walk, place_name(walk->files->set, root, path), root, path);
     free(path);
 }
 
@@ -146,7 +146,8 @@ static void try_caches(struct walk *walk)
     }
     try_file(walk, NULL, options->buildid_dir, entry, "");
     for (size_t i = 0; i < options->debug_dir_count; i++)
-        try_file(walk, NULL, options->debug_dirs[i], entry, "");
+        if (options->debug_dirs[i] != options->sysroot && options->debug_dirs[i] != options->buildid_dir)
+            try_file(walk, NULL, options->debug_dirs[i], entry, "");
     if (search_may_use_host(set))
         try_file(walk, NULL, set->host_cache, entry, "");
     free(entry);

@@ -83,6 +83,8 @@ class Places(Case):
         for option, suffix in ("--buildid-dir", "bz2"), ("--debug-dir", "gz"), ("--sysroot", "xz"):
             run("tar", "-caf", self.root / f"symbols.tar.{suffix}", "-C", cache, ".")
             self.assert_named(self.data, option, self.root / f"symbols.tar.{suffix}")
+        found = doctor(self.data, "--sysroot", "symbols.tar.xz", cwd=self.root)["binaries"][0]["file"]
+        self.assertEqual(found, f"symbols.tar.xz{PATH}/{self.full.build_id}/elf")
         os.rename(self.root / "symbols.tar.bz2", self.root / "perf.symbols.tar.bz2")
         put(self.data, self.root / "perf.data")
         run("tar", "-cjf", "all.tar.bz2", "perf.data", "perf.symbols.tar.bz2", cwd=self.root)

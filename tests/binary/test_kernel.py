@@ -11,6 +11,7 @@ from support.scene import PID, Elf, leaves, put
 LINKED, LOADED, SIZE = 0xFFFFFFFF81000000, 0xFFFFFFFF9AE00000, 0x1230
 MODULE = 0xFFFFFFFFC0500000
 BUILD_ID = "5a" * 20
+EMBEDDED = 65
 KALLSYMS = """\
 0000000000000000 A fixed_percpu_data
 ffffffff81000000 T _text
@@ -89,6 +90,17 @@ class KernelNames(harness.TestCase):
         self.write("recording/kcore_dir/kallsyms")
         put(self.record(), self.root / "recording/data")
         self.assertEqual(leaves(self.root / "recording"), NAMES)
+
+    def test_symbols_that_the_recorder_embedded_piece_by_piece(self):
+        data = Recording()
+        data.kernel(LOADED, SIZE)
+        data.mmap(-1, MODULE, 0x2000, "[snd_pcm]")
+        for name, address in reversed(SAMPLED.items()):
+            line = f"{address - 3:x} t {name}" + "\t[snd_pcm]" * (address > MODULE) + "\n"
+            data.record(EMBEDDED, data.pack("8sHHI128s", b"UNSPOOL", 1, 2, len(line), line.encode()))
+            data.sample(PID, chain=[KERNEL, address])
+            data.round()
+        self.assertEqual(leaves(data.write(self.root / "perf.data")), NAMES)
 
     def test_useless_files_are_told_apart(self):
         zeroes = "".join("0" * 16 + line[16:] for line in KALLSYMS.splitlines(True))

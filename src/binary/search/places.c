@@ -65,7 +65,9 @@ static void try_recorded_place(struct search *search, enum standing standing, co
 
 static bool has_entry(const char *root, const char *path)
 {
-    char *resolved = path_resolve_in_root(root ? root : "/", path);
+    if (!root)
+        return access(path, F_OK) == 0;
+    char *resolved = path_resolve_in_root(root, path);
     free(resolved);
     return resolved != NULL;
 }
@@ -76,7 +78,8 @@ static void try_build_id_folder(struct search *search, const char *root, const c
     if (search->is_done || !search->id.size)
         return;
     const struct build_id_text id = build_id_format(&search->id);
-    char *entry = format_string("%s/.build-id/%.2s/%s", folder, id.hex, id.hex + 2);
+    char *entry =
+        format_string("%.*s/.build-id/%.2s/%s", (int)folder_length(folder), folder, id.hex, id.hex + 2);
     const bool wants_code = search->trail->purpose == PURPOSE_CODE;
     const char *own_name = search->files->public.recorded.kind == BINARY_VDSO ? "vdso" : "elf";
     char *own = format_string("%s/%s", entry, own_name);
@@ -94,10 +97,8 @@ static void try_build_id_folder(struct search *search, const char *root, const c
 /* The user's own folders are no roots: links in them may lead anywhere. */
 static void try_host_folder(struct search *search, const char *folder)
 {
-    char *absolute = search->is_done || !folder ? NULL : realpath(folder, NULL);
-    if (absolute)
-        try_build_id_folder(search, NULL, absolute);
-    free(absolute);
+    if (!search->is_done && folder && has_entry(NULL, folder))
+        try_build_id_folder(search, NULL, folder);
 }
 
 static void try_given_build_id_folders(struct search *search)
@@ -138,9 +139,11 @@ static void try_debug_dirs(struct search *search, const char *name)
     const struct loose_file *files = loose_files_find(&set->loose, &set->options, &search->id, name, &count);
     for (size_t i = 0; i < count; i++)
         search_try(search, STANDING_GIVEN, NULL, "%s", files[i].path);
-    for (size_t i = 0; !count && i < set->options.debug_dir_count; i++)
-        trail_add(search->trail, format_string("anywhere under %s", set->options.debug_dirs[i]),
-                  VERDICT_ABSENT);
+    for (size_t i = 0; !count && i < set->options.debug_dir_count; i++) {
+        char *folder = place_name(set, NULL, set->options.debug_dirs[i]);
+        trail_add(search->trail, format_string("anywhere under %s", folder), VERDICT_ABSENT);
+        free(folder);
+    }
 }
 
 static void try_debuginfod(struct search *search, enum debuginfod_file file)
@@ -366,14 +369,13 @@ static void try_beside(struct search *search, const struct elf_image *neighbour,
         return;
     const char *root = search->files->set->options.sysroot;
     const char *found = neighbour->path;
-    char *prefix = root ? place_name(root, "") : NULL;
-    const bool is_in_root = prefix && strncmp(found, prefix, strlen(prefix)) == 0;
-    char *real = is_in_root ? copy_string(found + strlen(prefix)) : realpath(found, NULL);
+    const size_t root_length = root ? folder_length(root) : 0;
+    const bool is_in_root = root && strncmp(found, root, root_length) == 0 && found[root_length] == '/';
+    char *real = is_in_root ? copy_string(found + root_length) : realpath(found, NULL);
     if (real)
         search_try(search, STANDING_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real),
                    real, path);
     free(real);
-    free(prefix);
 }
 
 void find_companion(struct binary_files *files, struct trail *trail, const char *path,

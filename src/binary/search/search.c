@@ -86,14 +86,25 @@ enum verdict verdict_from_errno(void)
                                                  : VERDICT_UNREADABLE;
 }
 
-char *place_name(const char *root, const char *path)
+static const char *apply_alias(const struct search_options *options, const char *path, const char **alias)
 {
+    for (size_t i = 0; i < options->alias_count; i++) {
+        const size_t length = strlen(options->aliases[i].folder);
+        if (strncmp(path, options->aliases[i].folder, length) == 0 &&
+            (!path[length] || path[length] == '/')) {
+            *alias = options->aliases[i].name;
+            return path + length;
+        }
+    }
+    return path;
+}
+
+char *place_name(const struct binary_set *set, const char *root, const char *path)
+{
+    const char *alias = "", *start = apply_alias(&set->options, root ? root : path, &alias);
     if (!root)
-        return copy_string(path);
-    size_t length = strlen(root);
-    while (length && root[length - 1] == '/')
-        length--;
-    return format_string("%.*s/%s", (int)length, root, path + strspn(path, "/"));
+        return format_string("%s%s", alias, start);
+    return format_string("%s%.*s/%s", alias, (int)folder_length(start), start, path + strspn(path, "/"));
 }
 
 void search_try(struct search *search, enum standing standing, const char *root, const char *format, ...)
@@ -108,7 +119,7 @@ void search_try(struct search *search, enum standing standing, const char *root,
     if (length < 0 || length >= PATH_MAX)
         return;
 
-    char *place = place_name(root, path);
+    char *place = place_name(search->files->set, root, path);
     struct error ignored;
     struct elf_image *image = elf_image_open(root, path, &ignored);
     if (image)

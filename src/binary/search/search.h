@@ -36,8 +36,17 @@ static inline bool search_may_use_host(const struct binary_set *set)
     return !set->options.archive_dir;
 }
 
+/* Without the slashes at its end. */
+static inline size_t folder_length(const char *folder)
+{
+    size_t length = strlen(folder);
+    while (length && folder[length - 1] == '/')
+        length--;
+    return length;
+}
+
 /* How a candidate appears in a trail. Free it. */
-char *place_name(const char *root, const char *path);
+char *place_name(const struct binary_set *set, const char *root, const char *path);
 /* Why a file could not be opened, from errno. */
 enum verdict verdict_from_errno(void);
 

@@ -107,6 +107,11 @@ static void ask_for_debug_file(const struct consultation *c)
                       "-Wl,--build-id in future");
 }
 
+static bool lacks_debug_info(struct binary *binary)
+{
+    return !binary_debug_file(binary) && !elf_find_section(binary_code(binary), ".debug_info");
+}
+
 static void advise_no_rule(const struct consultation *c)
 {
     set_title(c, "%s has code without unwind tables", c->recorded->path);
@@ -114,7 +119,7 @@ static void advise_no_rule(const struct consultation *c)
     if (c->recorded->kind != BINARY_FILE)
         return;
     add_remedy(c, "Build it with -fasynchronous-unwind-tables, and give its assembly code .cfi directives");
-    if (!binary_debug_file(c->finding->binary))
+    if (lacks_debug_info(c->finding->binary))
         ask_for_debug_file(c);
 }
 
@@ -126,6 +131,8 @@ static void advise_bad_memory(const struct consultation *c)
         "Its tables are wrong there, the program switched stacks, or the kernel could not copy the stack.");
     if (binary_state(c->finding->binary) == BINARY_UNVERIFIED)
         add_remedy(c, "The recording has no build-id for it: check that the file is the one that ran");
+    if (c->recorded->kind == BINARY_FILE && lacks_debug_info(c->finding->binary))
+        ask_for_debug_file(c);
     add_remedy(c, "Give hand-written assembly .cfi directives; a coroutine's entry needs .cfi_undefined for "
                   "its return address");
 }
@@ -136,7 +143,7 @@ static void advise_no_frame_pointers(const struct consultation *c)
     set_detail(c, "The kernel's walk skips the callers of such code, or ends there.");
     add_remedy(c, SNAPSHOTS);
     if (c->recorded->kind == BINARY_FILE)
- add_remedy(c, "Build it with -fno-omit-frame-pointer");
+        add_remedy(c, "Build it with -fno-omit-frame-pointer");
 }
 
 static void advise_leaf_gap(const struct consultation *c)
@@ -145,7 +152,8 @@ static void advise_leaf_gap(const struct consultation *c)
     set_detail(c, "The kernel's walk then skips its caller, which shows as [gap].");
     add_remedy(c, SNAPSHOTS);
     if (c->recorded->kind == BINARY_FILE)
- add_remedy(c, "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will still have gaps");
+        add_remedy(c, "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will "
+                      "still have gaps");
 }
 
 static void advise_no_link_register(const struct consultation *c)

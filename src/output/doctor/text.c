@@ -15,6 +15,7 @@ struct page {
     const struct doctor_report *report;
     struct buffer *out;
     bool is_styled;
+    struct table *shown_trails;
 };
 
 static void append_style(const struct page *page, const char *code)
@@ -106,7 +107,9 @@ static void append_finding(const struct page *page, const struct finding *findin
     }
     append_build_id(page, "Wanted", &advice.wanted);
     append_build_id(page, "Found", &advice.found);
-    append_trail(page, advice.trail);
+    if (!table_get(page->shown_trails, (uintptr_t)advice.trail))
+        append_trail(page, advice.trail);
+    table_put(page->shown_trails, (uintptr_t)advice.trail, true);
     for (size_t i = 0; i < advice.remedies.count; i++) {
         append_label(page, i ? "or" : "Fix");
         append_paragraph(page, MARGIN + LABEL_WIDTH, advice.remedies.items[i]);
@@ -222,8 +225,10 @@ static void append_overview(const struct page *page)
 
 void doctor_write_text(const struct doctor_report *report, bool is_styled, struct buffer *out)
 {
-    const struct page page = {report, out, is_styled};
+    struct table shown_trails = {0};
+    const struct page page = {report, out, is_styled, &shown_trails};
     append_overview(&page);
     append_findings(&page);
     append_binaries(&page);
+    table_deinit(&shown_trails);
 }
