@@ -5,6 +5,7 @@
 #define ZLIB_CONST
 #include <bzlib.h>
 #include <errno.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -245,6 +246,26 @@ size_t decompressor_read(struct decompressor *decompressor, void *output, size_t
 bool decompressor_is_done(const struct decompressor *decompressor)
 {
     return decompressor->is_done;
+}
+
+/* Much faster than zlib, but it cannot stop early. */
+static bool inflate_at_once(struct span input, void *output, size_t size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    const bool is_whole = inflater && libdeflate_zlib_decompress(inflater, input.data, input.size, output,
+                                                                 size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
+}
+
+bool decompress_exactly(enum compression compression, struct span input, void *output, size_t size)
+{
+    if (compression == COMPRESSION_DEFLATE && input.size && inflate_at_once(input, output, size))
+        return true;
+    struct decompressor *decompressor = decompressor_over(compression, input);
+    const bool is_whole = decompressor_read(decompressor, output, size) == size;
+    decompressor_destroy(decompressor);
+    return is_whole;
 }
 
 bool decompress(enum compression compression, struct span input, size_t limit, struct buffer *output)

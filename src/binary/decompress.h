@@ -27,5 +27,8 @@ size_t decompressor_read(struct decompressor *decompressor, void *output, size_t
 /* Whether the input has ended, and did so where a stream ends. */
 bool decompressor_is_done(const struct decompressor *decompressor);
 
+/* The first `size` bytes that `input` expands to. Fastest when that is all of it. */
+bool decompress_exactly(enum compression compression, struct span input, void *output, size_t size);
+
 /* Appends all that `input` expands to. False if it is damaged or expands past `limit`. */
 bool decompress(enum compression compression, struct span input, size_t limit, struct buffer *output);

@@ -291,10 +291,7 @@ bool elf_section_expand(const struct elf_image *image, const struct elf_section 
                         size_t size)
 {
     const struct packed_section packed = packed_section_of(image, section);
-    struct decompressor *decompressor = decompressor_over(packed.compression, packed.stream);
-    const bool is_whole = decompressor_read(decompressor, output, size) == size;
-    decompressor_destroy(decompressor);
-    return is_whole;
+    return decompress_exactly(packed.compression, packed.stream, output, size);
 }
 
 struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section)

@@ -8,11 +8,12 @@ from support.scene import BASE, PID, build, record
 
 LINK_REGISTER = 30
 LEAF = 'int leaf(int x) { asm volatile("sampled: nop"); return x + 1; }'
-CALLER = """
-asm(".globl caller; .type caller, %function; caller: .cfi_startproc\\n"
-    "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8; mov x29, sp\\n"
-    "blr x0; returned: ldp x29, x30, [sp], 16; .cfi_def_cfa_offset 0; .cfi_restore 29; .cfi_restore 30\\n"
-    "ret; .cfi_endproc; .size caller, .-caller; .ascii \\"" NAME "\\"");
+CALLER = r"""
+asm(".globl caller; .type caller, %function; caller: .cfi_startproc;"
+    "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8;"
+    "mov x29, sp; blr x0;"
+    "returned: ldp x29, x30, [sp], 16; .cfi_def_cfa_offset 0; .cfi_restore 29; .cfi_restore 30;"
+    "ret; .cfi_endproc; .size caller, .-caller; .ascii \"" NAME "\"");
 """
 
 

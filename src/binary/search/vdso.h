@@ -1,0 +1,7 @@
+/* The places that only a vDSO can come from: the recording, this process, and a cache without an id to go by.
+ */
+#pragma once
+
+#include "binary/search/search.h"
+
+void try_vdsos(struct search *search);
