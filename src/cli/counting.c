@@ -1,15 +1,15 @@
 #include "cli/counting.h"
 
+#include "cli/messages.h"
 #include "cli/terminal.h"
 #include "output/summary.h"
 
 static enum exit_status conclude(const struct invocation *invocation, const struct tally *tally)
 {
     struct buffer text = {0};
-    if (tally->other_events.count) {
+    if (tally->other_events.count && !invocation->quiet) {
         summary_append_other_events(&text, tally);
-        warn(invocation->warnings, "showing only %s; --event chooses another: %s", tally->event->name,
-             buffer_string(&text));
+        say("showing only %s; --event chooses another: %s", tally->event->name, buffer_string(&text));
         text.size = 0;
     }
     buffer_printf(&text, " of %s", tally->event->name);

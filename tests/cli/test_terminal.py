@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import re
+import select
 import struct
 import subprocess
 import termios
@@ -13,6 +14,15 @@ from support.harness import UNSPOOL, unspool
 from support.staged import Stage
 
 WIDTH = 60
+
+
+def drain(terminal):
+    """All that is shown until the last program leaves the terminal."""
+    shown = b""
+    with contextlib.suppress(OSError):
+        while piece := terminal.read(1 << 16):
+            shown += piece
+    return shown.decode().replace("\r\n", "\n")
 
 
 class Terminal(harness.TestCase):
@@ -33,12 +43,10 @@ class Terminal(harness.TestCase):
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
         process = subprocess.Popen([UNSPOOL, *arguments], cwd=self.folder, env=base | variables, **streams)
         os.close(theirs)
-        shown = b""
-        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-            while piece := terminal.read(1 << 16):
-                shown += piece
+        with open(ours, "rb", buffering=0) as terminal:
+            shown = drain(terminal)
         self.assertEqual(process.wait(), status, shown[-500:])
-        return shown.decode().replace("\r\n", "\n")
+        return shown
 
     def test_a_report_is_coloured_and_fits(self):
         shown = self.on_terminal("report", "-q")
@@ -61,6 +69,21 @@ class Terminal(harness.TestCase):
         self.assertEqual(self.on_terminal("report", "-q", PAGER="wc -l", UNSPOOL_PAGER="echo left"), "left\n")
         self.assertIn("Children", self.on_terminal("report", "--no-pager", PAGER="true"))
         self.assertIn("cannot run the pager", self.on_terminal("report", PAGER="./absent", status=1))
+
+    def test_a_long_run_shows_progress_and_then_erases_it(self):
+        stage = Stage(self.scratch(), ["work"])
+        stage.sample("work")
+        ours, theirs = pty.openpty()
+        with open(ours, "rb", buffering=0) as terminal:
+            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": theirs}
+            with subprocess.Popen([UNSPOOL, "folded", "-"], bufsize=0, **streams) as process:
+                os.close(theirs)
+                process.stdin.write(stage.data.pipe_bytes())
+                for _ in range(300):
+                    if select.select([terminal], [], [], 0.2)[0]:
+                        break
+                    process.stdin.write(stage.data.records[-1])
+            self.assertRegex(drain(terminal), r"^(\r\033\[Kunspool: read .* s)+\r\033\[Kunspool: \d+ samples")
 
     def test_binary_data_is_refused(self):
         self.assertIn("binary data to a terminal", self.on_terminal("export", "--format", "pprof", status=1))
