@@ -6,8 +6,9 @@
 /* The brackets in a plain symbol or in a runtime's name for its code are no template arguments. */
 static bool may_be_template(const struct named_frame *frame)
 {
-const bool was_demangled = frame->linkage_name != frame->function;
-return frame->origin != ORIGIN_JIT && (was_demangled || frame->is_inlined || strstr(frame->function, "::"));
+    const bool was_demangled = frame->linkage_name != frame->function;
+    return frame->origin != ORIGIN_JIT &&
+           (was_demangled || frame->is_inlined || strstr(frame->function, "::"));
 }
 
 void append_function(struct buffer *out, const struct named_frame *frame, bool shorten)
