@@ -11,7 +11,7 @@ enum {
     MAX_COMPRESSION_LEVEL = 22,
     DEFAULT_SNAPSHOT_SIZE = 32 << 10,
     PERF_SNAPSHOT_SIZE = 8 << 10, /* what a bare "dwarf" means to perf, and so here */
-    MAX_SNAPSHOT_SIZE = 65528, /* the kernel's limit */
+    MAX_SNAPSHOT_SIZE = 65528,    /* the kernel's limit */
     MAX_RING_SIZE = 1 << 30,
     FIRST_CODE_WITHOUT_LETTER = 256,
 };

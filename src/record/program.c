@@ -57,7 +57,8 @@ static void report_losses(const char *name, const struct session *session)
                          : rings->is_shrunk  ? ", or raise kernel.perf_event_mlock_kb or 'ulimit -l'"
                                              : ", or enlarge the ring buffers with -m";
     if (totals->lost)
-        tell(name, "lost %" PRIu64 " sample%s (%.1f%%): sample less often%s", totals->lost, totals->lost == 1 ? "" : "s",
+        tell(name, "lost %" PRIu64 " sample%s (%.1f%%): sample less often%s", totals->lost,
+             totals->lost == 1 ? "" : "s",
              100 * (double)totals->lost / (double)(totals->lost + totals->samples), remedy);
     if (totals->throttles)
         tell(name,

@@ -54,7 +54,8 @@ bool session_init(struct session *session, const struct record_options *options,
         return false;
     if (!plan_init(&session->plan, options, warnings, error) ||
         !rings_init(&session->rings, &session->plan, options->ring_size, error) ||
-        !counters_init(&session->counters, options, &session->plan, &session->rings, session->child.pid, error) ||
+        !counters_init(&session->counters, options, &session->plan, &session->rings, session->child.pid,
+                       error) ||
         !destination_init(&session->destination, options->output, error))
         return false;
     session->signals = signals_open(error);

@@ -15,8 +15,8 @@ struct ring {
 
 struct rings {
     ARRAY(struct ring) each;
-    size_t size;    /* of a sampled processor's */
-    bool is_shrunk; /* to fit the limit on locked memory */
+    size_t size;      /* of a sampled processor's */
+    bool is_shrunk;   /* to fit the limit on locked memory */
     bool fell_behind; /* one was found more than half full */
     struct buffer joined;
 };

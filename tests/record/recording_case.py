@@ -1,0 +1,99 @@
+"""What the recorder's tests share: a workload, and ways to run the recorder and to read what it wrote."""
+import os
+import re
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from support import harness
+from support.harness import BUILD, need, parse_folded, run, unspool
+from support.maze import Maze
+
+HERE = Path(__file__).parent
+RECORDER = BUILD / "unspool-record"
+MAZE = Maze(5)
+CLOCK = ("-e", "cpu-clock:u", "-F", "2000")
+FOREVER = 10**12
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "waited a minute in vain"
+        time.sleep(0.01)
+
+
+def told_samples(log):
+    return int(re.search(r"wrote (\d+) sample", log)[1])
+
+
+def folded(path, *options):
+    return unspool("folded", "--weight", "samples", "--no-inline", *options, path).stdout
+
+
+def count_samples(path, *options):
+    return sum(parse_folded(folded(path, *options)).values())
+
+
+class RecordingCase(harness.TestCase):
+    """Each test has `self.here`, an empty working folder, and `self.data`, the perf.data in it."""
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        need("gcc")
+        trial = run(RECORDER, "-o", cls.folder / "trial", "true", check=False)
+        if re.search("not allowed|is missing", trial.stderr):
+            raise unittest.SkipTest(trial.stderr.strip())
+        cls.maze = MAZE.build(cls.folder, ["gcc", "-O1"])
+
+    def setUp(self):
+        self.here = self.scratch()
+        self.data = self.here / "perf.data"
+
+    def record(self, *arguments, **options):
+        return run(RECORDER, *arguments, cwd=self.here, **options)
+
+    def start(self, *command, **options):
+        """In a process group of its own, which ends with the test."""
+        words = [str(word) for word in command]
+        process = subprocess.Popen(words, cwd=self.here, start_new_session=True, **options)
+        self.addCleanup(self.end, process)
+        return process
+
+    @staticmethod
+    def end(process):
+        with process:
+            try:
+                os.killpg(process.pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+
+    def start_recorder(self, *arguments, **options):
+        return self.start(RECORDER, *arguments, stderr=subprocess.PIPE, text=True, **options)
+
+    def start_maze(self, threads=1, program=None):
+        maze = self.start(program or self.maze, FOREVER, threads)
+        wait_until(lambda: "libmaze" in Path(f"/proc/{maze.pid}/maps").read_text())
+        wait_until(lambda: len(os.listdir(f"/proc/{maze.pid}/task")) == threads)
+        return maze
+
+    def wait_for_samples(self):
+        wait_until(lambda: self.data.exists() and self.data.stat().st_size > 80_000)
+
+    def kernel(self, name):
+        """An environment in which perf_event_open acts as picky_kernel.c describes."""
+        library = self.folder / "picky_kernel.so"
+        if not library.exists():
+            run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / "picky_kernel.c", "-o", library, "-ldl")
+        settings = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        return {**os.environ, **settings, "PICKY_KERNEL": str(name)}
+
+    def assert_true_stacks(self, stacks):
+        """Of the samples in the maze's own functions: how many fall in start-up depends on the machine."""
+        score = MAZE.score(stacks)
+        self.assertGreater(sum(score.inside.values()), 10)
+        self.assertGreaterEqual(score.percent_inside("exact"), 99, score)
+        self.assertLess(score.percent("wrong"), 1, score.wrong_stacks)

@@ -1,0 +1,248 @@
+"""What a recording holds: true stacks, in a form that perf reads, and all that another host needs."""
+import errno
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from record.recording_case import (
+    CLOCK,
+    FOREVER,
+    HERE,
+    MAZE,
+    RECORDER,
+    RecordingCase,
+    count_samples,
+    folded,
+    told_samples,
+    wait_until,
+)
+from support import harness
+from support.harness import UNSPOOL, need, parse_folded, run, unspool
+from support.perfdata import walk
+
+SAMPLE, EMBEDDED = 9, 65
+KALLSYMS, INNER_PID = 2, 3
+
+
+def bodies(path, wanted):
+    data = path.read_bytes()
+    return [data[offset + 8 : offset + size] for offset, kind, size in walk(data) if kind == wanted]
+
+
+def embedded(path, kind):
+    """Read as docs/recording.md specifies, from a recording made with -z0."""
+    records = ((struct.unpack_from("<8sHHI", body), body[16:]) for body in bodies(path, EMBEDDED))
+    return [rest[: head[3]] for head, rest in records if head[:3] == (b"UNSPOOL\0", 1, kind)]
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+
+
+class Contents(RecordingCase):
+    def test_no_options_give_true_stacks(self):
+        log = unspool("record", self.maze, 100000, 3, cwd=self.here).stderr
+        self.assert_true_stacks(folded(self.data))
+        self.assertEqual(count_samples(self.data), told_samples(log))
+
+    def test_perf_reads_files_and_streams_without_complaint(self):
+        need("perf")
+        for options in ((), ("-z0",), ("-o", "-"), ("-e", "cpu-clock,faults", "-o", "-")):
+            with self.subTest(options=options):
+                done = self.record(*options, self.maze, 50000, 2, text=False)
+                script = ("perf", "script", "--no-demangle", "--no-inline", "-F", "comm,ip,sym,dso")
+                source = ("-i", "-" if done.stdout else self.data)
+                read = run(*script, *source, input=done.stdout, text=False)
+                self.assertNotRegex(read.stderr.decode(), "(?i)invalid|skipping|fail|event|header")
+                score = MAZE.score(read.stdout.decode())
+                self.assertEqual(score.samples, told_samples(done.stderr.decode()))
+                self.assertGreater(score.percent_inside("exact"), 80)
+
+    def test_perf_finds_the_metadata(self):
+        need("perf")
+        self.record("-e", "faults:u,cpu-clock:u", "-c", "100000", "-g", "true")
+        header = run("perf", "report", "--header-only", "-i", self.data).stdout
+        for line in (
+            f"arch : {os.uname().machine}",
+            f"os release : {os.uname().release}",
+            "-c 100000 -g true",
+        ):
+            self.assertIn(line, header)
+        self.assertEqual(run("perf", "evlist", "-i", self.data).stdout.split(), ["faults:u", "cpu-clock:u"])
+
+    def test_a_stream_resolves_and_keeps_the_commands_output_apart(self):
+        command = ("sh", "-c", f"echo printed; exec {self.maze} 50000 1")
+        recorder = self.start_recorder(*CLOCK, "-o", "-", "--", *command, stdout=subprocess.PIPE)
+        self.assert_true_stacks(
+            run(UNSPOOL, "folded", "--weight", "samples", "-i", "-", stdin=recorder.stdout).stdout
+        )
+        self.assertIn("printed\n", recorder.stderr.read())
+        self.assertEqual((recorder.wait(), os.listdir(self.here)), (0, []))
+
+    def test_snapshots_are_trimmed_and_only_cut_ones_fill_their_room(self):
+        for room in (256, 65528):
+            self.record(*CLOCK, "-z0", "--call-graph", f"dwarf,{room}", self.maze, 20000, 1, env={})
+            samples = bodies(self.data, SAMPLE)
+            self.assertTrue(samples)
+            for body in samples:
+                (valid,) = struct.unpack_from("<Q", body, len(body) - 8)
+                kept = min(valid // 8 * 8 + 8, room)
+                self.assertEqual(struct.unpack_from("<Q", body, len(body) - 16 - kept), (kept,))
+                self.assertLess(kept, 32768)
+            self.assertEqual("[truncated]" in folded(self.data), room == 256)
+
+    def test_times_are_of_the_monotonic_clock(self):
+        before = time.monotonic()
+        self.record(*CLOCK, self.maze, 20000, 1)
+        times = [float(time) for time in re.findall(r"(\d+\.\d+):", unspool("script", self.data).stdout)]
+        self.assertTrue(before < min(times) <= max(times) < time.monotonic())
+
+    def test_the_vdso_travels_along(self):
+        loop = "import time\nfor _ in range(2000000): time.monotonic()"
+        self.record(*CLOCK, "-z0", sys.executable, "-c", loop)
+        (image,) = embedded(self.data, 1)
+        start = re.search(r"(\w+)-.*\[vdso\]", Path("/proc/self/maps").read_text())[1]
+        with open("/proc/self/mem", "rb", buffering=0) as memory:
+            self.assertEqual(os.pread(memory.fileno(), len(image), int(start, 16)), image)
+        (self.here / "vdso").write_bytes(image)
+        self.assertIn(f"{build_id(self.here / 'vdso')} [vdso]", unspool("buildids", self.data).stdout)
+
+    def test_kernel_frames_are_named_from_the_few_symbols_that_were_hit(self):
+        copy = ("dd", "if=/dev/urandom", "of=/dev/null", "bs=256", "count=100000")
+        log = self.record("-e", "cpu-clock", "-F", "4000", "-g", "-z0", *copy).stderr
+        if re.search("user space only|kptr_restrict", log):
+            self.skipTest("the kernel cannot be sampled, or hides its symbols")
+        (self.here / "kallsyms").write_text(Path("/proc/kallsyms").read_text())
+        alone = ("--sysroot", self.scratch())
+        self.assertIn("vfs_read_[k]", folded(self.data, *alone))
+        self.assertEqual(
+            folded(self.data, *alone), folded(self.data, *alone, "--kallsyms", self.here / "kallsyms")
+        )
+        lines = b"".join(embedded(self.data, KALLSYMS)).decode().splitlines()
+        self.assertLessEqual(set(lines), set((self.here / "kallsyms").read_text().splitlines()))
+        self.assertLess(len(lines), 2000)
+
+    def test_old_kernels_give_build_ids_too(self):
+        for kernel in ("linux-4.19", "linux-3.14"):
+            with self.subTest(kernel=kernel):
+                log = self.record(*CLOCK, self.maze, 50000, 1, env=self.kernel(kernel)).stderr
+                self.assertEqual("CLOCK_MONOTONIC" in log, kernel == "linux-3.14")
+                self.assertIn(f"{build_id(self.maze)} {self.maze}", unspool("buildids", self.data).stdout)
+                self.assert_true_stacks(folded(self.data))
+
+    def test_a_running_program_keeps_its_build_id_when_its_file_is_replaced(self):
+        for name in ("maze", "libmaze.so"):
+            shutil.copy(self.folder / name, self.here)
+        maze = self.start_maze(program=self.here / "maze")
+        os.replace(shutil.copy(shutil.which("true"), self.here), self.here / "maze")
+        recorder = self.start_recorder(*CLOCK, "-p", maze.pid)
+        self.wait_for_samples()
+        maze.kill()
+        self.assertEqual(recorder.wait(), 0)
+        self.assertIn(build_id(self.maze), unspool("buildids", self.data).stdout)
+        self.assert_true_stacks(folded(self.data, "--debug-dir", self.folder))
+
+    def test_a_containers_own_pids_and_files(self):
+        need("unshare")
+        enter = ("unshare", "--map-root-user", "--pid", "--mount", "--fork")
+        inside = self.scratch()
+        script = f"mount -t tmpfs none {inside} && cp {self.folder}/*maze* {inside} && exec {inside}/maze"
+        if run(*enter, "sh", "-c", f"{script} 1 1", check=False).returncode:
+            self.skipTest("namespaces cannot be made here")
+        command = (*enter, "sh", "-c", f"{script} {FOREVER} 1")
+        recorder = self.start_recorder(*CLOCK, "-z0", "-o", "whole.data", *command)
+        whole = self.here / "whole.data"
+        wait_until(lambda: whole.exists() and whole.stat().st_size > 1 << 20)
+        pids = [struct.unpack("<Qii", payload) for payload in embedded(whole, INNER_PID)]
+        (pid,) = [pid for time, pid, inner in pids if inner == 1 and time]
+        wait_until(lambda: f"{inside}/libmaze" in Path(f"/proc/{pid}/maps").read_text())
+
+        attached = self.start_recorder(*CLOCK, "-z0", "-p", pid)
+        self.wait_for_samples()
+        attached.terminate()
+        self.assertEqual((attached.wait(), recorder.poll()), (0, None))
+        self.assertEqual(embedded(self.data, INNER_PID), [struct.pack("<Qii", 0, pid, 1)])
+        self.assertIn(f"{build_id(self.maze)} {inside}/maze", unspool("buildids", self.data).stdout)
+
+
+class Targets(RecordingCase):
+    def sampled_threads(self):
+        return set(unspool("script", "-F", "tid", self.data, check=False).stdout.split())
+
+    def test_every_thread_of_a_process_or_only_those_named(self):
+        maze = self.start_maze(threads=3)
+        threads = set(os.listdir(f"/proc/{maze.pid}/task"))
+        for option, ids, expected in (("-p", maze.pid, threads), ("-t", max(threads), {max(threads)})):
+            with self.subTest(option=option):
+                self.data.unlink(missing_ok=True)
+                recorder = self.start_recorder(*CLOCK, option, ids)
+                self.wait_for_samples()
+                wait_until(lambda: self.sampled_threads() >= expected)
+                recorder.terminate()
+                self.assertEqual(recorder.wait(), 0)
+                self.assertEqual(self.sampled_threads(), expected)
+                self.assert_true_stacks(folded(self.data))
+
+    def test_threads_that_start_while_attaching_are_sampled_exactly_once(self):
+        run("gcc", "-O1", "-pthread", HERE / "late_threads.c", "-o", self.here / "late")
+        program = self.start(self.here / "late", stdin=subprocess.PIPE)
+        options = ("-e", "faults:u", "-c", 1, "-g", "-p", program.pid)
+        recorder = self.start_recorder(*options, env=self.kernel("slow"))
+        self.assertIn("recording until", recorder.stderr.readline())
+        program.stdin.close()
+        self.assertEqual(recorder.wait(), 0)
+        stacks = parse_folded(folded(self.data))
+        self.assertEqual(sum(count for stack, count in stacks.items() if stack[-1] == "touch_pages"), 60 * 20)
+
+    def test_two_events_keep_their_own_samples(self):
+        log = self.record("-e", "cpu-clock:u", "-e", "faults:u", self.maze, 50000, 1).stderr
+        counts = [count_samples(self.data, "--event", name) for name in ("cpu-clock:u", "faults:u")]
+        self.assertEqual(sum(counts), told_samples(log))
+        self.assert_true_stacks(folded(self.data, "--event", "cpu-clock:u"))
+
+
+class Refusals(RecordingCase):
+    def test_fallbacks_are_told(self):
+        log = self.record(self.maze, 30000, 1, env=self.kernel("user-only")).stderr
+        self.assertIn("cannot sample cycles; sampling cpu-clock", log)
+        self.assertRegex(log, "user space only.*kernel.perf_event_paranoid")
+        self.assertIn("cpu-clock:u", unspool("folded", self.data).stderr)
+        self.assertIn("frame-pointer chains", self.record("true", env=self.kernel("no-snapshots")).stderr)
+        self.assertIn("kernel.perf_event_max_sample_rate", self.record("-F", 10**9, "-g", "true").stderr)
+        self.assertEqual(self.record("-q", "true", env=self.kernel("user-only")).stderr, "")
+
+    def test_a_refusal_names_its_remedy_and_runs_nothing(self):
+        for kernel, options, remedy in (
+            (errno.EACCES, (), "kernel.perf_event_paranoid"),
+            (errno.ENOSYS, (), "CONFIG_PERF_EVENTS"),
+            (errno.EMFILE, (), "ulimit"),
+            ("user-only", ("-e", "cpu-clock:k"), "kernel.perf_event_paranoid"),
+            ("no-snapshots", ("--call-graph", "dwarf"), "--call-graph fp"),
+            (0, ("-e", "cache-misses"), "-e cpu-clock"),
+            (0, ("-m", "1"), "raise -m"),
+            (0, ("--max-size", "100"), "--max-size"),
+            (0, ("-p", 2**31 - 1), "no process 2147483647"),
+            (0, ("-p", os.getpid(), "-C", 8000), "processor 8000 does not exist"),
+            (0, ("-o", "missing/data"), "missing/data: No such file"),
+        ):
+            with self.subTest(kernel=kernel, options=options):
+                done = self.record(*options, "touch", "ran", env=self.kernel(kernel), check=False)
+                self.assertEqual((done.returncode, os.listdir(self.here)), (1, []))
+                self.assertIn(remedy, done.stderr)
+
+    def test_a_terminal_gets_no_recording(self):
+        controller, terminal = os.openpty()
+        done = subprocess.run([RECORDER, "-o", "-", "true"], stdout=terminal, stderr=subprocess.PIPE)
+        os.close(controller)
+        os.close(terminal)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"is a terminal", done.stderr)
+
+
+if __name__ == "__main__":
+    harness.main()

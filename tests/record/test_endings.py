@@ -1,0 +1,111 @@
+"""However a recording ends, what it has is kept, and the user is told."""
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+
+from record.recording_case import (
+    CLOCK,
+    FOREVER,
+    RecordingCase,
+    count_samples,
+    folded,
+    told_samples,
+    wait_until,
+)
+from support import harness
+from support.harness import unspool
+
+
+class Endings(RecordingCase):
+    def test_the_commands_exit_status_is_passed_on(self):
+        for script, status in (("exit 0", 0), ("exit 42", 42), ("kill -USR1 $$", 128 + signal.SIGUSR1)):
+            self.assertEqual(self.record("sh", "-c", script, check=False).returncode, status)
+
+    def test_the_command_inherits_nothing_of_the_recorders(self):
+        script = "ls /proc/self/fd; ulimit -n; cat; exec grep -E 'SigBlk|SigIgn' /proc/self/status"
+        alone = harness.run("sh", "-c", script, input="typed\n").stdout
+        self.assertEqual(self.record("sh", "-c", script, input="typed\n").stdout, alone)
+
+    def test_an_earlier_recording_becomes_old(self):
+        self.data.write_text("earlier")
+        self.record("true")
+        self.assertEqual(sorted(os.listdir(self.here)), ["perf.data", "perf.data.old"])
+        self.assertEqual((self.here / "perf.data.old").read_text(), "earlier")
+        self.assertEqual(self.data.stat().st_mode & 0o777, 0o600)
+
+    def test_a_command_that_cannot_run_leaves_it_in_place(self):
+        self.data.write_text("earlier")
+        for command, status in (("no-such-command", 127), ("./missing", 127), ("./perf.data", 126)):
+            done = self.record(command, check=False)
+            self.assertEqual(done.returncode, status)
+            self.assertIn(f"cannot run {command}", done.stderr)
+            self.assertEqual((os.listdir(self.here), self.data.read_text()), (["perf.data"], "earlier"))
+
+    def test_signals_end_it_cleanly_and_the_command_too(self):
+        for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGINT), (os.kill, signal.SIGTERM)):
+            with self.subTest(send=send.__name__, signal=number):
+                self.data.unlink(missing_ok=True)
+                recorder = self.start_recorder(*CLOCK, self.maze, FOREVER, 1)
+                self.wait_for_samples()
+                send(recorder.pid, number)
+                log = recorder.communicate(timeout=60)[1]  # the command holds this pipe too
+                self.assertEqual((recorder.returncode, count_samples(self.data)), (0, told_samples(log)))
+                self.assertEqual(unspool("folded", self.data).stderr.count("\n"), 1 + ("lost" in log))
+
+    def test_after_sigkill_the_last_samples_resolve(self):
+        # Too few samples to fill any buffer: only the recorder's clock brings them to the file.
+        recorder = self.start_recorder("-e", "cpu-clock:u", "-F", 300, self.maze, FOREVER, 1)
+        wait_until(self.data.exists)
+        moment = time.monotonic() + 0.5
+
+        def latest():
+            text = unspool("script", "-F", "time", self.data, check=False).stdout
+            return [float(time) for time in re.findall(r"\d+\.\d+", text)]
+
+        wait_until(lambda: time.sleep(0.3) or (len(times := latest()) > 100 and max(times) > moment))
+        recorder.kill()
+        recorder.wait()
+        self.assert_true_stacks(folded(self.data))
+        self.assertIn("cpu-clock:u", unspool("folded", self.data).stderr)
+
+    def test_a_failed_write_stops_it_and_keeps_what_was_written(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+        done = self.record(*CLOCK, self.maze, FOREVER, 1, preexec_fn=limit, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("cannot write perf.data: File too large", done.stderr)
+        self.assert_true_stacks(folded(self.data))
+        self.assertIn("No space left", self.record("-o", "/dev/full", "true", check=False).stderr)
+
+    def test_a_closed_pipe_stops_it(self):
+        recorder = self.start_recorder(*CLOCK, "-o", "-", self.maze, FOREVER, 1, stdout=subprocess.PIPE)
+        self.assertEqual(recorder.stdout.buffer.read(8), b"PERFILE2")
+        recorder.stdout.close()
+        self.assertIn("cannot write standard output: Broken pipe", recorder.stderr.read())
+        self.assertEqual(recorder.wait(), 1)
+
+    def test_max_size_is_a_bound_that_is_nearly_reached(self):
+        for options, limit in ((("-z3",), 100 << 10), (("-z0",), 2 << 20), (("-o", "-"), 100 << 10)):
+            with self.subTest(options=options):
+                done = self.record(*CLOCK, *options, "--max-size", limit, self.maze, FOREVER, 1, text=False)
+                if done.stdout:
+                    self.data.write_bytes(done.stdout)
+                self.assertTrue(0.9 * limit < self.data.stat().st_size <= limit)
+                self.assertIn(b"stopped at --max-size", done.stderr)
+                self.assertEqual(count_samples(self.data), told_samples(done.stderr.decode()))
+
+    def test_lost_samples_are_told_and_recorded(self):
+        script = f"kill -STOP $PPID; {self.maze} 50000 1; kill -CONT $PPID; sleep 0.3; {self.maze} 10000 1"
+        log = self.record(*CLOCK, "-q", "-m", "128K", "sh", "-c", script).stderr
+        lost = int(re.search(r"lost (\d+) samples.* -m", log)[1])
+        self.assertRegex(
+            unspool("folded", self.data).stderr.replace(",", ""), rf"\b{lost}\b.*lost|lost.*\b{lost}\b"
+        )
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,118 @@
+"""Records stripped programs on real ARM kernels under QEMU, and judges their stacks on the host."""
+import functools
+
+from support import harness
+from support.harness import parse_folded, run, unspool
+from system.guest_jobs import GUEST, MAZE, run_guests
+
+BOTH = ("arm64", "armhf")
+NATIVE = {"arm64": "a64", "armhf": "thumb"}
+
+
+@functools.lru_cache(maxsize=None)
+def sysroot(arch):
+    return run(GUEST, arch, "--root").stdout.strip()
+
+
+def share(stacks, wanted):
+    return 100 * sum(count for stack, count in stacks.items() if wanted(stack)) / sum(stacks.values())
+
+
+class Guests(harness.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        run_guests(cls.folder)
+
+    def log(self, arch, name, status=0):
+        log = (self.folder / arch / f"{name}.log").read_text()
+        self.assertEqual(int((self.folder / arch / f"{name}.status").read_text()), status, log)
+        return log
+
+    def folded(self, arch, name, *options):
+        search = ("--sysroot", sysroot(arch), "--debug-dir", self.folder / "symbols")
+        recording = self.folder / arch / f"{name}.data"
+        return unspool("folded", "--weight", "samples", "--no-inline", *search, *options, recording).stdout
+
+    def assert_true_stacks(self, arch, name, comm, least_exact=99, status=0):
+        with self.subTest(arch=arch, recording=name, comm=comm):
+            self.assertNotIn("lost", self.log(arch, name, status))
+            score = MAZE.score(self.folded(arch, name, "--comm", comm))
+            print(f"\n{arch} {name} {comm}: {score}", end=" ")
+            self.assertGreater(score.samples, 150)
+            self.assertGreaterEqual(score.percent("exact"), least_exact)
+            self.assertLessEqual(score.percent("wrong"), 0.1, score.wrong_stacks)
+
+    def test_no_options_give_true_stacks(self):
+        for arch in BOTH:
+            self.assert_true_stacks(arch, "defaults", NATIVE[arch])
+
+    def test_the_clock_is_not_asked_for_vector_registers(self):
+        self.assert_true_stacks("arm64", "clock", "a64", 98)
+
+    def test_chains_are_repaired_from_the_link_register(self):
+        self.assert_true_stacks("arm64", "chains", "a64fp", 98)
+        # On 32-bit ARM the kernel's walk ends in libc, which has no APCS frames.
+        self.assert_true_stacks("armhf", "chains", "apcs", 20)
+        self.assert_true_stacks("arm64", "compat-chains", "apcs", 20)
+
+    def test_32_and_64_bits_in_any_mixture(self):
+        self.assert_true_stacks("arm64", "compat", "thumb")
+        self.assert_true_stacks("arm64", "narrow-recorder", "a64", 98)
+
+    def test_debians_own_programs_reach_their_root(self):
+        for arch in BOTH:
+            for name in ("sqlite", "xz"):
+                with self.subTest(arch=arch, program=name):
+                    stacks = parse_folded(self.folded(arch, name))
+                    whole = share(stacks, lambda stack: stack[1] not in ("[incomplete]", "[truncated]"))
+                    print(f"\n{arch} {name}: samples={sum(stacks.values())} whole={whole:.2f}", end=" ")
+                    self.assertGreaterEqual(whole, 99)
+
+    def test_the_whole_machine(self):
+        for arch, comm in (("arm64", "a64"), ("arm64", "thumb"), ("armhf", "thumb")):
+            self.assert_true_stacks(arch, "machine", comm, 98)
+
+    def test_the_kernel_and_its_modules_are_named_from_the_recording_alone(self):
+        for arch in BOTH:
+            for name, function in (("machine", "p9_client_rpc_[k]"), ("module", "bm_status_read_[k]")):
+                with self.subTest(arch=arch, recording=name):
+                    recording = self.folder / arch / f"{name}.data"
+                    stacks = parse_folded(unspool("folded", "--sysroot", self.scratch(), recording).stdout)
+                    self.assertIn(function, {frame for stack in stacks for frame in stack})
+                    unnamed = share(stacks, lambda stack: any(f[0] == "[" and "_[k]" in f for f in stack))
+                    self.assertLess(unnamed, 1)
+
+    def test_processors_that_are_left_out_or_offline(self):
+        self.assert_true_stacks("arm64", "one-cpu", "a64")
+        self.assertEqual(self.folded("arm64", "one-cpu"), self.folded("arm64", "one-cpu", "--cpu", "1"))
+        self.assert_true_stacks("arm64", "offline", "a64", 97)
+        self.assert_true_stacks("arm64", "comes-online", "a64", 97)
+        self.assertIn("processor 1 is offline", self.log("arm64", "offline-named", 1))
+
+    def test_a_full_disk_leaves_samples_that_resolve(self):
+        for arch in BOTH:
+            self.assertIn("No space left on device", self.log(arch, "full", 1))
+            self.assert_true_stacks(arch, "full", NATIVE[arch], 85, status=1)
+
+    def test_a_user_gets_user_space_in_smaller_rings(self):
+        for arch in BOTH:
+            self.assertRegex(self.log(arch, "user"), "user space only.*perf_event_paranoid=1")
+            self.assert_true_stacks(arch, "user", NATIVE[arch], 98)
+            self.assertIn("kernel.kptr_restrict", self.log(arch, "user-hidden"))
+
+    def test_refusals_name_the_setting(self):
+        for arch in BOTH:
+            for name, remedy in (
+                ("forbidden", "sysctl kernel.perf_event_paranoid=2"),
+                ("user-kernel", "sysctl kernel.perf_event_paranoid=1"),
+                ("user-machine", "sysctl kernel.perf_event_paranoid=0"),
+                ("user-other", "as root"),
+                ("user-rings", "kernel.perf_event_mlock_kb"),
+            ):
+                with self.subTest(arch=arch, recording=name):
+                    self.assertIn(remedy, self.log(arch, name, 1))
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,47 @@
+"""The programs and scripts that the guests run, and the running of them."""
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+import os
+
+from support.harness import ROOT, TRIPLES, compiler, run
+from support.maze import Maze
+
+MAZE = Maze(11)
+GUEST = ROOT / "tests/system/guest"
+# Each is built into the folder of its name, under its own name, so that its samples can be told apart.
+PROGRAMS = {
+    "a64": ("arm64", "-O2", "-fomit-frame-pointer", "-mbranch-protection=standard"),
+    "a64fp": ("arm64", "-O2", "-fno-omit-frame-pointer"),
+    "thumb": ("arm", "-O2", "-mthumb", "-funwind-tables"),
+    "apcs": ("arm", "-O2", "-marm", "-mapcs-frame", "-fno-omit-frame-pointer", "-funwind-tables"),
+}
+
+
+def build_programs(folder):
+    """Leave stripped programs and the recorders in folder/job, and the programs' symbols in folder/symbols."""
+    run(ROOT / "scripts/cross-build", "recorder", "arm64", "armhf", timeout=900)
+    for name, (arch, *flags) in PROGRAMS.items():
+        symbols, stripped = folder / "symbols" / name, folder / "job/programs" / name
+        symbols.mkdir(parents=True)
+        stripped.mkdir(parents=True)
+        MAZE.build(symbols, compiler(arch) + flags)
+        run(f"{TRIPLES[arch]}-strip", symbols / "maze", "-o", stripped / name)
+        run(f"{TRIPLES[arch]}-strip", symbols / "libmaze.so", "-o", stripped / "libmaze.so")
+    for arch in ("arm64", "armhf"):
+        shutil.copy(ROOT / f"build/static/unspool-record-{arch}", folder / "job/programs")
+
+
+def run_guest(folder, arch, settings):
+    job = folder / arch
+    shutil.copytree(folder / "job", job)
+    script = ROOT / "tests/system/in-guest.sh"
+    console = run(GUEST, arch, job, script, env={**os.environ, **settings}, timeout=1500, check=False)
+    assert console.returncode == 0, f"the {arch} guest failed:\n{console.stdout}{console.stderr}"
+
+
+def run_guests(folder):
+    """Leave NAME.data, NAME.log and NAME.status in folder/ARCH for each recording that in-guest.sh makes."""
+    build_programs(folder)
+    with ThreadPoolExecutor() as pool:
+        settings = {"arm64": {"CPUS": "2", "SVE": "on"}, "armhf": {}}
+        list(pool.map(lambda arch: run_guest(folder, arch, settings[arch]), settings))

@@ -1,0 +1,79 @@
+# shellcheck shell=sh
+# Makes the recordings that check_guests.py judges. Runs in a guest of either architecture, under `sh -e`.
+cp -r programs /tmp
+cd /tmp
+PATH=$PATH$(printf ':%s' /tmp/programs/*/)
+case $(uname -m) in
+aarch64) arch=arm64 native=a64 chained=a64fp ;;
+*) arch=armhf native=thumb chained=apcs ;;
+esac
+recorder=programs/unspool-record-$arch
+
+record() { # NAME ARGUMENT...
+    name=$1 status=0
+    shift
+    $recorder -o "$name.data" "$@" 2>"$name.log" || status=$?
+    echo $status >"$name.status"
+}
+
+set_kernel() { echo "$2" >"/proc/sys/kernel/$1"; }
+
+record defaults -- $native 80000 2
+record clock -e cpu-clock -F 1999 -- $native 20000 1
+record chains -e cpu-clock -F 1999 -g -- $chained 40000 1
+
+query='with recursive n(i) as (select 1 union all select i + 1 from n where i < 15000)
+       select count(distinct hex(i * 7919)) from n'
+record sqlite -e cpu-clock:u -F 3999 -- sqlite3 :memory: "$query"
+busybox head -c 200000 /usr/bin/sqlite3 >sample
+record xz -e cpu-clock:u -F 3999 -- xz -1 sample
+
+# The whole machine: one process is older than the recording, and the reads go through the 9p module.
+$native 1000000000 1 &
+older=$!
+busybox sleep 0.1
+record machine -a -e cpu-clock -F 1999 -- sh -c "thumb 15000 1; cat /boot/vmlinuz* >/dev/null"
+kill $older
+
+# A module that is loaded during the recording.
+busybox xzcat "$(busybox find /usr/lib/modules -name 'binfmt_misc.ko.xz')" >late.ko
+record module -e cpu-clock -F 9999 -g -- sh -c 'busybox insmod late.ko; mkdir misc
+    mount -t binfmt_misc none misc; i=0; while [ $((i += 1)) -lt 3000 ]; do read -r _ <misc/status; done'
+
+mkdir small
+mount -t tmpfs -o size=128k none small
+record full -o small/data -e cpu-clock -F 3999 -- $native 1000000000 1
+cp small/data full.data
+
+if [ $arch = arm64 ]; then
+    record compat -e cpu-clock -F 1999 -- thumb 30000 1
+    record compat-chains -e cpu-clock -F 1999 -g -- apcs 20000 1
+    # The libraries are mapped on the processor that is not sampled.
+    record one-cpu -C 1 -e cpu-clock -F 1999 -- busybox taskset 1 sh -c \
+        'a64 25000 1 & busybox sleep 0.05; busybox taskset -p 2 $! >/dev/null; wait'
+    echo 0 >/sys/devices/system/cpu/cpu1/online
+    record offline -a -e cpu-clock -F 1999 -- a64 15000 1
+    record offline-named -C 1 -- true
+    record comes-online -e cpu-clock -F 1999 -- sh -c \
+        'echo 1 >/sys/devices/system/cpu/cpu1/online; busybox taskset 2 a64 20000 1'
+    recorder=programs/unspool-record-armhf
+    record narrow-recorder -e cpu-clock -F 1999 -- a64 25000 1
+fi
+
+# As a user without privileges.
+chmod 777 /tmp
+recorder="busybox start-stop-daemon -S -c 1000:1000 -x programs/unspool-record-$arch --"
+# shellcheck disable=SC3045 # busybox has it
+ulimit -l 64
+record forbidden -- true
+set_kernel perf_event_paranoid 2
+record user -e cpu-clock -F 1999 -- $native 20000 1
+record user-kernel -e cpu-clock:k -- true
+record user-machine -a -- true
+record user-other -p 1 -- true
+record user-rings -m 64M -- true
+set_kernel perf_event_paranoid 1
+set_kernel kptr_restrict 2
+record user-hidden -- true
+
+cp ./*.data ./*.log ./*.status /job
