@@ -3,6 +3,7 @@
 enum {
     MAX_WAITING_PATHS = 2048,
     MAX_TABLE_ENTRIES = 256,
+    SURE_TABLE_ENTRIES = 3, /* no compiler makes a table for fewer */
     MAX_PROBE_LOOP_SIZE = 32,
     KEPT_VISITED_CAPACITY = 512, /* a larger table costs more to clear than to grow again */
 };
@@ -30,7 +31,7 @@ void explorer_start(struct explorer *explorer, const struct code *code, struct p
     path->holds = CONDITION_ALWAYS;
     path->is_doubtful = path->follows_call = path->is_suspect = path->had_frame = false;
     path->sp_at_call = (struct value){0};
-    machine_init(&path->machine);
+    machine_init(&path->machine, code->architecture);
 }
 
 void explorer_drop_others(struct explorer *explorer)
@@ -198,7 +199,7 @@ static void follow_jump(struct explorer *explorer, uint64_t from)
         leave_probe_loop(&path->machine, explorer->code->architecture);
 }
 
-/* The table has no length, but it ends where the first of its cases begins. */
+/* The table has no length. It ends at the latest where one of its cases begins. */
 static void follow_table(struct explorer *explorer)
 {
     const uint64_t table = explorer->instruction.target;
@@ -210,7 +211,14 @@ static void follow_table(struct explorer *explorer)
         if (target <= entry)
             break;
         end = MIN(end, target);
-        branch(explorer, (struct position){target, ISA_THUMB}, 0, CONDITION_ALWAYS);
+        const struct position at = {target, ISA_THUMB};
+        if (entry < table + SURE_TABLE_ENTRIES * size) {
+            branch(explorer, at, 0, CONDITION_ALWAYS);
+        } else {
+            explorer->path.at = at;
+            explorer->path.is_suspect = true;
+            defer(explorer);
+        }
     }
 }
 

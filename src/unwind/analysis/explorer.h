@@ -26,8 +26,8 @@ struct path {
     uint8_t holds;    /* an ARM condition that this path takes to be true, or CONDITION_ALWAYS */
     bool is_doubtful; /* it has crossed a call, or guessed where a jump leads */
     bool follows_call;
-    bool is_suspect;         /* padding followed a call, as it does at the end of a function */
-    bool had_frame;          /* sp has been below its initial value */
+    bool is_suspect; /* it may have read past a jump table's end, or run into the padding after a function */
+    bool had_frame;  /* sp has been below its initial value */
     struct value sp_at_call; /* at the last call crossed */
     struct machine machine;
 };

@@ -17,10 +17,11 @@ static bool copies_sp(const struct architecture *architecture, const struct inst
 }
 
 /* Before the return address is saved, stack may be taken, for the whole frame or for variable arguments; and
- * an APCS prologue copies sp. */
-static uint64_t find_prologue_start(const struct code *code, struct position at)
+ * an APCS prologue copies sp. Zero if no stack is taken: lr is then only a spare register that is spilled. */
+static uint64_t find_prologue_start(const struct code *code, struct position at,
+                                    const struct instruction *save)
 {
-    uint64_t start = at.address;
+    uint64_t start = register_in(written_registers(save), code->architecture->sp) ? at.address : 0;
     bool needs_constant = false;
     struct instruction instruction;
     for (int passed = 0; passed < PROLOGUE_REACH && step_back(code, &at, &instruction); passed++) {
@@ -29,7 +30,7 @@ static uint64_t find_prologue_start(const struct code *code, struct position at)
             break;
         const bool moves_sp = register_in(written_registers(&instruction), code->architecture->sp);
         needs_constant |= moves_sp && !change;
-        if (moves_sp || needs_constant || copies_sp(code->architecture, &instruction))
+        if (moves_sp || needs_constant || (start && copies_sp(code->architecture, &instruction)))
             start = at.address;
     }
     return start;
@@ -44,8 +45,9 @@ static bool find_link_register_save(struct start_finder *finder, uint64_t *start
         if (code_decode(finder->code, finder->at, &instruction) &&
             instruction.condition == CONDITION_ALWAYS &&
             saves_link_register(finder->code->architecture, &instruction)) {
-            *start = find_prologue_start(finder->code, finder->at);
-            return true;
+            *start = find_prologue_start(finder->code, finder->at, &instruction);
+            if (*start)
+                return true;
         }
     }
     return false;
@@ -92,8 +94,9 @@ static void look_ahead(struct start_finder *finder, struct position at)
         if (ends_block(&instruction) || is_call(&instruction))
             return;
         if (saves_link_register(finder->code->architecture, &instruction)) {
-            const uint64_t start = find_prologue_start(finder->code, at);
-            array_push(&finder->swept, MIN(start, first));
+            const uint64_t start = find_prologue_start(finder->code, at, &instruction);
+            if (start)
+                array_push(&finder->swept, MIN(start, first));
             return;
         }
         at.address += instruction.size;

@@ -14,7 +14,10 @@ enum {
     CLEAR = 6,
     DECISIVE = 16,
     NEAR_BRANCH = 1 << 15,
+    SMALL_NUMBER = 1 << 21,
 };
+
+#define THUMB_RETURN_THEN_PUSH 0xe92d4770
 
 static uint32_t word_at(const struct code *code, uint64_t address)
 {
@@ -36,13 +39,20 @@ static int weigh_word(const struct code *code, uint64_t address)
     const uint32_t condition = word >> 28, operation = word >> 24 & 15;
     const int64_t distance = sign_extend(word, 24) * 4;
     const bool is_branch = operation == 0xa || operation == 0xb;
-    if (!word)
+    const bool leads_to_code = code_from(code, address + 8 + (uint64_t)distance).size > 0;
+    if (word + SMALL_NUMBER < 2 * SMALL_NUMBER) /* as in a literal pool of either */
         return 0;
+    if ((word & 0xffffe000) == 0xe92d4000 && word != THUMB_RETURN_THEN_PUSH) /* push {..., lr} */
+        return 5;
+    if ((word & 0xffffe000) == 0xe8bd8000) /* pop {..., pc} */
+        return 8;
+    if (is_branch && distance > -NEAR_BRANCH && distance < NEAR_BRANCH && leads_to_code)
+        return 6;
     if (condition == 0xf)
         return is_neon(word) ? (is_neon(before) ? 1 : -2) : -5;
-    if (is_branch && !code_from(code, address + 8 + (uint64_t)distance).size)
+    if (is_branch && !leads_to_code)
         return -10;
-    if (is_branch && (condition == 0xe || (distance > -NEAR_BRANCH && distance < NEAR_BRANCH)))
+    if (is_branch && condition == 0xe)
         return 6;
     if (condition == 0xe)
         return operation >= 1 && operation <= 6 ? 8 : operation <= 7 ? 2 : 0;

@@ -96,7 +96,7 @@ void recall_constants(const struct code *code, struct position at, struct machin
            before[count].flow == FLOW_NEXT && before[count].condition == CONDITION_ALWAYS)
         count++;
     struct machine past;
-    machine_init(&past);
+    machine_init(&past, code->architecture);
     while (count)
         machine_execute(&past, code, &before[--count]);
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++)

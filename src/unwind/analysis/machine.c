@@ -32,12 +32,19 @@ static struct value constant(const struct code *code, uint64_t number)
     return value_add(code, value_initial(REGISTER_ZERO), (int64_t)number);
 }
 
-void machine_init(struct machine *machine)
+void machine_init(struct machine *machine, const struct architecture *architecture)
 {
     for (unsigned number = 0; number < REGISTER_SLOTS; number++)
         machine->registers[number] =
             number < GENERAL_REGISTERS || number == REGISTER_ZERO ? value_initial(number) : unknown;
+    machine->highest_sp = value_initial(architecture->sp);
     machine->slot_count = 0;
+}
+
+static bool is_free_stack(const struct machine *machine, struct value address)
+{
+    return value_is_based_on(address, machine->highest_sp.base) &&
+           address.offset < machine->highest_sp.offset;
 }
 
 static size_t find_slot(const struct machine *machine, struct value address)
@@ -59,8 +66,8 @@ struct value machine_load(const struct machine *machine, const struct code *code
     if (is_constant(address) &&
         code_read(code, value_constant(code, address), code->architecture->word_size, &literal))
         return constant(code, literal);
-    if (address.base == code->architecture->sp && address.offset < 0)
-        return unknown; /* it was free stack, so whatever is there came by a store that was not followed */
+    if (is_free_stack(machine, address))
+        return unknown; /* whatever is there came by a store that was not followed */
     return (struct value){VALUE_LOADED, address.base, address.offset};
 }
 
@@ -76,7 +83,11 @@ static void store(struct machine *machine, const struct architecture *architectu
         const uint32_t worth = architecture->callee_saved | architecture->frame_bases;
         const bool is_saved_register = content.kind == VALUE_SUM && content.offset == 0 &&
                                        (register_in(worth, content.base) || content.base == architecture->lr);
-        if (!is_saved_register || index == MACHINE_SLOTS)
+        const bool is_saved_again =
+            content.kind == VALUE_LOADED && is_free_stack(machine, address) &&
+            is_free_stack(machine,
+                          (struct value){VALUE_SUM, content.base, content.offset}); /* after a tail call */
+        if (!(is_saved_register || is_saved_again) || index == MACHINE_SLOTS)
             return;
         machine->slot_count++;
     }
@@ -138,6 +149,9 @@ void machine_execute(struct machine *machine, const struct code *code, const str
             registers[effect->value] = result;
     }
     forget(machine, instruction->clobbered);
+    const struct value sp = registers[code->architecture->sp];
+    if (sp.kind == VALUE_SUM && !is_free_stack(machine, sp))
+        machine->highest_sp = sp;
 }
 
 void machine_return_from_call(struct machine *machine, const struct architecture *architecture)
@@ -158,7 +172,7 @@ int32_t sp_change(const struct code *code, const struct instruction *instruction
     if (!register_in(written_registers(instruction), code->architecture->sp))
         return 0;
     struct machine machine;
-    machine_init(&machine);
+    machine_init(&machine, code->architecture);
     machine_execute(&machine, code, instruction);
     return machine_sp_change(&machine, code->architecture);
 }

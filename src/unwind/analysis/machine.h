@@ -27,6 +27,7 @@ struct slot {
 
 struct machine {
     struct value registers[REGISTER_SLOTS];
+    struct value highest_sp; /* what lay below it is gone */
     size_t slot_count;
     struct slot slots[MACHINE_SLOTS];
 };
@@ -58,7 +59,7 @@ struct value value_add(const struct code *code, struct value value, int64_t adde
 /* The number that a constant stands for. */
 uint64_t value_constant(const struct code *code, struct value value);
 
-void machine_init(struct machine *machine);
+void machine_init(struct machine *machine, const struct architecture *architecture);
 void machine_execute(struct machine *machine, const struct code *code, const struct instruction *instruction);
 /* What is left once a callee has returned. */
 void machine_return_from_call(struct machine *machine, const struct architecture *architecture);

@@ -48,7 +48,7 @@ bool is_program_entry(const struct code *code, uint64_t address)
 bool is_thread_entry(const struct code *code, struct position at)
 {
     struct machine machine;
-    machine_init(&machine);
+    machine_init(&machine, code->architecture);
     struct instruction instruction;
     for (int passed = 0; passed < THREAD_ENTRY_REACH && code_decode(code, at, &instruction); passed++) {
         if (instruction.flow == FLOW_SYSTEM_CALL)
@@ -67,7 +67,7 @@ bool ends_thread(const struct code *code, struct position start, uint64_t end)
     if (end - start.address > MAX_STARTER_SIZE)
         return false;
     struct machine machine;
-    machine_init(&machine);
+    machine_init(&machine, code->architecture);
     struct instruction instruction;
     for (struct position at = start; at.address < end && code_decode(code, at, &instruction);
          at.address += instruction.size) {

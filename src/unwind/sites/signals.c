@@ -25,7 +25,7 @@ uint16_t distance_to_own_signal(const struct code *code, struct position at)
 {
     const struct architecture *architecture = code->architecture;
     struct machine machine;
-    machine_init(&machine);
+    machine_init(&machine, code->architecture);
     struct instruction instruction;
     for (const uint64_t start = at.address;
          at.address - start < MAX_SIGNAL_DISTANCE && code_decode(code, at, &instruction);) {

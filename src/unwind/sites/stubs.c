@@ -28,7 +28,7 @@ static bool run_stub(const struct code *code, uint64_t start, uint64_t goal, boo
                      struct replayed *at_goal)
 {
     struct machine machine;
-    machine_init(&machine);
+    machine_init(&machine, code->architecture);
     at_goal->confidence = CONFIDENCE_NONE;
     struct instruction instruction;
     for (struct position at = {start, code->architecture->isa};
