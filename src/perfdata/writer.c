@@ -8,7 +8,7 @@
 
 enum {
     SECTION_SIZE = 16,      /* a u64 offset and a u64 size */
-    BATCH_SIZE = 256 << 10, /* records are compressed once this many bytes wait */
+    BATCH_SIZE = 256 << 10, /* the compressor is flushed after this many bytes */
     /* perf inflates each compressed record into a buffer of the size that the file states. */
     INFLATED_LIMIT = 2 * BATCH_SIZE,
     MAX_COMPRESSED_PAYLOAD = (RECORD_MAX_SIZE & ~7) - RECORD_HEADER_SIZE,
@@ -41,7 +41,8 @@ struct writer {
     struct section attrs, data;
 
     ZSTD_CCtx *compressor;
-    struct buffer batch, compressed, header;
+    size_t batch_size; /* bytes given to it since the last flush */
+    struct buffer compressed, header;
 };
 
 void record_begin(struct buffer *record, uint32_t type, uint16_t misc)
@@ -264,7 +265,6 @@ void writer_destroy(struct writer *writer)
     for (size_t id = 0; id < FEATURE_BITS; id++)
         buffer_deinit(&writer->features[id]);
     ZSTD_freeCCtx(writer->compressor);
-    buffer_deinit(&writer->batch);
     buffer_deinit(&writer->compressed);
     buffer_deinit(&writer->header);
     free(writer);
@@ -304,30 +304,30 @@ static size_t size_as_records(size_t compressed_size)
 
 static bool surely_fits(const struct writer *writer, size_t extra)
 {
-    return has_room(writer, size_as_records(ZSTD_compressBound(writer->batch.size + extra)));
+    return has_room(writer, size_as_records(ZSTD_compressBound(writer->batch_size + extra)));
 }
 
 /* All batches form one zstd frame that is flushed and never ended, as perf expects. */
-static void compress_batch(struct writer *writer)
+static void compress(struct writer *writer, struct span bytes, ZSTD_EndDirective directive)
 {
-    ZSTD_inBuffer input = {writer->batch.data, writer->batch.size, 0};
-    writer->compressed.size = 0;
-    for (size_t unflushed = 1; unflushed;) {
+    ZSTD_inBuffer input = {bytes.data, bytes.size, 0};
+    size_t unflushed;
+    do {
         ZSTD_outBuffer room = {buffer_extend(&writer->compressed, BATCH_SIZE), BATCH_SIZE, 0};
-        unflushed = ZSTD_compressStream2(writer->compressor, &room, &input, ZSTD_e_flush);
+        unflushed = ZSTD_compressStream2(writer->compressor, &room, &input, directive);
         if (ZSTD_isError(unflushed)) /* with valid parameters nothing else can fail */
             out_of_memory();
         writer->compressed.size -= room.size - room.pos;
-    }
-    writer->batch.size = 0;
+    } while (input.pos < input.size || (directive == ZSTD_e_flush && unflushed));
+    writer->batch_size += bytes.size;
 }
 
 void writer_flush(struct writer *writer)
 {
     begin(writer);
-    if (!writer->batch.size)
+    if (!writer->batch_size)
         return;
-    compress_batch(writer);
+    compress(writer, (struct span){0}, ZSTD_e_flush);
     writer->is_full = !has_room(writer, size_as_records(writer->compressed.size));
     for (struct span left = buffer_span(&writer->compressed); left.size && !writer->is_full;) {
         const size_t size = MIN(left.size, MAX_COMPRESSED_PAYLOAD);
@@ -335,24 +335,32 @@ void writer_flush(struct writer *writer)
         put_bytes(writer, span_slice(left, 0, size));
         left = span_from(left, size);
     }
+    writer->batch_size = writer->compressed.size = 0;
+}
+
+void writer_add_pieces(struct writer *writer, const struct span *pieces, size_t count)
+{
+    begin(writer);
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += pieces[i].size;
+    if (!writer->compressor) {
+        writer->is_full = writer->is_full || !has_room(writer, size);
+        for (size_t i = 0; i < count && !writer->is_full; i++)
+            put_bytes(writer, pieces[i]);
+        return;
+    }
+    if (writer->batch_size + size > BATCH_SIZE || !surely_fits(writer, size))
+        writer_flush(writer);
+    for (size_t i = 0; i < count && !writer->is_full; i++)
+        compress(writer, pieces[i], ZSTD_e_continue);
+    if (!surely_fits(writer, 0)) /* so near the limit, only compressing the record tells */
+        writer_flush(writer);
 }
 
 void writer_add_record(struct writer *writer, struct span record)
 {
-    begin(writer);
-    if (!writer->compressor) {
-        writer->is_full = writer->is_full || !has_room(writer, record.size);
-        if (!writer->is_full)
-            put_bytes(writer, record);
-        return;
-    }
-    if (writer->batch.size + record.size > BATCH_SIZE || !surely_fits(writer, record.size))
-        writer_flush(writer);
-    if (writer->is_full)
-        return;
-    buffer_append(&writer->batch, record.data, record.size);
-    if (!surely_fits(writer, 0)) /* so near the limit, only compressing the record tells */
-        writer_flush(writer);
+    writer_add_pieces(writer, &record, 1);
 }
 
 bool writer_is_full(const struct writer *writer)

@@ -25,6 +25,8 @@ void writer_add_feature(struct writer *writer, uint32_t id, struct span payload)
 
 /* Bytes of the data section: a whole record, or a piece of the payload that trails one. */
 void writer_add_record(struct writer *writer, struct span record);
+/* One record that lies in several places. */
+void writer_add_pieces(struct writer *writer, const struct span *pieces, size_t count);
 /* Makes the output hold every record so far. Each call costs some compression. */
 void writer_flush(struct writer *writer);
 /* Whether `max_size` was reached: the last record added was dropped, and so are all later ones. */

@@ -101,6 +101,12 @@ bool destination_write(struct destination *destination, struct error *error)
     return file_write_all(destination->descriptor, bytes) || fail_to_write(destination, error);
 }
 
+bool destination_fail_as_unread(const struct destination *destination, struct error *error)
+{
+    errno = EPIPE;
+    return fail_to_write(destination, error);
+}
+
 bool destination_finish(struct destination *destination, struct span header, struct error *error)
 {
     if (!destination_write(destination, error))

@@ -25,5 +25,7 @@ void destination_deinit(struct destination *destination);
 /* Gives a file its name. What had that name gets ".old" after it. */
 bool destination_publish(struct destination *destination, struct error *error);
 bool destination_write(struct destination *destination, struct error *error);
+/* For a stream that has hung up. Returns false. */
+bool destination_fail_as_unread(const struct destination *destination, struct error *error);
 /* Writes what is left, and then `header` over the start. */
 bool destination_finish(struct destination *destination, struct span header, struct error *error);

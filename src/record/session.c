@@ -5,7 +5,12 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+enum {
+    NICENESS = -10
+};
 
 /* In milliseconds. */
 enum {
@@ -19,6 +24,7 @@ enum {
 enum {
     WATCH_SIGNALS,
     WATCH_THREADS,
+    WATCH_READER,
     WATCH_FIRST_RING
 };
 
@@ -61,6 +67,9 @@ bool session_init(struct session *session, const struct record_options *options,
     session->signals = signals_open(error);
     if (session->signals < 0 || !write_prologue(session, warnings, error))
         return false;
+    /* Where allowed: on a busy machine the recorder must get its turn before the rings fill. */
+    if (getpriority(PRIO_PROCESS, 0) > NICENESS)
+        setpriority(PRIO_PROCESS, 0, NICENESS);
     if (!samples_command(options))
         counters_start(&session->counters);
     return true;
@@ -99,6 +108,8 @@ static bool copy_until_over(struct session *session, struct error *error)
     struct pollfd *watches = allocate(WATCH_FIRST_RING + session->rings.each.count, sizeof *watches);
     watches[WATCH_SIGNALS] = (struct pollfd){.fd = session->signals, .events = POLLIN};
     watches[WATCH_THREADS].fd = -1;
+    watches[WATCH_READER].fd =
+        session->destination.descriptor; /* idle tasks cause no write that could fail */
     for (size_t i = 0; i < session->rings.each.count; i++)
         watches[WATCH_FIRST_RING + i] = (struct pollfd){session->rings.each.items[i].descriptor, POLLIN, 0};
 
@@ -112,7 +123,8 @@ static bool copy_until_over(struct session *session, struct error *error)
             writer_flush(session->writer);
             next_flush = milliseconds() + FLUSH_GAP;
         }
-        is_written = destination_write(&session->destination, error);
+        is_written = watches[WATCH_READER].revents ? destination_fail_as_unread(&session->destination, error)
+                                                   : destination_write(&session->destination, error);
     }
     free(watches);
     return is_written;

@@ -25,7 +25,7 @@ class Endings(RecordingCase):
             self.assertEqual(self.record("sh", "-c", script, check=False).returncode, status)
 
     def test_the_command_inherits_nothing_of_the_recorders(self):
-        script = "ls /proc/self/fd; ulimit -n; cat; exec grep -E 'SigBlk|SigIgn' /proc/self/status"
+        script = "ls /proc/self/fd; ulimit -n; nice; cat; exec grep -E 'SigBlk|SigIgn' /proc/self/status"
         alone = harness.run("sh", "-c", script, input="typed\n").stdout
         self.assertEqual(self.record("sh", "-c", script, input="typed\n").stdout, alone)
 
@@ -81,8 +81,8 @@ class Endings(RecordingCase):
         self.assert_true_stacks(folded(self.data))
         self.assertIn("No space left", self.record("-o", "/dev/full", "true", check=False).stderr)
 
-    def test_a_closed_pipe_stops_it(self):
-        recorder = self.start_recorder(*CLOCK, "-o", "-", self.maze, FOREVER, 1, stdout=subprocess.PIPE)
+    def test_a_closed_pipe_stops_it_even_while_the_command_is_idle(self):
+        recorder = self.start_recorder(*CLOCK, "-o", "-", "sleep", 1000, stdout=subprocess.PIPE)
         self.assertEqual(recorder.stdout.buffer.read(8), b"PERFILE2")
         recorder.stdout.close()
         self.assertIn("cannot write standard output: Broken pipe", recorder.stderr.read())

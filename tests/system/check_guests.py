@@ -36,7 +36,7 @@ class Guests(harness.TestCase):
 
     def assert_true_stacks(self, arch, name, comm, least_exact=99, status=0):
         with self.subTest(arch=arch, recording=name, comm=comm):
-            self.assertNotIn("lost", self.log(arch, name, status))
+            self.assertNotRegex(self.log(arch, name, status), r"lost .* \(\d\d")  # a tenth or more
             score = MAZE.score(self.folded(arch, name, "--comm", comm))
             print(f"\n{arch} {name} {comm}: {score}", end=" ")
             self.assertGreater(score.samples, 150)

@@ -18,27 +18,27 @@ record() { # NAME ARGUMENT...
 
 set_kernel() { echo "$2" >"/proc/sys/kernel/$1"; }
 
-record defaults -- $native 80000 2
+record defaults -- $native 50000 2
 record clock -e cpu-clock -F 1999 -- $native 20000 1
 record chains -e cpu-clock -F 1999 -g -- $chained 40000 1
 
 query='with recursive n(i) as (select 1 union all select i + 1 from n where i < 15000)
        select count(distinct hex(i * 7919)) from n'
-record sqlite -e cpu-clock:u -F 3999 -- sqlite3 :memory: "$query"
+record sqlite -e cpu-clock:u -F 1999 -- sqlite3 :memory: "$query"
 busybox head -c 200000 /usr/bin/sqlite3 >sample
-record xz -e cpu-clock:u -F 3999 -- xz -1 sample
+record xz -e cpu-clock:u -F 1999 -- xz -1 sample
 
 # The whole machine: one process is older than the recording, and the reads go through the 9p module.
 $native 1000000000 1 &
 older=$!
 busybox sleep 0.1
-record machine -a -e cpu-clock -F 1999 -- sh -c "thumb 15000 1; cat /boot/vmlinuz* >/dev/null"
+record machine -a -e cpu-clock -F 499 -- sh -c "thumb 40000 1; cat /boot/vmlinuz* >/dev/null"
 kill $older
 
 # A module that is loaded during the recording.
 busybox xzcat "$(busybox find /usr/lib/modules -name 'binfmt_misc.ko.xz')" >late.ko
 record module -e cpu-clock -F 9999 -g -- sh -c 'busybox insmod late.ko; mkdir misc
-    mount -t binfmt_misc none misc; i=0; while [ $((i += 1)) -lt 3000 ]; do read -r _ <misc/status; done'
+    mount -t binfmt_misc none misc; i=0; while [ $((i += 1)) -lt 2000 ]; do read -r _ <misc/status; done'
 
 mkdir small
 mount -t tmpfs -o size=128k none small
@@ -62,7 +62,10 @@ fi
 
 # As a user without privileges.
 chmod 777 /tmp
-recorder="busybox start-stop-daemon -S -c 1000:1000 -x programs/unspool-record-$arch --"
+mount -t tmpfs none /etc
+echo user:x:1000:1000::/tmp:/bin/sh >/etc/passwd
+echo user:x:1000: >/etc/group
+recorder="busybox start-stop-daemon -S -c user -x programs/unspool-record-$arch --"
 # shellcheck disable=SC3045 # busybox has it
 ulimit -l 64
 record forbidden -- true

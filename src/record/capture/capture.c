@@ -46,21 +46,24 @@ void capture_deinit(struct capture *capture)
     buffer_deinit(&capture->sample);
 }
 
-/* `cursor` is at the snapshot: its room, that many bytes, and how many of them are valid. */
-static void append_trimmed_snapshot(struct buffer *sample, struct cursor *cursor)
+/* Writes the sample whose other fields are in `head`, with only the valid bytes of its snapshot. `cursor` is
+ * at that: its room, that many bytes, and how many of them are valid. */
+static void write_trimmed(struct writer *writer, struct buffer *head, struct cursor *cursor)
 {
     const struct span room = cursor_take(cursor, cursor_u64(cursor));
     const uint64_t reported = room.size ? cursor_u64(cursor) : 0;
-    const size_t valid = (size_t)MIN(reported, room.size);
+    const uint64_t valid = MIN(reported, room.size);
     /* A snapshot that fills its room tells readers that the stack goes on, so one that did not keeps a gap.
      */
-    const size_t kept = MIN((valid + 8) & ~(size_t)7, room.size);
-    buffer_append_u64(sample, kept);
-    if (!kept)
-        return;
-    buffer_append(sample, room.data, valid);
-    buffer_fill(sample, 0, kept - valid);
-    buffer_append_u64(sample, valid);
+    const size_t kept = (size_t)MIN((valid + 8) & ~UINT64_C(7), room.size), gap = kept - (size_t)valid;
+    const uint64_t ending[] = {0, valid};
+    const struct span tail = {(const uint8_t *)&ending[1] - gap, kept ? gap + sizeof valid : 0};
+
+    buffer_append_u64(head, kept);
+    const uint16_t size = (uint16_t)(head->size + valid + tail.size);
+    memcpy(head->data + offsetof(struct perf_event_header, size), &size, sizeof size);
+    const struct span pieces[] = {buffer_span(head), span_slice(room, 0, valid), tail};
+    writer_add_pieces(writer, pieces, COUNT_OF(pieces));
 }
 
 static void add_sample(struct capture *capture, size_t ring_index, struct span record)
@@ -90,9 +93,9 @@ static void add_sample(struct capture *capture, size_t ring_index, struct span r
     if (type & PERF_SAMPLE_IDENTIFIER)
         memcpy(sample->data + RECORD_HEADER_SIZE, &(uint64_t){recorded_id(event)}, sizeof id);
     if (type & PERF_SAMPLE_STACK_USER)
-        append_trimmed_snapshot(sample, &cursor);
-    record_end(sample);
-    writer_add_record(capture->stream.writer, buffer_span(sample));
+        write_trimmed(capture->stream.writer, sample, &cursor);
+    else
+        writer_add_record(capture->stream.writer, buffer_span(sample));
     capture->totals.samples += !writer_is_full(capture->stream.writer);
 }
 

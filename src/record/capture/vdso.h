@@ -11,7 +11,7 @@ struct vdsos {
     } of_width[2]; /* 32 bits, 64 bits */
 };
 
-/* Embeds the recorder's own: that takes no permission, and no process that may have ended. */
+/* Embeds the recorder's own: unlike a recorded process, that one cannot have ended. */
 void vdsos_embed_own(struct vdsos *vdsos, struct stream *stream);
 
 /* The build-id of the vDSO that thread `tid` has at `mapping`. One that is not embedded yet is read from that

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 enum {
-    FILLS_PER_SECOND = 8, /* the recorder may be kept off the processor for about that long */
+    FILLS_PER_SECOND = 4, /* the recorder may be kept off the processor for about that long */
     LEAST_SIZE = 128 << 10,
     USUAL_SIZE = 512 << 10, /* what kernel.perf_event_mlock_kb grants anyone by default */
     MOST_SIZE = 16 << 20,
     MOST_FOR_ALL = 256 << 20,
     SHARE_OF_MEMORY = 32,
-    WAKE_UPS_PER_FILL = 4,
+    WAKE_UPS_PER_FILL = 8,
     RELEASE_STEP = 32 << 10, /* the kernel reads the tail for each record: writing it as often is slow */
 };
 
