@@ -1,14 +1,10 @@
 #include "binary/jit.h"
 
 #include "base/file.h"
-#include "base/once.h"
+#include "binary/jit/file.h"
 #include "binary/jit/jitdump_lines.h"
-#include "binary/jit/perf_map.h"
-#include "binary/jit/places.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 /* An offset is a set top bit, the number of a file, and a position in that file's log. */
 #define KNOWN_CODE (UINT64_C(1) << 63)
@@ -16,40 +12,10 @@
 enum {
     POSITION_BITS = 56,
     MAX_FILES = 16, /* for one process */
-    MAX_PERF_MAP_SIZE = 1 << 30,
-    CLOCK_TOLERANCE = 1000000, /* nanoseconds between creating a jitdump and mapping it */
-};
-
-/* In the order in which they are asked. */
-enum file_role {
-    ROLE_MAPPED_DUMP,
-    ROLE_UNMAPPED_DUMP, /* the recording may have missed the mapping */
-    ROLE_MAP,
-    ROLE_INIT_MAP, /* perf-1.map, handed over by the user: only a container has a runtime as process 1 */
-    ROLE_COUNT,
-};
-
-struct jit_file {
-    enum file_role role;
-    char *path;
-    uint64_t known_since;
-
-    struct once loaded;
-    char *host_path; /* null if it was not found or cannot be read */
-    struct buffer text;
-    struct span mapping;
-    struct jitdump dump;
-    struct code_log log;
-    uint64_t clock_shift; /* add it to a sample's time */
-    bool is_timed;        /* times can be trusted to tell versions apart */
-    atomic_bool has_warned;
 };
 
 struct jit {
-    int32_t pid;
-    const struct search_options *options;
-    const struct target *target;
-    struct warnings *warnings;
+    struct jit_process process;
     struct once has_usual_files;
     atomic_size_t file_count; /* only grows, after the file is complete */
     struct jit_file *files[MAX_FILES];
@@ -59,10 +25,7 @@ struct jit *jit_create(int32_t pid, const struct search_options *options, const 
                        struct warnings *warnings)
 {
     struct jit *jit = allocate(1, sizeof *jit);
-    jit->pid = pid;
-    jit->options = options;
-    jit->target = target;
-    jit->warnings = warnings;
+    jit->process = (struct jit_process){pid, options, target, warnings};
     return jit;
 }
 
@@ -70,15 +33,8 @@ void jit_destroy(struct jit *jit)
 {
     if (!jit)
         return;
-    for (size_t i = 0; i < jit->file_count; i++) {
-        struct jit_file *file = jit->files[i];
-        code_log_deinit(&file->log);
-        buffer_deinit(&file->text);
-        file_unmap(file->mapping);
-        free(file->host_path);
-        free(file->path);
-        free(file);
-    }
+    for (size_t i = 0; i < jit->file_count; i++)
+        jit_file_destroy(jit->files[i]);
     free(jit);
 }
 
@@ -92,11 +48,7 @@ static void add_file(struct jit *jit, enum file_role role, char *path, uint64_t 
         free(path);
         return;
     }
-    struct jit_file *file = allocate(1, sizeof *file);
-    file->role = role;
-    file->path = path;
-    file->known_since = time;
-    jit->files[jit->file_count] = file;
+    jit->files[jit->file_count] = jit_file_create(&jit->process, role, path, time);
     jit->file_count++;
 }
 
@@ -110,8 +62,8 @@ static void add_usual_files(struct jit *jit)
 {
     if (!once_begin(&jit->has_usual_files))
         return;
-    add_file(jit, ROLE_UNMAPPED_DUMP, format_string("/tmp/jit-%" PRId32 ".dump", jit->pid), 0);
-    add_perf_map(jit, ROLE_MAP, jit->pid, 0);
+    add_file(jit, ROLE_UNMAPPED_DUMP, format_string("/tmp/jit-%" PRId32 ".dump", jit->process.pid), 0);
+    add_perf_map(jit, ROLE_MAP, jit->process.pid, 0);
     add_perf_map(jit, ROLE_INIT_MAP, 1, 0);
     once_end(&jit->has_usual_files);
 }
@@ -159,105 +111,6 @@ void jit_note_inner_pid(struct jit *jit, int32_t pid)
     add_perf_map(jit, ROLE_MAP, pid, 0);
 }
 
-static bool is_dump(const struct jit_file *file)
-{
-    return file->role <= ROLE_UNMAPPED_DUMP;
-}
-
-/* Runtimes use CLOCK_MONOTONIC, and perf only if told to. A runtime maps its jitdump as it creates it, so
- * that one moment is known on both clocks. */
-static void relate_clocks(const struct target *target, struct jit_file *file)
-{
-    if (file->dump.counts_cycles)
-        return;
-    const bool has_shared_moment = file->known_since && file->dump.opened_at;
-    const uint64_t shift = file->dump.opened_at - file->known_since;
-    file->is_timed = target->clock_is_monotonic || has_shared_moment;
-    if (!target->clock_is_monotonic && has_shared_moment && MIN(shift, -shift) > CLOCK_TOLERANCE)
-        file->clock_shift = shift;
-}
-
-static bool read_dump(const struct jit *jit, struct jit_file *file, int descriptor)
-{
-    if (!file_map(descriptor, &file->mapping))
-        return false;
-    struct error error;
-    if (!jitdump_read(file->mapping, &file->dump, &file->log, &error))
-        warn(jit->warnings, "%s: %s; %zu functions were read", file->host_path, error.message,
-             file->log.versions.count);
-    relate_clocks(jit->target, file);
-    return true;
-}
-
-static bool read_map(const struct jit *jit, struct jit_file *file, int descriptor)
-{
-    if (!file_read_all(descriptor, MAX_PERF_MAP_SIZE, &file->text))
-        return false;
-    const size_t unreadable = perf_map_read(&file->text, &file->log);
-    if (unreadable)
-        warn(jit->warnings, "%s: skipped %zu line%s not of the form START SIZE NAME", file->host_path,
-             unreadable, unreadable == 1 ? "" : "s");
-    return true;
-}
-
-static struct jit_file_query query_for(const struct jit *jit, const struct jit_file *file)
-{
-    return (struct jit_file_query){jit->pid, file->path, file->role == ROLE_INIT_MAP};
-}
-
-static void load(const struct jit *jit, struct jit_file *file)
-{
-    const struct jit_file_query query = query_for(jit, file);
-    file->host_path = jit_file_find(&query, jit->options, jit->target);
-    if (!file->host_path) {
-        if (file->role == ROLE_MAPPED_DUMP)
-            warn(jit->warnings, "%s was not found; give the folder that holds it with --jit-dir", file->path);
-        return;
-    }
-    const int descriptor = file_open_regular(NULL, file->host_path);
-    if (descriptor < 0 || !(is_dump(file) ? read_dump : read_map)(jit, file, descriptor)) {
-        warn(jit->warnings, "cannot read %s: %s", file->host_path,
-             errno == EINVAL ? "not a regular file" : strerror(errno));
-        free(file->host_path);
-        file->host_path = NULL;
-    }
-    if (descriptor >= 0)
-        close(descriptor);
-    code_log_index(&file->log);
-}
-
-static void warn_of_doubt(const struct jit *jit, struct jit_file *file, uint64_t address,
-                          const struct code_version *version)
-{
-    if (file->is_timed || atomic_load_explicit(&file->has_warned, memory_order_relaxed))
-        return;
-    if (file->role == ROLE_INIT_MAP)
-        warn(jit->warnings, "%s was taken for the perf map of process %" PRId32 ", whose code it covers",
-             file->host_path, jit->pid);
-    else if (code_log_is_contested(&file->log, address, version))
-        warn(jit->warnings,
-             "%s: some sampled addresses held several functions in turn, so names may be wrong; %s",
-             file->host_path, is_dump(file) ? "record with -k mono" : "a jitdump would tell them apart");
-    else
-        return;
-    file->has_warned = true;
-}
-
-static const struct code_version *find_in_file(const struct jit *jit, struct jit_file *file, uint64_t address,
-                                               uint64_t time)
-{
-    if (once_begin(&file->loaded)) {
-        load(jit, file);
-        once_end(&file->loaded);
-    }
-    const uint64_t file_time = file->dump.counts_cycles || !time ? UINT64_MAX : time + file->clock_shift;
-    const struct code_version *version = code_log_find(&file->log, address, file_time);
-    if (!version || (file->is_timed && version->until && file_time > version->until))
-        return NULL;
-    warn_of_doubt(jit, file, address, version);
-    return version;
-}
-
 uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time)
 {
     if (address & KNOWN_CODE)
@@ -273,7 +126,7 @@ uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time)
             struct jit_file *file = jit->files[i];
             if (file->role != role || file->known_since > time)
                 continue;
-            const struct code_version *version = find_in_file(jit, file, address, time);
+            const struct code_version *version = jit_file_locate(file, address, time);
             if (version)
                 return KNOWN_CODE | (uint64_t)i << POSITION_BITS |
                        (version->position + address - version->address);
@@ -328,13 +181,26 @@ bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t
            jitdump_find_line(&located.file->dump, located.version, located.offset_in_function, file, line);
 }
 
+const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start)
+{
+    for (size_t i = 0; i < jit->file_count && !jit->process.target->recording_path; i++) {
+        const struct code_version *version =
+            jit->files[i]->role == ROLE_MAP ? jit_file_locate_afresh(jit->files[i], offset) : NULL;
+        if (version) {
+            *start = version->address;
+            return version->name;
+        }
+    }
+    return NULL;
+}
+
 void jit_list_files(struct jit *jit, used_file_visitor *visit, void *context)
 {
     for (size_t i = 0; i < jit->file_count; i++) {
         const struct jit_file *file = jit->files[i];
         if (!once_is_done(&file->loaded) || !file->host_path)
             continue;
-        const struct jit_file_query query = query_for(jit, file);
+        const struct jit_file_query query = jit_file_query_of(file);
         char *name = jit_file_unique_name(&query);
         visit(context, file->host_path, name);
         free(name);

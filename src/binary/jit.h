@@ -37,6 +37,10 @@ bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *fu
 /* `file` lives as long as `jit`. */
 bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t *line);
 
+/* While a recording is streamed, the runtime is still writing its perf map. This looks there again, for an
+ * offset without a function. For one thread only; the name is valid until the next call. */
+const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start);
+
 /* `name` is the relative path at which a copy of the file would be found. */
 typedef void used_file_visitor(void *context, const char *host_path, const char *name);
 

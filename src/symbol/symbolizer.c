@@ -134,10 +134,12 @@ static struct source_frame generated_frame(struct symbolizer *symbolizer, struct
                                            uint64_t *function_offset)
 {
     struct jit_function function;
-    if (!jit || !jit_find_function(jit, offset, &function) || !*function.name)
-        return (struct source_frame){0};
+    if (!jit_find_function(jit, offset, &function)) {
+        const char *name = jit_find_late_name(jit, offset, function_offset);
+        return named_frame(symbolizer, name ? keep(symbolizer, span_of_string(name)) : NULL);
+    }
     *function_offset = function.offset;
-    struct source_frame frame = named_frame(symbolizer, function.name);
+    struct source_frame frame = named_frame(symbolizer, *function.name ? function.name : NULL);
     struct span file;
     uint32_t line;
     if (symbolizer->options.lines && jit_find_line(jit, offset, &file, &line)) {

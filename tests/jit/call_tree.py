@@ -40,7 +40,7 @@ def write(folder):
 
 
 def judge(stacks):
-    """Counts the samples in the tree by verdict. It leaves out those with an interpreter's nameless frames."""
+    """Counts the samples in the tree by verdict. Those with an interpreter's frames are left out."""
     verdicts = Counter()
     for stack, samples in stacks.items():
         names = [found[0] for found in map(NAME.search, stack) if found]

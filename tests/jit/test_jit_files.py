@@ -2,8 +2,10 @@
 import os
 import platform
 import re
+import select
+import subprocess
 
-from support.harness import TestCase, main, unspool
+from support.harness import UNSPOOL, TestCase, main, unspool
 from support.jitdump import Jitdump
 from support.perfdata import Recording
 
@@ -92,6 +94,28 @@ class PerfMaps(JitCase):
         self.assertIn(f"perf-1.map was taken for the perf map of process {PID}", self.messages)
         (self.jit_dir / "perf-7.map").write_text(f"{CODE:x} 10 seventh\n")
         self.assert_names(["seventh", "[unknown]", "[unknown]"])
+
+    def test_a_map_that_grows_while_the_recording_is_streamed(self):
+        perf_map = self.jit_dir / f"perf-{PID}.map"
+        perf_map.write_text(f"{CODE:x} 10 early\n")
+        self.sample((0, 2))
+        self.data.round()
+        self.data.round()
+        head = self.data.pipe_bytes()
+        self.sample((0x10, 3))
+        command = UNSPOOL, "script", "-q", "-F", "ip,sym", "--jit-dir", self.jit_dir, "-"
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as script:
+            script.stdin.write(head)
+            self.assertTrue(select.select([script.stdout], [], [], 60)[0], "the first sample was held back")
+            self.assertIn(b"early", script.stdout.read(4096))
+            perf_map.write_text(f"{CODE:x} 10 early\n{CODE + 0x10:x} 10 late\n")
+            self.assertIn(b"late", script.communicate(self.data.pipe_bytes()[len(head) :], timeout=60)[0])
+
+    def test_an_empty_map_is_reported(self):
+        self.sample((0, 2))
+        (self.jit_dir / f"perf-{PID}.map").touch()
+        self.assert_names(["[unknown]"])
+        self.assertIn(".map is empty", self.messages)
 
     def test_a_fifo_does_not_block(self):
         self.sample((0, 2))
