@@ -139,8 +139,6 @@ class OtherFiles(InlineCase):
                 whole = self.build(f"-gdwarf-{version}", *flags, family=family)
                 split = self.build(f"-gdwarf-{version}", *flags, "-gsplit-dwarf", family=family)
                 self.assert_agrees(split, reference=whole)
-                if (family, version) == ("gcc", 5):
-                    continue  # llvm-dwp 14 never finishes on these
                 parts = list(split.parent.glob("*.dwo"))
                 run("llvm-dwp", *parts, "-o", f"{split}.dwp")
                 for part in parts:
