@@ -89,6 +89,13 @@ bool invocation_open_output(const struct invocation *invocation, bool is_binary,
 bool invocation_read(const struct invocation *invocation, struct profile *profile, sample_handler *handler,
                      void *context, struct error *error);
 
+/* The course of a command that writes as it reads: opens the recording and the output, lets `write` call
+ * invocation_read(), publishes the output if that went well, and concludes. */
+typedef bool stream_writer(const struct invocation *invocation, struct profile *profile, const void *options,
+                           struct sink *sink, struct error *error);
+enum exit_status invocation_stream(const struct invocation *invocation, bool is_binary, stream_writer *write,
+                                   const void *options);
+
 /* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
 enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile);
 /* The same for a part of the profile. `subject` follows the number of samples, as " of cycles" would. */

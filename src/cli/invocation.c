@@ -141,3 +141,23 @@ enum exit_status invocation_done(const struct invocation *invocation, const stru
 {
     return invocation_conclude(invocation, profile ? profile_summary(profile) : NULL, "");
 }
+
+enum exit_status invocation_stream(const struct invocation *invocation, bool is_binary, stream_writer *write,
+                                   const void *options)
+{
+    struct error error;
+    struct sink sink;
+    if (!invocation_open_output(invocation, is_binary, &sink, &error))
+        return invocation_failed(invocation, &error);
+    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    bool ok = profile && write(invocation, profile, options, &sink, &error);
+    if (ok)
+        ok = sink_commit(&sink, &error);
+    else
+        sink_abandon(&sink);
+    const enum exit_status status =
+        ok ? invocation_done(invocation, profile) : invocation_failed(invocation, &error);
+    if (profile)
+        profile_close(profile);
+    return status;
+}

@@ -4,6 +4,8 @@
 
 static void append_escaped(struct buffer *out, struct span text)
 {
+    if (!text.data)
+        return;
     if (text.size && text.data[0] == '.')
         buffer_append_string(out, "\\&");
     for (size_t i = 0; i < text.size; i++) {

@@ -46,22 +46,16 @@ static bool parse_fields(const char *list, struct arena *strings, struct script_
     return true;
 }
 
-static bool print_samples(const struct invocation *invocation, const struct script_options *options,
-                          struct profile *profile, struct error *error)
+static bool print_samples(const struct invocation *invocation, struct profile *profile, const void *options,
+                          struct sink *sink, struct error *error)
 {
-    struct sink sink;
-    if (!invocation_open_output(invocation, false, &sink, error))
-        return false;
     struct names *names = names_create(profile, &invocation->names, invocation->warnings);
-    struct script *script = script_create(options, profile, names, &sink, invocation->warnings);
+    struct script *script = script_create(options, profile, names, sink, invocation->warnings);
     profile_on_pause(profile, script_flush);
     const bool ok = invocation_read(invocation, profile, script_add, script, error);
     script_destroy(script);
     names_destroy(names);
-    if (ok)
-        return sink_commit(&sink, error);
-    sink_abandon(&sink);
-    return false;
+    return ok;
 }
 
 static enum exit_status run(struct invocation *invocation)
@@ -85,14 +79,7 @@ static enum exit_status run(struct invocation *invocation)
         (isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0))
         invocation->profile.progress = NULL;
 
-    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
-    if (!profile)
-        return invocation_failed(invocation, &error);
-    const enum exit_status status = print_samples(invocation, &options, profile, &error)
-                                        ? invocation_done(invocation, profile)
-                                        : invocation_failed(invocation, &error);
-    profile_close(profile);
-    return status;
+    return invocation_stream(invocation, false, print_samples, &options);
 }
 
 static const struct command_option own_options[] = {

@@ -28,7 +28,7 @@ static bool is_own_source(const char *file)
 
 static bool is_own_code(const struct named_frame *frame)
 {
-    if (!frame->file || frame->origin == ORIGIN_KERNEL)
+    if (!frame->binary || !frame->file || frame->origin == ORIGIN_KERNEL)
         return false;
     const char *path = frame->binary->recorded.path;
     const bool is_system_library = frame->origin == ORIGIN_LIBRARY &&
