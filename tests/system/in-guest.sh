@@ -1,5 +1,6 @@
-# shellcheck shell=sh
-# Makes the recordings that check_guests.py judges. Runs in a guest of either architecture, under `sh -e`.
+# shellcheck shell=sh disable=SC2016 # quoted scripts expand in the shell that runs them
+# Makes the recordings that check_guests.py judges. Runs in a guest of either architecture.
+set -e
 cp -r programs /tmp
 cd /tmp
 PATH=$PATH$(printf ':%s' /tmp/programs/*/)
