@@ -58,6 +58,11 @@ class ReadingTest(harness.TestCase):
         self.assertEqual({(s.comm, s.frames[0][0]) for s in samples}, {("app", "/no/app")})
         return [sample.frames[0][1] for sample in samples]
 
+    def assert_order(self, found, expected):
+        """Unlike assertEqual, it fails quickly on long lists."""
+        self.assertEqual(len(found), len(expected))
+        self.assertEqual([pair for pair in zip(found, expected) if pair[0] != pair[1]][:5], [])
+
     def offsets_through_pipe(self, contents):
         return self.offsets("-", input=contents.decode("utf-8", "surrogateescape"))
 
@@ -69,19 +74,19 @@ class Containers(ReadingTest):
             for form in (data.file_bytes, data.pipe_bytes):
                 for wrap in (bytes, gzip.compress, zstd):
                     with self.subTest(big_endian=big_endian, form=form.__name__, wrap=wrap.__name__):
-                        self.assertEqual(self.offsets(self.save(wrap(form()))), list(range(50)))
-                        self.assertEqual(self.offsets_through_pipe(wrap(form())), list(range(50)))
+                        self.assert_order(self.offsets(self.save(wrap(form()))), range(50))
+                        self.assert_order(self.offsets_through_pipe(wrap(form())), range(50))
 
     def test_redirected_file_and_several_gzip_members(self):
         whole = counted().file_bytes()
         with self.save(gzip.compress(whole[:999]) + gzip.compress(whole[999:])).open() as file:
-            self.assertEqual(self.offsets("-", stdin=file), list(range(50)))
+            self.assert_order(self.offsets("-", stdin=file), range(50))
 
     def test_both_kinds_of_compressed_record(self):
         for kind in (pd.COMPRESSED, pd.COMPRESSED2):
             data = compress_records(counted(300), kind)
-            self.assertEqual(self.offsets(self.save(data)), list(range(300)))
-            self.assertEqual(self.offsets_through_pipe(data.pipe_bytes()), list(range(300)))
+            self.assert_order(self.offsets(self.save(data)), range(300))
+            self.assert_order(self.offsets_through_pipe(data.pipe_bytes()), range(300))
 
     def test_directory_is_sorted_across_its_shards(self):
         folder, data = self.scratch(), started()
@@ -94,16 +99,16 @@ class Containers(ReadingTest):
             if shard == 1:
                 compress_records(data, pd.COMPRESSED2, 5000)
             (folder / f"data.{shard}").write_bytes(b"".join(data.records))
-        self.assertEqual(self.offsets(folder), list(range(12000)))
+        self.assert_order(self.offsets(folder), range(12000))
 
     def test_more_than_fits_in_memory_is_still_sorted(self):
         """80 MB in falling order, without rounds: it crosses windows, and a stream's spills to a file."""
         data = started(pd.Event(fields=pd.USUAL | pd.RAW))
         for number in reversed(range(1300)):
             data.sample(7, 0x10000 + number, time=5000 + number, raw=bytes(62004))
-        self.assertEqual(self.offsets(self.save(data)), list(range(1300)))
+        self.assert_order(self.offsets(self.save(data)), range(1300))
         compress_records(data, pd.COMPRESSED, 60000)
-        self.assertEqual(self.offsets(self.save(data)), list(range(1300)))
+        self.assert_order(self.offsets(self.save(data)), range(1300))
 
     def test_a_live_stream_is_printed_as_it_comes(self):
         command = [harness.UNSPOOL, "script", "-q", "-i", "-"]
@@ -161,8 +166,8 @@ class Records(ReadingTest):
         decoy = data.records[2]
         trace = data.encode(pd.AUXTRACE, data.words([len(decoy), 0, 0, 0, 0])) + decoy
         data.records[4:4] = [data.encode(55, bytes(24)), data.encode(9999, bytes(8)), trace]
-        self.assertEqual(self.offsets(self.save(data)), list(range(50)))
-        self.assertEqual(self.offsets_through_pipe(data.pipe_bytes()), list(range(50)))
+        self.assert_order(self.offsets(self.save(data)), range(50))
+        self.assert_order(self.offsets_through_pipe(data.pipe_bytes()), range(50))
 
     def test_order_is_by_time_then_by_position(self):
         data, chance, times = started(), random.Random(2), []
@@ -172,7 +177,7 @@ class Records(ReadingTest):
                     data.sample(7, 0x10000 + len(times), time=time)
                     times.append(time)
             data.round()
-        self.assertEqual(self.offsets(self.save(data)), sorted(range(len(times)), key=times.__getitem__))
+        self.assert_order(self.offsets(self.save(data)), sorted(range(len(times)), key=times.__getitem__))
 
     def test_deferred_chains_are_found_rounds_later(self):
         data = started(pd.Event(flags=(pd.FLAG_ID_ALL, pd.FLAG_DEFER)))
