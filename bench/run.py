@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Sequence
 
+import recorder
 from repeat import Form, repeat
 from timing import Command, Timer, Times
 from workloads import FOREIGN, NATIVE, Workload, Workloads
@@ -225,6 +226,11 @@ def main() -> None:
             if name in options.tables:
                 print(f"\n### {table.__doc__}\n")
                 print_table(table(bench))
+        if "recorder" in options.tables:
+            guests = [FOREIGN[name][0] for name in options.workloads if name in FOREIGN]
+            for title, (header, *rows) in recorder.tables(options.build.resolve(), options.turns, guests):
+                print(f"\n### {title}\n")
+                print_table(dict(zip(header, row)) for row in rows)
     except subprocess.CalledProcessError as error:
         sys.exit(f"bench: {error}")
 

@@ -65,7 +65,10 @@ static struct chunk *adopt_mapping(struct chunk_pool *pool, void *data, size_t s
 
 struct chunk *chunk_map(struct chunk_pool *pool, int descriptor, uint64_t offset, size_t size)
 {
-    return adopt_mapping(pool, mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset), size);
+    /* Populated at once: that is cheaper than faults, and a prefetch of a page that is not mapped does
+     * nothing. */
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, (off_t)offset);
+    return adopt_mapping(pool, data, size);
 }
 
 static struct chunk *allocate_in_file(struct chunk_pool *pool)

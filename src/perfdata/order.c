@@ -3,11 +3,13 @@
 enum {
     MAX_RUN_LENGTH = 4096, /* so that what has been taken from a long run is freed soon */
     PREFETCH_DISTANCE = 4,
+    PREFETCHED_HEAD = 256, /* holds all that precedes the stack bytes of an x86-64 sample */
+    PREFETCHED_TAIL = 16,
 };
 
 struct order_entry {
     uint64_t time;
-    const uint8_t *data;
+    struct span bytes;
     struct chunk *chunk;
 };
 
@@ -55,8 +57,7 @@ void order_queue_push(struct order_queue *queue, const struct record *record)
     if (!run || run->entries.count == MAX_RUN_LENGTH ||
         record->time < run->entries.items[run->entries.count - 1].time)
         run = start_run(queue, record->time);
-    array_push(&run->entries,
-               (struct order_entry){record->time, record->bytes.data, chunk_retain(record->chunk)});
+    array_push(&run->entries, (struct order_entry){record->time, record->bytes, chunk_retain(record->chunk)});
     queue->count++;
     queue->bytes += record->bytes.size;
 }
@@ -71,14 +72,15 @@ void order_queue_peek(const struct order_queue *queue, bool swap, struct record 
     const struct order_run *run = queue->heap.items[0];
     const struct order_entry *entry = &run->entries.items[run->next];
     if (run->next + PREFETCH_DISTANCE < run->entries.count) {
-        const uint8_t *ahead = entry[PREFETCH_DISTANCE].data;
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 64);
+        const struct span ahead = entry[PREFETCH_DISTANCE].bytes;
+        prefetch(span_slice(ahead, 0, MIN(ahead.size, PREFETCHED_HEAD)));
+        prefetch(span_from(ahead, ahead.size - PREFETCHED_TAIL));
     }
     record->swap = swap;
     record->time = entry->time;
     record->chunk = entry->chunk;
-    record->bytes = (struct span){entry->data, record_read_header(record, entry->data)};
+    record->bytes = entry->bytes;
+    record_read_header(record, entry->bytes.data);
 }
 
 static void sift_down(struct order_queue *queue, struct order_run *run)

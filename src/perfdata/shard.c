@@ -7,7 +7,8 @@
 enum {
     WINDOW_ALIGNMENT = 2 << 20, /* lets the kernel map huge pages of its cache whole */
     WINDOW_SIZE = 2 * WINDOW_ALIGNMENT + RECORD_MAX_SIZE + 1,
-    PREFETCH_DISTANCE = 4,
+    PREFETCH_DISTANCE = 12,
+    SAMPLE_HEAD_SIZE = 40, /* up to its time */
     /* Simpleperf's own records start here, and hold the upper half of their size in `misc`. */
     FIRST_SIMPLEPERF_RECORD = 0x8000,
     LAST_PLAUSIBLE_RECORD = 0xffff,
@@ -92,8 +93,8 @@ static bool take_record(struct shard *shard, struct window *window, struct recor
         if (record->type >= RECORD_HEADER_ATTR)
             window->payload_left = payload_size(record);
         /* Snapshots are all of one size, and each header would otherwise be a wait for memory. */
-        if (record->bytes.size * PREFETCH_DISTANCE < available)
-            __builtin_prefetch(data + record->bytes.size * PREFETCH_DISTANCE);
+        const size_t ahead = record->bytes.size * PREFETCH_DISTANCE;
+        prefetch(span_slice((struct span){data, available}, ahead, SAMPLE_HEAD_SIZE));
     }
     window->start += record->bytes.size;
     return true;

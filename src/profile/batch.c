@@ -4,8 +4,7 @@ enum {
     /* Enough to be worth a wake-up, and few enough for the frames to stay in a processor's cache. */
     MAX_ITEMS = 384,
     MAX_RECORD_BYTES = 1 << 20,
-    CACHE_LINE = 64,
-    PREFETCHED_BYTES = 16 * CACHE_LINE,
+    MAX_PREFETCHED_STACK = 4096,
 };
 
 void batch_add(struct batch *batch, const struct record *record, const struct sample *sample,
@@ -55,11 +54,26 @@ void batch_deinit(struct batch *batch)
 }
 
 /* Each step of a walk depends on the last, so one that waited for memory every time would crawl. */
-static void prefetch(const struct batch_item *item)
+static void prefetch_item(const struct batch_item *item, size_t stack_bytes)
 {
-    const size_t size = MIN(item->record.bytes.size, PREFETCHED_BYTES);
-    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-        __builtin_prefetch(item->record.bytes.data + offset);
+    if (item->record.type != PERF_RECORD_SAMPLE)
+        return;
+    const struct sample *sample = &item->sample;
+    prefetch(sample->chain);
+    prefetch(sample->user_registers);
+    prefetch(span_slice(sample->user_stack, 0, MIN(sample->user_stack.size, stack_bytes)));
+}
+
+/* How much of its snapshot a walk went through. */
+static size_t stack_bytes_used(const struct unwound *unwound)
+{
+    size_t first = 0;
+    while (first < unwound->count && unwound->frames[first].in_kernel)
+        first++;
+    if (first == unwound->count)
+        return 0;
+    const uint64_t used = unwound->frames[unwound->count - 1].sp - unwound->frames[first].sp;
+    return (size_t)MIN(used, MAX_PREFETCHED_STACK);
 }
 
 static void unwind_item(struct batch *batch, size_t index, struct unwinder *unwinder)
@@ -67,7 +81,7 @@ static void unwind_item(struct batch *batch, size_t index, struct unwinder *unwi
     const struct batch_item *item = &batch->items.items[index];
     struct batch_result *result = &batch->results.items[index];
     if (item->record.type != PERF_RECORD_SAMPLE) {
-        result->unwound.count = 0;
+        *result = (struct batch_result){0};
         return;
     }
     const struct unwind_request request = {
@@ -94,10 +108,12 @@ void batch_unwind(struct batch *batch, struct unwinder *unwinder)
     array_reserve(&batch->results, batch->items.count);
     batch->results.count = batch->items.count;
     batch->frames.count = 0;
+    size_t usual_use = 0; /* a moving average */
     for (size_t i = 0; i < batch->items.count; i++) {
         if (i + 1 < batch->items.count)
-            prefetch(&batch->items.items[i + 1]);
+            prefetch_item(&batch->items.items[i + 1], usual_use + usual_use / 2);
         unwind_item(batch, i, unwinder);
+        usual_use = (usual_use * 3 + stack_bytes_used(&batch->results.items[i].unwound)) / 4;
     }
     size_t first_frame = 0; /* only now have the frames stopped moving */
     array_for_each (result, &batch->results) {

@@ -10,6 +10,7 @@
 
 enum {
     RECORDS_PER_PROGRESS = 1024,
+    LOOK_AHEAD = 8,
 };
 
 struct run {
@@ -74,9 +75,12 @@ static bool deliver(struct run *run, const struct batch_item *item, const struct
 
 static bool deliver_batch(struct run *run, const struct batch *batch, struct error *error)
 {
-    for (size_t i = 0; i < batch->items.count; i++)
+    for (size_t i = 0; i < batch->items.count; i++) {
+        if (i + LOOK_AHEAD < batch->items.count)
+            stacks_expect(run->profile->stacks, batch->results.items[i + LOOK_AHEAD].fingerprint);
         if (!deliver(run, &batch->items.items[i], &batch->results.items[i], error))
             return false;
+    }
     workers_recycle(run->workers);
     return true;
 }

@@ -4,14 +4,21 @@
 #include "base/table.h"
 #include "unwind/unwinder.h"
 
-struct known_stack {
-    struct stack stack;
-    uint64_t check;
+enum {
+    FIRST_SLOT_COUNT = 4096,
+};
+
+/* All that a look-up needs, so that it waits for memory once. */
+struct stack_slot {
+    struct stack_fingerprint fingerprint;
+    uint32_t number; /* plus one; zero in a free slot */
+    uint32_t depth;
 };
 
 struct stacks {
-    ARRAY(struct known_stack) stacks;
-    struct table stack_numbers; /* plus one, by fingerprint */
+    ARRAY(struct stack) stacks;
+    struct stack_slot *slots;
+    size_t slot_count;
     ARRAY(struct place) places;
     struct table place_numbers; /* plus one, by hash */
     struct arena arena;
@@ -19,13 +26,16 @@ struct stacks {
 
 struct stacks *stacks_create(void)
 {
-    return allocate(1, sizeof(struct stacks));
+    struct stacks *stacks = allocate(1, sizeof *stacks);
+    stacks->slot_count = FIRST_SLOT_COUNT;
+    stacks->slots = allocate(stacks->slot_count, sizeof *stacks->slots);
+    return stacks;
 }
 
 void stacks_destroy(struct stacks *stacks)
 {
     array_deinit(&stacks->stacks);
-    table_deinit(&stacks->stack_numbers);
+    free(stacks->slots);
     array_deinit(&stacks->places);
     table_deinit(&stacks->place_numbers);
     arena_deinit(&stacks->arena);
@@ -58,7 +68,7 @@ struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound)
     return (struct stack_fingerprint){key, check};
 }
 
-/* Both tables resolve a clash of keys by trying the next key. */
+/* A clash of keys is resolved by trying the next key. */
 static uint32_t intern_place(struct stacks *stacks, struct place place)
 {
     uint64_t key = hash_combine(hash_combine(0, tag_of(place)), place.offset);
@@ -72,20 +82,50 @@ static uint32_t intern_place(struct stacks *stacks, struct place place)
     return (uint32_t)(stacks->places.count - 1);
 }
 
+static struct stack_slot *find_slot(const struct stacks *stacks, struct stack_fingerprint fingerprint,
+                                    size_t depth)
+{
+    const size_t mask = stacks->slot_count - 1;
+    for (size_t index = (size_t)fingerprint.key & mask;; index = (index + 1) & mask) {
+        struct stack_slot *slot = &stacks->slots[index];
+        if (!slot->number || (slot->fingerprint.key == fingerprint.key &&
+                              slot->fingerprint.check == fingerprint.check && slot->depth == depth))
+            return slot;
+    }
+}
+
+static void resize(struct stacks *stacks, size_t slot_count)
+{
+    struct stack_slot *old = stacks->slots;
+    const size_t old_count = stacks->slot_count;
+    stacks->slots = allocate(slot_count, sizeof *stacks->slots);
+    stacks->slot_count = slot_count;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].number)
+            *find_slot(stacks, old[i].fingerprint, old[i].depth) = old[i];
+    free(old);
+}
+
+void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerprint)
+{
+    const struct stack_slot *slot = &stacks->slots[fingerprint.key & (stacks->slot_count - 1)];
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + 1);
+}
+
 uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
                        struct stack_fingerprint fingerprint)
 {
-    for (uint64_t number; (number = table_get(&stacks->stack_numbers, fingerprint.key)); fingerprint.key++) {
-        const struct known_stack *known = &stacks->stacks.items[number - 1];
-        if (known->check == fingerprint.check && known->stack.depth == unwound->count)
-            return (uint32_t)(number - 1);
-    }
+    struct stack_slot *slot = find_slot(stacks, fingerprint, unwound->count);
+    if (slot->number)
+        return slot->number - 1;
     uint32_t *places = arena_allocate(&stacks->arena, unwound->count * sizeof *places);
     for (size_t i = 0; i < unwound->count; i++)
         places[i] = intern_place(stacks, place_of(&unwound->frames[i]));
-    array_push(&stacks->stacks,
-               (struct known_stack){{places, (uint32_t)unwound->count, unwound->end}, fingerprint.check});
-    table_put(&stacks->stack_numbers, fingerprint.key, stacks->stacks.count);
+    array_push(&stacks->stacks, (struct stack){places, (uint32_t)unwound->count, unwound->end});
+    *slot = (struct stack_slot){fingerprint, (uint32_t)stacks->stacks.count, (uint32_t)unwound->count};
+    if (stacks->stacks.count > stacks->slot_count / 4 * 3)
+        resize(stacks, stacks->slot_count * 2);
     return (uint32_t)(stacks->stacks.count - 1);
 }
 
@@ -96,7 +136,7 @@ uint32_t stacks_count(const struct stacks *stacks)
 
 struct stack stacks_get(const struct stacks *stacks, uint32_t stack)
 {
-    return stacks->stacks.items[stack].stack;
+    return stacks->stacks.items[stack];
 }
 
 uint32_t stacks_place_count(const struct stacks *stacks)

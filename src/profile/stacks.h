@@ -37,5 +37,7 @@ struct stacks *stacks_create(void);
 void stacks_destroy(struct stacks *stacks);
 
 struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound);
+/* Makes a later stacks_intern() faster. */
+void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerprint);
 uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
                        struct stack_fingerprint fingerprint);

@@ -30,7 +30,7 @@ class Recorded(harness.TestCase):
         cls.maze = MAZE.build(cls.folder, ["gcc", "-O2", "-fno-omit-frame-pointer"])
         cls.threads = cls.record("threads", *SNAPSHOTS, cls.maze, 60000, 4)
         two_paths = cls.folder / "two_paths"
-        run("gcc", "-O2", Path(__file__).parent / "programs/two_paths.c", "-o", two_paths)
+        run("gcc", "-O1", Path(__file__).parent / "programs/two_paths.c", "-o", two_paths)
         cls.deep = cls.record("deep", *SNAPSHOTS, two_paths)
 
     def assert_true_stacks(self, text, exact=95):
