@@ -53,6 +53,7 @@ void rule_finish(struct rule *rule, const struct architecture *architecture)
         rule->changed |= REGISTER_BIT(number);
         rule->has_expression |= location_is_expression(*location);
     }
+    rule->saves_sp = register_in(rule->changed, architecture->sp) && rule->source != SOURCE_SIGNAL;
     if (!rule->has_expression)
         rule->expressions = (struct span){0};
 }

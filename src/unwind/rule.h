@@ -29,7 +29,8 @@ struct rule {
     struct location return_address; /* undefined at the root of a stack */
     uint32_t changed;               /* the registers whose location is not LOCATION_SAME */
     uint16_t source;                /* enum frame_source. With SOURCE_SIGNAL, the caller was interrupted. */
-    uint16_t has_expression;
+    bool has_expression;
+    bool saves_sp; /* the frame holds a copy of the CFA, by which it shows whether it has been rewritten */
     struct span expressions;
     struct location registers[GENERAL_REGISTERS];
 };

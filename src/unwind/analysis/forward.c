@@ -12,66 +12,88 @@ struct search {
     const struct code *code;
     const struct forward_query *query;
     struct rule *rule;
-    enum confidence confidence; /* of `rule` */
-    bool has_branched, discards_link_register;
+    struct forward_finding found; /* of `rule` */
+    bool has_branched;
 };
 
 static struct location location_of(struct value value)
 {
-    if (value.kind == VALUE_UNKNOWN || value.base == REGISTER_ZERO)
+    if (value.kind == VALUE_UNKNOWN || value.base == REGISTER_ZERO || value.added)
         return (struct location){.kind = LOCATION_UNDEFINED};
     return value.kind == VALUE_SUM ? location_value(value.base, value.offset)
                                    : location_memory(value.base, value.offset);
 }
 
 /* Turns away what only looks like a return, such as longjmp or a path through data. */
-static bool is_sound_return(const struct architecture *architecture, struct value sp, struct value target)
+static bool is_sound_return(const struct architecture *architecture, const struct path *path,
+                            const struct machine *returned)
 {
-    if (sp.kind == VALUE_UNKNOWN || !register_in(architecture->frame_bases, sp.base))
+    const struct value sp = returned->registers[architecture->sp],
+                       target = returned->registers[REGISTER_TARGET];
+    if (sp.kind == VALUE_UNKNOWN || sp.added || !register_in(architecture->frame_bases, sp.base) ||
+        machine_sp_change(returned, architecture) < 0)
         return false;
-    if (sp.kind == VALUE_LOADED && !architecture->has_other_records) /* only an APCS frame saves sp */
-        return false;
-    if (value_is_based_on(sp, architecture->sp) && sp.offset < 0)
-        return false;
+    /* Only x86-64's realigned frames and ARM's APCS frames save sp. */
+    if (sp.kind == VALUE_LOADED && !architecture->has_other_records)
+        return !has_link_register(architecture) && register_in(architecture->frame_pointers, sp.base);
+
+    const struct slot *pushed =
+        has_link_register(architecture) ? machine_find_saved(returned, architecture->lr) : NULL;
+    if (path->is_doubtful && pushed && pushed->address.base == architecture->sp && pushed->address.offset < 0)
+        return value_equals(target,
+                            value_initial(architecture->lr)); /* else the epilogue is another function's */
     if (target.kind == VALUE_SUM)
         return target.base < GENERAL_REGISTERS && target.base != architecture->sp && target.offset == 0;
-    return target.kind == VALUE_LOADED && register_in(architecture->frame_bases, target.base) &&
+    return target.kind == VALUE_LOADED && !target.added &&
+           register_in(architecture->frame_bases, target.base) &&
            (!value_is_based_on(sp, target.base) || target.offset < sp.offset);
 }
 
+static bool keeps_callee_saved(const struct machine *machine, const struct architecture *architecture)
+{
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+        if (register_in(architecture->callee_saved, number) &&
+            location_of(machine->registers[number]).kind == LOCATION_UNDEFINED)
+            return false;
+    return true;
+}
+
+/* The most that a return at the end of this path deserves. */
+static enum confidence judge_path(const struct path *path, const struct architecture *architecture,
+                                  struct value sp)
+{
+    if (!path->is_doubtful)
+        return CONFIDENCE_PROVEN;
+    /* A path that fell from a call into the next function is out by one return address. */
+    const bool is_misaligned = architecture->call_alignment && sp.kind == VALUE_SUM &&
+                               value_is_based_on(path->sp_at_call, sp.base) &&
+                               ((int64_t)sp.offset - path->sp_at_call.offset) % architecture->call_alignment;
+    return is_misaligned || path->is_suspect ? CONFIDENCE_GUESS : CONFIDENCE_LIKELY;
+}
+
 /* Keeps the rule of a machine that has just returned to REGISTER_TARGET, if it is the best so far. */
-static void offer(struct search *search, const struct machine *returned, enum confidence confidence)
+static bool offer(struct search *search, const struct machine *returned, enum confidence confidence)
 {
     const struct architecture *architecture = search->code->architecture;
     const struct path *path = &search->explorer->path;
-    const struct value sp = returned->registers[architecture->sp],
-                       target = returned->registers[REGISTER_TARGET];
-    if (!is_sound_return(architecture, sp, target))
-        return;
-    const struct slot *pushed =
-        has_link_register(architecture) ? machine_find_saved(returned, architecture->lr) : NULL;
-    if (pushed && pushed->address.base == architecture->sp && pushed->address.offset < 0 &&
-        path->is_doubtful && !value_equals(target, value_initial(architecture->lr)))
-        return; /* it has passed one function's prologue and another's epilogue */
-    if (path->is_doubtful)
-        confidence = MIN(confidence, path->is_suspect ? CONFIDENCE_GUESS : CONFIDENCE_LIKELY);
-    /* A path that fell from a call into the next function is out by one return address. */
-    if (architecture->call_alignment && sp.kind == VALUE_SUM &&
-        value_is_based_on(path->sp_at_call, sp.base) &&
-        ((int64_t)sp.offset - path->sp_at_call.offset) % architecture->call_alignment)
-        confidence = CONFIDENCE_GUESS;
-    if (confidence <= search->confidence)
-        return;
+    const struct value sp = returned->registers[architecture->sp];
+    const enum confidence deserved = judge_path(path, architecture, sp);
+    confidence = MIN(confidence, deserved);
+    if (confidence <= search->found.confidence || !is_sound_return(architecture, path, returned))
+        return false;
 
     struct rule *rule = search->rule;
-    search->confidence = confidence;
+    search->found.confidence = confidence;
+    search->found.met_return = search->explorer->instruction.flow == FLOW_RETURN;
     rule_init(rule, architecture, SOURCE_ANALYSIS);
     rule->cfa = location_of(sp);
-    rule->return_address = location_of(target);
+    if (has_link_register(architecture) || sp.kind == VALUE_SUM)
+        rule->return_address = location_of(returned->registers[REGISTER_TARGET]);
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
         if (register_in(architecture->callee_saved, number))
             rule->registers[number] = location_of(returned->registers[number]);
     rule_finish(rule, architecture);
+    return true;
 }
 
 static struct value evaluate(const struct search *search, struct location location, struct value cfa)
@@ -86,7 +108,7 @@ static struct value evaluate(const struct search *search, struct location locati
 }
 
 /* Returns from the path's present state as `rule` says. */
-static void offer_by_rule(struct search *search, const struct rule *rule, enum confidence confidence)
+static bool offer_by_rule(struct search *search, const struct rule *rule, enum confidence confidence)
 {
     struct machine returned = search->explorer->path.machine;
     const struct value cfa = evaluate(search, rule->cfa, (struct value){0});
@@ -95,37 +117,40 @@ static void offer_by_rule(struct search *search, const struct rule *rule, enum c
             returned.registers[number] = evaluate(search, rule->registers[number], cfa);
     returned.registers[search->code->architecture->sp] = cfa;
     returned.registers[REGISTER_TARGET] = evaluate(search, rule->return_address, cfa);
-    offer(search, &returned, confidence);
+    return offer(search, &returned, confidence);
 }
 
 static void offer_by_table(struct search *search)
 {
+    const struct explorer *explorer = search->explorer;
     struct table_entry entry;
     struct rule rule;
     if (!search->query->uses_tables ||
-        !tables_find(search->code->binary, search->explorer->path.at.address, &entry, &rule) ||
-        rule.source == SOURCE_SIGNAL)
+        !tables_find(search->code->binary, explorer->path.at.address, &entry, &rule) ||
+        rule.source == SOURCE_SIGNAL || rule_is_root(&rule))
         return;
-    const struct architecture *architecture = search->code->architecture;
-    if (is_call(&search->explorer->instruction) &&
-        location_equals(rule.return_address, location_value(architecture->lr, 0))) {
-        search->discards_link_register = true;
-        return;
-    }
-    const enum confidence before = search->confidence;
-    offer_by_rule(search, &rule, CONFIDENCE_PROVEN);
-    if (search->confidence > before)
+    if (is_call(&explorer->instruction) &&
+        location_equals(rule.return_address, location_value(search->code->architecture->lr, 0)))
+        search->found.discards_link_register = true;
+    else if (offer_by_rule(search, &rule, CONFIDENCE_PROVEN))
         search->rule->source = rule.source;
+}
+
+static void offer_tail_call(struct search *search, enum confidence confidence)
+{
+    struct rule at_entry;
+    rule_init(&at_entry, search->code->architecture, SOURCE_ANALYSIS);
+    if (keeps_callee_saved(&search->explorer->path.machine, search->code->architecture))
+        offer_by_rule(search, &at_entry, confidence);
 }
 
 /* An indirect jump is either a tail call or a switch. */
 static enum confidence judge_tail_call(const struct search *search)
 {
     const struct architecture *architecture = search->code->architecture;
-    const struct path *path = &search->explorer->path;
-    const struct value *registers = path->machine.registers;
+    const struct value *registers = search->explorer->path.machine.registers;
     const struct value target = registers[REGISTER_TARGET], sp = registers[architecture->sp];
-    if (target.kind == VALUE_LOADED && target.base == REGISTER_ZERO) /* through the GOT or a global pointer */
+    if (target.kind == VALUE_LOADED && target.base == REGISTER_ZERO && !target.added) /* through the GOT */
         return CONFIDENCE_PROVEN;
     const bool has_released = !value_is_based_on(sp, architecture->sp) || sp.offset > 0;
     if (has_link_register(architecture))
@@ -136,48 +161,44 @@ static enum confidence judge_tail_call(const struct search *search)
     return has_released ? CONFIDENCE_LIKELY : CONFIDENCE_GUESS;
 }
 
-/* Whether the path has passed through a prologue, and is still within its frame. */
-static bool is_past_prologue(const struct search *search)
-{
-    return machine_sp_change(&search->explorer->path.machine, search->code->architecture) < 0;
-}
-
 static void look_at_unknown_jump(struct search *search)
 {
-    if (search->explorer->instruction.flow == FLOW_JUMP_INDIRECT) {
-        struct rule at_entry;
-        rule_init(&at_entry, search->code->architecture, SOURCE_ANALYSIS);
-        offer_by_rule(search, &at_entry, judge_tail_call(search));
-    }
-    if (is_past_prologue(search))
+    if (search->explorer->instruction.flow == FLOW_JUMP_INDIRECT)
+        offer_tail_call(search, judge_tail_call(search));
+    /* After a prologue, it is a switch, where tables are true. */
+    if (machine_sp_change(&search->explorer->path.machine, search->code->architecture) < 0)
         offer_by_table(search);
 }
 
-static void explore(struct search *search, bool recalls_constants)
+static void start_path(const struct search *search, bool recalls_constants)
 {
-    const struct architecture *architecture = search->code->architecture;
     const struct forward_query *query = search->query;
-    struct explorer *explorer = search->explorer;
-    struct path *path = &explorer->path;
-    const struct instruction *instruction = &explorer->instruction;
-
-    explorer_start(explorer, search->code, query->at, BUDGET);
+    struct path *path = &search->explorer->path;
+    explorer_start(search->explorer, search->code, query->at, BUDGET);
     path->it_state = query->it_state;
     path->holds = query->holds;
     if (recalls_constants)
         recall_constants(search->code, query->at, &path->machine);
     if (query->is_return_address) {
-        machine_return_from_call(&path->machine, architecture);
-        path->sp_at_call = path->machine.registers[architecture->sp];
-        path->is_doubtful = path->follows_call = true;
+        machine_return_from_call(&path->machine, search->code->architecture);
+        path->is_doubtful = path->follows_call = !query->callee_returns;
+        if (path->is_doubtful)
+            path->sp_at_call = value_initial(search->code->architecture->sp);
     }
+}
 
+static void explore(struct search *search, bool recalls_constants)
+{
+    struct explorer *explorer = search->explorer;
+    const struct path *path = &explorer->path;
+    const struct instruction *instruction = &explorer->instruction;
+    start_path(search, recalls_constants);
     search->has_branched = false;
     bool has_jumped = false;
     while (explorer_next(explorer) &&
-           search->confidence < (path->is_doubtful ? CONFIDENCE_LIKELY : CONFIDENCE_PROVEN)) {
+           search->found.confidence < (path->is_doubtful ? CONFIDENCE_LIKELY : CONFIDENCE_PROVEN)) {
         /* Code runs off its function's end after a call that does not return, or where it is unreachable. */
-        if (path->at.address == query->function_end && !has_jumped)
+        if (path->at.address == search->query->function_end && !has_jumped)
             continue;
         explorer_execute(explorer);
         if (instruction->flow == FLOW_RETURN)
@@ -187,19 +208,23 @@ static void explore(struct search *search, bool recalls_constants)
         else if (explorer_is_at_unknown_jump(explorer))
             look_at_unknown_jump(search);
         search->has_branched |= instruction->flow != FLOW_NEXT;
-        has_jumped = instruction->flow == FLOW_JUMP && instruction->condition == CONDITION_ALWAYS;
+        has_jumped = ends_block(instruction);
         explorer_follow(explorer);
+        if (has_jumped && explorer->is_following && search->code->image &&
+            !code_from(search->code, path->at.address).size &&
+            elf_bytes_at(search->code->image, path->at.address).size)
+            offer_tail_call(search, CONFIDENCE_PROVEN); /* into another segment */
     }
 }
 
 struct forward_finding analyse_forward(struct explorer *explorer, const struct code *code,
                                        const struct forward_query *query, struct rule *rule)
 {
-    struct search search = {explorer, code, query, rule, .confidence = CONFIDENCE_NONE};
+    struct search search = {explorer, code, query, rule, .has_branched = false};
     explore(&search, false);
-    /* Large frames move sp by a register, which may have been set just before. */
-    if (search.confidence == CONFIDENCE_NONE && !query->is_return_address)
+    /* Large frames and veneers use a register that may have been set just before. */
+    if (search.found.confidence < CONFIDENCE_LIKELY && !query->is_return_address)
         explore(&search, true);
-    return (struct forward_finding){search.confidence,
-                                    search.discards_link_register && search.confidence < CONFIDENCE_LIKELY};
+    search.found.discards_link_register &= search.found.confidence < CONFIDENCE_LIKELY;
+    return search.found;
 }

@@ -8,6 +8,7 @@
 struct forward_query {
     struct position at;
     bool is_return_address;
+    bool callee_returns;     /* so that what follows its call is surely the same function */
     uint8_t it_state, holds; /* as in struct path */
     bool uses_tables;
     uint64_t function_end; /* zero if unknown */
@@ -15,6 +16,7 @@ struct forward_query {
 
 struct forward_finding {
     enum confidence confidence;
+    bool met_return; /* rather than a tail call or a table */
     /* The function makes calls without saving its return address, as clang's do that never return. Whether
      * the link register still holds it cannot be told. */
     bool discards_link_register;

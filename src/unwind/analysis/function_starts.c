@@ -26,9 +26,11 @@ static uint64_t find_prologue_start(const struct code *code, struct position at,
     struct instruction instruction;
     for (int passed = 0; passed < PROLOGUE_REACH && step_back(code, &at, &instruction); passed++) {
         const int32_t change = sp_change(code, &instruction);
-        if (ends_block(&instruction) || is_call(&instruction) || change > 0)
-            break;
         const bool moves_sp = register_in(written_registers(&instruction), code->architecture->sp);
+        const int32_t limit = code->architecture->max_taken_before_lr;
+        if (ends_block(&instruction) || is_call(&instruction) || change > 0 ||
+            (limit && moves_sp && (!change || change < -limit)))
+            break;
         needs_constant |= moves_sp && !change;
         if (moves_sp || needs_constant || (start && copies_sp(code->architecture, &instruction)))
             start = at.address;

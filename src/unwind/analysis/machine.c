@@ -3,6 +3,8 @@
 #include "base/cursor.h"
 #include "unwind/rule.h"
 
+#include <stdlib.h>
+
 static const struct value unknown = {0};
 
 static bool is_constant(struct value value)
@@ -16,6 +18,10 @@ struct value value_add(const struct code *code, struct value value, int64_t adde
     const int64_t offset = sign_extend(sum, code->architecture->word_size * 8U);
     if (offset == value.offset)
         return value;
+    if (value.kind == VALUE_LOADED && addend > INT8_MIN && addend < INT8_MAX && abs(value.added) < INT8_MAX) {
+        value.added = (int16_t)(value.added + addend);
+        return value;
+    }
     if (value.kind != VALUE_SUM || !fits_offset(offset))
         return unknown;
     value.offset = (int32_t)offset;
@@ -68,7 +74,7 @@ struct value machine_load(const struct machine *machine, const struct code *code
         return constant(code, literal);
     if (is_free_stack(machine, address))
         return unknown; /* whatever is there came by a store that was not followed */
-    return (struct value){VALUE_LOADED, address.base, address.offset};
+    return (struct value){VALUE_LOADED, address.base, 0, address.offset};
 }
 
 static void store(struct machine *machine, const struct architecture *architecture, struct value address,
@@ -86,7 +92,7 @@ static void store(struct machine *machine, const struct architecture *architectu
         const bool is_saved_again =
             content.kind == VALUE_LOADED && is_free_stack(machine, address) &&
             is_free_stack(machine,
-                          (struct value){VALUE_SUM, content.base, content.offset}); /* after a tail call */
+                          (struct value){VALUE_SUM, content.base, 0, content.offset}); /* after a tail call */
         if (!(is_saved_register || is_saved_again) || index == MACHINE_SLOTS)
             return;
         machine->slot_count++;

@@ -11,8 +11,9 @@ enum value_kind {
 };
 
 struct value {
-    uint16_t kind; /* enum value_kind */
-    uint16_t base;
+    uint8_t kind; /* enum value_kind */
+    uint8_t base;
+    int16_t added; /* to a loaded word */
     int32_t offset;
 };
 
@@ -34,7 +35,7 @@ struct machine {
 
 static inline struct value value_initial(unsigned number)
 {
-    return (struct value){VALUE_SUM, (uint16_t)number, 0};
+    return (struct value){VALUE_SUM, (uint8_t)number, 0, 0};
 }
 
 static inline bool value_is_based_on(struct value value, unsigned number)
@@ -44,7 +45,8 @@ static inline bool value_is_based_on(struct value value, unsigned number)
 
 static inline bool value_equals(struct value a, struct value b)
 {
-    return a.kind != VALUE_UNKNOWN && a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+    return a.kind != VALUE_UNKNOWN && a.kind == b.kind && a.base == b.base && a.offset == b.offset &&
+           a.added == b.added;
 }
 
 /* How far sp is known to lie above its initial value; zero where that is not known. */
@@ -72,7 +74,7 @@ const struct slot *machine_find_saved(const struct machine *machine, unsigned nu
 int32_t sp_change(const struct code *code, const struct instruction *instruction);
 static inline bool machine_holds(const struct machine *machine, unsigned number, int32_t constant)
 {
-    return value_equals(machine->registers[number], (struct value){VALUE_SUM, REGISTER_ZERO, constant});
+    return value_equals(machine->registers[number], (struct value){VALUE_SUM, REGISTER_ZERO, 0, constant});
 }
 
 /* Whether a system call made now would end the thread. */

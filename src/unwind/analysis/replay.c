@@ -21,7 +21,7 @@ static bool is_linked(const struct machine *machine, const struct code *code)
         machine_load(machine, code, value_add(code, fp, record->return_address));
     const struct value return_address = has_link_register(architecture)
                                             ? value_initial(architecture->lr)
-                                            : (struct value){VALUE_LOADED, architecture->sp, 0};
+                                            : (struct value){VALUE_LOADED, architecture->sp, 0, 0};
     return value_equals(saved_fp, value_initial(record->pointer)) &&
            value_equals(saved_return, return_address);
 }
@@ -79,22 +79,6 @@ static bool is_at_goal(const struct explorer *explorer, const struct replay_quer
     return is_call(&explorer->instruction) && address + explorer->instruction.size == query->goal.address;
 }
 
-/* Any block would do as the start of a function, up to the point where that takes a frame. So a goal before
- * that point counts only if a proper prologue and a call come after it. */
-static bool leads_to_prologue(struct explorer *explorer)
-{
-    explorer_drop_others(explorer);
-    do {
-        if (explorer->path.is_doubtful || is_impossible(explorer, false))
-            continue;
-        if (is_call(&explorer->instruction))
-            return true;
-        explorer_execute(explorer);
-        explorer_follow(explorer);
-    } while (explorer_next(explorer));
-    return false;
-}
-
 static bool dispatches_within_frame(const struct explorer *explorer)
 {
     const unsigned sp = explorer->code->architecture->sp;
@@ -103,11 +87,27 @@ static bool dispatches_within_frame(const struct explorer *explorer)
            !value_equals(explorer->path.machine.registers[sp], value_initial(sp));
 }
 
+/* Any block would do as the start of a function, up to the point where that takes a frame. So a goal before
+ * that point counts only if a proper prologue and a body come after it. */
+static bool leads_to_prologue(struct explorer *explorer)
+{
+    explorer_drop_others(explorer);
+    do {
+        if (explorer->path.is_doubtful || is_impossible(explorer, false))
+            continue;
+        if (is_call(&explorer->instruction) || dispatches_within_frame(explorer))
+            return true;
+        explorer_execute(explorer);
+        explorer_follow(explorer);
+    } while (explorer_next(explorer));
+    return false;
+}
+
 static void replay_from(struct explorer *explorer, const struct code *code, uint64_t start,
                         const struct replay_query *query, struct replayed *replayed)
 {
     const struct path *path = &explorer->path;
-    const bool start_is_sure = query->start != 0,
+    const bool start_is_sure = query->start && !query->doubts_start,
                stops_when_linked = query->stops_when_linked && start_is_sure;
     replayed->confidence = CONFIDENCE_NONE;
     replayed->start = start;
@@ -170,7 +170,7 @@ void replay(struct explorer *explorer, const struct code *code, const struct rep
 }
 
 /* The register through which the initial sp can be found: a frame pointer next to its saved predecessor, as
- * that outlasts alloca on other paths; else sp; else any frame pointer. */
+ * that outlasts alloca on other paths; else sp; else any that holds a stack address. */
 static unsigned choose_base(const struct machine *machine, const struct architecture *architecture)
 {
     unsigned base = value_is_based_on(machine->registers[architecture->sp], architecture->sp)
@@ -178,13 +178,14 @@ static unsigned choose_base(const struct machine *machine, const struct architec
                         : NO_REGISTER;
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++) {
         const struct value value = machine->registers[number];
-        if (!register_in(architecture->frame_pointers, number) || !value_is_based_on(value, architecture->sp))
+        if (!register_in(architecture->frame_bases, number) || !value_is_based_on(value, architecture->sp))
             continue;
-        const struct slot *saved = find_in_frame(machine, architecture, number);
+        const bool is_frame_pointer = register_in(architecture->frame_pointers, number);
+        const struct slot *saved = is_frame_pointer ? find_in_frame(machine, architecture, number) : NULL;
         if (saved && value.offset >= saved->address.offset && value.offset < 0 &&
             (int64_t)value.offset - saved->address.offset <= -architecture->record.saved_pointer)
             return number;
-        if (base == NO_REGISTER)
+        if (base == NO_REGISTER || (base != architecture->sp && is_frame_pointer))
             base = number;
     }
     return base;
@@ -218,6 +219,8 @@ bool replayed_rule(const struct replayed *replayed, const struct code *code, str
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
         if (register_in(architecture->callee_saved, number))
             rule->registers[number] = find_initial(machine, architecture, number, cfa);
+    if (has_link_register(architecture) && find_in_frame(machine, architecture, architecture->sp))
+        rule->registers[architecture->sp] = find_initial(machine, architecture, architecture->sp, cfa);
     rule_finish(rule, architecture);
     return fits_offset(offset) && !rule_is_root(rule);
 }

@@ -9,8 +9,9 @@ struct replay_query {
     struct position goal;
     bool is_return_address; /* the goal is then the call that ends there */
     uint64_t start;         /* of the function; zero to try what looks like a start, nearest first */
-    /* With a `start`: follow no path once it has linked the frame record, and answer with such a state unless
-     * the goal is met before. */
+    bool doubts_start;      /* it may be that of a function's cold part */
+    /* With a sure `start`: follow no path once it has linked the frame record, and answer with such a state
+     * unless the goal is met before. */
     bool stops_when_linked;
 };
 

@@ -19,7 +19,7 @@ struct inquiry {
     struct candidates *candidates;
 };
 
-enum site_role find_role_in_file(const struct site *site, const struct site_code *located)
+enum site_role find_role_in_file(struct site *site, const struct site_code *located)
 {
     const struct code *code = &located->code;
     if (!code->image)
@@ -29,8 +29,10 @@ enum site_role find_role_in_file(const struct site *site, const struct site_code
     struct instruction call;
     if (!site->is_calling)
         return ROLE_UNCHECKED;
-    if (find_call_before(code, located->at, &call))
+    if (find_call_before(code, located->at, &call)) {
+        site->callee = call.flow == FLOW_CALL ? site->offset + (call.target - located->at.address) : 0;
         return ROLE_AFTER_CALL;
+    }
     struct table_entry entry;
     const bool starts_function =
         tables_find(site->binary, located->at.address, &entry, NULL) && entry.start == located->at.address;
@@ -45,6 +47,17 @@ static void add_root(const struct inquiry *inquiry)
     candidates_add(inquiry->candidates, &rule, CONFIDENCE_PROVEN);
 }
 
+static bool callee_returns(const struct inquiry *inquiry, struct position return_address)
+{
+    struct instruction call;
+    if (!find_call_before(inquiry->code, return_address, &call) || call.flow != FLOW_CALL)
+        return false;
+    const struct forward_query query = {.at = {call.target, call.target_isa}, .holds = CONDITION_ALWAYS};
+    struct rule rule;
+    const struct forward_finding found = analyse_forward(inquiry->explorer, inquiry->code, &query, &rule);
+    return found.confidence == CONFIDENCE_PROVEN && found.met_return;
+}
+
 /* Returns the weakest of the findings. */
 static struct forward_finding add_forward_rules(const struct inquiry *inquiry, struct position at,
                                                 uint64_t function_end, enum confidence cap)
@@ -52,6 +65,7 @@ static struct forward_finding add_forward_rules(const struct inquiry *inquiry, s
     struct forward_query query = {
         .at = at,
         .is_return_address = inquiry->site->is_calling,
+        .callee_returns = inquiry->site->is_calling && callee_returns(inquiry, at),
         .it_state = inquiry->site->is_calling ? 0 : find_it_state(inquiry->code, at),
         .holds = CONDITION_ALWAYS,
         .uses_tables = inquiry->uses_tables,
@@ -64,13 +78,16 @@ static struct forward_finding add_forward_rules(const struct inquiry *inquiry, s
     else if (!query.is_return_address && at.isa == ISA_ARM && code_decode(inquiry->code, at, &first))
         query.holds = MIN(first.condition, CONDITION_ALWAYS);
 
+    const enum confidence least = !inquiry->table_rule                ? CONFIDENCE_GUESS
+                                  : rule_is_root(inquiry->table_rule) ? CONFIDENCE_PROVEN
+                                                                      : CONFIDENCE_LIKELY;
     struct forward_finding weakest = {.confidence = CONFIDENCE_PROVEN};
     for (int outcomes = query.holds == CONDITION_ALWAYS ? 1 : 2; outcomes; outcomes--, query.holds ^= 1) {
         struct rule rule;
         const struct forward_finding found = analyse_forward(inquiry->explorer, inquiry->code, &query, &rule);
         weakest.confidence = MIN(weakest.confidence, found.confidence);
         weakest.discards_link_register |= found.discards_link_register;
-        if (found.confidence < (inquiry->table_rule ? CONFIDENCE_LIKELY : CONFIDENCE_GUESS))
+        if (found.confidence < least)
             continue;
         if (inquiry->table_rule && rule_agrees(&rule, inquiry->table_rule))
             rule.source = inquiry->table_rule->source;
@@ -79,13 +96,11 @@ static struct forward_finding add_forward_rules(const struct inquiry *inquiry, s
     return weakest;
 }
 
-static enum confidence add_replayed_rule(const struct inquiry *inquiry, struct position at, uint64_t start,
+static enum confidence add_replayed_rule(const struct inquiry *inquiry, const struct replay_query *query,
                                          enum confidence cap)
 {
     struct replayed replayed;
-    const struct replay_query query = {
-        .goal = at, .is_return_address = inquiry->site->is_calling, .start = start};
-    replay(inquiry->explorer, inquiry->code, &query, &replayed);
+    replay(inquiry->explorer, inquiry->code, query, &replayed);
     struct rule rule;
     if ((inquiry->table_rule && replayed.confidence < CONFIDENCE_LIKELY) ||
         !replayed_rule(&replayed, inquiry->code, &rule))
@@ -102,14 +117,20 @@ static void analyse_position(const struct inquiry *inquiry, struct position at, 
     const struct forward_finding found = add_forward_rules(inquiry, at, end, cap);
     if (found.confidence == CONFIDENCE_PROVEN || found.discards_link_register)
         return;
-    if (table_rule && table_rule->cfa.base != inquiry->code->architecture->sp &&
-        table_rule->source != SOURCE_EXIDX) {
+    if (table_rule && table_rule->source != SOURCE_EXIDX &&
+        (rule_is_root(table_rule) || table_rule->cfa.base != inquiry->code->architecture->sp)) {
         candidates_add(inquiry->candidates, table_rule, CONFIDENCE_PROVEN); /* sp is no guide here */
         return;
     }
     if (table_rule && table_rule->source != SOURCE_EXIDX)
         knows_start = site_find_function(inquiry->located, &start, &end);
-    const enum confidence replayed = add_replayed_rule(inquiry, at, knows_start ? start : 0, cap);
+    const struct replay_query query = {
+        .goal = at,
+        .is_return_address = inquiry->site->is_calling,
+        .start = knows_start ? start : 0,
+        .doubts_start = !table_rule && found.confidence == CONFIDENCE_LIKELY,
+    };
+    const enum confidence replayed = add_replayed_rule(inquiry, &query, cap);
     if (table_rule)
         candidates_add(inquiry->candidates, table_rule,
                        replayed == CONFIDENCE_NONE ? MIN(CONFIDENCE_LIKELY, cap) : CONFIDENCE_GUESS);
@@ -131,7 +152,7 @@ static void analyse(const struct inquiry *inquiry)
 /* gcc's CFI for a realigned frame goes on using the frame pointer after the epilogue has restored it. */
 static bool may_be_stale(const struct site *site, const struct rule *rule)
 {
-    return !site->is_calling && !rule_is_root(rule) && rule->source != SOURCE_SIGNAL &&
+    return !site->is_calling && rule->source != SOURCE_SIGNAL &&
            (site->architecture->cfi_skips_epilogues || rule->has_expression);
 }
 
@@ -152,7 +173,8 @@ void find_rules_in_file(struct explorer *explorer, const struct site *site, cons
     }
     struct table_entry entry;
     if (tables_find(site->binary, located->blamed, &entry, &rule)) {
-        if (code->image && entry.is_one_function && is_entry_point(code, entry.start)) {
+        if (code->image && entry.is_one_function && is_entry_point(code, entry.start) &&
+            !rule_is_root(&rule)) {
             add_root(&inquiry);
             return;
         }

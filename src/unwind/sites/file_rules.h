@@ -3,7 +3,8 @@
 
 #include "unwind/sites/site.h"
 
-enum site_role find_role_in_file(const struct site *site, const struct site_code *located);
+/* Also notes where the site's call leads. */
+enum site_role find_role_in_file(struct site *site, const struct site_code *located);
 
 void find_rules_in_file(struct explorer *explorer, const struct site *site, const struct site_code *located,
                         struct candidates *candidates);

@@ -10,6 +10,8 @@ void candidates_add(struct candidates *candidates, const struct rule *rule, enum
     while (index < candidates->count && !rule_agrees(&candidates->rules[index], rule))
         index++;
     if (index < candidates->count) {
+        if (rule->saves_sp)
+            candidates->rules[index] = *rule;
         candidates->confidences[index] = MAX(candidates->confidences[index], confidence);
     } else if (index < MAX_CANDIDATES) {
         candidates->rules[index] = *rule;

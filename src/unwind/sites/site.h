@@ -50,6 +50,7 @@ struct site {
     uint16_t
         signal_distance; /* to the end of a system call with which it goes on to signal itself; else zero */
     bool starts_thread;  /* it calls main() or a thread's function */
+    uint64_t callee;     /* the offset that its call leads to, if that is direct */
     struct site *second_opinion;
     /* For deduce_skipped_caller(); zero until it asks. */
     uint64_t function_start;

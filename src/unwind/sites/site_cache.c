@@ -39,7 +39,7 @@ static bool is_in_file(const struct site *site)
     return site->binary->recorded.kind == BINARY_FILE || site->binary->recorded.kind == BINARY_VDSO;
 }
 
-static enum site_role find_role(const struct site *site)
+static enum site_role find_role(struct site *site)
 {
     if (site->binary->recorded.kind == BINARY_SIGPAGE)
         return ROLE_SIGNAL_RETURN;

@@ -103,13 +103,21 @@ static const struct cfi_index *debug_frame_index(const struct tables *tables, st
     return &lazy->index;
 }
 
-/* A return address cannot lie in the caller's frame. glibc's lazy resolver for arm64 long said so, as it left
- * out what the PLT pushes. */
-static bool contradicts_itself(const struct rule *rule)
+/* A return address cannot lie in the caller's frame. Where CFI says so, its CFA is too low: glibc's lazy
+ * resolver for arm64 long left out what the PLT pushes. */
+static void raise_cfa_over_return_address(struct rule *rule, const struct architecture *architecture)
 {
     const struct location saved = rule->return_address;
-    return rule->source == SOURCE_CFI && saved.kind == LOCATION_MEMORY && saved.base == REGISTER_CFA &&
-           saved.offset >= 0;
+    if (rule->source != SOURCE_CFI || rule->has_expression || saved.kind != LOCATION_MEMORY ||
+        saved.base != REGISTER_CFA || saved.offset < 0 || saved.offset > INT16_MAX ||
+        rule->cfa.offset > INT16_MAX)
+        return;
+    const int32_t rise = saved.offset + architecture->word_size;
+    rule->cfa.offset += rise;
+    rule->return_address.offset -= rise;
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+        if (rule->registers[number].base == REGISTER_CFA && rule->registers[number].offset > INT16_MIN)
+            rule->registers[number].offset -= rise;
 }
 
 static bool find_in_cfi(const struct tables *tables, const struct cfi_index *index, uint64_t address,
@@ -119,7 +127,12 @@ static bool find_in_cfi(const struct tables *tables, const struct cfi_index *ind
     if (!cfi_index_find(index, address, &found))
         return false;
     *entry = (struct table_entry){found.start, found.end, true};
-    return !rule || (cfi_find_rule(&found, tables->architecture, address, rule) && !contradicts_itself(rule));
+    if (!rule)
+        return true;
+    if (!cfi_find_rule(&found, tables->architecture, address, rule))
+        return false;
+    raise_cfa_over_return_address(rule, tables->architecture);
+    return true;
 }
 
 static bool find_in_sframe(const struct tables *tables, uint64_t address, struct table_entry *entry,

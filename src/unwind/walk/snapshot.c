@@ -2,6 +2,7 @@
 
 enum {
     TRIAL_FRAMES = 24,
+    MAX_FRAMELESS_SIZE = 512,
     MAX_STACK_SIZE = 1 << 30, /* a read further off than this is garbage, not a deep stack */
 };
 
@@ -49,6 +50,15 @@ static bool is_plausible_caller(const struct site *site, enum confidence confide
     }
 }
 
+/* On 32-bit ARM, the C++ runtime unwinds by editing the registers that it has saved in its own frame. */
+static bool is_rewritten(struct frame_stack *stack, size_t depth)
+{
+    const struct walked_frame *frame = &stack->frames.items[depth];
+    uint64_t saved;
+    return frame_stack_evaluate(stack, depth, frame->rule->registers[stack->architecture->sp], &saved) &&
+           saved != frame->cfa;
+}
+
 static inline struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
                                    enum confidence confidence)
 {
@@ -67,6 +77,8 @@ static inline struct step try_rule(const struct walk *walk, size_t depth, const 
         return step;
     }
     if (UNLIKELY(step.sp < frame->sp + !frame->is_interrupted))
+        return step;
+    if (UNLIKELY(rule->saves_sp) && is_rewritten(stack, depth))
         return step;
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))
@@ -122,9 +134,16 @@ static bool is_same_step(const struct step *a, const struct step *b)
     return a->site == b->site && a->sp == b->sp;
 }
 
+/* A link register that a call of the function's own left behind leads to a caller that is not one. */
+static bool may_be_stale(const struct site *site, const struct step *step)
+{
+    return step->rule->return_address.kind == LOCATION_VALUE && step->site->binary == site->binary &&
+           step->site->callee && site->offset - step->site->callee > MAX_FRAMELESS_SIZE;
+}
+
 /* Among callers that all look true, the one from which the walk goes best. Equal claims end the stack. */
-static struct step choose_by_trial(const struct walk *walk, size_t depth, const struct step *steps,
-                                   const enum confidence *confidences, size_t count)
+static struct step choose_by_trial(const struct walk *walk, size_t depth, const struct site *site,
+                                   const struct step *steps, const enum confidence *confidences, size_t count)
 {
     struct step best = stop(END_NO_RULE);
     int best_score = 0;
@@ -132,7 +151,7 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
         const enum outlook outlook = run_trial(walk, depth, steps[i]);
         if (outlook < OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
             continue;
-        const int score = (int)(outlook * (CONFIDENCE_PROVEN + 1) + confidences[i]);
+        const int score = (int)(outlook << 3 | confidences[i] << 1) + !may_be_stale(site, &steps[i]);
         if (score >= best_score)
             best = score > best_score ? steps[i] : stop(END_NO_RULE);
         best_score = MAX(score, best_score);
@@ -169,7 +188,7 @@ static struct step choose_step(const struct walk *walk, size_t depth, const stru
         return failure;
     return count == 1 && confidences[0] > CONFIDENCE_GUESS
                ? steps[0]
-               : choose_by_trial(walk, depth, steps, confidences, count);
+               : choose_by_trial(walk, depth, site, steps, confidences, count);
 }
 
 /* Hand-written tables can be wrong, and exidx entries reach over code that they do not describe. */
