@@ -16,7 +16,7 @@ enum {
 };
 
 struct unpacking {
-    struct unpacked public;
+    struct unpacked visible;
     struct scratch scratch;
     ARRAY(const char *) debug_dirs;
     ARRAY(struct folder_alias) aliases;
@@ -81,21 +81,21 @@ static bool check_version(const char *folder, const char *name, struct error *er
 
 static bool use_archive(struct unpacking *self, const char *folder, const char *name, struct error *error)
 {
-    struct unpacked *public = &self->public;
-    public->search.archive_dir = folder;
-    if (!public->search.jit_dir)
-    public->search.jit_dir = entry_of(self, folder, ARCHIVE_JIT_FOLDER);
-    public->input = entry_of(self, folder, ARCHIVE_RECORDING_MEMBER);
+    struct unpacked *visible = &self->visible;
+    visible->search.archive_dir = folder;
+    if (!visible->search.jit_dir)
+        visible->search.jit_dir = entry_of(self, folder, ARCHIVE_JIT_FOLDER);
+    visible->input = entry_of(self, folder, ARCHIVE_RECORDING_MEMBER);
     return check_version(folder, name, error) &&
-           (public->input || fail(error, "%s is damaged: it holds no recording", name));
+           (visible->input || fail(error, "%s is damaged: it holds no recording", name));
 }
 
 /* `perf archive --all` packs the recording together with the usual tar file of binaries. */
 static bool use_perf_bundle(struct unpacking *self, const char *folder, const char *name, struct error *error)
 {
     const char *binaries = entry_of(self, folder, "perf.symbols.tar.bz2");
-    self->public.input = entry_of(self, folder, "perf.data");
-    if (!self->public.input)
+    self->visible.input = entry_of(self, folder, "perf.data");
+    if (!self->visible.input)
         return fail(error,
                     "%s is a tar file without a recording; if 'perf archive' made it, give it to --debug-dir",
                     name);
@@ -127,8 +127,8 @@ static bool unpack_input(struct unpacking *self, const char *input, struct error
 struct unpacked *unpacked_create(const char *input, const struct search_options *search, struct error *error)
 {
     struct unpacking *self = allocate(1, sizeof *self);
-    self->public = (struct unpacked){input, *search};
-    struct search_options *places = &self->public.search;
+    self->visible = (struct unpacked){input, *search};
+    struct search_options *places = &self->visible.search;
     bool ok = unpack_place(self, &places->sysroot, false, error) &&
               unpack_place(self, &places->buildid_dir, false, error);
     for (size_t i = 0; ok && i < search->debug_dir_count; i++) {
@@ -136,14 +136,14 @@ struct unpacked *unpacked_create(const char *input, const struct search_options 
         ok = unpack_place(self, &place, true, error);
     }
     if (!ok || !unpack_input(self, input, error)) {
-        unpacked_destroy(&self->public);
+        unpacked_destroy(&self->visible);
         return NULL;
     }
     places->aliases = self->aliases.items;
     places->alias_count = self->aliases.count;
     places->debug_dirs = self->debug_dirs.items;
     places->debug_dir_count = self->debug_dirs.count;
-    return &self->public;
+    return &self->visible;
 }
 
 void unpacked_destroy(struct unpacked *unpacked)

@@ -48,7 +48,7 @@ static bool has_files(const struct binary *binary)
 
 static void warn_of_mismatch(const struct binary_files *files, const struct attempt *refused)
 {
-    const struct build_id *recorded = &files->public.recorded.build_id;
+    const struct build_id *recorded = &files->visible.recorded.build_id;
     if (refused->verdict == VERDICT_OTHER_BUILD && recorded->size)
         warn(files->set->warnings, "not using %s: its build-id is %s, but the recording has %s",
              refused->place, refused->build_id.size ? build_id_format(&refused->build_id).hex : "missing",
@@ -60,7 +60,7 @@ static void warn_of_mismatch(const struct binary_files *files, const struct atte
 static enum binary_state settle_state(const struct binary_files *files)
 {
     const struct elf_image *code = files->code.image;
-    if (code && build_id_matches(&files->public.recorded.build_id, &code->build_id))
+    if (code && build_id_matches(&files->visible.recorded.build_id, &code->build_id))
         return BINARY_VERIFIED;
     if (code) {
         warn(files->set->warnings, "some binaries are unverified: the recording has no build-id for them");

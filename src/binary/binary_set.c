@@ -79,8 +79,8 @@ void binary_set_destroy(struct binary_set *set)
     if (!set)
         return;
     array_for_each (files, &set->binaries) {
-        if ((*files)->public.jit)
-            jit_destroy((*files)->public.jit);
+        if ((*files)->visible.jit)
+            jit_destroy((*files)->visible.jit);
         binary_files_destroy(*files);
     }
     array_deinit(&set->binaries);
@@ -140,14 +140,14 @@ static void end_amendment(struct binary_files *files)
 static void apply_note(struct binary_files *files, const struct path_note *note)
 {
     /* perf gives the vDSO of 32-bit tasks the id of the 64-bit one. */
-    const struct binary_identity *recorded = &files->public.recorded;
+    const struct binary_identity *recorded = &files->visible.recorded;
     const enum arch arch = files->set->target.arch;
     if (recorded->kind == BINARY_VDSO && recorded->is_32_bit && (arch == ARCH_ARM64 || arch == ARCH_X86_64))
         return;
     if (!note->ids.count || !begin_amendment(files))
         return;
     const bool is_certain = note->is_in_table && note->ids.count == 1;
-    files->public.recorded.build_id = is_certain ? note->ids.items[0] : (struct build_id){0};
+    files->visible.recorded.build_id = is_certain ? note->ids.items[0] : (struct build_id){0};
     files->likely_ids.count = 0;
     for (size_t i = 0; !is_certain && i < note->ids.count; i++)
         array_push(&files->likely_ids, note->ids.items[i]);
@@ -220,7 +220,7 @@ static void write_key(struct buffer *key, const struct binary_identity *identity
 static void add_binary(struct binary_set *set, const struct binary_identity *identity)
 {
     struct binary_files *files = allocate(1, sizeof *files);
-    struct binary *binary = &files->public;
+    struct binary *binary = &files->visible;
     binary->index = (uint32_t)set->binaries.count;
     binary->recorded = *identity;
     binary->recorded.path = keep_string(set, identity->path);
@@ -255,13 +255,13 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_ide
     if (index == set->binaries.count)
         add_binary(set, identity);
     struct binary_files *files = set->binaries.items[index];
-    struct binary_identity *recorded = &files->public.recorded;
+    struct binary_identity *recorded = &files->visible.recorded;
     if (identity->mapped_size && !recorded->mapped_size && begin_amendment(files)) {
         recorded->mapped_offset = identity->mapped_offset;
         recorded->mapped_size = identity->mapped_size;
         end_amendment(files);
     }
-    return &files->public;
+    return &files->visible;
 }
 
 size_t binary_set_count(const struct binary_set *set)
@@ -271,7 +271,7 @@ size_t binary_set_count(const struct binary_set *set)
 
 struct binary *binary_set_at(const struct binary_set *set, size_t index)
 {
-    return &set->binaries.items[index]->public;
+    return &set->binaries.items[index]->visible;
 }
 
 struct binary *binary_set_kernel(const struct binary_set *set)

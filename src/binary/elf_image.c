@@ -25,7 +25,7 @@ struct inflated_section {
 };
 
 struct image {
-    struct elf_image public;
+    struct elf_image visible;
     struct span mapping;
     struct buffer copy; /* holds the file where it is not mapped */
     ARRAY(struct elf_segment) segments;
@@ -66,8 +66,8 @@ static void read_segments(struct image *image, Elf *elf)
                                          .memory_size = header.p_memsz,
                                          .alignment = header.p_align,
                                      });
-    image->public.segments = image->segments.items;
-    image->public.segment_count = image->segments.count;
+    image->visible.segments = image->segments.items;
+    image->visible.segment_count = image->segments.count;
 }
 
 static void read_sections(struct image *image, Elf *elf)
@@ -77,7 +77,7 @@ static void read_sections(struct image *image, Elf *elf)
     struct span names = {0};
     elf_getshdrnum(elf, &count);
     if (elf_getshdrstrndx(elf, &names_index) == 0 && gelf_getshdr(elf_getscn(elf, names_index), &header))
-        names = span_slice(image->public.file, header.sh_offset, header.sh_size);
+        names = span_slice(image->visible.file, header.sh_offset, header.sh_size);
 
     for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
         struct cursor name = cursor_over(span_from(names, header.sh_name), false);
@@ -96,23 +96,23 @@ static void read_sections(struct image *image, Elf *elf)
         if (!image->inflated && is_compressed(&image->sections.items[i]))
             image->inflated = allocate(count, sizeof *image->inflated);
     }
-    image->public.sections = image->sections.items;
-    image->public.section_count = image->sections.count;
+    image->visible.sections = image->sections.items;
+    image->visible.section_count = image->sections.count;
 }
 
 /* Sections first: the program headers of a debug file may still hold the offsets of the original. */
 static struct build_id read_build_id(struct image *image)
 {
-    const struct span file = image->public.file;
+    const struct span file = image->visible.file;
     struct build_id id = {0};
     array_for_each (section, &image->sections)
         if (!id.size && section->type == SHT_NOTE)
             id = build_id_from_notes(span_slice(file, section->offset, section->size), section->alignment,
-                                     image->public.swap);
+                                     image->visible.swap);
     array_for_each (segment, &image->segments)
         if (!id.size && segment->type == PT_NOTE)
             id = build_id_from_notes(span_slice(file, segment->offset, segment->file_size),
-                                     segment->alignment, image->public.swap);
+                                     segment->alignment, image->visible.swap);
     return id;
 }
 
@@ -127,7 +127,7 @@ static void restore_layout(struct image *image)
             was_emptied |= segment->flags & PF_X && segment->file_size < segment->memory_size;
         }
     }
-    if (!was_emptied || elf_has_code(&image->public))
+    if (!was_emptied || elf_has_code(&image->visible))
         return;
     uint64_t end = 0;
     array_for_each (segment, &image->layout) {
@@ -140,23 +140,23 @@ static void restore_layout(struct image *image)
 /* Every Elf handle is private to this call, so libelf needs no lock. */
 static bool read_headers(struct image *image)
 {
-    struct elf_image *public = &image->public;
-    if (!span_starts_with(public->file, span_of_string(ELFMAG)))
+    struct elf_image *visible = &image->visible;
+    if (!span_starts_with(visible->file, span_of_string(ELFMAG)))
         return false;
-    Elf *elf = elf_memory((char *)public->file.data, public->file.size);
+    Elf *elf = elf_memory((char *)visible->file.data, visible->file.size);
     GElf_Ehdr header;
     const bool is_elf = elf && gelf_getehdr(elf, &header);
     if (is_elf) {
-        public->arch = arch_from_elf_machine(header.e_machine);
-        public->machine = header.e_machine;
-        public->type = header.e_type;
-        public->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
-        public->swap = (header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
-        public->entry = header.e_entry;
+        visible->arch = arch_from_elf_machine(header.e_machine);
+        visible->machine = header.e_machine;
+        visible->type = header.e_type;
+        visible->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+        visible->swap = (header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+        visible->entry = header.e_entry;
         read_segments(image, elf);
         read_sections(image, elf);
         restore_layout(image);
-        public->build_id = read_build_id(image);
+        visible->build_id = read_build_id(image);
     }
     elf_end(elf);
     return is_elf;
@@ -166,17 +166,17 @@ static bool read_headers(struct image *image)
 static struct elf_image *image_create(char *path, struct span bytes, struct span mapping, struct error *error)
 {
     struct image *image = allocate(1, sizeof *image);
-    image->public.path = path;
-    image->public.file = image->mapping = mapping;
+    image->visible.path = path;
+    image->visible.file = image->mapping = mapping;
     const enum compression compression = compression_of(bytes);
     const bool is_packed_module = compression != COMPRESSION_NONE && strstr(path_name(path), ".ko.");
     if ((is_packed_module || !mapping.size) &&
         decompress(compression, bytes, MAX_EXPANDED_FILE, &image->copy))
-        image->public.file = buffer_span(&image->copy);
+        image->visible.file = buffer_span(&image->copy);
     if (read_headers(image))
-        return &image->public;
+        return &image->visible;
     fail(error, "%s is not an ELF file", path);
-    elf_image_close(&image->public);
+    elf_image_close(&image->visible);
     errno = ENOEXEC;
     return NULL;
 }

@@ -121,7 +121,7 @@ static void try_archive(struct walk *walk)
     const struct manifest *manifest = files->set->manifest;
     size_t count = 0;
     const struct stored_attempt *stored =
-        manifest ? manifest_find(manifest, &files->public, &files->kallsyms, &count) : NULL;
+        manifest ? manifest_find(manifest, &files->visible, &files->kallsyms, &count) : NULL;
     for (size_t i = 0; i < count; i++) {
         if (!is_due(walk))
             continue;
@@ -136,7 +136,7 @@ static void try_caches(struct walk *walk)
 {
     const struct binary_set *set = walk->files->set;
     const struct search_options *options = &set->options;
-    const struct build_id *id = &walk->files->public.recorded.build_id;
+    const struct build_id *id = &walk->files->visible.recorded.build_id;
     if (!id->size)
         return;
     char *entry = format_string("/[kernel.kallsyms]/%s/kallsyms", build_id_format(id).hex);
@@ -172,7 +172,7 @@ static void try_host(struct walk *walk)
     file_read(NULL, "/sys/kernel/notes", MAX_NOTES_SIZE, &notes);
     const struct build_id running = build_id_from_notes(buffer_span(&notes), 4, false);
     buffer_deinit(&notes);
-    const struct build_id *recorded = &files->public.recorded.build_id;
+    const struct build_id *recorded = &files->visible.recorded.build_id;
     if (running.size && recorded->size ? build_id_matches(&running, recorded) : was_recorded_here(files))
         try_system(walk, NULL);
     else if (is_due(walk))

@@ -12,7 +12,7 @@
 #include <time.h>
 
 struct binary_files {
-    struct binary public;
+    struct binary visible;
     struct binary_set *set;
     /* An earlier binary with a recorded inode, or null: it can show that the recording was made here. */
     struct binary *witness;

@@ -11,7 +11,7 @@
 
 bool machine_fits(const struct binary_files *files, const struct elf_image *image)
 {
-    const struct binary_identity *recorded = &files->public.recorded;
+    const struct binary_identity *recorded = &files->visible.recorded;
     enum arch arch = files->set->target.arch;
     if (recorded->kind == BINARY_VDSO) {
         if (image->is_64_bit == recorded->is_32_bit)
@@ -83,7 +83,7 @@ static bool generation_fits(const struct binary_identity *recorded, const char *
  * others than the kernel records. */
 static enum verdict judge_original(const struct binary_files *files, const char *path)
 {
-    const struct binary_identity *recorded = &files->public.recorded;
+    const struct binary_identity *recorded = &files->visible.recorded;
     struct stat status;
     if (stat(path, &status) != 0)
         return VERDICT_UNREADABLE;
@@ -99,7 +99,7 @@ static enum verdict judge_original(const struct binary_files *files, const char 
 enum verdict judge_without_id(const struct binary_files *files, enum standing standing,
                               const struct elf_image *image)
 {
-    const struct binary_identity *recorded = &files->public.recorded;
+    const struct binary_identity *recorded = &files->visible.recorded;
     const struct binary_set *set = files->set;
     if (standing != STANDING_GIVEN && recorded->kind != BINARY_FILE)
         return was_recorded_here(files) ? VERDICT_TAKEN : VERDICT_UNPROVEN;

@@ -12,7 +12,7 @@
 /* Free it. */
 static char *plain_path(const struct binary_files *files)
 {
-    return copy_bytes(files->public.recorded.path, binary_path_length(&files->public));
+    return copy_bytes(files->visible.recorded.path, binary_path_length(&files->visible));
 }
 
 /* Also with or without /usr: the target may have had /lib as a link that the copy lacks, or the other way. */
@@ -54,7 +54,7 @@ static void try_kernel_paths(struct search *search, enum standing standing, cons
 static void try_recorded_place(struct search *search, enum standing standing, const char *root,
                                const char *path)
 {
-    if (search->files->public.recorded.kind == BINARY_KERNEL)
+    if (search->files->visible.recorded.kind == BINARY_KERNEL)
         try_kernel_paths(search, standing, root);
     else
         try_path(search, standing, root, path);
@@ -78,7 +78,7 @@ static void try_build_id_folder(struct search *search, const char *root, const c
     char *entry =
         format_string("%.*s/.build-id/%.2s/%s", (int)folder_length(folder), folder, id.hex, id.hex + 2);
     const bool wants_code = search->trail->purpose == PURPOSE_CODE;
-    const char *own_name = search->files->public.recorded.kind == BINARY_VDSO ? "vdso" : "elf";
+    const char *own_name = search->files->visible.recorded.kind == BINARY_VDSO ? "vdso" : "elf";
     char *own = format_string("%s/%s", entry, own_name);
     if (has_entry(root, own)) {
         if (!wants_code)
@@ -161,7 +161,7 @@ static void try_debuginfod(struct search *search, enum debuginfod_file file)
  */
 static void try_running_process(struct search *search, const char *path)
 {
-    const struct binary_identity *recorded = &search->files->public.recorded;
+    const struct binary_identity *recorded = &search->files->visible.recorded;
     char root[32];
     snprintf(root, sizeof root, "/proc/%d/root", recorded->pid);
     if (search->is_done || recorded->kind != BINARY_FILE || access(root, X_OK) != 0)
@@ -179,7 +179,7 @@ static void try_running_process(struct search *search, const char *path)
 static void try_places_of_code(struct search *search, const char *path)
 {
     const struct search_options *options = &search->files->set->options;
-    const enum binary_kind kind = search->files->public.recorded.kind;
+    const enum binary_kind kind = search->files->visible.recorded.kind;
     const bool may_use_host = search_may_use_host(search->files->set);
     if (kind == BINARY_VDSO)
         try_vdsos(search);
@@ -235,7 +235,7 @@ static void try_likely_ids(struct search *search, const char *path)
 
 void find_code(struct binary_files *files)
 {
-    struct search search = {.files = files, .trail = &files->code, .id = files->public.recorded.build_id};
+    struct search search = {.files = files, .trail = &files->code, .id = files->visible.recorded.build_id};
     char *path = plain_path(files);
     search_replay(&search);
     if (files->likely_ids.count)
@@ -276,7 +276,7 @@ void find_debug_file(struct binary_files *files)
     struct search search = {
         .files = files,
         .trail = &files->debug,
-        .id = code ? code->build_id : files->public.recorded.build_id,
+        .id = code ? code->build_id : files->visible.recorded.build_id,
     };
     const char *link = read_debuglink(code, &search.checksum);
     if (debug_detail(code) == DETAIL_FULL || (!search.id.size && !link))
@@ -284,7 +284,7 @@ void find_debug_file(struct binary_files *files)
     char *path = plain_path(files);
 
     search_replay(&search);
-    if (files->public.recorded.kind == BINARY_KERNEL && options->vmlinux)
+    if (files->visible.recorded.kind == BINARY_KERNEL && options->vmlinux)
         search_try(&search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
     try_given_build_id_folders(&search);
     if (options->sysroot) {

@@ -22,7 +22,7 @@ static enum verdict judge_code(const struct search *search, enum standing standi
                                const struct elf_image *image)
 {
     const bool is_same_build = build_id_matches(&search->id, &image->build_id);
-    const struct binary_identity *recorded = &search->files->public.recorded;
+    const struct binary_identity *recorded = &search->files->visible.recorded;
     if ((!is_same_build || recorded->kind == BINARY_VDSO) && !machine_fits(search->files, image))
         return VERDICT_OTHER_MACHINE;
     if (search->id.size && !is_same_build)
@@ -154,7 +154,7 @@ void search_replay(struct search *search)
     const struct manifest *manifest = search->files->set->manifest;
     size_t count = 0;
     const struct stored_attempt *stored =
-        manifest ? manifest_find(manifest, &search->files->public, search->trail, &count) : NULL;
+        manifest ? manifest_find(manifest, &search->files->visible, search->trail, &count) : NULL;
     for (size_t i = 0; i < count && !search->is_done; i++) {
         if (stored[i].member)
             replay_member(search, &stored[i]);

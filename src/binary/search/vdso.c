@@ -55,7 +55,7 @@ void try_vdsos(struct search *search)
     if (search_may_use_host(set))
         search_try_bytes(search, STANDING_GUESS, "this machine's vDSO", own_vdso());
     /* perf caches only the vDSO of its own kind, so a 32-bit one would be another kernel's. */
-    if (!search->id.size && (!search->files->public.recorded.is_32_bit || set->target.arch == ARCH_ARM)) {
+    if (!search->id.size && (!search->files->visible.recorded.is_32_bit || set->target.arch == ARCH_ARM)) {
         try_only_cached_vdso(search, set->options.sysroot, "/.debug");
         try_only_cached_vdso(search, set->options.buildid_dir, "");
     }

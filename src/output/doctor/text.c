@@ -199,7 +199,8 @@ static void append_overview(const struct page *page)
     summary_append_samples(page->out, summary->sample_records);
     append_fact(page, ", ", summary->arch ? arch_name(summary->arch) : recording->machine_name);
     append_fact(page, ", Linux ", recording->kernel_release);
-    append_fact(page, ", recorded on ", recording->hostname);
+    if (recording->hostname && strcmp(recording->hostname, "(none)") != 0) /* the kernel's word for no name */
+        append_fact(page, ", recorded on ", recording->hostname);
     buffer_append_char(page->out, '\n');
     if (summary->samples && summary->samples != summary->sample_records) {
         summary_append_samples(page->out, summary->samples);
