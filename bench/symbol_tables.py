@@ -43,13 +43,13 @@ def mangled(number: int) -> str:
     return f"_ZN6engine12widget{number:06}{arguments}6updateEv"
 
 
-def link_library(folder: Path, symbols: int) -> bytes:
-    functions = "".join(
-        f"{n}: ret; .type {n}, %function; .size {n}, 4\n" for n in map(mangled, range(symbols))
-    )
+def link_library(folder: Path, functions: int, symbols: int) -> bytes:
+    names = map(mangled, range(symbols))
+    rest = "".join(f"{name}: ret; .type {name}, %function; .size {name}, 4\n" for name in names)
+    rest += "ret\n" * (functions - symbols)
     options = ["-shared", "-nostdlib", f"-Wl,--build-id=0x{TEMPLATE_ID.hex()},-Ttext={TEXT:#x}"]
     command = ["aarch64-linux-gnu-gcc", *options, "-x", "assembler", "-", "-o", str(folder / "template")]
-    subprocess.run(command, input=CODE + functions, text=True, check=True)
+    subprocess.run(command, input=CODE + rest, text=True, check=True)
     return (folder / "template").read_bytes()
 
 
@@ -57,10 +57,10 @@ def build_id(library: int) -> bytes:
     return TEMPLATE_ID[:16] + library.to_bytes(4, "big")
 
 
-def write_sysroot(folder: Path, libraries: int, symbols: int) -> int:
+def write_sysroot(folder: Path, libraries: int, functions: int, symbols: int) -> int:
     """Returns its size in bytes."""
     folder.mkdir()
-    template = link_library(folder, symbols)
+    template = link_library(folder, functions, symbols)
     for library in range(libraries):
         (folder / f"lib{library}.so").write_bytes(template.replace(TEMPLATE_ID, build_id(library)))
     return len(template) * libraries
@@ -97,7 +97,8 @@ def main() -> None:
         )
         write_recording(folder / "perf.data", libraries)
         sizes = {
-            count: write_sysroot(folder / str(count), libraries, count) for count in (0, arguments.symbols)
+            count: write_sysroot(folder / str(count), libraries, arguments.symbols, count)
+            for count in (0, arguments.symbols)
         }
         commands = {
             f"{command} {count}": [

@@ -179,7 +179,8 @@ static void add_binary(struct packer *packer, struct binary *binary)
         jit_list_files(binary->jit, add_jit_file, packer);
 }
 
-bool pack_archive(struct binary_set *binaries, struct sink *sink, struct packed *packed, struct error *error)
+bool pack_archive(const char *recording, struct binary_set *binaries, struct sink *sink,
+                  struct packed *packed, struct error *error)
 {
     struct packer packer = {.sink = sink, .zstd = ZSTD_createCCtx(), .error = error};
     if (!packer.zstd)
@@ -194,7 +195,7 @@ bool pack_archive(struct binary_set *binaries, struct sink *sink, struct packed 
     compress(&packer, (struct span){0}, ZSTD_e_end);
     free(version);
 
-    add_recording(&packer, binary_set_target(binaries)->recording_path);
+    add_recording(&packer, recording);
     for (size_t i = 0; i < binary_set_count(binaries); i++)
         add_binary(&packer, binary_set_at(binaries, i));
     add_bytes(&packer, MANIFEST_NAME, buffer_span(&packer.manifest));

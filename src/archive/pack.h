@@ -9,5 +9,6 @@ struct packed {
     uint64_t size;
 };
 
-/* The set's target must have a recording path. The caller commits the sink. */
-bool pack_archive(struct binary_set *binaries, struct sink *sink, struct packed *packed, struct error *error);
+/* `recording` is the path of a file or a folder. The caller commits the sink. */
+bool pack_archive(const char *recording, struct binary_set *binaries, struct sink *sink,
+                  struct packed *packed, struct error *error);

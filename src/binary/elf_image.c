@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <gelf.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define MAX_SECTION_SIZE MIN(UINT64_C(8) << 30, SIZE_MAX / 4)
@@ -15,7 +16,9 @@
 enum {
     MAX_SECTION_RATIO = 2048,      /* deflate cannot pass 1,032; debug information stays below 20 */
     MAX_EXPANDED_FILE = 512 << 20, /* a module, or MiniDebugInfo */
-    COMPRESS_ZSTD = 2,             /* ELFCOMPRESS_ZSTD, which older headers lack */
+    HEADERS_SIZE = 16 << 10,       /* at either end of a file, as a rule */
+    MIN_FENCED_SIZE = 128 << 10,
+    COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
 struct inflated_section {
@@ -162,6 +165,31 @@ static bool read_headers(struct image *image)
     return is_elf;
 }
 
+/* On a fault the kernel also maps the cached pages nearby, megabytes of them, but never past the end of an
+ * area. A harmless flag makes `part` an area of its own, which then costs nothing until it is read. */
+static void set_fence(struct span part, bool is_raised)
+{
+    if (part.size < MIN_FENCED_SIZE)
+        return;
+    const size_t mask = (size_t)sysconf(_SC_PAGESIZE) - 1, lead = -(uintptr_t)part.data & mask;
+    madvise((void *)(part.data + lead), (part.size - lead) & ~mask, is_raised ? MADV_DONTDUMP : MADV_DODUMP);
+}
+
+/* So that opening a file costs the same whatever the size of its symbol tables. */
+static bool read_headers_alone(struct image *image)
+{
+    const struct span middle =
+        span_slice(image->mapping, HEADERS_SIZE, image->mapping.size - 2 * HEADERS_SIZE);
+    set_fence(middle, true);
+    if (!read_headers(image))
+        return false;
+    set_fence(middle, false);
+    array_for_each (section, &image->sections)
+        if (section->type == SHT_SYMTAB || section->type == SHT_DYNSYM || section->type == SHT_STRTAB)
+            set_fence(span_slice(image->mapping, section->offset, section->size), true);
+    return true;
+}
+
 /* Takes over `mapping`, in which case `bytes` is the same. */
 static struct elf_image *image_create(char *path, struct span bytes, struct span mapping, struct error *error)
 {
@@ -173,7 +201,7 @@ static struct elf_image *image_create(char *path, struct span bytes, struct span
     if ((is_packed_module || !mapping.size) &&
         decompress(compression, bytes, MAX_EXPANDED_FILE, &image->copy))
         image->visible.file = buffer_span(&image->copy);
-    if (read_headers(image))
+    if (read_headers_alone(image))
         return &image->visible;
     fail(error, "%s is not an ELF file", path);
     elf_image_close(&image->visible);

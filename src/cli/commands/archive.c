@@ -1,6 +1,6 @@
 #include "archive/pack.h"
 #include "archive/scratch.h"
-#include "base/file.h"
+
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "profile/names.h"
@@ -14,14 +14,14 @@ enum {
     CHUNK_SIZE = 256 << 10,
 };
 
-static bool copy_stream(int from, const char *path, struct error *error)
+static bool copy_standard_input(const char *path, struct error *error)
 {
     struct sink copy;
     if (!sink_open(&copy, path, error))
         return false;
     ssize_t size;
     do {
-        size = read(from, buffer_extend(&copy.buffer, CHUNK_SIZE), CHUNK_SIZE);
+        size = read(STDIN_FILENO, buffer_extend(&copy.buffer, CHUNK_SIZE), CHUNK_SIZE);
         copy.buffer.size -= CHUNK_SIZE - (size_t)MAX(size, 0);
     } while (size > 0 ? sink_drain(&copy) : size < 0 && errno == EINTR);
     if (size >= 0)
@@ -31,29 +31,37 @@ static bool copy_stream(int from, const char *path, struct error *error)
     return false;
 }
 
-/* The recording is read twice, to learn what it needs and to pack it. A stream is kept in a file for that. */
-static bool keep_stream(struct invocation *invocation, struct scratch *scratch, struct error *error)
+static bool is_stream(const char *input)
+{
+    struct stat status;
+    if (strcmp(input, "-") == 0)
+        return !isatty(STDIN_FILENO); /* which is refused later */
+    return stat(input, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+static bool read_as_standard_input(const char *path, struct error *error)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const bool ok =
+        (descriptor >= 0 && dup2(descriptor, STDIN_FILENO) >= 0) || fail_errno(error, "cannot read %s", path);
+    if (descriptor > STDIN_FILENO)
+        close(descriptor);
+    return ok;
+}
+
+/* The recording is read twice, to learn what it needs and to pack it. So a stream is kept in a file, which
+ * then takes the place of standard input. */
+static bool keep_stream(struct invocation *invocation, struct scratch *scratch, char **path,
+                        struct error *error)
 {
     const char *input = invocation->profile.input;
-    const bool is_standard_input = strcmp(input, "-") == 0;
-    struct stat status;
-    if (is_standard_input && isatty(STDIN_FILENO))
-        return fail(error, "standard input is a terminal, not a recording");
-    if (!is_standard_input &&
-        (stat(input, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+    if (!is_stream(input))
         return true;
-    if (!scratch_init(scratch, error))
+    if ((strcmp(input, "-") != 0 && !read_as_standard_input(input, error)) || !scratch_init(scratch, error))
         return false;
-    const int stream = is_standard_input ? dup(STDIN_FILENO) : open(input, O_RDONLY | O_CLOEXEC);
-    if (stream < 0)
-        return fail_errno(error, "cannot read %s", input);
-    char *path =
-        format_string("%s/%s", scratch->path, is_standard_input ? "standard input" : path_name(input));
-    invocation->profile.input = arena_copy(&invocation->strings, path, strlen(path));
-    const bool ok = copy_stream(stream, path, error);
-    free(path);
-    close(stream);
-    return ok;
+    invocation->profile.input = "-";
+    *path = format_string("%s/stream", scratch->path);
+    return copy_standard_input(*path, error) && read_as_standard_input(*path, error);
 }
 
 /* Asks for all that any command could: the files that this finds are the ones to pack. Returns how many
@@ -79,7 +87,8 @@ static size_t resolve_everything(const struct invocation *invocation, const stru
     return missing;
 }
 
-static bool write_archive(const struct invocation *invocation, struct profile *profile, struct error *error)
+static bool write_archive(const struct invocation *invocation, struct profile *profile, const char *stream,
+                          struct error *error)
 {
     struct sink sink;
     if (!invocation_open_output(invocation, true, &sink, error))
@@ -87,7 +96,9 @@ static bool write_archive(const struct invocation *invocation, struct profile *p
     struct packed packed;
     const bool is_read = invocation_read(invocation, profile, NULL, NULL, error);
     const size_t missing = is_read ? resolve_everything(invocation, profile) : 0;
-    if (!is_read || !pack_archive(profile_binaries(profile), &sink, &packed, error)) {
+    const char *recording = binary_set_target(profile_binaries(profile))->recording_path;
+    if (!is_read ||
+        !pack_archive(recording ? recording : stream, profile_binaries(profile), &sink, &packed, error)) {
         sink_abandon(&sink);
         return false;
     }
@@ -108,14 +119,16 @@ static enum exit_status run(struct invocation *invocation)
         return invocation_misused(invocation, "name the archive with -o, as in -o profile.tar.zst");
     struct error error;
     struct scratch scratch = {0};
-    struct profile *profile = keep_stream(invocation, &scratch, &error)
+    char *stream = NULL;
+    struct profile *profile = keep_stream(invocation, &scratch, &stream, &error)
                                   ? profile_open(&invocation->profile, invocation->warnings, &error)
                                   : NULL;
-    const enum exit_status status = profile && write_archive(invocation, profile, &error)
+    const enum exit_status status = profile && write_archive(invocation, profile, stream, &error)
                                         ? invocation_done(invocation, profile)
                                         : invocation_failed(invocation, &error);
     profile_close(profile);
     scratch_deinit(&scratch);
+    free(stream);
     return status;
 }
 
