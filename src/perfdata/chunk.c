@@ -8,7 +8,11 @@
 
 enum {
     HEAP_BUDGET = 48 << 20,
-    MAPPED_BUDGET = 24 << 20,
+    /* The oldest chunks, which are needed soonest, keep this much mapped; the rest lose their pages each time
+     * that the period has been touched. */
+    KEPT_MAPPED = 20 << 20,
+    SWEEP_PERIOD = 16 << 20,
+    FAULT_AROUND_SIZE = 64 << 10,
 };
 
 static int open_nameless(const char *folder)
@@ -43,11 +47,14 @@ void chunk_pool_deinit(struct chunk_pool *pool)
 void chunk_pool_touched(struct chunk_pool *pool, size_t size)
 {
     pool->bytes_since_sweep += size;
-    if (pool->bytes_since_sweep < MAPPED_BUDGET || pool->file_bytes <= MAPPED_BUDGET)
+    if (pool->bytes_since_sweep < SWEEP_PERIOD || pool->file_bytes <= KEPT_MAPPED + SWEEP_PERIOD)
         return;
     pool->bytes_since_sweep = 0;
-    for (const struct chunk *chunk = pool->in_files; chunk; chunk = chunk->next)
+    uint64_t left = pool->file_bytes;
+    for (const struct chunk *chunk = pool->in_files; chunk && left > KEPT_MAPPED; chunk = chunk->next) {
         madvise(chunk->data, chunk->size, MADV_DONTNEED);
+        left -= chunk->size;
+    }
 }
 
 static struct chunk *adopt_mapping(struct chunk_pool *pool, void *data, size_t size)
@@ -65,10 +72,12 @@ static struct chunk *adopt_mapping(struct chunk_pool *pool, void *data, size_t s
 
 struct chunk *chunk_map(struct chunk_pool *pool, int descriptor, uint64_t offset, size_t size)
 {
-    /* Populated at once: that is cheaper than faults, and a prefetch of a page that is not mapped does
-     * nothing. */
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, (off_t)offset);
-    return adopt_mapping(pool, data, size);
+    struct chunk *chunk =
+        adopt_mapping(pool, mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset), size);
+    /* A prefetch of a page that is not mapped does nothing. These faults cost less than MAP_POPULATE. */
+    for (size_t at = 0; chunk && at < size; at += FAULT_AROUND_SIZE)
+        (void)((const volatile uint8_t *)chunk->data)[at];
+    return chunk;
 }
 
 static struct chunk *allocate_in_file(struct chunk_pool *pool)

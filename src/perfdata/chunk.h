@@ -12,7 +12,7 @@ enum {
 };
 
 struct chunk_pool {
-    struct chunk *in_files; /* all that a file backs */
+    struct chunk *in_files; /* all that a file backs, newest first */
     struct chunk *spare;    /* heap blocks to use again */
     uint64_t file_bytes, heap_bytes;
     uint64_t bytes_since_sweep;

@@ -3,7 +3,7 @@
 enum {
     /* Enough to be worth a wake-up, and few enough for the frames to stay in a processor's cache. */
     MAX_ITEMS = 384,
-    MAX_RECORD_BYTES = 1 << 20,
+    MAX_RECORD_BYTES = 512 << 10,
     MAX_PREFETCHED_STACK = 4096,
 };
 

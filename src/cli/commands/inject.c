@@ -5,34 +5,21 @@ enum {
     COMPRESSION_LEVEL = 3,
 };
 
-static bool rewrite(const struct invocation *invocation, struct profile *profile, struct error *error)
+static bool rewrite(const struct invocation *invocation, struct profile *profile, const void *level,
+                    struct sink *sink, struct error *error)
 {
-    struct sink sink;
-    if (!invocation_open_output(invocation, true, &sink, error))
-        return false;
-    const int level = invocation_option(invocation, "compress") ? COMPRESSION_LEVEL : 0;
-    struct inject *inject = inject_create(profile, level, &sink);
+    struct inject *inject = inject_create(profile, *(const int *)level, sink);
     const bool ok = invocation_read(invocation, profile, inject_add, inject, error);
     if (ok)
         inject_finish(inject);
     inject_destroy(inject);
-    if (ok)
-        return sink_commit(&sink, error);
-    sink_abandon(&sink);
-    return false;
+    return ok;
 }
 
 static enum exit_status run(struct invocation *invocation)
 {
-    struct error error;
-    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
-    if (!profile)
-        return invocation_failed(invocation, &error);
-    const enum exit_status status = rewrite(invocation, profile, &error)
-                                        ? invocation_done(invocation, profile)
-                                        : invocation_failed(invocation, &error);
-    profile_close(profile);
-    return status;
+    const int level = invocation_option(invocation, "compress") ? COMPRESSION_LEVEL : 0;
+    return invocation_stream(invocation, true, rewrite, &level);
 }
 
 static const struct command_option own_options[] = {
