@@ -52,6 +52,7 @@ static inline void chunk_release(struct chunk *chunk)
 /* Starts loading bytes into the processor's cache. A record is read once, so it is never there by itself. */
 static inline void prefetch(struct span bytes)
 {
+    __asm__ volatile(""); /* gcc drops a call to a function that only prefetches */
     const size_t line_size = 64;
     for (size_t offset = 0; offset < bytes.size; offset += line_size)
         __builtin_prefetch(bytes.data + offset);
