@@ -48,6 +48,12 @@ static inline bool is_call(const struct instruction *instruction)
     return instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT;
 }
 
+/* A small offset, as the literal pools of 32-bit ARM mostly hold. Few instructions look like one. */
+static inline bool looks_like_literal(uint32_t word)
+{
+    return word + (1U << 21) < 1U << 22;
+}
+
 /* Whether the next instruction in memory can only be reached from elsewhere. */
 bool ends_block(const struct instruction *instruction);
 uint32_t written_registers(const struct instruction *instruction);

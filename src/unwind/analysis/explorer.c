@@ -11,7 +11,8 @@ enum {
 void explorer_deinit(struct explorer *explorer)
 {
     array_deinit(&explorer->branches);
-    array_deinit(&explorer->deferred);
+    array_deinit(&explorer->doubtful.paths);
+    array_deinit(&explorer->suspect.paths);
     table_deinit(&explorer->visited);
 }
 
@@ -36,7 +37,9 @@ void explorer_start(struct explorer *explorer, const struct code *code, struct p
 
 void explorer_drop_others(struct explorer *explorer)
 {
-    explorer->branches.count = explorer->deferred.count = explorer->deferred_taken = 0;
+    explorer->branches.count = 0;
+    explorer->doubtful.paths.count = explorer->doubtful.taken = 0;
+    explorer->suspect.paths.count = explorer->suspect.taken = 0;
 }
 
 static uint64_t visit_key(uint64_t address, uint8_t holds)
@@ -63,16 +66,19 @@ static void defer(struct explorer *explorer)
     explorer->is_following = false;
     explorer->path.is_doubtful = true;
     explorer->path.holds = CONDITION_ALWAYS;
-    if (explorer->deferred.count < MAX_WAITING_PATHS)
-        array_push(&explorer->deferred, explorer->path);
+    struct path_queue *queue = explorer->path.is_suspect ? &explorer->suspect : &explorer->doubtful;
+    if (queue->paths.count < MAX_WAITING_PATHS)
+        array_push(&queue->paths, explorer->path);
 }
 
 static bool take_waiting_path(struct explorer *explorer)
 {
+    struct path_queue *queue =
+        explorer->doubtful.taken < explorer->doubtful.paths.count ? &explorer->doubtful : &explorer->suspect;
     if (explorer->branches.count)
         explorer->path = explorer->branches.items[--explorer->branches.count];
-    else if (explorer->deferred_taken < explorer->deferred.count)
-        explorer->path = explorer->deferred.items[explorer->deferred_taken++];
+    else if (queue->taken < queue->paths.count)
+        explorer->path = queue->paths.items[queue->taken++];
     else
         return false;
     return true;
@@ -126,6 +132,16 @@ static bool leads_nowhere(const struct code *code, const struct instruction *ins
            !code_from(code, instruction->target).size && !elf_bytes_at(code->image, instruction->target).size;
 }
 
+/* What follows a function: padding, or on 32-bit ARM a literal pool, which mostly holds small offsets. */
+static bool is_filler(const struct explorer *explorer)
+{
+    const uint64_t address = explorer->path.at.address;
+    uint64_t word;
+    return explorer->instruction.is_padding ||
+           (explorer->code->architecture->has_thumb && address % 4 == 0 &&
+            code_read(explorer->code, address, 4, &word) && looks_like_literal((uint32_t)word));
+}
+
 bool explorer_next(struct explorer *explorer)
 {
     struct path *path = &explorer->path;
@@ -137,8 +153,13 @@ bool explorer_next(struct explorer *explorer)
             !code_decode(explorer->code, path->at, &explorer->instruction) ||
             leads_nowhere(explorer->code, &explorer->instruction))
             continue;
-        path->is_suspect |= path->follows_call && explorer->instruction.is_padding;
+        const bool may_have_ended = path->follows_call && !path->is_suspect && is_filler(explorer);
         path->follows_call = false;
+        if (may_have_ended) {
+            path->is_suspect = true;
+            defer(explorer);
+            continue;
+        }
         table_put(&explorer->visited, key, 1);
         settle_condition(explorer);
         return true;

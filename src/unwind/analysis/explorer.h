@@ -32,6 +32,11 @@ struct path {
     struct machine machine;
 };
 
+struct path_queue {
+    ARRAY(struct path) paths;
+    size_t taken;
+};
+
 /* A zeroed explorer is ready for explorer_start(). It keeps its memory from one exploration to the next. */
 struct explorer {
     struct path path;
@@ -40,8 +45,8 @@ struct explorer {
     const struct code *code;
     bool is_following;
     uint32_t budget;
-    ARRAY(struct path) branches, deferred;
-    size_t deferred_taken;
+    ARRAY(struct path) branches;
+    struct path_queue doubtful, suspect;
     struct table visited;
 };
 

@@ -13,7 +13,8 @@ static bool copies_sp(const struct architecture *architecture, const struct inst
 {
     const struct effect *effect = &instruction->effects[0];
     return instruction->effect_count == 1 && effect->operation == OP_ADD_CONSTANT &&
-           effect->base == architecture->sp && effect->constant == 0;
+           effect->base == architecture->sp && effect->constant == 0 &&
+           !register_in(architecture->callee_saved, effect->value);
 }
 
 /* Before the return address is saved, stack may be taken, for the whole frame or for variable arguments; and
@@ -32,7 +33,8 @@ static uint64_t find_prologue_start(const struct code *code, struct position at,
             (limit && moves_sp && (!change || change < -limit)))
             break;
         needs_constant |= moves_sp && !change;
-        if (moves_sp || needs_constant || (start && copies_sp(code->architecture, &instruction)))
+        if (moves_sp || needs_constant ||
+            (start == at.address + instruction.size && copies_sp(code->architecture, &instruction)))
             start = at.address;
     }
     return start;

@@ -14,7 +14,6 @@ enum {
     CLEAR = 6,
     DECISIVE = 16,
     NEAR_BRANCH = 1 << 15,
-    SMALL_NUMBER = 1 << 21,
 };
 
 #define THUMB_RETURN_THEN_PUSH 0xe92d4770
@@ -40,7 +39,7 @@ static int weigh_word(const struct code *code, uint64_t address)
     const int64_t distance = sign_extend(word, 24) * 4;
     const bool is_branch = operation == 0xa || operation == 0xb;
     const bool leads_to_code = code_from(code, address + 8 + (uint64_t)distance).size > 0;
-    if (word + SMALL_NUMBER < 2 * SMALL_NUMBER) /* as in a literal pool of either */
+    if (looks_like_literal(word))
         return 0;
     if ((word & 0xffffe000) == 0xe92d4000 && word != THUMB_RETURN_THEN_PUSH) /* push {..., lr} */
         return 5;

@@ -202,13 +202,10 @@ static struct location find_initial(const struct machine *machine, const struct 
     return (struct location){.kind = LOCATION_UNDEFINED};
 }
 
-bool replayed_rule(const struct replayed *replayed, const struct code *code, struct rule *rule)
+static bool make_rule(const struct machine *machine, const struct architecture *architecture, unsigned base,
+                      struct rule *rule)
 {
-    const struct architecture *architecture = code->architecture;
-    const struct machine *machine = &replayed->machine;
-    const unsigned base =
-        replayed->confidence == CONFIDENCE_NONE ? NO_REGISTER : choose_base(machine, architecture);
-    if (base == NO_REGISTER)
+    if (base == NO_REGISTER || !value_is_based_on(machine->registers[base], architecture->sp))
         return false;
     rule_init(rule, architecture, base == architecture->sp ? SOURCE_ANALYSIS : SOURCE_FRAME_RECORD);
     const int32_t cfa = rule->cfa.offset; /* from the initial sp */
@@ -223,4 +220,19 @@ bool replayed_rule(const struct replayed *replayed, const struct code *code, str
         rule->registers[architecture->sp] = find_initial(machine, architecture, architecture->sp, cfa);
     rule_finish(rule, architecture);
     return fits_offset(offset) && !rule_is_root(rule);
+}
+
+bool replayed_rule(const struct replayed *replayed, const struct code *code, struct rule *rule)
+{
+    return replayed->confidence != CONFIDENCE_NONE &&
+           make_rule(&replayed->machine, code->architecture,
+                     choose_base(&replayed->machine, code->architecture), rule);
+}
+
+bool replayed_rule_by_pointer(const struct replayed *replayed, const struct code *code, struct rule *rule)
+{
+    const struct architecture *architecture = code->architecture;
+    const unsigned pointer = (unsigned)__builtin_ctz(architecture->frame_pointers);
+    return replayed->confidence != CONFIDENCE_NONE && architecture->has_other_records &&
+           make_rule(&replayed->machine, architecture, pointer, rule);
 }

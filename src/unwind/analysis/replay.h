@@ -29,5 +29,9 @@ void replay(struct explorer *explorer, const struct code *code, const struct rep
 
 bool replayed_rule(const struct replayed *replayed, const struct code *code, struct rule *rule);
 
+/* The same through a frame pointer that is no part of a record, as gcc has in Thumb code. It may be just a
+ * pointer to a local, but if the function calls alloca on other paths, only this rule holds. */
+bool replayed_rule_by_pointer(const struct replayed *replayed, const struct code *code, struct rule *rule);
+
 /* Whether the frame pointer points at this function's record, in the layout that the kernel follows. */
 bool replayed_is_linked(const struct replayed *replayed, const struct code *code);

@@ -47,6 +47,14 @@ static void add_root(const struct inquiry *inquiry)
     candidates_add(inquiry->candidates, &rule, CONFIDENCE_PROVEN);
 }
 
+/* What an analysis needs to be heard beside a table's rule. */
+static enum confidence least_against_table(const struct rule *table_rule)
+{
+    if (!table_rule || table_rule->source == SOURCE_EXIDX)
+        return CONFIDENCE_GUESS;
+    return rule_is_root(table_rule) ? CONFIDENCE_PROVEN : CONFIDENCE_LIKELY;
+}
+
 static bool callee_returns(const struct inquiry *inquiry, struct position return_address)
 {
     struct instruction call;
@@ -78,9 +86,7 @@ static struct forward_finding add_forward_rules(const struct inquiry *inquiry, s
     else if (!query.is_return_address && at.isa == ISA_ARM && code_decode(inquiry->code, at, &first))
         query.holds = MIN(first.condition, CONDITION_ALWAYS);
 
-    const enum confidence least = !inquiry->table_rule                ? CONFIDENCE_GUESS
-                                  : rule_is_root(inquiry->table_rule) ? CONFIDENCE_PROVEN
-                                                                      : CONFIDENCE_LIKELY;
+    const enum confidence least = least_against_table(inquiry->table_rule);
     struct forward_finding weakest = {.confidence = CONFIDENCE_PROVEN};
     for (int outcomes = query.holds == CONDITION_ALWAYS ? 1 : 2; outcomes; outcomes--, query.holds ^= 1) {
         struct rule rule;
@@ -106,6 +112,8 @@ static enum confidence add_replayed_rule(const struct inquiry *inquiry, const st
         !replayed_rule(&replayed, inquiry->code, &rule))
         return CONFIDENCE_NONE;
     candidates_add(inquiry->candidates, &rule, MIN(replayed.confidence, cap));
+    if (!inquiry->table_rule && replayed_rule_by_pointer(&replayed, inquiry->code, &rule))
+        candidates_add(inquiry->candidates, &rule, MIN(replayed.confidence, cap));
     return replayed.confidence;
 }
 
@@ -131,16 +139,21 @@ static void analyse_position(const struct inquiry *inquiry, struct position at, 
         .doubts_start = !table_rule && found.confidence == CONFIDENCE_LIKELY,
     };
     const enum confidence replayed = add_replayed_rule(inquiry, &query, cap);
+    /* exidx says nothing of a path that leaves by a tail call before the prologue. */
+    const bool is_contested =
+        replayed != CONFIDENCE_NONE ||
+        (table_rule && table_rule->source == SOURCE_EXIDX && found.confidence == CONFIDENCE_GUESS);
     if (table_rule)
         candidates_add(inquiry->candidates, table_rule,
-                       replayed == CONFIDENCE_NONE ? MIN(CONFIDENCE_LIKELY, cap) : CONFIDENCE_GUESS);
+                       is_contested ? CONFIDENCE_GUESS : MIN(CONFIDENCE_LIKELY, cap));
 }
 
 static void analyse(const struct inquiry *inquiry)
 {
     const struct readings readings = site_readings(inquiry->site, inquiry->located);
-    if (!inquiry->table_rule && (is_program_entry(inquiry->code, inquiry->located->blamed) ||
-                                 is_thread_entry(inquiry->code, readings.likelier))) {
+    if ((!inquiry->table_rule || rule_is_root(inquiry->table_rule)) &&
+        (is_program_entry(inquiry->code, inquiry->located->blamed) ||
+         is_thread_entry(inquiry->code, readings.likelier))) {
         add_root(inquiry);
         return;
     }
@@ -173,8 +186,10 @@ void find_rules_in_file(struct explorer *explorer, const struct site *site, cons
     }
     struct table_entry entry;
     if (tables_find(site->binary, located->blamed, &entry, &rule)) {
-        if (code->image && entry.is_one_function && is_entry_point(code, entry.start) &&
-            !rule_is_root(&rule)) {
+        /* Not all entry code says in its table that it is the root. */
+        if (code->bytes.size && entry.is_one_function && !rule_is_root(&rule) &&
+            entry.start == code->image->entry &&
+            (is_entry_point(code, entry.start) || is_program_entry(code, located->blamed))) {
             add_root(&inquiry);
             return;
         }

@@ -18,6 +18,7 @@ struct step {
     uint64_t pointer, sp;
     enum stack_end end;
     uint64_t wanted_size;
+    bool is_final;        /* no other rule can do better */
     bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with a function */
 };
 
@@ -79,7 +80,7 @@ static inline struct step try_rule(const struct walk *walk, size_t depth, const 
     if (UNLIKELY(step.sp < frame->sp + !frame->is_interrupted))
         return step;
     if (UNLIKELY(rule->saves_sp) && is_rewritten(stack, depth))
-        return step;
+        return (struct step){.end = END_BAD_MEMORY, .is_final = true};
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))
         step.site = site;
@@ -126,7 +127,7 @@ static enum outlook run_trial(const struct walk *walk, size_t depth, struct step
     }
     if (step.end == END_ROOT || (step.end == END_TRUNCATED && frames > 1))
         return OUTLOOK_WHOLE;
-    return step.end == END_BAD_MEMORY ? OUTLOOK_REFUTED : frames > 2 ? OUTLOOK_SOUND : OUTLOOK_OPEN;
+    return frames > 2 ? OUTLOOK_SOUND : step.end == END_BAD_MEMORY ? OUTLOOK_REFUTED : OUTLOOK_OPEN;
 }
 
 static bool is_same_step(const struct step *a, const struct step *b)
@@ -151,7 +152,8 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
         const enum outlook outlook = run_trial(walk, depth, steps[i]);
         if (outlook < OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
             continue;
-        const int score = (int)(outlook << 3 | confidences[i] << 1) + !may_be_stale(site, &steps[i]);
+        const int score = (outlook != OUTLOOK_REFUTED) << 5 | (int)confidences[i] << 3 | (int)outlook << 1 |
+                          !may_be_stale(site, &steps[i]);
         if (score >= best_score)
             best = score > best_score ? steps[i] : stop(END_NO_RULE);
         best_score = MAX(score, best_score);
@@ -166,6 +168,8 @@ static struct step choose_step(const struct walk *walk, size_t depth, const stru
     size_t count = 0;
     for (size_t i = 0; i < site->rule_count; i++) {
         const struct step step = try_rule(walk, depth, site->rules[i], site->confidences[i]);
+        if (step.is_final)
+            return step;
         if (!step.site) {
             if (site->confidences[i] > MAX(failure_confidence, CONFIDENCE_GUESS) ||
                 (site->confidences[i] == failure_confidence && step.end == END_TRUNCATED)) {
@@ -207,7 +211,7 @@ static inline struct step find_step(const struct walk *walk, size_t depth, struc
     const struct step step = LIKELY(site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS)
                                  ? try_rule(walk, depth, site->rules[0], site->confidences[0])
                                  : choose_step(walk, depth, site);
-    if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED)
+    if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED || step.is_final)
         return step;
     return site->rule_count ? reconsider(walk, depth, site, step) : stop(site_lack(site));
 }
