@@ -36,6 +36,7 @@ class MazeCase(NamedTuple):
     compiler: str
     features: str
     seed: int
+    rounds: int  # over all threads; for about a thousand samples
     call_graph: str = "dwarf"
     threads: int = 1
 
@@ -48,8 +49,7 @@ class MazeCase(NamedTuple):
         arch, options = TARGETS[self.target]
         features = [option for feature in self.features.split(", ") for option in FEATURES[feature]]
         Maze(self.seed).build(job / self.name, [*compiler(arch, family), level, *options, *features])
-        rounds = (400000 if self.kernel == "x86-64" else 12000) // self.threads
-        return f"{self.name}/maze {rounds} {self.threads}"
+        return f"{self.name}/maze {self.rounds // self.threads} {self.threads}"
 
 
 class ProgramCase(NamedTuple):
@@ -70,29 +70,29 @@ class ProgramCase(NamedTuple):
 
 
 MAZES = [
-    MazeCase("armhf", "thumb", "gcc -O0", "tables", 11),
-    MazeCase("armhf", "thumb", "gcc -Os", "tables", 12),
-    MazeCase("armhf", "thumb", "gcc -O2", "no tables", 13),
-    MazeCase("armhf", "thumb", "gcc -O2", "tables, static", 19),
-    MazeCase("armhf", "thumb", "clang -O2", "tables, lld", 15),
-    MazeCase("armhf", "arm", "gcc -Os", "no tables", 14, threads=4),
-    MazeCase("armhf", "arm", "clang -O0", "frame records", 16),
-    MazeCase("armhf", "arm", "clang -Os", "debug frame, lld", 17),
-    MazeCase("armhf", "arm", "gcc -O2", "APCS frames", 18, "fp"),
-    MazeCase("arm64", "thumb", "clang -Os", "no tables, lld", 21),
-    MazeCase("arm64", "thumb", "gcc -O0", "no tables", 23, threads=3),
-    MazeCase("arm64", "arm", "gcc -O2", "frame records", 22),
-    MazeCase("arm64", "arm", "clang -O2", "tables and frame records", 24, "fp"),
-    MazeCase("arm64", "arm64", "gcc -O2", "no tables", 28),
-    MazeCase("arm64", "arm64", "gcc -O0", "tables and frame records", 27, "fp"),
-    MazeCase("arm64", "arm64-pac", "gcc -Os", "tables, static", 29),
-    MazeCase("arm64", "arm64-pac", "clang -O2", "tables, lld", 25),
-    MazeCase("arm64", "arm64-pac", "clang -Os", "tables and frame records", 26, "fp"),
-    MazeCase("x86-64", "x86-64", "gcc -O0", "no tables", 33, threads=2),
-    MazeCase("x86-64", "x86-64", "gcc -O2", "tables, CET", 34),
-    MazeCase("x86-64", "x86-64", "clang -O2", "tables, lld", 31),
-    MazeCase("x86-64", "x86-64", "clang -O2", "tables, static, lld", 35),
-    MazeCase("x86-64", "x86-64", "clang -Os", "no tables", 32),
+    MazeCase("armhf", "thumb", "gcc -O0", "tables", 11, 20000),
+    MazeCase("armhf", "thumb", "gcc -Os", "tables", 12, 30000),
+    MazeCase("armhf", "thumb", "gcc -O2", "no tables", 13, 30000),
+    MazeCase("armhf", "thumb", "gcc -O2", "tables, static", 19, 100000),
+    MazeCase("armhf", "thumb", "clang -O2", "tables, lld", 15, 40000),
+    MazeCase("armhf", "arm", "gcc -Os", "no tables", 14, 40000, threads=4),
+    MazeCase("armhf", "arm", "clang -O0", "frame records", 16, 20000),
+    MazeCase("armhf", "arm", "clang -Os", "debug frame, lld", 17, 70000),
+    MazeCase("armhf", "arm", "gcc -O2", "APCS frames", 18, 40000, "fp"),
+    MazeCase("arm64", "thumb", "clang -Os", "no tables, lld", 21, 30000),
+    MazeCase("arm64", "thumb", "gcc -O0", "no tables", 23, 30000, threads=3),
+    MazeCase("arm64", "arm", "gcc -O2", "frame records", 22, 20000),
+    MazeCase("arm64", "arm", "clang -O2", "tables and frame records", 24, 80000, "fp"),
+    MazeCase("arm64", "arm64", "gcc -O2", "no tables", 28, 300000),
+    MazeCase("arm64", "arm64", "gcc -O0", "tables and frame records", 27, 40000, "fp"),
+    MazeCase("arm64", "arm64-pac", "gcc -Os", "tables, static", 29, 30000),
+    MazeCase("arm64", "arm64-pac", "clang -O2", "tables, lld", 25, 50000),
+    MazeCase("arm64", "arm64-pac", "clang -Os", "tables and frame records", 26, 80000, "fp"),
+    MazeCase("x86-64", "x86-64", "gcc -O0", "no tables", 33, 900000, threads=2),
+    MazeCase("x86-64", "x86-64", "gcc -O2", "tables, CET", 34, 700000),
+    MazeCase("x86-64", "x86-64", "clang -O2", "tables, lld", 31, 1000000),
+    MazeCase("x86-64", "x86-64", "clang -O2", "tables, static, lld", 35, 3000000),
+    MazeCase("x86-64", "x86-64", "clang -Os", "no tables", 32, 1000000),
 ]
 PROGRAMS = [
     ProgramCase(kernel, *command)
