@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Measure how the cost of names grows with what is not sampled: debug information, and a jitdump's size.
 
-It builds binaries of up to 400 MB in a temporary folder, and needs GNU time.
+It builds binaries of up to 400 MB in a temporary folder, and needs GNU time and lld. Times are of the CPU.
 """
+import resource
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 from naming import PROGRAMS
@@ -16,12 +16,17 @@ from support.perfdata import Recording
 BASE = 0x7F00_0000_0000
 
 
+def processor_time():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(label, size, *arguments):
     seconds = []
     for _ in range(5):
-        start = time.perf_counter()
+        start = processor_time()
         done = run("time", "-f", "%M", UNSPOOL, "folded", "-q", "--lines", *arguments)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(processor_time() - start)
     peak = int(done.stderr.split()[-1]) / 1024
     print(f"{label:44}{size / 2**20:6.0f} MB{statistics.median(seconds) * 1000:7.0f} ms{peak:6.0f} MB of RSS")
     return done.stdout
