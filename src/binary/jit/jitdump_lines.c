@@ -31,7 +31,7 @@ static struct span take_v8_file(struct cursor *entries, struct span script)
 {
     const struct span rest = span_from(entries->bytes, entries->position);
     const bool is_intact = looks_like_a_path(rest);
-    const bool may_be_script = script.size && script.size < rest.size && !rest.data[script.size] &&
+    const bool may_be_script = rest.data && script.size < rest.size && !rest.data[script.size] &&
                                span_starts_with(span_from(rest, SPOILT_SIZE), span_from(script, SPOILT_SIZE));
     if (may_be_script && (!is_intact || (script.size > SPOILT_SIZE && memchr(rest.data, 0, script.size)))) {
         cursor_skip(entries, script.size + 1);

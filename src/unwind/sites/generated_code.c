@@ -65,8 +65,7 @@ void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena
     if (jit_find_function(site->binary->jit, blamed, &function)) {
         const uint64_t address = function.address + (site->offset - function.offset);
         const struct code code = {site->architecture, code_of(site, &function), function.address, NULL, NULL};
-        const bool has_data = find_rule_in_unwind_data(site, &function, address - site->is_calling, &rule);
-        if (has_data) {
+        if (find_rule_in_unwind_data(site, &function, address - site->is_calling, &rule)) {
             candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
             return;
         }

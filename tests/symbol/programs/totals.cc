@@ -2,6 +2,7 @@
 
 #ifdef __x86_64__
 // --gc-sections leaves its lines at address zero, from where they reach over all the real code.
+void unused();
 void unused()
 {
     __asm__ volatile(".space 0x1000");
