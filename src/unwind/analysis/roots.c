@@ -8,6 +8,7 @@ enum {
     MAX_ENTRY_SIZE = 256,
     MAX_PROGRAM_ENTRY_CALLS = 2, /* the C library, then abort() */
     THREAD_ENTRY_REACH = 10,
+    THREAD_FORK_REACH = 3,
     MAX_STARTER_SIZE = 4096,
 };
 
@@ -58,6 +59,21 @@ bool is_thread_entry(const struct code *code, struct position at)
             return false;
         machine_execute(&machine, code, &instruction);
         at.address += instruction.size;
+    }
+    return false;
+}
+
+bool is_thread_fork(const struct code *code, struct position at)
+{
+    struct instruction instruction;
+    for (int passed = 0; passed < THREAD_FORK_REACH && code_decode(code, at, &instruction); passed++) {
+        at.address += instruction.size;
+        if (instruction.flow == FLOW_NEXT && !written_registers(&instruction))
+            continue;
+        if (instruction.flow != FLOW_JUMP || instruction.condition == CONDITION_ALWAYS)
+            return false;
+        if (is_thread_entry(code, (struct position){instruction.target, at.isa}) || is_thread_entry(code, at))
+            return true;
     }
     return false;
 }

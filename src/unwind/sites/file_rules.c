@@ -19,6 +19,14 @@ struct inquiry {
     struct candidates *candidates;
 };
 
+static bool is_thread_fork_in_any_reading(const struct site_code *located)
+{
+    const struct code *code = &located->code;
+    return is_thread_fork(code, located->at) ||
+           (code->architecture->has_thumb &&
+            is_thread_fork(code, (struct position){located->at.address, ISA_THUMB}));
+}
+
 enum site_role find_role_in_file(struct site *site, const struct site_code *located)
 {
     const struct code *code = &located->code;
@@ -28,7 +36,7 @@ enum site_role find_role_in_file(struct site *site, const struct site_code *loca
         return ROLE_SIGNAL_RETURN;
     struct instruction call;
     if (!site->is_calling)
-        return ROLE_UNCHECKED;
+        return is_thread_fork_in_any_reading(located) ? ROLE_THREAD_FORK : ROLE_UNCHECKED;
     if (find_call_before(code, located->at, &call)) {
         site->callee = call.flow == FLOW_CALL ? site->offset + (call.target - located->at.address) : 0;
         return ROLE_AFTER_CALL;

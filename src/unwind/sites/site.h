@@ -22,6 +22,7 @@ enum site_role {
     ROLE_SIGNAL_RETURN,  /* a signal trampoline; also where a frame was interrupted within one */
     ROLE_FUNCTION_START, /* as the return address that makecontext() plants */
     ROLE_NONE,
+    ROLE_THREAD_FORK, /* of an interrupted site: the root, if a system call has just returned zero */
 };
 
 /* What the kernel's walk of frame pointers makes of a function at a site. */

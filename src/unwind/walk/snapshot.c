@@ -1,8 +1,11 @@
 #include "unwind/walk/snapshot.h"
 
+#include "unwind/walk/registers.h"
+
 enum {
     TRIAL_FRAMES = 24,
     MAX_FRAMELESS_SIZE = 512,
+    USUAL_FUNCTION_SIZE = 4096,
     MAX_STACK_SIZE = 1 << 30, /* a read further off than this is garbage, not a deep stack */
 };
 
@@ -138,8 +141,12 @@ static bool is_same_step(const struct step *a, const struct step *b)
 /* A link register that a call of the function's own left behind leads to a caller that is not one. */
 static bool may_be_stale(const struct site *site, const struct step *step)
 {
-    return step->rule->return_address.kind == LOCATION_VALUE && step->site->binary == site->binary &&
-           step->site->callee && site->offset - step->site->callee > MAX_FRAMELESS_SIZE;
+    const struct site *caller = step->site;
+    if (step->rule->return_address.kind != LOCATION_VALUE || caller->binary != site->binary)
+        return false;
+    if (caller->callee)
+        return site->offset - caller->callee > MAX_FRAMELESS_SIZE;
+    return site->offset - caller->offset + USUAL_FUNCTION_SIZE < 2 * USUAL_FUNCTION_SIZE;
 }
 
 /* Among callers that all look true, the one from which the walk goes best. Equal claims end the stack. */
@@ -216,6 +223,13 @@ static inline struct step find_step(const struct walk *walk, size_t depth, struc
     return site->rule_count ? reconsider(walk, depth, site, step) : stop(site_lack(site));
 }
 
+/* It still has its parent's registers, link register and all, but for the result of clone(). */
+static bool is_new_thread(const struct frame_stack *stack)
+{
+    uint64_t result;
+    return sampled_register(stack->sample, stack->architecture, 0, &result) && result == 0;
+}
+
 void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, struct site *site,
                    struct trace *trace)
 {
@@ -225,7 +239,9 @@ void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, st
         frame.sp = stack->frames.items[depth].sp;
         if (!trace_add(trace, frame))
             return;
-        const struct step step = find_step(&walk, depth, site);
+        const struct step step = UNLIKELY(site->role == ROLE_THREAD_FORK) && !depth && is_new_thread(stack)
+                                     ? stop(END_ROOT)
+                                     : find_step(&walk, depth, site);
         if (!step.site) {
             trace_end(trace, step.end, site->binary);
             trace->result->stack_needed = step.wanted_size;
