@@ -4,11 +4,10 @@ import re
 import signal
 import subprocess
 import time
-import unittest
 from pathlib import Path
 
 from support import harness
-from support.harness import BUILD, need, parse_folded, run, unspool
+from support.harness import BUILD, need, need_perf, parse_folded, run, unspool
 from support.maze import Maze
 
 HERE = Path(__file__).parent
@@ -46,7 +45,8 @@ class RecordingCase(harness.TestCase):
         need("gcc")
         trial = run(RECORDER, "-o", cls.folder / "trial", "true", check=False)
         if re.search("not allowed|is missing", trial.stderr):
-            raise unittest.SkipTest(trial.stderr.strip())
+            need_perf()  # where perf can record, the recorder must too
+            raise AssertionError(trial.stderr)
         cls.maze = MAZE.build(cls.folder, ["gcc", "-O1"])
 
     def setUp(self):

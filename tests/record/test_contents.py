@@ -216,6 +216,19 @@ class Refusals(RecordingCase):
         self.assertIn("kernel.perf_event_max_sample_rate", self.record("-F", 10**9, "-g", "true").stderr)
         self.assertEqual(self.record("-q", "true", env=self.kernel("user-only")).stderr, "")
 
+    def test_a_user_without_privileges_can_record(self):
+        need("setpriv")
+        nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+        if (
+            int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
+            or run(*nobody, "true", check=False).returncode
+        ):
+            self.skipTest("no other user can be assumed, or allowed to record")
+        self.folder.chmod(0o755)
+        self.here.chmod(0o777)
+        run(*nobody, shutil.copy(RECORDER, self.here), self.maze, 50000, 2, cwd=self.here)
+        self.assert_true_stacks(folded(self.data))
+
     def test_a_refusal_names_its_remedy_and_runs_nothing(self):
         for kernel, options, remedy in (
             (errno.EACCES, (), "kernel.perf_event_paranoid"),

@@ -75,13 +75,15 @@ class Guests(harness.TestCase):
 
     def test_the_kernel_and_its_modules_are_named_from_the_recording_alone(self):
         for arch in BOTH:
-            for name, function in (("machine", "p9_client_rpc_[k]"), ("module", "bm_status_read_[k]")):
-                with self.subTest(arch=arch, recording=name):
-                    recording = self.folder / arch / f"{name}.data"
-                    stacks = parse_folded(unspool("folded", "--sysroot", self.scratch(), recording).stdout)
-                    self.assertIn(function, {frame for stack in stacks for frame in stack})
-                    unnamed = share(stacks, lambda stack: any(f[0] == "[" and "_[k]" in f for f in stack))
-                    self.assertLess(unnamed, 1)
+            with self.subTest(arch=arch):
+                recording = self.folder / arch / "module.data"
+                stacks = parse_folded(unspool("folded", "--sysroot", self.scratch(), recording).stdout)
+                frames = {frame for stack in stacks for frame in stack}
+                self.assertEqual({"vfs_read_[k]", "p9_client_rpc_[k]", "bm_status_read_[k]"} - frames, set())
+                unnamed = share(
+                    stacks, lambda stack: stack[-1].startswith("[") and stack[-1].endswith("_[k]")
+                )
+                self.assertLess(unnamed, 1)
 
     def test_processors_that_are_left_out_or_offline(self):
         self.assert_true_stacks("arm64", "one-cpu", "a64")

@@ -19,7 +19,8 @@ record() { # NAME ARGUMENT...
 
 set_kernel() { echo "$2" >"/proc/sys/kernel/$1"; }
 
-record defaults -- $native 50000 2
+# On one processor: QEMU runs them in turns, and its cycle counter then fires in bursts.
+record defaults -- busybox taskset 1 $native 60000 2
 record clock -e cpu-clock -F 1999 -- $native 20000 1
 record chains -e cpu-clock -F 1999 -g -- $chained 40000 1
 
@@ -29,16 +30,16 @@ record sqlite -e cpu-clock:u -F 1999 -- sqlite3 :memory: "$query"
 busybox head -c 200000 /usr/bin/sqlite3 >sample
 record xz -e cpu-clock:u -F 1999 -- xz -1 sample
 
-# The whole machine: one process is older than the recording, and the reads go through the 9p module.
+# The whole machine: one process is older than the recording.
 $native 1000000000 1 &
 older=$!
 busybox sleep 0.1
-record machine -a -e cpu-clock -F 499 -- sh -c "thumb 40000 1; cat /boot/vmlinuz* >/dev/null"
+record machine -a -e cpu-clock -F 499 -m 32M -- thumb 40000 1
 kill $older
 
-# A module that is loaded during the recording.
+# One module is loaded during the recording; the files are read through another, 9p.
 busybox xzcat "$(busybox find /usr/lib/modules -name 'binfmt_misc.ko.xz')" >late.ko
-record module -e cpu-clock -F 9999 -g -- sh -c 'busybox insmod late.ko; mkdir misc
+record module -e cpu-clock -F 9999 -g -- sh -c 'cat /boot/* >/dev/null; busybox insmod late.ko; mkdir misc
     mount -t binfmt_misc none misc; i=0; while [ $((i += 1)) -lt 2000 ]; do read -r _ <misc/status; done'
 
 mkdir small

@@ -13,8 +13,8 @@
 
 enum {
     RECENT_SLOTS = 4096,
-    PIECE_SIZE = 16 << 10,         /* far enough below EMBEDDED_MAX_SIZE for one more function's names */
-    MODULE_CHECK_GAP = 1000000000, /* nanoseconds */
+    PIECE_SIZE = 16 << 10,        /* far enough below EMBEDDED_MAX_SIZE for one more function's names */
+    MODULE_CHECK_GAP = 100000000, /* nanoseconds */
 };
 
 struct module {

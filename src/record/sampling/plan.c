@@ -177,6 +177,7 @@ static struct perf_event_attr describe_sampling(const struct planner *planner,
         .use_clockid = plan->tracker.use_clockid,
         .clockid = plan->tracker.clockid,
     };
+    attr.exclude_callchain_kernel = attr.exclude_kernel; /* newer kernels take it for sampling the kernel */
     if (planner->takes_snapshots) {
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
         attr.sample_stack_user = planner->options->snapshot_size;
