@@ -47,11 +47,12 @@ void chunk_pool_deinit(struct chunk_pool *pool)
 void chunk_pool_touched(struct chunk_pool *pool, size_t size)
 {
     pool->bytes_since_sweep += size;
-    if (pool->bytes_since_sweep < SWEEP_PERIOD || pool->file_bytes <= KEPT_MAPPED + SWEEP_PERIOD)
+    const uint64_t kept = pool->is_frugal ? 0 : KEPT_MAPPED, period = SWEEP_PERIOD >> pool->is_frugal;
+    if (pool->bytes_since_sweep < period || pool->file_bytes <= kept + period)
         return;
     pool->bytes_since_sweep = 0;
     uint64_t left = pool->file_bytes;
-    for (const struct chunk *chunk = pool->in_files; chunk && left > KEPT_MAPPED; chunk = chunk->next) {
+    for (const struct chunk *chunk = pool->in_files; chunk && left > kept; chunk = chunk->next) {
         madvise(chunk->data, chunk->size, MADV_DONTNEED);
         left -= chunk->size;
     }

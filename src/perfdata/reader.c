@@ -81,6 +81,7 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
     struct reader *reader = allocate(1, sizeof *reader);
     reader->warnings = options->warnings;
     reader->recording.name = options->name;
+    reader->pool.is_frugal = options->is_frugal;
     if (!container_open(&reader->container, options->path, options->will_rewind, &reader->recording, error)) {
         reader_close(reader);
         return NULL;
@@ -105,6 +106,7 @@ void reader_rewind(struct reader *reader)
     *reader = (struct reader){.recording = reader->recording,
                               .container = reader->container,
                               .warnings = reader->warnings,
+                              .pool.is_frugal = reader->pool.is_frugal,
                               .is_rereading = true};
     start_pass(reader);
 }

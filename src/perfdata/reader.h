@@ -15,6 +15,7 @@ struct reader_totals {
 struct reader_options {
     const char *path; /* "-" for standard input */
     const char *name; /* for messages */
+    bool is_frugal;   /* trade some speed for memory */
     bool will_rewind; /* a stream is then copied to a temporary file first */
     struct warnings *warnings;
 };

@@ -104,6 +104,16 @@ static struct address_space *keep_side(struct address_space *tree, enum side kep
     return join(tree);
 }
 
+/* `node` overlaps nothing. */
+static struct address_space *insert(struct address_space *tree, struct address_space *node)
+{
+    if (!tree)
+        return join(node);
+    tree = unshare_node(tree);
+    const enum side side = node->mapping.start < tree->mapping.start ? BELOW : ABOVE;
+    return rebalance(attach(tree, side, insert(tree->child[side], node)), side);
+}
+
 void address_space_map(struct address_space **space, const struct mapping *mapping)
 {
     static _Atomic uint64_t last_version; /* only a source of unique numbers: no result depends on it */
@@ -113,10 +123,14 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
     struct address_space *node = allocate(1, sizeof *node);
     node->mapping = *mapping;
     node->references = 1;
-    node->child[BELOW] = keep_side(address_space_retain(*space), BELOW, mapping->start);
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer does not follow the reference taken above.
-    node->child[ABOVE] = keep_side(*space, ABOVE, node->mapping.end);
-    *space = join(node);
+    if (address_space_overlaps(*space, mapping->start, mapping->end)) {
+        node->child[BELOW] = keep_side(address_space_retain(*space), BELOW, mapping->start);
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer does not follow the reference taken above.
+        node->child[ABOVE] = keep_side(*space, ABOVE, node->mapping.end);
+        *space = join(node);
+    } else {
+        *space = insert(*space, node);
+    }
     (*space)->version = ++last_version;
 }
 

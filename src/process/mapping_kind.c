@@ -20,9 +20,8 @@ static enum binary_kind kind_of_user_path(const char *path)
         {"//toolong", BINARY_SPECIAL},        {"//enomem", BINARY_SPECIAL},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (path[1] == kinds[i].prefix[1] || !kinds[i].prefix[1])
-            if (starts_with(path, kinds[i].prefix))
-                return kinds[i].kind;
+        if (starts_with(path, kinds[i].prefix))
+            return kinds[i].kind;
     return BINARY_FILE;
 }
 

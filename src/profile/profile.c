@@ -13,8 +13,9 @@ struct profile *profile_open(const struct profile_options *options, struct warni
     if (profile->unpacked)
         profile->binaries = binary_set_create(&profile->unpacked->search, warnings, error);
     if (profile->unpacked && profile->binaries)
-        profile->reader = reader_open(
-            &(struct reader_options){profile->unpacked->input, name, options->stitch, warnings}, error);
+        profile->reader = reader_open(&(struct reader_options){profile->unpacked->input, name,
+                                                               options->is_frugal, options->stitch, warnings},
+                                      error);
     if (!profile->reader) {
         profile_close(profile);
         return NULL;

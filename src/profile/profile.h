@@ -31,6 +31,7 @@ struct profile_options {
     uint32_t max_stack; /* zero for the default */
     unsigned jobs;      /* threads in all; zero to suit the machine */
     bool stitch;
+    bool is_frugal; /* trade some speed for memory */
     /* Called now and then on the caller's thread, if set. `total` is zero for a stream. */
     void (*progress)(void *context, uint64_t bytes_read, uint64_t total);
     void *progress_context;

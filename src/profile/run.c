@@ -303,7 +303,7 @@ bool profile_run(struct profile *profile, sample_handler *handler, void *context
         .max_stack = options->max_stack ? options->max_stack : DEFAULT_MAX_STACK,
         .handler = handler,
         .context = context,
-        .workers = workers_create(options->jobs),
+        .workers = workers_create(options->jobs, options->is_frugal),
     };
     if (stated_arch(&run) && !reader_container(profile->reader)->is_pipe_format)
         describe_target(&run, stated_arch(&run));

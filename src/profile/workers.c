@@ -5,6 +5,7 @@
 
 enum {
     MAX_DEFAULT_JOBS = 8, /* one thread orders the samples, and cannot keep more busy */
+    FRUGAL_JOBS = 2,      /* each has its own cache of rules */
     MAX_JOBS = 64,
     SPARE_BATCHES = 4,
     STACK_SIZE = 2 << 20,
@@ -30,17 +31,18 @@ struct workers {
     bool is_stopping;
 };
 
-static unsigned default_jobs(void)
+static unsigned default_jobs(unsigned limit)
 {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return MAX_DEFAULT_JOBS; /* it fails only where there are too many processors to list */
-    return (unsigned)MIN(CPU_COUNT(&allowed), MAX_DEFAULT_JOBS);
+        return limit; /* it fails only where there are too many processors to list */
+    const unsigned count = (unsigned)CPU_COUNT(&allowed);
+    return MIN(count, limit);
 }
 
-struct workers *workers_create(unsigned jobs)
+struct workers *workers_create(unsigned jobs, bool is_frugal)
 {
-    jobs = jobs ? MIN(jobs, MAX_JOBS) : default_jobs();
+    jobs = jobs ? MIN(jobs, MAX_JOBS) : default_jobs(is_frugal ? FRUGAL_JOBS : MAX_DEFAULT_JOBS);
     struct workers *workers = allocate(1, sizeof *workers);
     workers->slot_count = jobs == 1 ? 1 : 2 * (size_t)jobs + SPARE_BATCHES;
     workers->slots = allocate(workers->slot_count, sizeof *workers->slots);

@@ -4,8 +4,9 @@
 
 #include "profile/batch.h"
 
-/* `jobs` counts the owner; zero suits the machine. Threads start only once there is work for several. */
-struct workers *workers_create(unsigned jobs);
+/* `jobs` counts the owner; zero suits the machine, or makes do with two if `is_frugal`. Threads start only
+ * once there is work for several. */
+struct workers *workers_create(unsigned jobs, bool is_frugal);
 /* Drops batches that were not taken back. */
 void workers_destroy(struct workers *workers);
 
