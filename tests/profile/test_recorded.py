@@ -71,12 +71,11 @@ class Recorded(harness.TestCase):
             stacks = parse_folded(folded(self.deep, *arguments))
             return {";".join(stack[1:]) for stack in stacks if stack[-1] == leaf}
 
-        self.assertEqual(stacks_of("lone_leaf"), {"[truncated];alone_inner;lone_leaf"})
+        self.assertEqual(stacks_of("lone_leaf"), {"[truncated];alone;middle;lone_leaf"})
         (completed,) = stacks_of("lone_leaf", "--stitch")
-        self.assertRegex(completed, r"^_start.*;main[^;]*;alone[^;]*;alone_inner;lone_leaf$")
+        self.assertRegex(completed, r"^_start.*;main[^;]*;alone;middle;lone_leaf$")
         for leaf in ("first_leaf", "second_leaf"):
-            (partial,) = stacks_of(leaf, "--stitch")
-            self.assertRegex(partial, rf"^\[truncated\];shared[^;]*;shared_inner;{leaf}$")
+            self.assertEqual(stacks_of(leaf, "--stitch"), {f"[truncated];shared;middle;{leaf}"})
 
     def inject(self, source, *arguments):
         path = self.scratch() / "injected.data"

@@ -4,22 +4,10 @@
 
 #define FUNCTION __attribute__((noinline)) static void
 
-static volatile unsigned long sink;
-
 #define SPIN()                                                              \
     for (const clock_t end = clock() + CLOCKS_PER_SEC / 25; clock() < end;) \
         for (int i = 0; i < 100000; i++)                                    \
     sink++
-
-/* It is sampled itself, with its caller in sight, after the call below it has returned. */
-#define STEP(name, call)                \
-    FUNCTION name(void (*leaf)(void))   \
-    {                                   \
-        volatile char room[5000] = {0}; \
-        call;                           \
-        SPIN();                         \
-        sink += (unsigned)room[0];      \
-    }
 
 #define LEAF(name)                      \
     FUNCTION name(void)                 \
@@ -29,22 +17,30 @@ static volatile unsigned long sink;
         sink += (unsigned)room[0];      \
     }
 
-#define PASS(name, call)              \
-    FUNCTION name(void (*leaf)(void)) \
-    {                                 \
-        call;                         \
-        sink++;                       \
+#define CALLER(name, size, callee)      \
+    FUNCTION name(void (*leaf)(void))   \
+    {                                   \
+        volatile char room[size] = {0}; \
+        callee(leaf);                   \
+        sink += (unsigned)room[0];      \
     }
+
+static volatile unsigned long sink;
+
+/* Its own samples are shallow enough to show the path. */
+FUNCTION middle(void (*leaf)(void))
+{
+    leaf();
+    SPIN();
+}
 
 LEAF(first_leaf)
 LEAF(second_leaf)
 LEAF(lone_leaf)
-STEP(shared_inner, leaf())
-PASS(shared, shared_inner(leaf))
-PASS(first, shared(leaf))
-PASS(second, shared(leaf))
-STEP(alone_inner, leaf())
-PASS(alone, alone_inner(leaf))
+CALLER(shared, 5000, middle)
+CALLER(first, 8, shared)
+CALLER(second, 8, shared)
+CALLER(alone, 5000, middle)
 
 int main(void)
 {
