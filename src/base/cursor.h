@@ -37,7 +37,7 @@ static inline void cursor_fail(struct cursor *cursor)
     cursor->position = cursor->bytes.size;
 }
 
-static inline bool cursor_skip(struct cursor *cursor, uint64_t size)
+static ALWAYS_INLINE bool cursor_skip(struct cursor *cursor, uint64_t size)
 {
     if (UNLIKELY(size > cursor_left(cursor))) {
         cursor_fail(cursor);
@@ -68,7 +68,7 @@ static inline struct span cursor_take_array(struct cursor *cursor, uint64_t coun
     return cursor_take(cursor, __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
-static inline void cursor_copy(struct cursor *cursor, void *destination, size_t size)
+static ALWAYS_INLINE void cursor_copy(struct cursor *cursor, void *destination, size_t size)
 {
     if (LIKELY(cursor_skip(cursor, size) && cursor->bytes.data))
         memcpy(destination, cursor->bytes.data + cursor->position - size, size);
@@ -90,14 +90,14 @@ static inline uint16_t cursor_u16(struct cursor *cursor)
     return cursor->swap ? __builtin_bswap16(value) : value;
 }
 
-static inline uint32_t cursor_u32(struct cursor *cursor)
+static ALWAYS_INLINE uint32_t cursor_u32(struct cursor *cursor)
 {
     uint32_t value;
     cursor_copy(cursor, &value, sizeof value);
     return cursor->swap ? __builtin_bswap32(value) : value;
 }
 
-static inline uint64_t cursor_u64(struct cursor *cursor)
+static ALWAYS_INLINE uint64_t cursor_u64(struct cursor *cursor)
 {
     uint64_t value;
     cursor_copy(cursor, &value, sizeof value);
@@ -105,7 +105,7 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 }
 
 /* `size` is 1, 2, 4 or 8; any other fails. */
-static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
+static ALWAYS_INLINE uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {
     switch (size) {
     case 8:

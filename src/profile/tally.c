@@ -32,6 +32,10 @@ static uint32_t find_thread(struct tally *tally, const struct resolved_sample *r
 /* Most stacks belong to one thread, whose row needs no hashing. */
 static struct tally_row *find_row(struct tally *tally, uint32_t thread, uint32_t stack)
 {
+    /* Rows and stacks are both numbered on first sight, so this often spares a wait for memory. */
+    if (stack < tally->rows.count && tally->rows.items[stack].stack == stack &&
+        tally->rows.items[stack].thread == thread)
+        return &tally->rows.items[stack];
     const uint64_t key = (uint64_t)thread << 32 | stack;
     array_extend(&tally->first_rows, (size_t)stack + 1);
     uint32_t *first = &tally->first_rows.items[stack];

@@ -39,8 +39,6 @@ enum record_state {
 struct site {
     struct binary *binary;
     uint64_t offset;
-    const struct architecture *architecture;
-    const struct rule *rules[MAX_CANDIDATES];
     uint8_t confidences[MAX_CANDIDATES];
     uint8_t rule_count;
     bool has_rules;
@@ -52,6 +50,8 @@ struct site {
         signal_distance; /* to the end of a system call with which it goes on to signal itself; else zero */
     bool starts_thread;  /* it calls main() or a thread's function */
     uint64_t callee;     /* the offset that its call leads to, if that is direct */
+    const struct rule *rules[MAX_CANDIDATES]; /* a step reads nothing after the first: keep it all close */
+    const struct architecture *architecture;
     struct site *second_opinion;
     /* For deduce_skipped_caller(); zero until it asks. */
     uint64_t function_start;

@@ -152,14 +152,11 @@ struct site *site_second_opinion(struct site_cache *cache, struct site *site)
     return second;
 }
 
-enum record_state site_record_state(struct site_cache *cache, struct site *site)
+void site_examine_record(struct site_cache *cache, struct site *site)
 {
-    if (UNLIKELY(site->record_state == RECORD_UNEXAMINED)) {
-        if (!site->has_rules)
-            site_find_rules(cache, site);
-        examine_frame_record(&cache->explorer, site);
-    }
-    return site->record_state;
+    if (!site->has_rules)
+        site_find_rules(cache, site);
+    examine_frame_record(&cache->explorer, site);
 }
 
 enum stack_end site_lack(const struct site *site)

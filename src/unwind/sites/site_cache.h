@@ -81,21 +81,14 @@ static inline struct site *site_returned_to(const struct site_scope *scope, uint
 void site_find_rules(struct site_cache *cache, struct site *site);
 /* The same site, with the rules that its instructions give if its table is ignored. */
 struct site *site_second_opinion(struct site_cache *cache, struct site *site);
-enum record_state site_record_state(struct site_cache *cache, struct site *site);
+void site_examine_record(struct site_cache *cache, struct site *site);
+
+static inline enum record_state site_record_state(struct site_cache *cache, struct site *site)
+{
+    if (UNLIKELY(site->record_state == RECORD_UNEXAMINED))
+        site_examine_record(cache, site);
+    return site->record_state;
+}
 
 /* Why nothing is known about a site. */
 enum stack_end site_lack(const struct site *site);
-
-/* The site's frame. `pointer` is what it was found by. */
-static inline struct frame site_frame(const struct site *site, uint64_t pointer, enum frame_source source)
-{
-    const bool is_calling =
-        site->is_calling && site->role != ROLE_SIGNAL_RETURN && site->role != ROLE_FUNCTION_START;
-    return (struct frame){
-        .binary = site->binary,
-        .offset = site->offset,
-        .address = pointer - site->is_thumb,
-        .kind = is_calling ? FRAME_CALLING : FRAME_INTERRUPTED,
-        .source = (uint8_t)source,
-    };
-}

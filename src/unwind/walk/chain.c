@@ -22,7 +22,8 @@ static bool is_return_address(const struct site *site)
     return site && site->role != ROLE_NONE && site->role != ROLE_FUNCTION_START;
 }
 
-static bool add(struct walk *walk, struct site *site, uint64_t pointer, enum frame_source source)
+static ALWAYS_INLINE bool add(struct walk *walk, struct site *site, uint64_t pointer,
+                              enum frame_source source)
 {
     if (walk->is_broken) {
         if (!trace_add(walk->trace, (struct frame){.kind = FRAME_GAP, .source = SOURCE_KERNEL_CHAIN}))
@@ -38,7 +39,7 @@ static bool add(struct walk *walk, struct site *site, uint64_t pointer, enum fra
     walk->has_dropped = false;
     walk->is_broken = state != RECORD_LINKED && state != RECORD_UNKNOWN;
     walk->is_spoilt = walk->is_broken && (walk->is_spoilt || site->spoils_frame_pointer);
-    return trace_add(walk->trace, site_frame(site, pointer, source));
+    return trace_add_site(walk->trace, site, pointer, 0, source);
 }
 
 static uint64_t peek_entry(const struct walk *walk)

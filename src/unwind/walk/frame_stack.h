@@ -27,10 +27,12 @@ struct frame_stack {
 void frame_stack_reset(struct frame_stack *stack, const struct architecture *architecture,
                        const struct sample *sample, uint64_t pc, uint64_t sp);
 
-static inline bool frame_stack_read(struct frame_stack *stack, uint64_t address, size_t size, uint64_t *value)
+static ALWAYS_INLINE bool frame_stack_read(struct frame_stack *stack, uint64_t address, size_t size,
+                                           uint64_t *value)
 {
     const uint64_t offset = address - stack->frames.items[0].sp;
-    struct cursor cursor = cursor_little_endian(span_slice(stack->sample->user_stack, offset, size));
+    struct cursor cursor = cursor_little_endian(stack->sample->user_stack);
+    cursor_seek(&cursor, offset);
     *value = cursor_unsigned(&cursor, size);
     if (UNLIKELY(cursor.failed))
         stack->wanted_size = offset + size;
@@ -39,16 +41,34 @@ static inline bool frame_stack_read(struct frame_stack *stack, uint64_t address,
 
 bool frame_stack_evaluate(struct frame_stack *stack, size_t depth, struct location location, uint64_t *value);
 
+/* A shortcut for a CFA that is based on a frame pointer which the callee has saved. */
+static ALWAYS_INLINE bool frame_stack_follow_pointer(struct frame_stack *stack, size_t depth,
+                                                     struct location cfa, uint64_t *value)
+{
+    if (!depth || cfa.kind != LOCATION_VALUE || cfa.base == stack->architecture->pc)
+        return false;
+    const struct walked_frame *callee = &stack->frames.items[depth - 1];
+    if (callee->is_interrupted || !register_in(callee->rule->changed, cfa.base))
+        return false;
+    const struct location slot = callee->rule->registers[cfa.base];
+    if (slot.kind != LOCATION_MEMORY || slot.base != REGISTER_CFA ||
+        !frame_stack_read(stack, callee->cfa + (uint64_t)slot.offset, stack->architecture->word_size, value))
+        return false;
+    *value += (uint64_t)cfa.offset;
+    return true;
+}
+
 /* Applies `rule` to the frame at `depth`, which sets its CFA. */
-static inline bool frame_stack_apply(struct frame_stack *stack, size_t depth, const struct rule *rule,
-                                     uint64_t *return_address)
+static ALWAYS_INLINE bool frame_stack_apply(struct frame_stack *stack, size_t depth, const struct rule *rule,
+                                            uint64_t *return_address)
 {
     struct walked_frame *frame = &stack->frames.items[depth];
     frame->rule = rule;
     frame->cfa = 0;
     if (LIKELY(rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == stack->architecture->sp))
         frame->cfa = frame->sp + (uint64_t)rule->cfa.offset;
-    else if (!frame_stack_evaluate(stack, depth, rule->cfa, &frame->cfa))
+    else if (!frame_stack_follow_pointer(stack, depth, rule->cfa, &frame->cfa) &&
+             !frame_stack_evaluate(stack, depth, rule->cfa, &frame->cfa))
         return false;
     if (LIKELY(rule->return_address.kind == LOCATION_MEMORY && rule->return_address.base == REGISTER_CFA))
         return frame_stack_read(stack, frame->cfa + (uint64_t)rule->return_address.offset,

@@ -63,8 +63,8 @@ static bool is_rewritten(struct frame_stack *stack, size_t depth)
            saved != frame->cfa;
 }
 
-static inline struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
-                                   enum confidence confidence)
+static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
+                                          enum confidence confidence)
 {
     struct frame_stack *stack = walk->stack;
     if (UNLIKELY(rule_is_root(rule)))
@@ -93,14 +93,17 @@ static inline struct step try_rule(const struct walk *walk, size_t depth, const 
     return step;
 }
 
-static inline void take(const struct walk *walk, size_t depth, const struct step *step)
+static ALWAYS_INLINE void take(const struct walk *walk, size_t depth, const struct step *step)
 {
     struct frame_stack *stack = walk->stack;
     stack->frames.items[depth].rule = step->rule;
     stack->frames.items[depth].cfa = step->sp;
-    stack->frames.count = depth + 1;
-    array_push(&stack->frames, (struct walked_frame){step->pointer - step->site->is_thumb, step->sp,
-                                                     .is_interrupted = !step->site->is_calling});
+    stack->frames.count = depth + 2;
+    array_reserve(&stack->frames, depth + 2);
+    struct walked_frame *caller = &stack->frames.items[depth + 1];
+    caller->pc = step->pointer - step->site->is_thumb;
+    caller->sp = step->sp;
+    caller->is_interrupted = !step->site->is_calling;
 }
 
 /* How a walk fares that takes a step. */
@@ -211,11 +214,16 @@ static struct step reconsider(const struct walk *walk, size_t depth, struct site
     return failed.looks_like_root ? stop(END_ROOT) : failed;
 }
 
-static inline struct step find_step(const struct walk *walk, size_t depth, struct site *site)
+static bool has_one_sure_rule(const struct site *site)
+{
+    return site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS;
+}
+
+static struct step find_step(const struct walk *walk, size_t depth, struct site *site)
 {
     if (UNLIKELY(!site->has_rules))
         site_find_rules(walk->scope->cache, site);
-    const struct step step = LIKELY(site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS)
+    const struct step step = has_one_sure_rule(site)
                                  ? try_rule(walk, depth, site->rules[0], site->confidences[0])
                                  : choose_step(walk, depth, site);
     if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED || step.is_final)
@@ -230,25 +238,42 @@ static bool is_new_thread(const struct frame_stack *stack)
     return sampled_register(stack->sample, stack->architecture, 0, &result) && result == 0;
 }
 
+static ALWAYS_INLINE bool advance(const struct walk *walk, size_t depth, const struct step *step,
+                                  struct trace *trace)
+{
+    take(walk, depth, step);
+    return trace_add_site(trace, step->site, step->pointer, step->sp, step->rule->source);
+}
+
 void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, struct site *site,
                    struct trace *trace)
 {
     const struct walk walk = {scope, stack};
-    struct frame frame = site_frame(site, stack->frames.items[0].pc, SOURCE_SAMPLE);
+    if (!trace_add_site(trace, site, stack->frames.items[0].pc, stack->frames.items[0].sp, SOURCE_SAMPLE))
+        return;
+    if (site->role == ROLE_THREAD_FORK && is_new_thread(stack)) {
+        trace_end(trace, END_ROOT, NULL);
+        return;
+    }
     for (size_t depth = 0;; depth++) {
-        frame.sp = stack->frames.items[depth].sp;
-        if (!trace_add(trace, frame))
-            return;
-        const struct step step = UNLIKELY(site->role == ROLE_THREAD_FORK) && !depth && is_new_thread(stack)
-                                     ? stop(END_ROOT)
-                                     : find_step(&walk, depth, site);
+        /* Nearly every step: on its own, it stays in registers. */
+        if (LIKELY(has_one_sure_rule(site))) {
+            const struct step step = try_rule(&walk, depth, site->rules[0], site->confidences[0]);
+            if (LIKELY(step.site != NULL)) {
+                if (!advance(&walk, depth, &step, trace))
+                    return;
+                site = step.site;
+                continue;
+            }
+        }
+        const struct step step = find_step(&walk, depth, site);
         if (!step.site) {
             trace_end(trace, step.end, site->binary);
             trace->result->stack_needed = step.wanted_size;
             return;
         }
-        take(&walk, depth, &step);
+        if (!advance(&walk, depth, &step, trace))
+            return;
         site = step.site;
-        frame = site_frame(site, step.pointer, step.rule->source);
     }
 }

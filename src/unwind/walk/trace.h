@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "unwind/sites/site.h"
 #include "unwind/unwinder.h"
 
 struct trace {
@@ -18,6 +19,25 @@ static inline bool trace_add(struct trace *trace, struct frame frame)
         return false;
     }
     array_push(&trace->frames, frame);
+    return true;
+}
+
+/* The same for a site's frame, found by `pointer`. It is written in place: copying a structure whose bytes
+ * were just stored one by one stalls the processor for longer than the rest of a step takes. */
+static inline bool trace_add_site(struct trace *trace, const struct site *site, uint64_t pointer, uint64_t sp,
+                                  enum frame_source source)
+{
+    if (UNLIKELY(!trace_add(trace, (struct frame){0})))
+        return false;
+    const bool is_calling =
+        site->is_calling && site->role != ROLE_SIGNAL_RETURN && site->role != ROLE_FUNCTION_START;
+    struct frame *frame = &trace->frames.items[trace->frames.count - 1];
+    frame->binary = site->binary;
+    frame->offset = site->offset;
+    frame->address = pointer - site->is_thumb;
+    frame->sp = sp;
+    frame->kind = is_calling ? FRAME_CALLING : FRAME_INTERRUPTED;
+    frame->source = (uint8_t)source;
     return true;
 }
 
