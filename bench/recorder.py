@@ -26,7 +26,7 @@ CASES = {
     "frame pointers, 10 kHz": ("-e cpu-clock -F 10000", "-g", "-g"),
 }
 # The workload's last acts are to look at its parent, the recorder, and at the clock.
-WORKLOAD = "./maze 2000000 2; cat /proc/$PPID/status /proc/$PPID/smaps >memory; exec date +%s.%N >ended"
+WORKLOAD = "./maze 1000000 2; cat /proc/$PPID/status /proc/$PPID/smaps >memory; exec date +%s.%N >ended"
 
 
 @dataclass(frozen=True)
