@@ -309,7 +309,7 @@ void machine_view_task(struct machine *machine, int32_t pid, int32_t tid, struct
     if (!thread->comm) {
         char name[sizeof ":-2147483648"];
         snprintf(name, sizeof name, ":%" PRId32, tid);
-        thread->comm = intern_string(&machine->names, pid == 0 ? "swapper" : name);
+        thread->comm = intern_string(&machine->names, tid == 0 ? "swapper" : name);
     }
     if (!machine->kernel)
         machine->kernel = binary_set_intern(

@@ -143,7 +143,9 @@ void unwind_or_read_finished(struct unwinder *unwinder, const struct unwind_requ
     storage->frames.count = 0;
     for (size_t i = 0; i < kernel_part.count && kernel_part.frames[i].in_kernel; i++)
         array_push(&storage->frames, kernel_part.frames[i]);
-    *result = (struct unwound){.end = END_ROOT};
+    /* Simpleperf also puts chains in place of snapshots. It leaves the event as it was, and marks no end. */
+    *result =
+        (struct unwound){.end = sample->event->sample_type & PERF_SAMPLE_STACK_USER ? END_NO_RULE : END_ROOT};
     read_user_part(request, chain, storage, result);
     result->frames = storage->frames.items;
     result->count = storage->frames.count;
