@@ -17,8 +17,7 @@ enum binary_kind {
 
 enum binary_state {
     BINARY_VERIFIED,   /* its build-id is the recorded one */
-    BINARY_UNVERIFIED, /* the recording has no build-id, and nothing else that it has speaks against the file
-                        */
+    BINARY_UNVERIFIED, /* the recording has no build-id, and nothing else in it speaks against the file */
     BINARY_MISSING,
     BINARY_MISMATCH, /* only another build was found; it is never used */
 };
@@ -57,7 +56,7 @@ enum binary_state binary_state(struct binary *binary);
 
 /* The file with the instructions and loaded tables, or null. Asking for it reads no symbol table. */
 const struct elf_image *binary_code(struct binary *binary);
-/* A separate debug file of the same build, or null. */
+/* A separate debug file of the same build, or null. There may be one without the code. */
 const struct elf_image *binary_debug_file(struct binary *binary);
 
 /* Returns whether `image` is the file that is sought. */

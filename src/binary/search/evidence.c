@@ -107,7 +107,7 @@ enum verdict judge_without_id(const struct binary_files *files, enum standing st
         return VERDICT_UNPROVEN;
     if (standing != STANDING_GIVEN) {
         const enum verdict verdict = judge_original(files, image->path);
-        if (verdict != VERDICT_TAKEN || recorded->inode || target_may_be_this_host(&set->target))
+        if (verdict != VERDICT_TAKEN || target_may_be_this_host(&set->target))
             return verdict;
     } else if (!recorded->inode) {
         /* Tools that convert other formats to perf.data give neither inodes nor a loader's sizes. */

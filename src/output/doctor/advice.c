@@ -239,7 +239,7 @@ static const struct {
 } runtimes[] = {
     [RUNTIME_UNKNOWN] = {"Generated code", "Have the runtime write /tmp/perf-PID.map or a jitdump",
                          "Have the runtime keep frame pointers, or put unwind data into a jitdump"},
-    [RUNTIME_NODE] = {"JavaScript code", "Run node with --perf-basic-prof --interpreted-frames-native-stack",
+    [RUNTIME_NODE] = {"JavaScript code", "Run node with --perf-basic-prof",
                       "Run node with --perf-prof --perf-prof-unwinding-info, and record with -k mono"},
     [RUNTIME_JVM] =
         {"Java code",
