@@ -17,6 +17,7 @@ static bool list_binaries(const struct invocation *invocation, struct profile *p
 static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
+    invocation->profile.is_frugal = true;
     struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
     if (!profile)
         return invocation_failed(invocation, &error);
