@@ -16,6 +16,7 @@
 
 enum {
     PAGE_SIZE = 4096,
+    START_UP_DEPTH = 2,
     MAX_CHAIN = 127, /* the default of kernel.perf_event_max_stack */
 };
 
@@ -25,10 +26,11 @@ enum verdict {
     SHORT,    /* all its frames are true, and it says that it stopped early */
     WRONG,    /* a frame is false, or one is missing without a word */
     ESCAPING, /* not exact, in a step for which the program has destroyed its own way back */
+    LOST,     /* short, but the next return address exists nowhere: its function will never return */
     VERDICT_COUNT,
 };
 
-static const char *const verdict_names[] = {"exact", "gapped", "short", "wrong", "escaping"};
+static const char *const verdict_names[] = {"exact", "gapped", "short", "wrong", "escaping", "lost"};
 
 struct module {
     const char *path;
@@ -55,6 +57,7 @@ struct judge {
     ARRAY(struct module) modules;
 
     ARRAY(struct place) truth; /* innermost first */
+    uint64_t start_up_address; /* where the function that calls main returns to */
     size_t counts[VERDICT_COUNT], steps_in_program;
     ARRAY(struct failure) failures;
     struct table failure_numbers; /* by place and verdict; from one */
@@ -214,6 +217,15 @@ static bool is_frame(const struct judge *judge, const struct frame *frame, const
             (frame->kind == FRAME_INTERRUPTED) == (place->kind == SHADOW_INTERRUPTED));
 }
 
+/* A chain is complete when it reaches the function that calls main. libc's __libc_start_main and _start lie
+ * beyond that, and are in no chain unless libc has frame records. */
+static bool is_at_root(const struct judge *judge, size_t depth)
+{
+    return depth == judge->truth.count ||
+           (judge->from_chain && depth + START_UP_DEPTH == judge->truth.count &&
+            judge->truth.items[depth].address == judge->start_up_address);
+}
+
 /* The verdict on the frames from `index` on, against the truth from `depth` on. */
 static enum verdict compare(const struct judge *judge, const struct unwound *result, size_t index,
                             size_t depth)
@@ -223,7 +235,7 @@ static enum verdict compare(const struct judge *judge, const struct unwound *res
             !is_frame(judge, &result->frames[index], &judge->truth.items[depth]))
             return WRONG;
     if (index == result->count)
-        return result->end != END_ROOT ? SHORT : depth == judge->truth.count ? EXACT : WRONG;
+        return result->end != END_ROOT ? SHORT : is_at_root(judge, depth) ? EXACT : WRONG;
 
     enum verdict best = WRONG;
     for (; depth <= judge->truth.count && best > GAPPED; depth++) {
@@ -288,6 +300,9 @@ static void judge_step(struct judge *judge, const struct shadow_stack *shadow, c
     unwind_step(judge, &result);
     set_truth(judge, shadow, NULL);
     enum verdict verdict = result.count ? compare(judge, &result, 0, 0) : WRONG;
+    if (verdict == SHORT && !result.has_gap && result.count < judge->truth.count &&
+        !shadow_address_survives(judge->trace, judge->truth.items[result.count].address))
+        verdict = LOST;
     if (verdict != EXACT && escape) {
         set_truth(judge, shadow, escape);
         verdict = compare(judge, &result, 0, 0) == EXACT ? EXACT : ESCAPING;
@@ -317,6 +332,8 @@ static bool survey(struct judge *judge, struct shadow_stack *shadow, struct erro
         if (shadow->is_inconsistent)
             return fail(error, "the shadow stack lost track of a signal at %#" PRIx64, pc);
     } while (trace_replay(trace, &position));
+    if (shadow->frames.count >= START_UP_DEPTH) /* the program is now in exit() */
+        judge->start_up_address = shadow->frames.items[START_UP_DEPTH - 1].address;
     return true;
 }
 

@@ -37,7 +37,7 @@ class Result:
 
     def shortfall(self):
         """How the case misses its target, or None. A chain need not be whole, but must be true."""
-        knowable = self.counts["steps"] - self.counts["escaping"]
+        knowable = self.counts["steps"] - self.counts["escaping"] - self.counts["lost"]
         least_exact, most_wrong = (0.99, 0.001) if self.case.table == "none" else (0.999, 0)
         if self.counts["wrong"] > most_wrong * knowable:
             return f"{self.counts['wrong']} of {knowable} are wrong"

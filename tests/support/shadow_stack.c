@@ -64,10 +64,10 @@ static bool holds(const struct trace *trace, uint64_t address, uint64_t value)
     return trace_read_word(trace, address, &word) && !((word ^ value) & trace->machine->code_mask);
 }
 
-static void find_saved(const struct trace *trace, uint64_t frame_top, struct saved_value *saved)
+static void find_saved(const struct trace *trace, uint64_t bottom, uint64_t top, struct saved_value *saved)
 {
     const struct machine *machine = trace->machine;
-    for (uint64_t at = trace->step.registers[machine->sp]; at < frame_top; at += machine->word_size)
+    for (uint64_t at = bottom; at < top; at += machine->word_size)
         if (saved->place_count < COUNT_OF(saved->places) && holds(trace, at, saved->value))
             saved->places[saved->place_count++] = at;
 }
@@ -78,8 +78,11 @@ static void note_call(struct shadow_frame *frame, const struct trace *trace)
     if (!frame || frame->has_called)
         return;
     frame->has_called = true;
-    find_saved(trace, frame->sp, &frame->saved_address);
-    find_saved(trace, frame->sp, &frame->saved_fp);
+    const struct machine *machine = trace->machine;
+    const uint64_t sp = trace->step.registers[machine->sp];
+    find_saved(trace, machine->lr < 0 ? frame->sp - machine->word_size : sp, frame->sp,
+               &frame->saved_address);
+    find_saved(trace, sp, frame->sp, &frame->saved_fp);
 }
 
 static void watch_saved(const struct trace *trace, size_t step, struct saved_value *saved)
@@ -94,8 +97,10 @@ static void watch_saved(const struct trace *trace, size_t step, struct saved_val
 
 static void watch_frames(struct shadow_stack *shadow, const struct trace *trace)
 {
+    uint64_t caller_sp;
+    return_address(trace, &caller_sp);
     array_for_each (frame, &shadow->frames) {
-        if (!frame->released_at && trace->step.registers[trace->machine->sp] > frame->sp)
+        if (!frame->released_at && caller_sp > frame->sp)
             frame->released_at = shadow->step_count;
         if (!frame->released_at) {
             watch_saved(trace, shadow->step_count, &frame->saved_address);
@@ -104,21 +109,15 @@ static void watch_frames(struct shadow_stack *shadow, const struct trace *trace)
     }
 }
 
-/* The trace is at the landing. */
+/* Of the innermost function, whose escape has just landed. */
 static size_t first_destructive_step(const struct trace *trace, const struct shadow_frame *frame)
 {
     /* A function that calls none, such as longjmp's last part, does nothing but restore registers. */
     if (!frame->has_called)
         return frame->entry_index;
-    /* Others load the landing's registers from where they saved their own. Only what differs is overwritten.
-     */
-    const struct machine *machine = trace->machine;
-    size_t first = frame->released_at;
-    if (frame->saved_address.overwritten_at && machine->lr >= 0)
-        first = MIN(first, frame->saved_address.overwritten_at);
-    if (frame->saved_fp.overwritten_at && frame->saved_fp.value != trace->step.registers[machine->fp])
-        first = MIN(first, frame->saved_fp.overwritten_at);
-    return first;
+    /* Others load the landing's frame pointer from where they saved their own, if the two differ. */
+    const bool changed_fp = frame->saved_fp.value != trace->step.registers[trace->machine->fp];
+    return changed_fp && frame->saved_fp.overwritten_at ? frame->saved_fp.overwritten_at : frame->released_at;
 }
 
 static void enter_handler(struct shadow_stack *shadow, const struct trace *trace)
@@ -140,9 +139,12 @@ static void escape(struct shadow_stack *shadow, const struct trace *trace)
     const uint64_t pc = trace->step.registers[trace->machine->pc],
                    sp = trace->step.registers[trace->machine->sp];
     const struct shadow_frame *frame = innermost(shadow);
-    const size_t first = first_destructive_step(trace, frame);
+    const size_t entered = frame->entry_index;
+    size_t first = first_destructive_step(trace, frame);
     for (; frame && frame->sp <= sp; frame = innermost(shadow)) {
         shadow->is_inconsistent |= frame->kind != SHADOW_CALL;
+        if (frame->saved_address.overwritten_at > entered)
+            first = MIN(first, frame->saved_address.overwritten_at);
         shadow->frames.count--;
     }
     array_push(&shadow->escapes, (struct escape){first, shadow->step_count, pc, shadow->frames.count});
@@ -164,7 +166,7 @@ static void follow_step(struct shadow_stack *shadow, const struct trace *trace)
     } else if (was_call(machine, &shadow->previous, &trace->step, address, caller_sp)) {
         note_call(frame, trace);
         push(shadow, trace, SHADOW_CALL, address, caller_sp);
-    } else if (frame && sp > frame->sp && went_far) {
+    } else if (frame && caller_sp > frame->sp && went_far) {
         escape(shadow, trace);
     } else if (frame && frame->kind == SHADOW_INTERRUPTED && went_far) {
         shadow->is_inconsistent = true;
@@ -180,6 +182,17 @@ void shadow_stack_advance(struct shadow_stack *shadow, const struct trace *trace
         follow_step(shadow, trace);
     shadow->previous = trace->step;
     shadow->step_count++;
+}
+
+bool shadow_address_survives(const struct trace *trace, uint64_t address)
+{
+    const struct machine *machine = trace->machine;
+    for (size_t i = 0; i < TRACE_REGISTERS; i++)
+        if (i != machine->pc && (trace->step.registers[i] & machine->code_mask) == address)
+            return true;
+    struct saved_value saved = {.value = address};
+    find_saved(trace, trace->step.registers[machine->sp], trace->stack_top, &saved);
+    return saved.place_count != 0;
 }
 
 void shadow_stack_deinit(struct shadow_stack *shadow)

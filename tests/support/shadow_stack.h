@@ -55,3 +55,6 @@ struct shadow_stack {
 /* Takes in the trace's current step. */
 void shadow_stack_advance(struct shadow_stack *shadow, const struct trace *trace);
 void shadow_stack_deinit(struct shadow_stack *shadow);
+
+/* Whether a return address is in any register or anywhere on the stack at the current step. */
+bool shadow_address_survives(const struct trace *trace, uint64_t address);

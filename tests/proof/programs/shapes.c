@@ -455,5 +455,8 @@ int main(void)
     uses_libc(11);
     uses_libc(250);
     takes_signals();
-    finish();
+    /* If main could not return, clang would not save its return address on 32-bit ARM. */
+    if (sink != -1)
+        finish();
+    return 1;
 }
