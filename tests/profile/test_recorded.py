@@ -1,5 +1,7 @@
 """Programs recorded by the real perf: threads, processes, stitching and inject."""
 import collections
+import json
+import re
 from pathlib import Path
 
 from support import harness
@@ -65,6 +67,19 @@ class Recorded(harness.TestCase):
     def test_processes_that_fork_and_exec(self):
         path = self.record("shell", *SNAPSHOTS, "sh", "-c", f"{self.maze} 30000 1; {self.maze} 30000 1")
         self.assert_true_stacks(folded(path, "--comm", "maze"), exact=90)
+
+    def test_lost_samples_are_what_the_kernel_reported(self):
+        path = self.record("lossy", *SNAPSHOTS, "-m", "4", "-F", "max", self.maze, 30000, 4)
+        events = run("perf", "script", "--show-lost-events", "-F", "tid", "-i", path).stdout
+        reported = sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", events)))
+        if not reported:
+            self.skipTest("perf kept up with the kernel")
+        lost = json.loads(unspool("doctor", "--json", path).stdout)["lost"]
+        # The closing count also holds what was lost after the last record.
+        closing = re.findall(
+            r"LOST_SAMPLES events: +(\d+)", run("perf", "report", "--stats", "-i", path).stdout
+        )
+        self.assertEqual(lost, max([reported, *map(int, closing[1:])]))
 
     def test_stitching_completes_one_path_and_holds_back_at_two(self):
         def stacks_of(leaf, *arguments):

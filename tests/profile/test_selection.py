@@ -1,0 +1,60 @@
+"""Filters, and what inject does to recordings that perf on this machine cannot make."""
+from support import harness
+from support import perfdata as pd
+from support.harness import unspool
+from support.samples import read_samples
+
+EVENTS = ("cycles:u", "cpu_core/instructions/u", "sched:sched_switch")
+
+
+class Filters(harness.TestCase):
+    def test_each_filter(self):
+        data = pd.Recording(*map(pd.Event, EVENTS))
+        for index, comm in enumerate(("app", "apple", "a-very-long-nam")):
+            data.comm(10 + index, comm, tid=20 + index, time=0)
+            parts = {"cpu": index, "time": (index + 1) * 10**9, "event": data.events[index]}
+            data.sample(10 + index, 0x1000, tid=20 + index, **parts)
+        path = data.write(self.folder / "perf.data")
+        cases = {
+            "--event cycles": [10],
+            "--event instructions": [11],
+            "--event sched:sched_switch": [12],
+            "--pid 10,12": [10, 12],
+            "--tid 21": [11],
+            "--cpu 1-2": [11, 12],
+            "--comm app": [10],
+            "--comm a-very-long-name-indeed": [12],
+            "--time 1.5,2.5": [11],
+            "--pid 10,11 --cpu 1": [11],
+        }
+        for arguments, pids in cases.items():
+            self.assertEqual([s.pid for s in read_samples(path, *arguments.split())[0]], pids, arguments)
+        self.assertIn("none passes", unspool("script", "--event", "sched", path, check=False).stderr)
+
+
+class Inject(harness.TestCase):
+    def test_either_byte_order_and_deferred_chains_read_back_the_same(self):
+        for big_endian in (False, True):
+            for pipe in (False, True):
+                event = pd.Event(fields=pd.USUAL | pd.RAW, flags=(pd.FLAG_ID_ALL, pd.FLAG_DEFER))
+                data = pd.Recording(event, big_endian=big_endian)
+                data.features[200] = b"a feature from the future......."
+                data.record(99, b"a record too....")
+                data.kernel(0xFFFFFFFF81000000, 0x1000)
+                data.mmap(7, 0x10000, 0x1000, "/no/app")
+                data.sample(
+                    7, chain=[pd.KERNEL, 0xFFFFFFFF81000010, pd.USER_DEFERRED, 1], raw=b"raw bytes..."
+                )
+                data.deferred_chain(7, 1, [0x10010, 0x10020])
+                source, result = data.write(self.folder / "in", pipe=pipe), self.folder / "out"
+                unspool("inject", "-i", source, "-o", result)
+
+                self.assertEqual(len(read_samples(result)[0][0].frames), 3)
+                self.assertEqual(read_samples(result)[0], read_samples(source)[0])
+                self.assertEqual(unspool("folded", result).stdout, unspool("folded", source).stdout)
+                for kept in (b"from the future", b"a record too", b"raw bytes"):
+                    self.assertIn(kept, result.read_bytes())
+
+
+if __name__ == "__main__":
+    harness.main()
