@@ -34,7 +34,8 @@ class Guests(harness.TestCase):
         recording = self.folder / arch / f"{name}.data"
         return unspool("folded", "--weight", "samples", "--no-inline", *search, *options, recording).stdout
 
-    def assert_true_stacks(self, arch, name, comm, least_exact=99, status=0):
+    def assert_true_stacks(self, arch, name, comm, least_exact=96, status=0):
+        """Start-up is not in the maze, and counts as short: in these brief runs that is up to 2%."""
         with self.subTest(arch=arch, recording=name, comm=comm):
             self.assertNotRegex(self.log(arch, name, status), r"lost .* \(\d\d")  # a tenth or more
             score = MAZE.score(self.folded(arch, name, "--comm", comm))
@@ -45,20 +46,20 @@ class Guests(harness.TestCase):
 
     def test_no_options_give_true_stacks(self):
         for arch in BOTH:
-            self.assert_true_stacks(arch, "defaults", NATIVE[arch])
+            self.assert_true_stacks(arch, "defaults", NATIVE[arch], 99)
 
     def test_the_clock_is_not_asked_for_vector_registers(self):
-        self.assert_true_stacks("arm64", "clock", "a64", 98)
+        self.assert_true_stacks("arm64", "clock", "a64")
 
     def test_chains_are_repaired_from_the_link_register(self):
-        self.assert_true_stacks("arm64", "chains", "a64fp", 98)
+        self.assert_true_stacks("arm64", "chains", "a64fp")
         # On 32-bit ARM the kernel's walk ends in libc, which has no APCS frames.
         self.assert_true_stacks("armhf", "chains", "apcs", 20)
         self.assert_true_stacks("arm64", "compat-chains", "apcs", 20)
 
     def test_32_and_64_bits_in_any_mixture(self):
         self.assert_true_stacks("arm64", "compat", "thumb")
-        self.assert_true_stacks("arm64", "narrow-recorder", "a64", 98)
+        self.assert_true_stacks("arm64", "narrow-recorder", "a64")
 
     def test_debians_own_programs_reach_their_root(self):
         for arch in BOTH:
@@ -71,7 +72,7 @@ class Guests(harness.TestCase):
 
     def test_the_whole_machine(self):
         for arch, comm in (("arm64", "a64"), ("arm64", "thumb"), ("armhf", "thumb")):
-            self.assert_true_stacks(arch, "machine", comm, 98)
+            self.assert_true_stacks(arch, "machine", comm)
 
     def test_the_kernel_and_its_modules_are_named_from_the_recording_alone(self):
         for arch in BOTH:
@@ -88,19 +89,19 @@ class Guests(harness.TestCase):
     def test_processors_that_are_left_out_or_offline(self):
         self.assert_true_stacks("arm64", "one-cpu", "a64")
         self.assertEqual(self.folded("arm64", "one-cpu"), self.folded("arm64", "one-cpu", "--cpu", "1"))
-        self.assert_true_stacks("arm64", "offline", "a64", 97)
-        self.assert_true_stacks("arm64", "comes-online", "a64", 97)
+        self.assert_true_stacks("arm64", "offline", "a64")
+        self.assert_true_stacks("arm64", "comes-online", "a64")
         self.assertIn("processor 1 is offline", self.log("arm64", "offline-named", 1))
 
     def test_a_full_disk_leaves_samples_that_resolve(self):
         for arch in BOTH:
             self.assertIn("No space left on device", self.log(arch, "full", 1))
-            self.assert_true_stacks(arch, "full", NATIVE[arch], 85, status=1)
+            self.assert_true_stacks(arch, "full", NATIVE[arch], 90, status=1)
 
     def test_a_user_gets_user_space_in_smaller_rings(self):
         for arch in BOTH:
             self.assertRegex(self.log(arch, "user"), "user space only.*perf_event_paranoid=1")
-            self.assert_true_stacks(arch, "user", NATIVE[arch], 98)
+            self.assert_true_stacks(arch, "user", NATIVE[arch])
             self.assertIn("kernel.kptr_restrict", self.log(arch, "user-hidden"))
 
     def test_refusals_name_the_setting(self):

@@ -20,7 +20,7 @@ record() { # NAME ARGUMENT...
 set_kernel() { echo "$2" >"/proc/sys/kernel/$1"; }
 
 # On one processor: QEMU runs them in turns, and its cycle counter then fires in bursts.
-record defaults -- busybox taskset 1 $native 60000 2
+record defaults -- busybox taskset 1 $native 80000 2
 record clock -e cpu-clock -F 1999 -- $native 20000 1
 record chains -e cpu-clock -F 1999 -g -- $chained 40000 1
 
@@ -39,7 +39,7 @@ kill $older
 
 # One module is loaded during the recording; the files are read through another, 9p.
 busybox xzcat "$(busybox find /usr/lib/modules -name 'binfmt_misc.ko.xz')" >late.ko
-record module -e cpu-clock -F 9999 -g -- sh -c 'cat /boot/* >/dev/null; busybox insmod late.ko; mkdir misc
+record module -e cpu-clock -F 9999 -m 16M -g -- sh -c 'cat /boot/* >/dev/null; busybox insmod late.ko; mkdir misc
     mount -t binfmt_misc none misc; i=0; while [ $((i += 1)) -lt 2000 ]; do read -r _ <misc/status; done'
 
 mkdir small
