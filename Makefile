@@ -1,59 +1,87 @@
 # A small front for CMake. Each target first installs the packages that it lacks, and says so.
+# docs/development.md describes the targets.
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
+SANITIZERS := address,undefined
 
+need = scripts/install-packages
+python = PYTHONPATH=tests python3 -B
 # $(call build,FOLDER,CMAKE-OPTIONS)
-build = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && cmake --build $(1) -j $(JOBS)
+build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) $(CMAKE_FLAGS) && \
+	cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo static bench-symbol-tables test proof test-viewers install package check-package lint format clean
+.PHONY: all demo static install package clean format lint test test-threads test-system test-viewers \
+	test-package test-names proof tools bench bench-symbol-tables bench-names
 
 all:
-	@scripts/install-packages build
+	@$(need) build
 	@$(call build,build)
 
 demo: all
 	build/unspool report --sysroot examples/board examples/cards.data
 
 static:
-	@scripts/install-packages cross
+	@$(need) cross
 	@scripts/cross-build recorder
-
-bench-symbol-tables: all
-	@bench/symbol_tables.py build/unspool
-
-test:
-	@scripts/install-packages build test
-	@$(call build,build/sanitized,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE="address$(comma)undefined")
-	@scripts/run-tests build/sanitized -j $(JOBS)
-
-proof:
-	@scripts/install-packages build test
-	@$(call build,build/proof,-DUNSPOOL_TESTS=ON)
-	@UNSPOOL_BUILD=build/proof tests/proof/prove.py
-
-test-viewers: all
-	@scripts/install-packages test viewers
-	@scripts/test-viewers
 
 install: all
 	cmake --install build $(if $(PREFIX),--prefix $(PREFIX))
 
 package: all
-	@scripts/install-packages package
+	@$(need) package
 	cd build && cpack
-
-check-package:
-	@scripts/install-packages build test package
-	@scripts/check-package
-
-lint:
-	@scripts/install-packages build test lint
-	@scripts/lint
-
-format:
-	@scripts/lint --fix
 
 clean:
 	rm -rf build
 
-comma := ,
+format:
+	@$(need) lint
+	@scripts/lint --fix
+
+lint:
+	@$(need) build test lint
+	@scripts/lint
+
+test:
+	@$(need) build test
+	@$(call build,build/sanitized,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE=$(SANITIZERS))
+	@scripts/run-tests build/sanitized -j $(JOBS)
+
+test-threads:
+	@$(need) build test
+	@$(call build,build/threads,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE=thread) --target unspool
+	@scripts/run-tests build/threads -j $(JOBS) -R 'test_recorded|test_processes|test_jit_files|test_finding'
+
+test-system: all
+	@$(need) test cross guest
+	@$(python) tests/system/check_guests.py
+	@$(python) tests/system/check_cross_builds.py
+
+test-viewers: all
+	@$(need) test viewers
+	@scripts/test-viewers
+
+test-package:
+	@$(need) build test package
+	@scripts/check-package
+
+# The test programs without sanitizers, for the checks that are too long for `make test`.
+tools:
+	@$(need) build test
+	@$(call build,build/plain,-DUNSPOOL_TESTS=ON)
+
+proof: tools
+	@UNSPOOL_BUILD=build/plain tests/proof/prove.py
+
+test-names: tools
+	@UNSPOOL_BUILD=build/plain $(python) tests/symbol/agreement.py
+
+bench: all
+	@$(need) bench cross guest
+	@bench/run.py
+
+bench-symbol-tables: all
+	@bench/symbol_tables.py build/unspool
+
+bench-names: tools
+	@UNSPOOL_BUILD=build/plain $(python) tests/symbol/scaling.py

@@ -7,8 +7,7 @@ function(unspool_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.h)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
-  file(WRITE ${view}/empty.c "typedef int empty;\n") # BOOTSTRAP
-  add_library(unspool_${name} STATIC ${sources} ${view}/empty.c)
+  add_library(unspool_${name} STATIC ${sources})
 
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)

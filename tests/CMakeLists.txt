@@ -4,7 +4,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c support/*.h)
-add_library(test_support STATIC ${support} ${PROJECT_BINARY_DIR}/layers/base/empty.c) # BOOTSTRAP
+add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC unspool_output unspool_record cmocka)
 

@@ -38,7 +38,9 @@ enum site_role find_role_in_file(struct site *site, const struct site_code *loca
     if (!site->is_calling)
         return is_thread_fork_in_any_reading(located) ? ROLE_THREAD_FORK : ROLE_UNCHECKED;
     if (find_call_before(code, located->at, &call)) {
-        site->callee = call.flow == FLOW_CALL ? site->offset + (call.target - located->at.address) : 0;
+        site->callee = call.flow == FLOW_CALL && !is_in_stubs(code, call.target)
+                           ? site->offset + (call.target - located->at.address)
+                           : 0;
         return ROLE_AFTER_CALL;
     }
     struct table_entry entry;

@@ -49,7 +49,7 @@ struct site {
     uint16_t
         signal_distance; /* to the end of a system call with which it goes on to signal itself; else zero */
     bool starts_thread;  /* it calls main() or a thread's function */
-    uint64_t callee;     /* the offset that its call leads to, if that is direct */
+    uint64_t callee;     /* the offset that its call leads to, unless by a pointer or a stub */
     const struct rule *rules[MAX_CANDIDATES]; /* a step reads nothing after the first: keep it all close */
     const struct architecture *architecture;
     struct site *second_opinion;

@@ -110,12 +110,16 @@ struct site *site_search_signed(const struct site_scope *scope, uint64_t *pointe
     return NULL;
 }
 
+const struct rule *site_cache_keep_rule(struct site_cache *cache, const struct rule *rule)
+{
+    return interned(&cache->rules, intern(&cache->rules, rule, sizeof *rule));
+}
+
 static void keep_candidates(struct site_cache *cache, struct site *site)
 {
     const struct candidates *candidates = &cache->candidates;
     for (size_t i = 0; i < candidates->count && site->rule_count < MAX_CANDIDATES; i++) {
-        const uint32_t id = intern(&cache->rules, &candidates->rules[i], sizeof candidates->rules[i]);
-        site->rules[site->rule_count] = interned(&cache->rules, id);
+        site->rules[site->rule_count] = site_cache_keep_rule(cache, &candidates->rules[i]);
         site->confidences[site->rule_count++] = (uint8_t)candidates->confidences[i];
     }
 }

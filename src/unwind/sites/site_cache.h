@@ -78,6 +78,9 @@ static inline struct site *site_returned_to(const struct site_scope *scope, uint
     return site;
 }
 
+/* A copy that lives as long as the cache. */
+const struct rule *site_cache_keep_rule(struct site_cache *cache, const struct rule *rule);
+
 void site_find_rules(struct site_cache *cache, struct site *site);
 /* The same site, with the rules that its instructions give if its table is ignored. */
 struct site *site_second_opinion(struct site_cache *cache, struct site *site);

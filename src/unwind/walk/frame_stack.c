@@ -86,6 +86,12 @@ static bool locate(const struct view *view, struct location location, bool is_cf
     return true;
 }
 
+bool frame_stack_register(struct frame_stack *stack, size_t depth, unsigned number, uint64_t *value)
+{
+    struct view view = {stack, depth, 0};
+    return read_register(&view, number, value);
+}
+
 bool frame_stack_evaluate(struct frame_stack *stack, size_t depth, struct location location, uint64_t *value)
 {
     const struct view view = {stack, depth, 0};

@@ -39,6 +39,7 @@ static ALWAYS_INLINE bool frame_stack_read(struct frame_stack *stack, uint64_t a
     return !cursor.failed;
 }
 
+bool frame_stack_register(struct frame_stack *stack, size_t depth, unsigned number, uint64_t *value);
 bool frame_stack_evaluate(struct frame_stack *stack, size_t depth, struct location location, uint64_t *value);
 
 /* A shortcut for a CFA that is based on a frame pointer which the callee has saved. */

@@ -1,0 +1,87 @@
+/* One step of a walk through a snapshot: apply a rule, and check the caller that it gives. */
+#pragma once
+
+#include "unwind/sites/site_cache.h"
+#include "unwind/walk/frame_stack.h"
+
+struct walk {
+    const struct site_scope *scope;
+    struct frame_stack *stack;
+};
+
+/* The outcome of looking for a frame's caller. */
+struct step {
+    struct site *site; /* of the caller; null if the stack ends here */
+    const struct rule *rule;
+    uint64_t pointer, sp;
+    enum stack_end end;
+    uint64_t wanted_size;
+    bool is_final;        /* no other rule can do better */
+    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with a function */
+};
+
+static inline struct step stop(enum stack_end end)
+{
+    return (struct step){.end = end};
+}
+
+struct step explain_failed_read(const struct frame_stack *stack);
+
+/* On 32-bit ARM, the C++ runtime unwinds by editing the registers that it has saved in its own frame. */
+bool frame_is_rewritten(struct frame_stack *stack, size_t depth);
+
+static inline bool is_plausible_caller(const struct site *site, enum confidence confidence)
+{
+    switch (site->role) {
+    case ROLE_AFTER_CALL:
+    case ROLE_SIGNAL_RETURN:
+        return true;
+    case ROLE_UNCHECKED:
+        return confidence > CONFIDENCE_GUESS;
+    default:
+        return false;
+    }
+}
+
+static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
+                                          enum confidence confidence)
+{
+    struct frame_stack *stack = walk->stack;
+    if (UNLIKELY(rule_is_root(rule)))
+        return stop(END_ROOT);
+    struct step step = {.rule = rule, .end = END_BAD_MEMORY};
+    stack->wanted_size = 0;
+    if (UNLIKELY(!frame_stack_apply(stack, depth, rule, &step.pointer)))
+        return explain_failed_read(stack);
+
+    const struct walked_frame *frame = &stack->frames.items[depth];
+    step.sp = frame->cfa;
+    if (UNLIKELY(rule->source == SOURCE_SIGNAL)) { /* the handler may have had a stack of its own */
+        step.site = site_at(walk->scope, step.pointer, false);
+        return step;
+    }
+    if (UNLIKELY(step.sp < frame->sp + !frame->is_interrupted))
+        return step;
+    if (UNLIKELY(rule->saves_sp) && frame_is_rewritten(stack, depth))
+        return (struct step){.end = END_BAD_MEMORY, .is_final = true};
+    struct site *site = site_returned_to(walk->scope, &step.pointer);
+    if (LIKELY(site && is_plausible_caller(site, confidence)))
+        step.site = site;
+    else if (rule->source == SOURCE_CFI && !frame->is_interrupted &&
+             (site ? site->role == ROLE_FUNCTION_START : !step.pointer))
+        step.looks_like_root = true;
+    return step;
+}
+
+static ALWAYS_INLINE void take_step(const struct walk *walk, size_t depth, const struct step *step)
+{
+    struct frame_stack *stack = walk->stack;
+    stack->frames.items[depth].rule = step->rule;
+    stack->frames.items[depth].cfa = step->sp;
+    stack->frames.count = depth + 2;
+    array_reserve(&stack->frames, depth + 2);
+    struct walked_frame *caller = &stack->frames.items[depth + 1];
+    caller->pc = step->pointer - step->site->is_thumb;
+    caller->sp = step->sp;
+    caller->is_interrupted = !step->site->is_calling;
+}

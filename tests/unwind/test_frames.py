@@ -1,0 +1,206 @@
+"""States that are rare in real recordings, staged on programs whose every instruction is known."""
+import json
+import struct
+from pathlib import Path
+
+from support import harness
+from support.harness import compiler, parse_folded, run, unspool
+from support.perfdata import KERNEL, REGS_USER, USER, USUAL, Event, Recording, snapshot_event
+
+PID = 7
+SP = 0x7F00_0000
+VDSO = 0x7000_0000
+
+
+class Staged(harness.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        source = Path(__file__).with_name("programs") / f"{cls.arch}.s"
+        program = cls.folder / "program"
+        run(
+            *compiler(cls.arch),
+            "-nostdlib",
+            "-static",
+            "-no-pie",
+            "-Wl,-Ttext-segment=0x400000,-z,noseparate-code",
+            source,
+            "-o",
+            program,
+        )
+        symbols = [line.split() for line in run("nm", program).stdout.splitlines()]
+        cls.at = {name[3:]: int(address, 16) for address, _, name in symbols if name.startswith("at_")}
+        run(f"{harness.TRIPLES[cls.arch]}-strip", "--discard-all", program)
+
+    def address(self, place):
+        return self.at.get(place, place)
+
+    def resolve(self, event, *options, kernel=None, path="/program", **sample):
+        """The one stack, root first, and why it ended."""
+        recording = Recording(event, arch=kernel or self.machine)
+        recording.comm(PID, "program")
+        recording.mmap(PID, 0x400000, 0x1000, path)
+        recording.mmap(PID, VDSO, 0x1000, "[vdso]", build_id="ab" * 20)
+        recording.mmap(PID, VDSO + 0x1000, 0x1000, "[sigpage]")
+        recording.sample(PID, **sample)
+        data = self.scratch() / "data"
+        recording.write(data)
+        common = ["--sysroot", self.folder, "-i", data, *options]
+        (stack,) = parse_folded(unspool("folded", *common).stdout)
+        (end,) = [
+            name
+            for name, count in json.loads(unspool("doctor", "--json", *common).stdout)["ends"].items()
+            if count
+        ]
+        return (
+            ";".join(frame.split("+")[0].strip("[]") for frame in stack[1:] if not frame.endswith("_[k]")),
+            end,
+        )
+
+    def chain(self, *places, lr=None, options=(), in_kernel=False, **others):
+        event = Event(fields=USUAL | REGS_USER, register_mask=1 << self.lr) if lr else Event()
+        chain = [*([KERNEL, 2**63] if in_kernel else []), USER, *map(self.address, places)]
+        registers = {self.lr: self.address(lr)} if lr else None
+        return self.resolve(event, *options, chain=chain, registers=registers, abi=self.abi, **others)
+
+    def snapshot(self, pc, words, room=8192, more=None, **others):
+        registers = {
+            self.pc: self.address(pc),
+            self.sp: SP,
+            **{k: self.address(v) for k, v in (more or {}).items()},
+        }
+        stack = struct.pack(f"<{len(words)}{'I' if self.abi == 1 else 'Q'}", *map(self.address, words))
+        event = snapshot_event(others.get("kernel", self.machine), room)
+        return self.resolve(
+            event, ip=self.address(pc), chain=[], registers=registers, stack=stack, abi=self.abi, **others
+        )
+
+
+class Arm64(Staged):
+    arch, machine, abi, lr, sp, pc = "arm64", "aarch64", 2, 30, 31, 32
+
+    def test_caller_comes_from_lr_exactly_where_the_record_is_not_linked(self):
+        whole = ("_start;main;parent", "root")
+        for place in ("entry", "unlinked", "return"):
+            self.assertEqual(self.chain(place, "start", lr="main"), whole, place)
+        self.assertEqual(self.chain("linked", "main", "start", lr="main"), whole)
+        self.assertEqual(self.chain("parent", "main", "start", lr="parent"), whole)
+        self.assertEqual(
+            self.chain("leaf", "main", "start", lr="parent"), ("_start;main;parent;leaf", "root")
+        )
+
+    def test_recursion_is_neither_doubled_nor_lost(self):
+        expected = ("_start;main;parent;parent;parent", "root")
+        self.assertEqual(self.chain("unlinked", "recursion", "main", "start", lr="recursion"), expected)
+        self.assertEqual(
+            self.chain("linked", "recursion", "recursion", "main", "start", lr="recursion"), expected
+        )
+
+    def test_chain_of_one_entry(self):
+        self.assertEqual(self.chain("leaf", lr="parent"), ("incomplete;parent;leaf", "broken_chain"))
+
+    def test_signed_link_register_at_each_address_width(self):
+        for signature in (0x2B << 48, 0x1A2B << 39):
+            stack, _ = self.chain("leaf", "main", "start", lr=self.at["parent"] | signature)
+            self.assertEqual(stack, "_start;main;parent;leaf")
+
+    def test_unknowable_callers_are_gaps(self):
+        self.assertEqual(self.chain("leaf", "main", "start")[0], "_start;main;gap;leaf")
+        self.assertEqual(
+            self.chain("linked", "unchained", "start", lr="unchained")[0], "_start;gap;unchained;parent"
+        )
+        self.assertEqual(self.chain("linked", "leaf", 0x1234, "start", lr="main")[0], "_start;gap;parent")
+
+    def test_signal_record(self):
+        raised = self.chain("linked", "restorer", "stale", "raised", "main", "start", lr="restorer")
+        self.assertEqual(raised[0], "_start;main;parent;raises;restorer;parent")
+        elsewhere = self.chain("linked", "restorer", "parent", "main", "start", lr="restorer")
+        self.assertEqual(elsewhere[0], "_start;main;gap;restorer;parent")
+        returning = self.chain(
+            "past_restorer", "stale", "raised", "main", "start", lr="restorer", in_kernel=True
+        )
+        self.assertEqual(returning[0], "_start;main;parent;raises;restorer")
+
+    def test_limits(self):
+        self.assertEqual(self.chain("linked", *["recursion"] * 126, lr="recursion")[1], "kernel_limit")
+        limited = self.chain("leaf", "main", "start", lr="parent", options=["--max-stack", "2"])
+        self.assertEqual(limited, ("incomplete;parent;leaf", "depth_limit"))
+
+    def test_snapshot_ends(self):
+        frames = [0, "main", 0, "start"]
+        self.assertEqual(self.snapshot("parent", frames), ("_start;main;parent", "root"))
+        self.assertEqual(self.snapshot("parent", frames[:2], room=16), ("truncated;main;parent", "truncated"))
+        self.assertEqual(self.snapshot("parent", frames[:2]), ("incomplete;main;parent", "bad_memory"))
+        self.assertEqual(
+            self.snapshot("parent", [0, "leaf", 0, "start"]), ("incomplete;parent", "bad_memory")
+        )
+        self.assertEqual(self.snapshot("parent", frames, path="/gone"), ("incomplete;gone", "binary_missing"))
+
+    def test_epilogue_that_cfi_does_not_describe(self):
+        self.assertEqual(
+            self.snapshot("return", [0, "start"], more={30: "main"}), ("_start;main;parent", "root")
+        )
+
+    def test_new_thread_has_no_caller(self):
+        self.assertEqual(self.snapshot("cloned", [0, "start"], more={0: 0, 30: "main"}), ("clone", "root"))
+        self.assertEqual(
+            self.snapshot("cloned", [0, "start"], more={0: 8, 30: "main"}), ("_start;main;clone", "root")
+        )
+
+    def test_vdso_that_is_not_at_hand(self):
+        frame = [0, "main_by_pointer", 0, 0]
+        self.assertEqual(
+            self.snapshot(VDSO, [*frame, 0, "start"], more={29: SP}), ("_start;main;vdso", "root")
+        )
+        self.assertEqual(self.snapshot(VDSO, frame, more={29: SP}), ("incomplete;vdso", "binary_missing"))
+
+
+class X86(Staged):
+    arch, machine, abi, sp, pc = "x86-64", "x86_64", 2, 7, 8
+
+    def test_skipped_caller_is_deduced_only_where_one_call_fits(self):
+        self.assertEqual(self.chain("leaf", "main_once", "start"), ("_start;main;once;leaf", "root"))
+        self.assertEqual(self.chain("leaf", "main_twice", "start"), ("_start;main;gap;leaf", "root"))
+
+    def test_instructions_overrule_cfi_that_leads_nowhere(self):
+        stack = [5, "main_once", 0, "start"]
+        self.assertEqual(
+            self.snapshot("misdescribed", stack, more={6: SP + 16}), ("_start;main;misdescribed", "root")
+        )
+
+
+class Arm(Staged):
+    arch, machine, abi, lr, sp, pc = "arm", "armv7l", 1, 14, 13, 15
+    MAIN_FRAME = [0, SP + 32, "start", 0]
+
+    def test_apcs_chain_is_repaired(self):
+        self.assertEqual(self.chain("leaf", "start", lr="main"), ("_start;main;leaf", "root"))
+
+    def test_other_layouts_keep_only_what_is_sure(self):
+        self.assertEqual(
+            self.chain("leaf", "main", "start", lr="modern"), ("incomplete;modern;leaf", "frame_layout")
+        )
+
+    def test_conditional_epilogue_is_settled_by_the_stack(self):
+        expected = ("_start;main;conditional", "root")
+        self.assertEqual(
+            self.snapshot("conditional", [0, 0, 0, "main", *self.MAIN_FRAME], more={11: SP + 28}), expected
+        )
+        self.assertEqual(
+            self.snapshot("conditional", [0, "main", 0, SP + 24, "start", 0], more={11: SP + 20}), expected
+        )
+
+    def test_sigpage_with_either_kind_of_frame_under_either_kernel(self):
+        for padding in (8, 40):
+            for kernel in ("armv7l", "aarch64"):
+                interrupted_sp = SP + 4 * (padding + 16)
+                context = [0] * 11 + [interrupted_sp + 12, 0, interrupted_sp, "main", "leaf"]
+                words = [0] * padding + context + [0, interrupted_sp + 16, "start", 0]
+                stack = self.snapshot("leaf", words, more={14: VDSO + 0x1100}, kernel=kernel)
+                self.assertEqual(stack, ("_start;main;leaf;sigpage;leaf", "root"), (padding, kernel))
+
+
+del Staged
+
+if __name__ == "__main__":
+    harness.main()
