@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -12,6 +13,7 @@ enum {
      * that the period has been touched. */
     KEPT_MAPPED = 20 << 20,
     SWEEP_PERIOD = 16 << 20,
+    FRUGAL_RESIDENT_KB = 46 << 10,
     FAULT_AROUND_SIZE = 64 << 10,
 };
 
@@ -47,7 +49,7 @@ void chunk_pool_deinit(struct chunk_pool *pool)
 void chunk_pool_touched(struct chunk_pool *pool, size_t size)
 {
     pool->bytes_since_sweep += size;
-    const uint64_t kept = pool->is_frugal ? 0 : KEPT_MAPPED, period = SWEEP_PERIOD >> pool->is_frugal;
+    const uint64_t kept = pool->is_tight ? 0 : KEPT_MAPPED, period = SWEEP_PERIOD >> pool->is_tight;
     if (pool->bytes_since_sweep < period || pool->file_bytes <= kept + period)
         return;
     pool->bytes_since_sweep = 0;
@@ -71,10 +73,17 @@ static struct chunk *adopt_mapping(struct chunk_pool *pool, void *data, size_t s
     return chunk;
 }
 
+static bool has_grown_large(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) != 0 || usage.ru_maxrss >= FRUGAL_RESIDENT_KB;
+}
+
 struct chunk *chunk_map(struct chunk_pool *pool, int descriptor, uint64_t offset, size_t size)
 {
     struct chunk *chunk =
         adopt_mapping(pool, mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset), size);
+    pool->is_tight = pool->is_tight || (pool->is_frugal && has_grown_large());
     /* A prefetch of a page that is not mapped does nothing. These faults cost less than MAP_POPULATE. */
     for (size_t at = 0; chunk && at < size; at += FAULT_AROUND_SIZE)
         (void)((const volatile uint8_t *)chunk->data)[at];

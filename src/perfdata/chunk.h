@@ -16,7 +16,8 @@ struct chunk_pool {
     struct chunk *spare;    /* heap blocks to use again */
     uint64_t file_bytes, heap_bytes;
     uint64_t bytes_since_sweep;
-    bool is_frugal; /* it keeps far fewer pages mapped, and so maps more of them twice */
+    bool is_frugal; /* it turns tight once the process has grown large */
+    bool is_tight;  /* it keeps far fewer pages mapped, and so maps more of them twice */
 };
 
 struct chunk {

@@ -2,7 +2,7 @@
 
 enum {
     MAX_RUN_LENGTH = 4096, /* so that what has been taken from a long run is freed soon */
-    PREFETCH_DISTANCE = 4,
+    PREFETCH_DISTANCE = 6,
     PREFETCHED_HEAD = 256, /* holds all that precedes the stack bytes of an x86-64 sample */
     PREFETCHED_TAIL = 16,
 };
@@ -74,7 +74,8 @@ void order_queue_peek(const struct order_queue *queue, bool swap, struct record 
     if (run->next + PREFETCH_DISTANCE < run->entries.count) {
         const struct span ahead = entry[PREFETCH_DISTANCE].bytes;
         prefetch(span_slice(ahead, 0, MIN(ahead.size, PREFETCHED_HEAD)));
-        prefetch(span_from(ahead, ahead.size - PREFETCHED_TAIL));
+        if (ahead.size > PREFETCHED_HEAD)
+            prefetch(span_from(ahead, ahead.size - PREFETCHED_TAIL));
     }
     record->swap = swap;
     record->time = entry->time;

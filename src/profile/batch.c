@@ -51,6 +51,7 @@ void batch_deinit(struct batch *batch)
     array_deinit(&batch->results);
     array_deinit(&batch->frames);
     array_deinit(&batch->scratch.frames);
+    array_deinit(&batch->is_seen);
 }
 
 /* Each step of a walk depends on the last, so one that waited for memory every time would crawl. */
@@ -64,7 +65,6 @@ static void prefetch_item(const struct batch_item *item, size_t stack_bytes)
     prefetch(span_slice(sample->user_stack, 0, MIN(sample->user_stack.size, stack_bytes)));
 }
 
-/* How much of its snapshot a walk went through. */
 static size_t stack_bytes_used(const struct unwound *unwound)
 {
     size_t first = 0;
@@ -76,13 +76,37 @@ static size_t stack_bytes_used(const struct unwound *unwound)
     return (size_t)MIN(used, MAX_PREFETCHED_STACK);
 }
 
-static void unwind_item(struct batch *batch, size_t index, struct unwinder *unwinder)
+static void keep_frames(struct batch *batch, const struct unwound *unwound)
+{
+    if (unwound->count)
+        memcpy(batch->frames.items + batch->frames.count, unwound->frames,
+               unwound->count * sizeof(struct frame));
+    batch->frames.count += unwound->count;
+}
+
+static void keep_new_binaries(struct batch *batch, struct unwound *unwound)
+{
+    const size_t start = batch->frames.count;
+    for (size_t i = 0; i < unwound->count; i++) {
+        const struct binary *binary = unwound->frames[i].binary;
+        if (!binary || (binary->index < batch->is_seen.count && batch->is_seen.items[binary->index]))
+            continue;
+        array_extend(&batch->is_seen, (size_t)binary->index + 1);
+        batch->is_seen.items[binary->index] = true;
+        batch->frames.items[batch->frames.count++] = unwound->frames[i];
+    }
+    unwound->frames = batch->frames.items + start;
+    unwound->count = batch->frames.count - start;
+}
+
+/* Returns how much of the snapshot the walk went through. */
+static size_t unwind_item(struct batch *batch, size_t index, struct unwinder *unwinder)
 {
     const struct batch_item *item = &batch->items.items[index];
     struct batch_result *result = &batch->results.items[index];
     if (item->record.type != PERF_RECORD_SAMPLE) {
         *result = (struct batch_result){0};
-        return;
+        return 0;
     }
     const struct unwind_request request = {
         .sample = &item->sample,
@@ -93,14 +117,15 @@ static void unwind_item(struct batch *batch, size_t index, struct unwinder *unwi
         .max_stack = batch->max_stack,
     };
     unwind_or_read_finished(unwinder, &request, &batch->scratch, &result->unwound);
-    result->fingerprint = stack_fingerprint_of(&result->unwound);
+    const size_t used = item->sample.user_stack.size ? stack_bytes_used(&result->unwound) : 0;
 
-    const size_t count = result->unwound.count;
-    array_reserve(&batch->frames, batch->frames.count + count + 1);
-    if (count)
-        memcpy(batch->frames.items + batch->frames.count, result->unwound.frames,
-               count * sizeof(struct frame));
-    batch->frames.count += count;
+    array_reserve(&batch->frames, batch->frames.count + result->unwound.count + 1);
+    if (batch->keeps_only_binaries)
+        keep_new_binaries(batch, &result->unwound);
+    else
+        keep_frames(batch, &result->unwound);
+    result->fingerprint = stack_fingerprint_of(&result->unwound);
+    return used;
 }
 
 void batch_unwind(struct batch *batch, struct unwinder *unwinder)
@@ -108,12 +133,12 @@ void batch_unwind(struct batch *batch, struct unwinder *unwinder)
     array_reserve(&batch->results, batch->items.count);
     batch->results.count = batch->items.count;
     batch->frames.count = 0;
+    batch->is_seen.count = 0;
     size_t usual_use = 0; /* a moving average */
     for (size_t i = 0; i < batch->items.count; i++) {
         if (i + 1 < batch->items.count)
             prefetch_item(&batch->items.items[i + 1], usual_use + usual_use / 2);
-        unwind_item(batch, i, unwinder);
-        usual_use = (usual_use * 3 + stack_bytes_used(&batch->results.items[i].unwound)) / 4;
+        usual_use = (usual_use * 3 + unwind_item(batch, i, unwinder)) / 4;
     }
     size_t first_frame = 0; /* only now have the frames stopped moving */
     array_for_each (result, &batch->results) {

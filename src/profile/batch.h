@@ -27,10 +27,12 @@ struct batch {
     struct arena copies;
     enum arch kernel_arch;
     uint32_t max_stack;
+    bool keeps_only_binaries; /* of all its frames, the first in each binary */
 
     ARRAY(struct batch_result) results; /* one for each item */
     ARRAY(struct frame) frames;
     struct frame_list scratch;
+    ARRAY(bool) is_seen; /* by binary */
 };
 
 /* These four are for the ordering thread. `sample` and `task` are null for a record that is no sample. */

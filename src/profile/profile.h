@@ -31,7 +31,9 @@ struct profile_options {
     uint32_t max_stack; /* zero for the default */
     unsigned jobs;      /* threads in all; zero to suit the machine */
     bool stitch;
-    bool is_frugal; /* trade some speed for memory */
+    /* For a caller that asks only which binaries the frames touch: stacks then keep just enough frames to
+     * tell, and memory is spared. */
+    bool is_frugal;
     /* Called now and then on the caller's thread, if set. `total` is zero for a stream. */
     void (*progress)(void *context, uint64_t bytes_read, uint64_t total);
     void *progress_context;
