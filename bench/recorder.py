@@ -71,8 +71,10 @@ def cost_rows(build: Path, folder: Path, turns: int) -> Iterator[Row]:
         }
         costs = [{name: measure(each, folder) for name, each in recorders.items()} for _ in range(turns)]
         for name in recorders:
-            cpu, size, memory, delay = map(statistics.median, zip(*(astuple(turn[name]) for turn in costs)))
-            yield case, name, f"{cpu * 1e3:.0f}", f"{size / 1e6:.3f}", f"{memory / 1e6:.1f}", f"{delay * 1e3:.1f}"
+            columns = zip(*(astuple(turn[name]) for turn in costs))
+            cpu, size, memory, delay = (float(statistics.median(column)) for column in columns)
+            figures = f"{cpu * 1e3:.0f} {size / 1e6:.3f} {memory / 1e6:.1f} {delay * 1e3:.1f}"
+            yield case, name, *figures.split()
 
 
 def score_row(machine: str, build: Path, recording: Path, *search: object) -> Row:

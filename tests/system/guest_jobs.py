@@ -18,7 +18,7 @@ PROGRAMS = {
 
 
 def build_programs(folder):
-    """Leave stripped programs and the recorders in folder/job, and the programs' symbols in folder/symbols."""
+    """Leave stripped programs and the recorders in folder/job, and symbols in folder/symbols."""
     run(ROOT / "scripts/cross-build", "recorder", "arm64", "armhf", timeout=900)
     for name, (arch, *flags) in PROGRAMS.items():
         symbols, stripped = folder / "symbols" / name, folder / "job/programs" / name
