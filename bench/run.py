@@ -15,7 +15,7 @@ from typing import Callable, Iterable, Iterator, Sequence
 import recorder
 from repeat import Form, repeat
 from timing import Command, Timer, Times
-from workloads import FOREIGN, NATIVE, Workload, Workloads
+from workloads import FOREIGN, HOST, NATIVE, Workload, Workloads
 
 Row = dict[str, str]
 PERF, SAMPLY = os.environ.get("PERF", "perf"), os.environ.get("SAMPLY", "samply")
@@ -126,7 +126,7 @@ class Bench:
 
     def frames(self) -> Iterator[Row]:
         """The cost of a frame, in `folded --no-inline -j 1`"""
-        workloads = list(self.each(["threads", *FOREIGN]))
+        workloads = [self.workloads.get(HOST), *self.each(FOREIGN)]
         times = self.timer.compare({w.name: self.unspool(w, *FOLDED, "-j", 1) for w in workloads})
         costs = []
         for workload in workloads:

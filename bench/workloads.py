@@ -13,7 +13,8 @@ MAZE = HERE.parent / "tests/support/maze.py"
 
 NATIVE = ("threads", "inline", "build", "fp")
 FOREIGN = {"arm64": ("arm64", "aarch64-linux-gnu-gcc"), "armv7": ("armhf", "arm-linux-gnueabihf-gcc")}
-FOREIGN_SIZE = 600_000_000
+HOST = "host"  # made as the foreign ones are, to compare them with
+REPEATED_SIZE = 600_000_000
 SNAPSHOTS = ("-e", "cpu-clock:u", "--call-graph", "dwarf")
 
 
@@ -43,12 +44,16 @@ class Workloads:
         self.environment = {**os.environ, "HOME": str(folder), "DEBUGINFOD_URLS": ""}
 
     def get(self, name: str) -> Workload:
-        """One of NATIVE or FOREIGN, or "processes-COUNT" or "mappings-COUNT"."""
+        """One of NATIVE or FOREIGN, HOST, "processes-COUNT" or "mappings-COUNT"."""
         path = self.folder / f"{name}.data"
         if not path.exists():
             print(f"Recording {name}...", file=sys.stderr)
             draft = path.with_suffix(".draft")
-            (self.record_in_guest if name in FOREIGN else self.record)(name, draft)
+            if name in FOREIGN or name == HOST:
+                short = self.record_in_guest(name) if name in FOREIGN else self.record_like_a_guest()
+                repeat(short, draft, max(1, round(REPEATED_SIZE / short.stat().st_size)))
+            else:
+                self.record(draft, self.prepare(name), self.folder)
             draft.rename(path)
         return Workload(name, path, self.folder / name / "root" if name in FOREIGN else None)
 
@@ -72,12 +77,19 @@ class Workloads:
         }
         return arguments[name]
 
-    def record(self, name: str, path: Path) -> None:
+    def record(self, path: Path, arguments: tuple[object, ...], folder: Path) -> None:
         perf = ("env", f"HOME={self.folder}", "perf", "record", "-q", "-m", "32M", "-o", path)
-        call(*perf, *self.prepare(name), cwd=self.folder)
+        call(*perf, *arguments, cwd=folder)
 
-    def record_in_guest(self, name: str, path: Path) -> None:
-        """A guest is slow, so a short recording is repeated up to the size of `threads`."""
+    def record_like_a_guest(self) -> Path:
+        job = self.folder / HOST
+        job.mkdir(exist_ok=True)
+        build_maze(job, "gcc", "-O2", run_folder=job)
+        self.record(job / "short.data", (*SNAPSHOTS, "-F", 10000, "./maze", 300000, 4), job)
+        return job / "short.data"
+
+    def record_in_guest(self, name: str) -> Path:
+        """A guest is slow, so this recording is short."""
         arch, compiler = FOREIGN[name]
         job = self.folder / name
         job.mkdir(exist_ok=True)
@@ -94,5 +106,4 @@ class Workloads:
         for library in Path(root.strip()).glob("usr/lib/*-linux-*/*"):
             if library.name.startswith(("libc.so", "ld-linux")):
                 call("install", "-D", library, job / "root" / library.relative_to(root.strip()), cwd=job)
-        short = job / "short.data"
-        repeat(short, path, max(1, round(FOREIGN_SIZE / short.stat().st_size)))
+        return job / "short.data"
