@@ -25,12 +25,14 @@ enum verdict {
     GAPPED,   /* all its frames are true and it reaches the root, but it marks some as missing */
     SHORT,    /* all its frames are true, and it says that it stopped early */
     WRONG,    /* a frame is false, or one is missing without a word */
-    ESCAPING, /* not exact, in a step for which the program has destroyed its own way back */
+    ESCAPING, /* gapped or short, in a step for which the program has destroyed its own way back */
+    MISLED,   /* wrong, in such a step */
     LOST,     /* short, but the next return address exists nowhere: its function will never return */
     VERDICT_COUNT,
 };
 
-static const char *const verdict_names[] = {"exact", "gapped", "short", "wrong", "escaping", "lost"};
+static const char *const verdict_names[] = {"exact",    "gapped", "short", "wrong",
+                                            "escaping", "misled", "lost"};
 
 struct module {
     const char *path;
@@ -192,19 +194,20 @@ static void unwind_step(const struct judge *judge, struct unwound *result)
     unwind(judge->unwinder, &request, result);
 }
 
-/* The truth is the shadow stack; or, with an `escape`, as if its landing had called the escaping function. */
-static void set_truth(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape)
+/* The truth is the shadow stack. With an `escape`, it is as if the function in which that lands had called
+ * the escaping one: from the landing itself, or else from the call at which it is waiting. */
+static void set_truth(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape,
+                      bool from_landing)
 {
     const struct trace *trace = judge->trace;
     judge->truth.count = 0;
     array_push(&judge->truth, (struct place){trace->step.registers[trace->machine->pc], SHADOW_INTERRUPTED});
     for (size_t i = shadow->frames.count; i--;) {
         const struct shadow_frame *frame = &shadow->frames.items[i];
-        const bool is_ended = escape && i >= escape->depth && frame->entry_index <= escape->first;
-        if (!is_ended)
-            array_push(&judge->truth, (struct place){frame->address, frame->kind});
-        else if (i == escape->depth)
-            array_push(&judge->truth, (struct place){escape->landing, SHADOW_CALL});
+        if (escape && i > escape->depth && i < escape->depth_before)
+            continue;
+        const bool lands_here = escape && from_landing && i == escape->depth;
+        array_push(&judge->truth, (struct place){lands_here ? escape->landing : frame->address, frame->kind});
     }
 }
 
@@ -298,14 +301,18 @@ static void judge_step(struct judge *judge, const struct shadow_stack *shadow, c
 {
     struct unwound result;
     unwind_step(judge, &result);
-    set_truth(judge, shadow, NULL);
+    set_truth(judge, shadow, NULL, false);
     enum verdict verdict = result.count ? compare(judge, &result, 0, 0) : WRONG;
-    if (verdict == SHORT && !result.has_gap && result.count < judge->truth.count &&
+    if (verdict == SHORT && !escape && !result.has_gap && result.count < judge->truth.count &&
         !shadow_address_survives(judge->trace, judge->truth.items[result.count].address))
         verdict = LOST;
     if (verdict != EXACT && escape) {
-        set_truth(judge, shadow, escape);
-        verdict = compare(judge, &result, 0, 0) == EXACT ? EXACT : ESCAPING;
+        for (int from_landing = 0; from_landing < 2; from_landing++) {
+            set_truth(judge, shadow, escape, from_landing);
+            const enum verdict other = compare(judge, &result, 0, 0);
+            verdict = MIN(verdict, other);
+        }
+        verdict = verdict == EXACT ? EXACT : verdict == WRONG ? MISLED : ESCAPING;
     }
     judge->counts[verdict]++;
     if (verdict != EXACT)

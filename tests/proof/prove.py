@@ -20,7 +20,7 @@ from proof.workbench import Workbench  # noqa: E402
 from support.harness import BUILD  # noqa: E402
 
 FIELDS = ("target", "compiler", "level", "build", "table", "symbols", "input")
-FAILURES = ("gapped", "short", "wrong", "escaping", "lost")
+FAILURES = ("gapped", "short", "wrong", "escaping", "misled", "lost")
 
 
 def judge_build(build, cases, cache):

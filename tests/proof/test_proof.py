@@ -34,7 +34,7 @@ class ProofTest(TestCase):
         result = workbench.judge(case)
         self.assertGreater(result.counts["in_program"], 3000)
         self.assertGreater(result.counts["escapes"], 0)
-        self.assertLess(result.counts["escaping"] + result.counts["lost"], result.counts["steps"] / 5)
+        self.assertLess(result.unknowable, result.counts["steps"] / 5)
         if result.shortfall():
             self.fail(f"{result.shortfall()}\n{explain([result], ('wrong', 'short', 'gapped'), limit=5)}")
 

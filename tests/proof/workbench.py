@@ -35,9 +35,14 @@ class Result:
     counts: Counter
     failures: list
 
+    @property
+    def unknowable(self):
+        """Steps that are not exact because the program itself has destroyed a return address."""
+        return sum(self.counts[verdict] for verdict in ("escaping", "misled", "lost"))
+
     def shortfall(self):
         """How the case misses its target, or None. A chain need not be whole, but must be true."""
-        knowable = self.counts["steps"] - self.counts["escaping"] - self.counts["lost"]
+        knowable = self.counts["steps"] - self.unknowable
         least_exact, most_wrong = (0.99, 0.001) if self.case.table == "none" else (0.999, 0)
         if self.counts["wrong"] > most_wrong * knowable:
             return f"{self.counts['wrong']} of {knowable} are wrong"

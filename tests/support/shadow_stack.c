@@ -139,7 +139,7 @@ static void escape(struct shadow_stack *shadow, const struct trace *trace)
     const uint64_t pc = trace->step.registers[trace->machine->pc],
                    sp = trace->step.registers[trace->machine->sp];
     const struct shadow_frame *frame = innermost(shadow);
-    const size_t entered = frame->entry_index;
+    const size_t entered = frame->entry_index, depth = shadow->frames.count;
     size_t first = first_destructive_step(trace, frame);
     for (; frame && frame->sp <= sp; frame = innermost(shadow)) {
         shadow->is_inconsistent |= frame->kind != SHADOW_CALL;
@@ -147,7 +147,7 @@ static void escape(struct shadow_stack *shadow, const struct trace *trace)
             first = MIN(first, frame->saved_address.overwritten_at);
         shadow->frames.count--;
     }
-    array_push(&shadow->escapes, (struct escape){first, shadow->step_count, pc, shadow->frames.count});
+    array_push(&shadow->escapes, (struct escape){first, shadow->step_count, pc, depth, shadow->frames.count});
 }
 
 static void follow_step(struct shadow_stack *shadow, const struct trace *trace)

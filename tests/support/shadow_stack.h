@@ -40,7 +40,7 @@ struct shadow_frame {
 struct escape {
     size_t first, end;
     uint64_t landing;
-    size_t depth; /* of the stack that is left */
+    size_t depth_before, depth; /* of the stack at the jump, and of what is left */
 };
 
 /* A zeroed one is empty. */
