@@ -8,6 +8,7 @@
 
 enum {
     DEFAULT_KERNEL_CHAIN_LIMIT = 127,
+    LOWEST_KERNEL_ADDRESS = 0x3f000000,
 };
 
 struct unwinder {
@@ -106,7 +107,11 @@ static bool add_kernel_frames(const struct unwind_request *request, struct trace
             user->entries = rest;
             break;
         } else if (entry) {
-            if (!trace_add(trace, unchecked_frame(request, context, entry, is_first)))
+            /* A 32-bit ARM kernel's walk of its own stack can yield small numbers. */
+            const bool is_garbage = !is_first && context == PERF_CONTEXT_KERNEL &&
+                                    entry < LOWEST_KERNEL_ADDRESS &&
+                                    !address_space_find(request->kernel_space, entry);
+            if (!is_garbage && !trace_add(trace, unchecked_frame(request, context, entry, is_first)))
                 return false;
             is_first = false;
         }

@@ -5,6 +5,7 @@ enum {
     MAX_TABLE_ENTRIES = 256,
     SURE_TABLE_ENTRIES = 3, /* no compiler makes a table for fewer */
     MAX_PROBE_LOOP_SIZE = 32,
+    CALLED = CONDITION_OTHER,    /* a mark in the visited table: no path holds that condition */
     KEPT_VISITED_CAPACITY = 512, /* a larger table costs more to clear than to grow again */
 };
 
@@ -153,6 +154,10 @@ bool explorer_next(struct explorer *explorer)
             !code_decode(explorer->code, path->at, &explorer->instruction) ||
             leads_nowhere(explorer->code, &explorer->instruction))
             continue;
+        /* Code that has been called starts a function, so no call returns to it. */
+        if ((path->follows_call || path->is_suspect) &&
+            table_get(&explorer->visited, visit_key(path->at.address, CALLED)))
+            continue;
         const bool may_have_ended = path->follows_call && !path->is_suspect && is_filler(explorer);
         path->follows_call = false;
         if (may_have_ended) {
@@ -283,6 +288,8 @@ void explorer_follow(struct explorer *explorer)
         machine_return_from_call(&path->machine, architecture);
         path->sp_at_call = path->machine.registers[architecture->sp];
         path->follows_call = true;
+        if (instruction->flow == FLOW_CALL)
+            table_put(&explorer->visited, visit_key(instruction->target, CALLED), 1);
         defer(explorer);
         break;
     case FLOW_JUMP_INDIRECT:

@@ -77,7 +77,9 @@ static bool offer(struct search *search, const struct machine *returned, enum co
     const struct architecture *architecture = search->code->architecture;
     const struct path *path = &search->explorer->path;
     const struct value sp = returned->registers[architecture->sp];
-    const enum confidence deserved = judge_path(path, architecture, sp);
+    const enum confidence deserved = search->query->is_return_address && path->is_suspect
+                                         ? CONFIDENCE_NONE
+                                         : judge_path(path, architecture, sp);
     confidence = MIN(confidence, deserved);
     if (confidence <= search->found.confidence || !is_sound_return(architecture, path, returned))
         return false;
@@ -177,8 +179,7 @@ static void start_path(const struct search *search, bool recalls_constants)
     explorer_start(search->explorer, search->code, query->at, BUDGET);
     path->it_state = query->it_state;
     path->holds = query->holds;
-    if (recalls_constants)
-        recall_constants(search->code, query->at, &path->machine);
+    recall_registers(search->code, query->at, recalls_constants, &path->machine);
     if (query->is_return_address) {
         machine_return_from_call(&path->machine, search->code->architecture);
         path->is_doubtful = path->follows_call = !query->callee_returns;
@@ -207,6 +208,9 @@ static void explore(struct search *search, bool recalls_constants)
             offer_by_table(search);
         else if (explorer_is_at_unknown_jump(explorer))
             look_at_unknown_jump(search);
+        else if (instruction->flow == FLOW_JUMP && ends_block(instruction) &&
+                 path->machine.registers[search->code->architecture->sp].kind == VALUE_LOADED)
+            offer_tail_call(search, CONFIDENCE_PROVEN); /* the callee's pushes could not be followed */
         search->has_branched |= instruction->flow != FLOW_NEXT;
         has_jumped = ends_block(instruction);
         explorer_follow(explorer);

@@ -84,12 +84,19 @@ bool follows_epilogue(const struct code *code, struct position at)
         const int32_t change = sp_change(code, &instruction);
         if (change)
             return change > 0;
+        const uint32_t written = written_registers(&instruction);
+        if (register_in(written, code->architecture->sp) && register_in(written, code->architecture->lr))
+            return true; /* both are loaded from an APCS frame */
     }
     return false;
 }
 
-void recall_constants(const struct code *code, struct position at, struct machine *machine)
+void recall_registers(const struct code *code, struct position at, bool with_constants,
+                      struct machine *machine)
 {
+    const struct architecture *architecture = code->architecture;
+    if (!with_constants && !architecture->has_other_records)
+        return;
     struct instruction before[CONSTANT_REACH];
     size_t count = 0;
     while (count < CONSTANT_REACH && step_back(code, &at, &before[count]) &&
@@ -99,7 +106,14 @@ void recall_constants(const struct code *code, struct position at, struct machin
     machine_init(&past, code->architecture);
     while (count)
         machine_execute(&past, code, &before[--count]);
-    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
-        if (value_is_based_on(past.registers[number], REGISTER_ZERO))
-            machine->registers[number] = past.registers[number];
+    const int32_t sp_moved = machine_sp_change(&past, architecture);
+    const bool knows_sp = value_is_based_on(past.registers[architecture->sp], architecture->sp);
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++) {
+        const struct value value = past.registers[number];
+        if (with_constants && value_is_based_on(value, REGISTER_ZERO))
+            machine->registers[number] = value;
+        else if (knows_sp && value_equals(value, value_initial(architecture->sp)) &&
+                 register_in(architecture->frame_bases & ~architecture->callee_saved, number))
+            machine->registers[number] = value_add(code, value, -(int64_t)sp_moved);
+    }
 }

@@ -16,5 +16,7 @@ uint8_t find_it_state(const struct code *code, struct position at);
 /* Whether the straight run of instructions that leads to `at` has released stack. */
 bool follows_epilogue(const struct code *code, struct position at);
 
-/* Gives `machine` the constants that the last few instructions have left in registers. */
-void recall_constants(const struct code *code, struct position at, struct machine *machine);
+/* Gives `machine` what the last few instructions have left in registers: the copy of sp with which an APCS
+ * prologue begins, and if asked, constants. */
+void recall_registers(const struct code *code, struct position at, bool with_constants,
+                      struct machine *machine);

@@ -202,9 +202,26 @@ static struct location find_initial(const struct machine *machine, const struct 
     return (struct location){.kind = LOCATION_UNDEFINED};
 }
 
-static bool make_rule(const struct machine *machine, const struct architecture *architecture, unsigned base,
+/* On 32-bit ARM a frame can hold sp and lr side by side, as in a whole set of registers. Another copy of lr
+ * then stands for pc. */
+static void note_saved_register_set(const struct machine *machine, const struct code *code, struct rule *rule)
+{
+    const struct architecture *architecture = code->architecture;
+    const struct slot *sp =
+        architecture->has_other_records ? find_in_frame(machine, architecture, architecture->sp) : NULL;
+    if (!sp ||
+        !value_equals(machine_load(machine, code, value_add(code, sp->address, architecture->word_size)),
+                      value_initial(architecture->lr)))
+        return;
+    rule->registers[architecture->sp] = location_memory(REGISTER_CFA, sp->address.offset);
+    rule->registers[architecture->pc] = rule->return_address;
+    rule->return_address = location_memory(REGISTER_CFA, sp->address.offset + architecture->word_size);
+}
+
+static bool make_rule(const struct machine *machine, const struct code *code, unsigned base,
                       struct rule *rule)
 {
+    const struct architecture *architecture = code->architecture;
     if (base == NO_REGISTER || !value_is_based_on(machine->registers[base], architecture->sp))
         return false;
     rule_init(rule, architecture, base == architecture->sp ? SOURCE_ANALYSIS : SOURCE_FRAME_RECORD);
@@ -216,8 +233,7 @@ static bool make_rule(const struct machine *machine, const struct architecture *
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
         if (register_in(architecture->callee_saved, number))
             rule->registers[number] = find_initial(machine, architecture, number, cfa);
-    if (has_link_register(architecture) && find_in_frame(machine, architecture, architecture->sp))
-        rule->registers[architecture->sp] = find_initial(machine, architecture, architecture->sp, cfa);
+    note_saved_register_set(machine, code, rule);
     rule_finish(rule, architecture);
     return fits_offset(offset) && !rule_is_root(rule);
 }
@@ -225,8 +241,7 @@ static bool make_rule(const struct machine *machine, const struct architecture *
 bool replayed_rule(const struct replayed *replayed, const struct code *code, struct rule *rule)
 {
     return replayed->confidence != CONFIDENCE_NONE &&
-           make_rule(&replayed->machine, code->architecture,
-                     choose_base(&replayed->machine, code->architecture), rule);
+           make_rule(&replayed->machine, code, choose_base(&replayed->machine, code->architecture), rule);
 }
 
 bool replayed_rule_by_pointer(const struct replayed *replayed, const struct code *code, struct rule *rule)
@@ -234,5 +249,5 @@ bool replayed_rule_by_pointer(const struct replayed *replayed, const struct code
     const struct architecture *architecture = code->architecture;
     const unsigned pointer = (unsigned)__builtin_ctz(architecture->frame_pointers);
     return replayed->confidence != CONFIDENCE_NONE && architecture->has_other_records &&
-           make_rule(&replayed->machine, architecture, pointer, rule);
+           make_rule(&replayed->machine, code, pointer, rule);
 }

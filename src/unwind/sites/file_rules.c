@@ -14,7 +14,7 @@ struct inquiry {
     const struct site_code *located;
     const struct code *code;
     const struct rule *table_rule; /* null where no table covers the site */
-    uint64_t table_end;
+    uint64_t table_start, table_end;
     bool uses_tables;
     struct candidates *candidates;
 };
@@ -142,6 +142,11 @@ static void analyse_position(const struct inquiry *inquiry, struct position at, 
     }
     if (table_rule && table_rule->source != SOURCE_EXIDX)
         knows_start = site_find_function(inquiry->located, &start, &end);
+    /* An exidx entry begins with a function, though perhaps not with this one. */
+    const struct replay_query from_entry = {.goal = at, .start = inquiry->table_start};
+    if (table_rule && table_rule->source == SOURCE_EXIDX &&
+        add_replayed_rule(inquiry, &from_entry, cap) == CONFIDENCE_PROVEN)
+        return;
     const struct replay_query query = {
         .goal = at,
         .is_return_address = inquiry->site->is_calling,
@@ -208,6 +213,7 @@ void find_rules_in_file(struct explorer *explorer, const struct site *site, cons
             return;
         }
         inquiry.table_rule = &rule;
+        inquiry.table_start = entry.start;
         inquiry.table_end = entry.end;
     }
     if (code->bytes.size)

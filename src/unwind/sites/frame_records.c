@@ -70,7 +70,15 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
 {
     const struct architecture *architecture = site->architecture;
     const struct record_layout *record = &architecture->record;
-    const struct rule *rule = site->rules[0];
+    size_t best = 0, rivals = 0;
+    for (size_t i = 1; i < site->rule_count; i++) {
+        rivals = site->confidences[i] > site->confidences[best]
+                     ? 0
+                     : rivals + (site->confidences[i] == site->confidences[best]);
+        best = site->confidences[i] > site->confidences[best] ? i : best;
+    }
+    const struct rule *rule = site->rules[best];
+    const bool is_sure = !rivals && site->confidences[best] > CONFIDENCE_GUESS;
     if (rule_is_root(rule))
         return RECORD_ROOT;
     if (rule_goes_through_record(rule, record))
@@ -81,12 +89,14 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     const bool table_would_show = !architecture->cfi_skips_epilogues && !rule->has_expression &&
                                   (rule->source == SOURCE_CFI || rule->source == SOURCE_SFRAME);
     enum record_state state = RECORD_CALLER_LOST;
-    if (site->spoils_frame_pointer && !table_would_show && has_room_for_record(rule, record) &&
-        located->code.bytes.size)
+    bool may_be_linked = false;
+    for (size_t i = 0; i < site->rule_count && !table_would_show; i++)
+        may_be_linked |= (i == best || !is_sure) && register_in(site->rules[i]->changed, record->pointer) &&
+                         has_room_for_record(site->rules[i], record);
+    if (may_be_linked && located->code.bytes.size)
         state = replay_prologue(explorer, site, located);
     if (state != RECORD_CALLER_LOST || site->is_calling || !has_link_register(architecture))
         return state;
-    const bool is_sure = site->rule_count == 1 || site->confidences[0] > site->confidences[1];
     return is_sure && location_equals(rule->return_address, location_value(architecture->lr, 0))
                ? RECORD_CALLER_IN_LR
                : RECORD_CALLER_MAYBE_IN_LR;

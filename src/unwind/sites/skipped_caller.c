@@ -96,5 +96,6 @@ bool deduce_skipped_caller(struct arena *arena, struct site *below, struct site 
             candidates++;
         }
     }
-    return candidates == 1;
+    /* A function of the same binary that is not called from here may as well be a signal handler. */
+    return candidates == 1 && (skipped->is_adjacent || below->binary != next->binary);
 }

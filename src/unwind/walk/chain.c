@@ -4,6 +4,10 @@
 #include "unwind/sites/skipped_caller.h"
 #include "unwind/walk/registers.h"
 
+enum {
+    MAX_STALE_ENTRIES = 3,
+};
+
 struct walk {
     const struct site_scope *scope;
     const struct sample *sample;
@@ -14,7 +18,8 @@ struct walk {
     struct site *unchecked; /* the first whose code was not at hand */
     bool is_broken;         /* the latest frame's caller is not the next entry */
     bool is_spoilt;         /* and the frame pointer may have been anything */
-    bool has_dropped;       /* an entry has been passed over since the latest frame */
+    size_t spoilt_at; /* the number of frames before the last gap with a spoilt frame pointer; else zero */
+    bool has_dropped; /* an entry has been passed over since the latest frame */
 };
 
 static bool is_return_address(const struct site *site)
@@ -26,6 +31,8 @@ static ALWAYS_INLINE bool add(struct walk *walk, struct site *site, uint64_t poi
                               enum frame_source source)
 {
     if (walk->is_broken) {
+        if (walk->is_spoilt)
+            walk->spoilt_at = walk->trace->frames.count;
         if (!trace_add(walk->trace, (struct frame){.kind = FRAME_GAP, .source = SOURCE_KERNEL_CHAIN}))
             return false;
         walk->trace->result->has_gap = true;
@@ -131,6 +138,19 @@ static bool pass_signal_record(struct walk *walk)
     return !site || add(walk, site, pc, SOURCE_SIGNAL);
 }
 
+/* A frame pointer that serves as a data pointer can hit the record of a call that has long returned. Such a
+ * piece of chain soon breaks off. */
+static void drop_stale_tail(const struct walk *walk)
+{
+    struct trace *trace = walk->trace;
+    if (!walk->spoilt_at || trace->frames.count - walk->spoilt_at > 1 + MAX_STALE_ENTRIES)
+        return;
+    trace->frames.count = walk->spoilt_at;
+    trace->result->has_gap = false;
+    array_for_each (frame, &trace->frames)
+        trace->result->has_gap |= frame->kind == FRAME_GAP;
+}
+
 static void finish(const struct walk *walk, bool met_garbage)
 {
     struct trace *trace = walk->trace;
@@ -141,6 +161,7 @@ static void finish(const struct walk *walk, bool met_garbage)
         trace->result->end = END_ROOT;
         trace->result->blamed = first_gap;
     } else {
+        drop_stale_tail(walk);
         const bool is_layout =
             walk->scope->architecture->has_other_records && (met_garbage || walk->is_broken);
         trace_end(trace, is_layout ? END_FRAME_LAYOUT : END_BROKEN_CHAIN, walk->last->binary);

@@ -15,10 +15,16 @@ struct step explain_failed_read(const struct frame_stack *stack)
     return (struct step){.end = END_TRUNCATED, .wanted_size = stack->wanted_size};
 }
 
-bool frame_is_rewritten(struct frame_stack *stack, size_t depth)
+static bool copy_differs(struct frame_stack *stack, size_t depth, unsigned number, uint64_t expected)
 {
-    const struct walked_frame *frame = &stack->frames.items[depth];
+    const struct rule *rule = stack->frames.items[depth].rule;
     uint64_t saved;
-    return frame_stack_evaluate(stack, depth, frame->rule->registers[stack->architecture->sp], &saved) &&
-           saved != frame->cfa;
+    return register_in(rule->changed, number) &&
+           frame_stack_evaluate(stack, depth, rule->registers[number], &saved) && saved != expected;
+}
+
+bool frame_is_rewritten(struct frame_stack *stack, size_t depth, uint64_t return_address)
+{
+    return copy_differs(stack, depth, stack->architecture->sp, stack->frames.items[depth].cfa) ||
+           copy_differs(stack, depth, stack->architecture->pc, return_address);
 }

@@ -28,7 +28,7 @@ static inline struct step stop(enum stack_end end)
 struct step explain_failed_read(const struct frame_stack *stack);
 
 /* On 32-bit ARM, the C++ runtime unwinds by editing the registers that it has saved in its own frame. */
-bool frame_is_rewritten(struct frame_stack *stack, size_t depth);
+bool frame_is_rewritten(struct frame_stack *stack, size_t depth, uint64_t return_address);
 
 static inline bool is_plausible_caller(const struct site *site, enum confidence confidence)
 {
@@ -62,7 +62,7 @@ static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth,
     }
     if (UNLIKELY(step.sp < frame->sp + !frame->is_interrupted))
         return step;
-    if (UNLIKELY(rule->saves_sp) && frame_is_rewritten(stack, depth))
+    if (UNLIKELY(rule->saves_sp) && frame_is_rewritten(stack, depth, step.pointer))
         return (struct step){.end = END_BAD_MEMORY, .is_final = true};
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))

@@ -34,14 +34,15 @@ static bool is_same_step(const struct step *a, const struct step *b)
 }
 
 /* A link register that a call of the function's own left behind leads to a caller that is not one. */
-static bool may_be_stale(const struct site *site, const struct step *step)
+static bool may_be_stale(const struct site *site, const struct step *step, bool has_rival_by_sp)
 {
     const struct site *caller = step->site;
     if (step->rule->return_address.kind != LOCATION_VALUE || caller->binary != site->binary)
         return false;
     if (caller->callee)
         return site->offset - caller->callee > MAX_FRAMELESS_SIZE;
-    return site->offset - caller->offset + USUAL_FUNCTION_SIZE < 2 * USUAL_FUNCTION_SIZE;
+    /* A rival that goes by the frame pointer proves little: it succeeds in a function without a frame too. */
+    return has_rival_by_sp && site->offset - caller->offset + USUAL_FUNCTION_SIZE < 2 * USUAL_FUNCTION_SIZE;
 }
 
 /* Among callers that all look true, the one from which the walk goes best. Equal claims end the stack. */
@@ -55,8 +56,9 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
         if (outlook < OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
             continue;
         /* In order of weight. */
-        const int score = (outlook != OUTLOOK_REFUTED) << 5 | (int)confidences[i] << 3 | (int)outlook << 1 |
-                          !may_be_stale(site, &steps[i]);
+        const int score =
+            (outlook != OUTLOOK_REFUTED) << 5 | (int)confidences[i] << 3 | (int)outlook << 1 |
+            !may_be_stale(site, &steps[i], steps[count - 1 - i].rule->cfa.base == site->architecture->sp);
         if (score >= best_score)
             best = score > best_score ? steps[i] : stop(END_NO_RULE);
         best_score = MAX(score, best_score);
