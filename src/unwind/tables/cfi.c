@@ -170,15 +170,28 @@ bool cfi_header_find_section(const struct cfi_section *header, uint64_t *address
     return read_header(header, address, &table);
 }
 
+static uint64_t linker_table_field(const struct cfi_index *index, size_t row, size_t column)
+{
+    struct cursor cursor = cursor_little_endian(index->linker_table);
+    cursor_skip(&cursor, row * LINKER_TABLE_ROW_SIZE + column * 4);
+    return index->linker_table_base + (uint64_t)cursor_signed(&cursor, 4);
+}
+
+/* lld sorts the offsets as unsigned numbers, which is wrong where code lies on both sides of the table. */
+static bool linker_table_is_sorted(const struct cfi_index *index)
+{
+    const size_t rows = index->linker_table.size / LINKER_TABLE_ROW_SIZE;
+    return rows && linker_table_field(index, 0, 0) <= linker_table_field(index, rows - 1, 0);
+}
+
 void cfi_index_init(struct cfi_index *index, const struct cfi_section *section,
                     const struct cfi_section *header)
 {
-    *index = (struct cfi_index){.section = *section};
+    *index = (struct cfi_index){.section = *section, .linker_table_base = header ? header->address : 0};
     uint64_t address;
-    if (header && read_header(header, &address, &index->linker_table) && index->linker_table.size) {
-        index->linker_table_base = header->address;
+    if (header && read_header(header, &address, &index->linker_table) && linker_table_is_sorted(index))
         return;
-    }
+    index->linker_table = (struct span){0};
     struct record record;
     for (uint64_t offset = 0; read_record(section, offset, &record); offset = record.next) {
         /* Linkers leave the entries of discarded functions at address zero. */
@@ -192,13 +205,6 @@ void cfi_index_init(struct cfi_index *index, const struct cfi_section *section,
 void cfi_index_deinit(struct cfi_index *index)
 {
     array_deinit(&index->rows);
-}
-
-static uint64_t linker_table_field(const struct cfi_index *index, size_t row, size_t column)
-{
-    struct cursor cursor = cursor_little_endian(index->linker_table);
-    cursor_skip(&cursor, row * LINKER_TABLE_ROW_SIZE + column * 4);
-    return index->linker_table_base + (uint64_t)cursor_signed(&cursor, 4);
 }
 
 static size_t count_rows_up_to(const struct cfi_index *index, uint64_t address)
