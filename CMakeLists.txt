@@ -26,12 +26,6 @@ if(UNSPOOL_SANITIZE)
   add_link_options(-fsanitize=${UNSPOOL_SANITIZE})
 endif()
 
-# The path of a sample crosses four layers. Tests do without, as each would pay for it again when linking.
-if(NOT UNSPOOL_TESTS AND NOT UNSPOOL_RECORDER_ONLY AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  include(CheckIPOSupported)
-  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C)
-endif()
-
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
