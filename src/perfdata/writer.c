@@ -126,6 +126,8 @@ static void put_build_id_records(struct writer *writer, struct span table)
 
 static void put_feature_record(struct writer *writer, uint32_t id, struct span payload)
 {
+    if (id == FEATURE_AUXTRACE) /* perf refuses this index of file offsets in a pipe */
+        return;
     if (id == FEATURE_BUILD_ID) {
         put_build_id_records(writer, payload);
     } else if (id == FEATURE_TRACING_DATA) {
@@ -134,9 +136,12 @@ static void put_feature_record(struct writer *writer, uint32_t id, struct span p
         put_zeroes(writer, 4);
         put_padded(writer, payload);
     } else if (RECORD_HEADER_SIZE + 8 + padded(payload.size) <= RECORD_MAX_SIZE) {
-        put_record_header(writer, RECORD_HEADER_FEATURE, 0, 8 + padded(payload.size));
+        /* perf tells by its size which parts a topology has, and would take padding for one more. */
+        const size_t size = id == FEATURE_CPU_TOPOLOGY ? payload.size : padded(payload.size);
+        put_record_header(writer, RECORD_HEADER_FEATURE, 0, 8 + size);
         put_number(writer, id, 8);
-        put_padded(writer, payload);
+        put_bytes(writer, payload);
+        put_zeroes(writer, size - payload.size);
     }
 }
 
