@@ -83,14 +83,18 @@ static void append_zsh_quoted(struct buffer *out, const char *text, const char *
 
 static void append_zsh_option(struct buffer *out, const struct command_option *option)
 {
+    /* An optional argument is completed only in its option's own word. */
+    const bool is_optional = option_argument_is_optional(option);
+    const char *after_letter = is_optional ? "-" : option->argument ? "+" : "";
+    const char *after_name = is_optional ? "=-" : option->argument ? "=" : "";
     buffer_append_string(out, "            '*'");
     if (option->letter)
-        buffer_printf(out, "{-%c%s,", option->letter, option->argument ? "+" : "");
-    buffer_printf(out, "--%s%s%s'[", option->name, option->argument ? "=" : "", option->letter ? "}" : "");
+        buffer_printf(out, "{-%c%s,", option->letter, after_letter);
+    buffer_printf(out, "--%s%s%s'[", option->name, after_name, option->letter ? "}" : "");
     append_zsh_quoted(out, option->help, "[]\\");
     buffer_append_char(out, ']');
     if (option->argument) {
-        buffer_printf(out, "%s:%s:", option->argument[0] == '[' ? ":" : "", option->name);
+        buffer_printf(out, "%s:%s:", is_optional ? ":" : "", option->name);
         if (takes(option, "FILE") || takes(option, "DIR")) {
             buffer_append_string(out, takes(option, "DIR") ? "_files -/" : "_files");
         } else {

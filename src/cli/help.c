@@ -97,7 +97,9 @@ static void append_option(struct buffer *out, const struct command_option *optio
         buffer_printf(out, "  -%c, --%s", option->letter, option->name);
     else
         buffer_printf(out, "      --%s", option->name);
-    if (option->argument)
+    if (option_argument_is_optional(option))
+        buffer_printf(out, "[=%s", option->argument + 1);
+    else if (option->argument)
         buffer_printf(out, " %s", option->argument);
     append_wrapped(out, line_start, OPTION_COLUMN, option->help);
 }

@@ -77,19 +77,8 @@ bool invocation_open_output(const struct invocation *invocation, bool is_binary,
 static bool explain_empty_filter(const struct sample_filter *filter, const struct profile *profile,
                                  struct error *error)
 {
-    const struct recording *recording = profile_recording(profile);
     struct buffer text = {0};
-    buffer_printf(&text, "%s has ", recording->name);
-    summary_append_samples(&text, profile_summary(profile)->sample_records);
-    buffer_append_string(&text, ", but none passes the filters");
-    if (filter->event) {
-        for (size_t i = 0; i < recording->events.count; i++)
-            buffer_printf(&text, "%s%s", i ? ", " : "; its events: ", recording->events.items[i]->name);
-    }
-    if (filter->times.count)
-        buffer_append_string(&text, "; --time takes seconds as 'unspool script' prints them, or percentages");
-    if (filter->cpus.count)
-        buffer_append_string(&text, "; --cpu needs a recording made with -a, -C or --sample-cpu");
+    summary_append_refusal(&text, profile, filter);
     fail(error, "%s", buffer_string(&text));
     buffer_deinit(&text);
     return false;

@@ -63,12 +63,6 @@ static bool check_files(const struct invocation *invocation, struct error *error
     return true;
 }
 
-static bool skip_sample(void *context, const struct resolved_sample *sample, struct error *error)
-{
-    (void)context, (void)sample, (void)error;
-    return true;
-}
-
 /* Percentages need the times of the first and the last sample, and so a pass of their own. */
 static bool resolve_time_shares(struct invocation *invocation, const struct parsed_extras *extras,
                                 struct error *error)
@@ -83,7 +77,7 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
     struct profile *profile = profile_open(&options, NULL, error);
     if (!profile)
         return false;
-    const bool ok = profile_run(profile, skip_sample, NULL, error);
+    const bool ok = profile_run(profile, NULL, NULL, error);
     const uint64_t start = profile_summary(profile)->first_time;
     const uint64_t length = MIN(profile_summary(profile)->last_time - start, (uint64_t)INT64_MAX);
     profile_close(profile);
@@ -135,6 +129,7 @@ static enum exit_status run_command(const struct command *command, char **argume
     const enum exit_status status = parse_and_run(&invocation, &extras, arguments);
 
     struct sample_filter *filter = &invocation.profile.filter;
+    array_deinit(&filter->events);
     array_deinit(&filter->pids);
     array_deinit(&filter->tids);
     array_deinit(&filter->cpus);

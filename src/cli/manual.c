@@ -38,8 +38,9 @@ static void append_option(struct buffer *out, const struct command_option *optio
     buffer_append_string(out, "\\fB\\-\\-");
     append_escaped(out, span_of_string(option->name));
     if (option->argument) {
-        buffer_append_string(out, "\\fR \\fI");
-        append_escaped(out, span_of_string(option->argument));
+        const bool is_optional = option_argument_is_optional(option);
+        buffer_append_string(out, is_optional ? "\\fR\\fI[=" : "\\fR \\fI");
+        append_escaped(out, span_of_string(option->argument + is_optional));
     }
     buffer_append_string(out, "\\fR\n");
     append_paragraphs(out, option->help);
@@ -67,7 +68,7 @@ static void append_overview(struct buffer *out)
              ".SH ENVIRONMENT\n"
              ".TP\n.B DEBUGINFOD_URLS\nServers to ask for binaries and debug files.\n"
              ".TP\n.B PERF_BUILDID_DIR\nThe build\\-id cache, unless \\-\\-buildid\\-dir is given.\n"
-             ".TP\n.B TMPDIR\nWhere archives are unpacked (default: /var/tmp).\n"
+             ".TP\n.B TMPDIR\nWhere archives are unpacked and streams are copied (default: /var/tmp).\n"
              ".TP\n.BR UNSPOOL_PAGER \", \" PAGER\nThe pager for reports; empty for none.\n"
              ".TP\n.B NO_COLOR\nTurns colour off.\n");
 }

@@ -28,7 +28,7 @@ static const struct command_option name_options[] = {
 };
 
 static const struct command_option filter_options[] = {
-    {"event", 'e', "NAME", "only this event"},
+    {"event", 'e', "LIST", "only these events, with or without their modifiers"},
     {"pid", 0, "LIST", "only these processes, such as 412,500-520"},
     {"tid", 0, "LIST", "only these threads"},
     {"comm", 'c', "LIST", "only threads of these names"},
@@ -117,19 +117,17 @@ static bool equals(const char *a, const char *b)
 static bool set_ids(struct parser *parser, const char *name, const char *list)
 {
     struct sample_filter *filter = &parser->invocation->profile.filter;
-    const char *item = list_take(&list, ", ", &parser->invocation->strings);
-    do {
+    for (const char *item; (item = list_take(&list, ", ", &parser->invocation->strings));) {
         struct id_range range;
-        if (!item || !parse_id_range(item, &range))
-            return fail(parser->error, "--%s takes numbers and ranges such as 1,4-7, not '%s'", name,
-                        item ? item : "");
+        if (!parse_id_range(item, &range))
+            return fail(parser->error, "--%s takes numbers and ranges such as 1,4-7, not '%s'", name, item);
         if (equals(name, "pid"))
             array_push(&filter->pids, range);
         else if (equals(name, "tid"))
             array_push(&filter->tids, range);
         else
             array_push(&filter->cpus, range);
-    } while ((item = list_take(&list, ", ", &parser->invocation->strings)));
+    }
     return true;
 }
 
@@ -154,10 +152,13 @@ static bool set_times(struct parser *parser, const char *list)
 static bool set_filter(struct parser *parser, const char *name, const char *value)
 {
     struct sample_filter *filter = &parser->invocation->profile.filter;
+    if (!value[strspn(value, ", ")])
+        return fail(parser->error, "--%s names nothing: '%s'", name, value);
     if (equals(name, "time"))
         return set_times(parser, value);
     if (equals(name, "event")) {
-        filter->event = value;
+        for (const char *event; (event = list_take_event(&value, &parser->invocation->strings));)
+            array_push(&filter->events, event);
     } else if (equals(name, "comm") || equals(name, "comms")) {
         for (const char *comm; (comm = list_take(&value, ",", &parser->invocation->strings));)
             array_push(&filter->comms, comm);
@@ -283,8 +284,8 @@ static bool take_option(struct parser *parser, const struct command_option *opti
                         : set_option(parser, group, option->name, "");
     }
     const char *next = *parser->arguments;
-    const bool is_optional = option->argument[0] == '[';
-    if (is_optional && !attached && (!next || next[0] == '-' || access(next, F_OK) == 0))
+    if (option_argument_is_optional(option) && !attached &&
+        (!next || next[0] == '-' || access(next, F_OK) == 0))
         return set_option(parser, group, option->name, "");
     const char *value = attached ? attached : next;
     if (!value || !*value)

@@ -4,6 +4,11 @@
 #include "cli/command.h"
 #include "cli/values.h"
 
+static inline bool option_argument_is_optional(const struct command_option *option)
+{
+    return option->argument && option->argument[0] == '[';
+}
+
 /* Zeroed but for `command`, it stands before the first of that command's options. */
 struct option_walk {
     const struct command *command;

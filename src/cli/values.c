@@ -104,3 +104,13 @@ const char *list_take(const char **list, const char *separators, struct arena *s
     *list = start + length;
     return length ? arena_copy(strings, start, length) : NULL;
 }
+
+const char *list_take_event(const char **list, struct arena *strings)
+{
+    const char *start = *list + strspn(*list, ",");
+    size_t length = 0;
+    for (bool in_terms = false; start[length] && (in_terms || start[length] != ','); length++)
+        in_terms ^= start[length] == '/';
+    *list = start + length;
+    return length ? arena_copy(strings, start, length) : NULL;
+}

@@ -22,3 +22,5 @@ bool parse_time_share(const char *text, struct time_share *share);
 
 /* Takes the next item that is not empty off `*list`; null at its end. The copy lives in `strings`. */
 const char *list_take(const char **list, const char *separators, struct arena *strings);
+/* The same for names of events, in which a comma between slashes separates nothing: cpu/event=1,umask=2/. */
+const char *list_take_event(const char **list, struct arena *strings);

@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "output/frame_text.h"
+#include "output/script_header.h"
 #include "output/tracepoint.h"
-#include "profile/tally.h"
+#include "perfdata/format.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 
 enum {
     ADDRESS_WIDTH = 16,
@@ -27,6 +27,7 @@ struct script {
     const struct profile *profile;
     struct names *names;
     struct sink *sink;
+    struct warnings *warnings;
     struct tracepoints *tracepoints;
     ARRAY(struct chain_text) chain_texts[2]; /* by place; the second for events with stack snapshots */
     ARRAY(struct span) lone_texts; /* by place: what follows the address of a sample without a chain */
@@ -35,13 +36,15 @@ struct script {
     const char *comm; /* of the previous sample */
     struct buffer comm_text;
     size_t events_seen, event_width;
+    ARRAY(bool) has_printed; /* by event */
 };
 
 struct script *script_create(const struct script_options *options, const struct profile *profile,
                              struct names *names, struct sink *sink, struct warnings *warnings)
 {
     struct script *script = allocate(1, sizeof *script);
-    *script = (struct script){.options = *options, .profile = profile, .names = names, .sink = sink};
+    *script = (struct script){
+        .options = *options, .profile = profile, .names = names, .sink = sink, .warnings = warnings};
     script->tracepoints = tracepoints_create(profile_recording(profile), warnings);
     tracepoints_use_binaries(script->tracepoints, profile_binaries(profile));
     return script;
@@ -53,6 +56,7 @@ void script_destroy(struct script *script)
     array_deinit(&script->chain_texts[0]);
     array_deinit(&script->chain_texts[1]);
     array_deinit(&script->lone_texts);
+    array_deinit(&script->has_printed);
     arena_deinit(&script->arena);
     buffer_deinit(&script->text);
     buffer_deinit(&script->comm_text);
@@ -327,12 +331,45 @@ static void append_lone_frame(struct script *script, unsigned fields, const stru
     buffer_append(out, text->data, text->size);
 }
 
+static void warn_of_absent_fields(const struct script *script, unsigned fields, const struct event *event)
+{
+    static const struct {
+        unsigned field;
+        uint64_t sample_type;
+        const char *name, *option;
+    } needs[] = {
+        {FIELD_CPU, PERF_SAMPLE_CPU, "cpu", "--sample-cpu"},
+        {FIELD_TIME, PERF_SAMPLE_TIME, "time", "-T"},
+        {FIELD_ADDR, PERF_SAMPLE_ADDR, "addr", "-d"},
+        {FIELD_WEIGHT, PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, "weight", "-W"},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        if (fields & needs[i].field && !(event->sample_type & needs[i].sample_type))
+            warn(script->warnings,
+                 "the field '%s' means nothing for %s, which was recorded without perf's %s", needs[i].name,
+                 event->name, needs[i].option);
+    }
+}
+
+/* By its first sample, even a pipe has described itself. */
+static void begin_event(struct script *script, unsigned fields, const struct event *event)
+{
+    if (script->options.header && !script->has_printed.count)
+        script_header_append(&script->sink->buffer, profile_recording(script->profile));
+    array_extend(&script->has_printed, (size_t)event->index + 1);
+    script->has_printed.items[event->index] = true;
+    warn_of_absent_fields(script, fields, event);
+}
+
 bool script_add(void *context, const struct resolved_sample *sample, struct error *error)
 {
     struct script *script = context;
-    const unsigned fields = fields_of(script, sample->sample->event);
+    const struct event *event = sample->sample->event;
+    const unsigned fields = fields_of(script, event);
+    if (UNLIKELY(event->index >= script->has_printed.count || !script->has_printed.items[event->index]))
+        begin_event(script, fields, event);
     append_heading(script, fields, sample);
-    if (fields & FIELD_IP && shows_chain(script, sample->sample->event))
+    if (fields & FIELD_IP && shows_chain(script, event))
         append_chain(script, fields, sample);
     else if (fields & FIELD_IP)
         append_lone_frame(script, fields, sample);

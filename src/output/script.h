@@ -28,6 +28,7 @@ enum script_field {
 /* The fields of an event are its defaults, less `removed`, plus `added`. */
 struct script_options {
     unsigned added, removed; /* enum script_field */
+    bool header;             /* comments on the recording come first */
     bool nanoseconds;
     bool hide_call_graphs;
     bool full_source_paths;

@@ -1,5 +1,7 @@
 #include "output/summary.h"
 
+#include <inttypes.h>
+
 enum {
     MAX_EVENTS_NAMED = 12,
 };
@@ -99,4 +101,39 @@ void summary_append_other_events(struct buffer *out, const struct tally *tally)
     }
     if (named < tally->other_events.count)
         buffer_printf(out, " and %zu more", tally->other_events.count - named);
+}
+
+static void append_refused_threads(struct buffer *out, const struct refused_samples *refused)
+{
+    buffer_append_string(out, "; its threads (name pid/tid): ");
+    for (size_t i = 0; i < refused->thread_count; i++) {
+        const struct refused_thread *thread = &refused->threads[i];
+        buffer_printf(out, "%s%s %d/%d", i ? ", " : "", thread->comm, thread->pid, thread->tid);
+    }
+    if (refused->has_more_threads)
+        buffer_append_string(out, " and more, which 'unspool report --sort pid,tid' lists");
+}
+
+void summary_append_refusal(struct buffer *out, const struct profile *profile,
+                            const struct sample_filter *filter)
+{
+    const struct recording *recording = profile_recording(profile);
+    const struct refused_samples *refused = &profile_summary(profile)->refused;
+    buffer_printf(out, "%s has ", recording->name);
+    summary_append_samples(out, profile_summary(profile)->sample_records);
+    buffer_append_string(out, ", but none passes the filters");
+    if (!refused->thread_count)
+        return;
+    if (filter->times.count) {
+        buffer_printf(out,
+                      "; they lie between %" PRIu64 ".%06" PRIu64 " and %" PRIu64 ".%06" PRIu64 " seconds",
+                      refused->first_time / 1000000000, refused->first_time / 1000 % 1000000,
+                      refused->last_time / 1000000000, refused->last_time / 1000 % 1000000);
+    }
+    if (filter->cpus.count && !refused->has_cpus)
+        buffer_append_string(out, "; --cpu needs a recording made with -a, -C or --sample-cpu");
+    for (size_t i = 0; filter->events.count && i < recording->events.count; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "; its events: ", recording->events.items[i]->name);
+    if (filter->pids.count || filter->tids.count || filter->comms.count)
+        append_refused_threads(out, refused);
 }

@@ -1,9 +1,8 @@
 /* A profile in a few words, for the closing line and the heads of reports and pictures. */
 #pragma once
 
-#include "profile/tally.h"
-
 #include "base/buffer.h"
+#include "profile/tally.h"
 
 /* 1234567 as "1,234,567". */
 void summary_append_count(struct buffer *out, uint64_t count);
@@ -11,7 +10,7 @@ void summary_append_count(struct buffer *out, uint64_t count);
 void summary_append_samples(struct buffer *out, uint64_t count);
 /* A weight in the tally's unit: "1.25 s", "40,000 events". */
 void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight);
-/* "1,200 samples of cpu-clock, 1.20 s in all; 3 lost" */
+/* "1,200 samples of cpu-clock, 1.20 s in all; 3 samples lost" */
 void summary_append_totals(struct buffer *out, const struct tally *tally);
 /* "12.5%". Rounding never turns some into none or all. */
 void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole);
@@ -19,6 +18,9 @@ void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole);
 void summary_append_quality(struct buffer *out, const struct profile_summary *summary);
 /* The names of the events that the tally leaves out, with commas. */
 void summary_append_other_events(struct buffer *out, const struct tally *tally);
+/* That no sample passed the filter, and what the recording offers instead. */
+void summary_append_refusal(struct buffer *out, const struct profile *profile,
+                            const struct sample_filter *filter);
 
 /* Zero for a whole of zero. */
 static inline double percent_of(uint64_t part, uint64_t whole)

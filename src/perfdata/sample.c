@@ -7,6 +7,17 @@ enum {
     BRANCH_ENTRY_SIZE = 3 * WORD,
 };
 
+bool event_has_call_graphs(const struct event *event)
+{
+    return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
+bool event_is_clock(const struct event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE &&
+           (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static uint64_t word_if(struct cursor *body, uint64_t is_present)
 {
     return is_present ? cursor_u64(body) : 0;

@@ -26,6 +26,10 @@ struct event {
     struct span attr, ids;
 };
 
+bool event_has_call_graphs(const struct event *event);
+/* Whether its period is in nanoseconds. */
+bool event_is_clock(const struct event *event);
+
 enum register_abi {
     REGISTER_ABI_NONE,
     REGISTER_ABI_32,

@@ -48,10 +48,32 @@ static bool names_event(const char *wanted, const char *name)
            strchr("/,:", inner[1 + length]);
 }
 
+static bool in_events(const struct sample_filter *filter, const struct event *event)
+{
+    for (size_t i = 0; i < filter->events.count; i++)
+        if (names_event(filter->events.items[i], event->name))
+            return true;
+    return !filter->events.count;
+}
+
 bool sample_filter_passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)
 {
     return in_ranges(filter->pids.items, filter->pids.count, sample->pid) &&
            in_ranges(filter->tids.items, filter->tids.count, sample->tid) &&
            in_ranges(filter->cpus.items, filter->cpus.count, sample->cpu) && in_times(filter, sample->time) &&
-           in_comms(filter, comm) && (!filter->event || names_event(filter->event, sample->event->name));
+           in_comms(filter, comm) && in_events(filter, sample->event);
+}
+
+void refused_samples_add(struct refused_samples *refused, const struct sample *sample, const char *comm)
+{
+    refused->first_time = refused->thread_count ? MIN(refused->first_time, sample->time) : sample->time;
+    refused->last_time = MAX(refused->last_time, sample->time);
+    refused->has_cpus |= sample->cpu >= 0;
+    for (size_t i = 0; i < refused->thread_count; i++)
+        if (refused->threads[i].tid == sample->tid && refused->threads[i].comm == comm)
+            return;
+    if (refused->thread_count < REFUSED_THREADS_KEPT)
+        refused->threads[refused->thread_count++] = (struct refused_thread){comm, sample->pid, sample->tid};
+    else
+        refused->has_more_threads = true;
 }

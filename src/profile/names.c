@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/intern.h"
-#include "profile/tally.h"
 
 struct names {
     const struct profile *profile;

@@ -3,7 +3,6 @@
 
 #include "archive/unpacked.h"
 #include "perfdata/reader.h"
-
 #include "process/machine.h"
 #include "profile/profile.h"
 
@@ -13,7 +12,6 @@ struct profile {
     struct unpacked *unpacked;
     struct binary_set *binaries;
     struct reader *reader;
-
     struct machine *machine;
     struct stacks *stacks;
     struct profile_summary summary;

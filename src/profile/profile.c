@@ -12,7 +12,7 @@ struct profile *profile_open(const struct profile_options *options, struct warni
     profile->unpacked = unpacked_create(options->input, &options->search, error);
     if (profile->unpacked)
         profile->binaries = binary_set_create(&profile->unpacked->search, warnings, error);
-    if (profile->unpacked && profile->binaries)
+    if (profile->binaries)
         profile->reader = reader_open(&(struct reader_options){profile->unpacked->input, name,
                                                                options->is_frugal, options->stitch, warnings},
                                       error);
@@ -20,7 +20,6 @@ struct profile *profile_open(const struct profile_options *options, struct warni
         profile_close(profile);
         return NULL;
     }
-
     return profile;
 }
 
@@ -28,7 +27,6 @@ void profile_close(struct profile *profile)
 {
     if (!profile)
         return;
-
     machine_destroy(profile->machine);
     stacks_destroy(profile->stacks);
     reader_close(profile->reader);

@@ -16,7 +16,7 @@ struct time_range {
 
 /* An empty list lets everything pass. */
 struct sample_filter {
-    const char *event; /* a name, with or without its modifiers; null for all */
+    ARRAY(const char *) events; /* names, with or without their modifiers */
     ARRAY(struct id_range) pids, tids, cpus;
     ARRAY(const char *) comms;
     ARRAY(struct time_range) times;
@@ -44,10 +44,25 @@ struct resolved_sample {
     const struct sample *sample;
     const char *comm;
     uint32_t stack;
-    const struct unwound *unwound; /* a frame for each place of the stack */
-    const struct address_space
-        *user_space; /* it holds anonymous data mappings too, where they were recorded */
+    const struct unwound *unwound;          /* a frame for each place of the stack */
+    const struct address_space *user_space; /* with anonymous data mappings, where they were recorded */
     const struct record *record;
+};
+
+enum {
+    REFUSED_THREADS_KEPT = 8,
+};
+
+/* A glimpse of the samples that did not pass the filter, to tell the user what would. */
+struct refused_samples {
+    uint64_t first_time, last_time;
+    bool has_cpus;
+    struct refused_thread {
+        const char *comm;
+        int32_t pid, tid;
+    } threads[REFUSED_THREADS_KEPT]; /* the first that were met */
+    size_t thread_count;
+    bool has_more_threads;
 };
 
 /* Figures for the samples that passed the filter, unless noted. */
@@ -58,6 +73,7 @@ struct profile_summary {
     uint64_t ends[END_COUNT];
     uint64_t with_gap, stitched;
     uint64_t first_time, last_time;
+    struct refused_samples refused;
     enum arch arch; /* recorded, given or inferred */
     bool is_cut;    /* the recording was not finished */
 };

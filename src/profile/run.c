@@ -87,7 +87,6 @@ static bool deliver_batch(struct run *run, const struct batch *batch, struct err
 
 static bool hand_in(struct run *run, struct error *error)
 {
-
     run->batch->kernel_arch = run->profile->summary.arch;
     run->batch->max_stack = run->max_stack;
     run->batch->keeps_only_binaries = run->profile->options->is_frugal && !run->stitcher;
@@ -153,8 +152,11 @@ static bool settle_target(struct run *run, const struct sample *sample, struct e
 static bool offer(struct run *run, const struct record *record, const struct sample *sample,
                   const struct task_view *task, struct error *error)
 {
-    return !sample_filter_passes(run->filter, sample, task->comm) ||
-           enqueue(run, record, sample, task, error);
+    if (sample_filter_passes(run->filter, sample, task->comm))
+        return enqueue(run, record, sample, task, error);
+    if (!run->is_learning)
+        refused_samples_add(&run->profile->summary.refused, sample, task->comm);
+    return true;
 }
 
 /* How far a counter has moved since its last sample. An inherited one counts for each thread apart. */

@@ -129,11 +129,6 @@ uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
     return (uint32_t)(stacks->stacks.count - 1);
 }
 
-uint32_t stacks_count(const struct stacks *stacks)
-{
-    return (uint32_t)stacks->stacks.count;
-}
-
 struct stack stacks_get(const struct stacks *stacks, uint32_t stack)
 {
     return stacks->stacks.items[stack];

@@ -20,7 +20,6 @@ struct stack {
 
 struct stacks;
 
-uint32_t stacks_count(const struct stacks *stacks);
 struct stack stacks_get(const struct stacks *stacks, uint32_t stack);
 uint32_t stacks_place_count(const struct stacks *stacks);
 struct place stacks_get_place(const struct stacks *stacks, uint32_t place);

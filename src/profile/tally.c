@@ -2,17 +2,6 @@
 
 #include <linux/perf_event.h>
 
-bool event_has_call_graphs(const struct event *event)
-{
-    return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}
-
-bool event_is_clock(const struct event *event)
-{
-    return event->type == PERF_TYPE_SOFTWARE &&
-           (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static uint32_t find_thread(struct tally *tally, const struct resolved_sample *resolved)
 {
     struct tally_thread thread;

@@ -53,10 +53,6 @@ static inline const struct tally_thread *tally_thread(const struct tally *tally,
 /* What weights count: "samples", "nanoseconds" or "events". */
 const char *tally_unit(const struct tally *tally);
 
-bool event_has_call_graphs(const struct event *event);
-/* Whether its period is in nanoseconds. */
-bool event_is_clock(const struct event *event);
-
 /* Periods are untrusted: sums stop at the largest number that every output format can hold. */
 static inline uint64_t add_weights(uint64_t sum, uint64_t weight)
 {

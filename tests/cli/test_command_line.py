@@ -6,8 +6,8 @@ import subprocess
 
 from support import harness
 from support.harness import UNSPOOL, parse_folded, unspool
-from support.perfdata import Event
-from support.staged import PID, Stage
+from support.perfdata import FLAG_ID_ALL, FLAG_NO_USER_CHAIN, USER, Event
+from support.staged import PID, TEXT, Stage
 
 SECOND = 10**9
 
@@ -79,6 +79,8 @@ class CommandLine(harness.TestCase):
             ("folded", "--max-stack", "9" * 30): "from 1 to",
             ("folded", "--pid", "5-1"): "not '5-1'",
             ("folded", "--pid", "\033[2J"): "not '\\x1b[2J'",
+            ("folded", "--comm", ","): "--comm names nothing",
+            ("folded", "--time", " "): "--time names nothing",
             ("folded", "--time", "5,4"): "not '5,4'",
             ("folded", "--time", "50%/3"): "not '50%/3'",
             ("folded", "--weight", "time"): "period or samples",
@@ -95,8 +97,16 @@ class CommandLine(harness.TestCase):
 
     def test_failures(self):
         self.refuses(1, "perf.data: No such file", "report", cwd=self.scratch())
-        self.refuses(1, "5 samples, but none passes", "folded", self.recording, "--pid", "1")
-        self.refuses(1, "cpu-clock", "folded", self.recording, "--event", "cycles")
+        hints = {
+            "--pid=1": "; its threads (name pid/tid): app 100/100, helper 100/101, app 200/200",
+            "--time=1,2": "; they lie between 10.000000 and 14.000000 seconds",
+            "--event=cycles": "; its events: cpu-clock",
+            "--cpu=9": "",
+        }
+        for option, hint in hints.items():
+            self.refuses(
+                1, f"5 samples, but none passes the filters{hint}\n", "folded", self.recording, option
+            )
         self.refuses(1, "percentages of a stream", "folded", "-", "--time", "10%/1", input="")
         stage = Stage(self.scratch(), [])
         self.refuses(1, "has no samples", "script", *stage.write())
@@ -162,6 +172,22 @@ class CommandLine(harness.TestCase):
         output.write_text("old")
         self.refuses(1, "File too large", "flamegraph", self.recording, "-o", output, preexec_fn=limit_files)
         self.assertEqual([path.read_text() for path in output.parent.iterdir()], ["old"])
+
+    def test_a_failed_allocation_is_a_message(self):
+        """A million distinct addresses do not fit in 64 MB, nor in blocks of 4 MB."""
+        stage = Stage(self.scratch(), [], Event(flags=(FLAG_ID_ALL, FLAG_NO_USER_CHAIN)))
+        for first in range(TEXT, TEXT + 1_000_000, 1000):
+            stage.data.sample(PID, chain=[USER, *range(first, first + 1000)])
+        output = stage.folder / "folded"
+        output.write_text("old")
+        if b"__asan_init" in UNSPOOL.read_bytes():  # which needs terabytes of addresses
+            cap = {
+                "env": {**os.environ, "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=4"}
+            }
+        else:
+            cap = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (64 << 20, 64 << 20))}
+        self.refuses(1, "unspool: out of memory", "folded", *stage.write(), "-o", output, **cap)
+        self.assertEqual(output.read_text(), "old")
 
     def stream(self, stage):
         """`script`, once it has printed the first sample of a stream that is still open."""

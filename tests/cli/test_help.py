@@ -24,6 +24,9 @@ class Help(harness.TestCase):
             self.assertRegex(text, rf"(?s)^Usage: unspool {name} .*\nExamples:\n  # .*unspool.{name}")
             self.assertEqual(unspool("help", name).stdout, text)
 
+    def test_an_optional_argument_is_shown_attached(self):
+        self.assertIn("-z, --compression-level[=N]\n", self.helps["record"])
+
     def test_version(self):
         self.assertRegex(unspool("--version").stdout, r"^unspool \d+\.\d+\.\d+\n$")
 
@@ -59,7 +62,7 @@ class Help(harness.TestCase):
         script = '_arguments() { print -l -- "$@" }; words=(unspool $1 -); CURRENT=3; () { source $1 } $2'
         for name in self.helps:
             passed = run("zsh", "-fc", script, "zsh", name, SHARE / "_unspool").stdout
-            self.assertEqual(re.findall(r"^\*(--[\w-]+)=?\[", passed, re.M), self.options(name))
+            self.assertEqual(re.findall(r"^\*(--[\w-]+)(?:=-?)?\[", passed, re.M), self.options(name))
 
 
 if __name__ == "__main__":

@@ -159,6 +159,24 @@ class Report(harness.TestCase):
         )
         self.expect("--sort comm", "   Self  Command\n100.00%  app")
 
+    def test_chosen_binaries_and_functions(self):
+        self.expect(
+            "-S parse --symbols read --sort overhead,sym --children -g callee,20",
+            """
+            Children     Self  Function
+              55.00%    0.00%  parse
+                     `- 55.00% main
+                               _start
+
+              15.00%   15.00%  read
+            """,
+        )
+        for name in ("[kernel]", "[kernel.kallsyms]"):
+            self.expect(f"-d {name} -s sym -g none --no-children", "  Self  Function\n15.00%  read")
+        self.assertIn(
+            "# No frame is in", unspool("report", *self.arguments, "-d", "app", "-S", "read").stdout
+        )
+
     def test_a_hot_line_leads_to_own_code(self):
         expected = """
                Self  Line     Function
@@ -212,6 +230,35 @@ class Script(harness.TestCase):
         )
         self.assertEqual(self.script("-F", "addr,ip,sym", "-G"), f"{'abc':>16} {KERNEL_TEXT + 0x16:x} read\n")
         self.assertTrue(self.script("-F", "+end").endswith(f"\t{0:16} [incomplete] ([unknown])\n\n"))
+
+    def test_a_field_of_frames_brings_the_frames(self):
+        self.assertEqual(self.script("-F", "sym", "-G"), f" {KERNEL_TEXT + 0x16:x} read\n")
+
+    def test_a_field_that_was_not_recorded_is_warned_of(self):
+        stage = Stage(self.scratch(), ["work"])
+        stage.sample("work")
+        warnings = re.findall(
+            r"field '(\w+)' means nothing", unspool("script", "-F", "+addr", *stage.write()).stderr
+        )
+        self.assertEqual(warnings, ["addr"])
+        self.assertNotIn("means nothing", unspool("script", "-F", "+addr,+weight", *self.arguments).stderr)
+
+    def test_header(self):
+        header = """\
+            # ========
+            # hostname : board
+            # os release : 6.1.0-test
+            # arch : x86_64
+            # cmdline : perf record app
+            # event : name = cpu-clock, type = 1, config = 0
+            # ========
+            #
+            """
+        self.assertEqual(self.script("--header"), dedent(header) + self.script())
+        piped = unspool(
+            "script", "--header", "-F", "tid", "-", input=self.stage.data.pipe_bytes(), text=False
+        )
+        self.assertEqual(piped.stdout.decode(), dedent(header) + "    100 \n")
 
     def test_inline_frames_and_lines(self):
         text = unspool("script", "-F", "ip,sym,srcline", *inlining_program(self.scratch())).stdout

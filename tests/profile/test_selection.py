@@ -4,7 +4,7 @@ from support import perfdata as pd
 from support.harness import unspool
 from support.samples import read_samples
 
-EVENTS = ("cycles:u", "cpu_core/instructions/u", "sched:sched_switch")
+EVENTS = ("cycles:u", "cpu_core/instructions,period=9/u", "sched:sched_switch")
 
 
 class Filters(harness.TestCase):
@@ -19,6 +19,8 @@ class Filters(harness.TestCase):
             "--event cycles": [10],
             "--event instructions": [11],
             "--event sched:sched_switch": [12],
+            "--event cycles --event sched:sched_switch": [10, 12],
+            "--event cycles,cpu_core/instructions,period=9/u": [10, 11],
             "--pid 10,12": [10, 12],
             "--tid 21": [11],
             "--cpu 1-2": [11, 12],
@@ -54,6 +56,15 @@ class Inject(harness.TestCase):
                 self.assertEqual(unspool("folded", result).stdout, unspool("folded", source).stdout)
                 for kept in (b"from the future", b"a record too", b"raw bytes"):
                     self.assertIn(kept, result.read_bytes())
+
+    def test_a_pipe_has_no_feature_at_which_perf_gives_up(self):
+        """A padded topology, in which it looks for dies that arm64 does not list; a trace's index."""
+        data = pd.Recording()
+        data.features.update({13: bytes(20), 18: bytes(8)})
+        data.sample(7, 0x1000)
+        stream = unspool("inject", data.write(self.folder / "in"), text=False).stdout
+        self.assertIn(data.encode(pd.FEATURE, data.words([13]) + bytes(20)), stream)
+        self.assertNotIn(data.encode(pd.FEATURE, data.words([18, 0])), stream)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,8 @@ static bool parse_keys(struct invocation *invocation, struct report_options *opt
     if (!list)
         list = invocation->names.lines ? "comm,dso,srcline" : "comm,dso,sym";
     for (const char *name; (name = list_take(&list, ", ", &invocation->strings));) {
+        if (strcmp(name, "overhead") == 0) /* perf's name for the share, which always orders the rows */
+            continue;
         size_t i = 0;
         while (i < COUNT_OF(key_names) && strcmp(name, key_names[i].name) != 0)
             i++;
@@ -88,6 +90,15 @@ static bool parse_style(const struct invocation *invocation, bool on_terminal, s
            fail(error, "--color takes auto, always or never, not '%s'", when);
 }
 
+static void parse_names(struct invocation *invocation, const char *option, struct name_list *list)
+{
+    array_for_each (given, &invocation->given) {
+        const char *rest = strcmp(given->name, option) == 0 ? given->argument : "";
+        for (const char *name; (name = list_take(&rest, ",", &invocation->strings));)
+            array_push(&list->names, name);
+    }
+}
+
 static void write_report(const struct tally *tally, struct names *names, const void *options,
                          struct sink *sink)
 {
@@ -110,6 +121,8 @@ static enum exit_status run(struct invocation *invocation)
         !parse_style(invocation, on_terminal, &options.style, &error))
         return invocation_misused(invocation, "%s", error.message);
     invocation->names.lines |= report_has_key(&options, KEY_SRCLINE);
+    parse_names(invocation, "dsos", &options.binaries);
+    parse_names(invocation, "symbols", &options.functions);
 
     const struct counting counting = {
         .write = write_report,
@@ -117,7 +130,10 @@ static enum exit_status run(struct invocation *invocation)
         .by_thread = report_has_key(&options, KEY_PID) || report_has_key(&options, KEY_TID),
         .uses_pager = on_terminal && !invocation_option(invocation, "no-pager"),
     };
-    return counting_run(invocation, &counting);
+    const enum exit_status status = counting_run(invocation, &counting);
+    array_deinit(&options.binaries.names);
+    array_deinit(&options.functions.names);
+    return status;
 }
 
 static const struct command_option own_options[] = {
@@ -129,12 +145,15 @@ static const struct command_option own_options[] = {
      "no graphs, graphs that start at the callee, or at the caller; add the least share to show, as in "
      "callee,2 (default: 0.5)"},
     {"percent-limit", 0, "PERCENT", "leave out rows and branches below PERCENT"},
+    {"dsos", 'd', "LIST", "list only what is in these binaries"},
+    {"symbols", 'S', "LIST", "list only these functions"},
     {"show-nr-samples", 'n', NULL, "add a column with each row's own samples"},
     {"full-names", 0, NULL, "keep template arguments and parameters, and cut no line"},
     {"color", 0, "[auto|always|never]",
      "when to use colour; auto means on a terminal, unless NO_COLOR is set"},
     {"no-pager", 0, NULL, "do not start $UNSPOOL_PAGER, $PAGER or less"},
     {"stdio", 0, NULL, NULL},
+    {"header", 0, NULL, NULL},
     {0},
 };
 
@@ -152,6 +171,8 @@ const struct command command_report = {
                 "unspool report\n"
                 "# From the top down, without the small fry\n"
                 "unspool report --children --percent-limit 5\n"
+                "# All that calls malloc, directly or not\n"
+                "unspool report --symbols malloc --children -g callee\n"
                 "# The hottest source lines\n"
                 "unspool report --sort srcline\n"
                 "# Each thread's time in each library\n"

@@ -5,6 +5,11 @@
 
 #include <unistd.h>
 
+enum {
+    /* These follow a frame's address, and would print nothing without it. */
+    FIELDS_OF_FRAMES = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE | FIELD_END,
+};
+
 static const struct {
     const char *name;
     enum script_field field;
@@ -25,6 +30,8 @@ static bool find_field(const char *name, unsigned *field, struct error *error)
             return true;
         suggestion_consider(&suggestion, field_names[i].name);
     }
+    if (strchr(name, ':'))
+        return fail(error, "fields are the same for all events: leave the type out of '%s'", name);
     return suggestion.best ? fail(error, "unknown field '%s'; did you mean '%s'?", name, suggestion.best)
                            : fail(error, "unknown field '%s'", name);
 }
@@ -40,8 +47,12 @@ static bool parse_fields(const char *list, struct arena *strings, struct script_
         unsigned field;
         if (!find_field(item + (item[0] == '+' || item[0] == '-'), &field, error))
             return false;
-        options->added = item[0] == '-' ? options->added & ~field : options->added | field;
-        options->removed |= item[0] == '-' ? field : 0;
+        if (item[0] == '-') {
+            options->added &= ~field;
+            options->removed |= field;
+        } else {
+            options->added |= field | (field & FIELDS_OF_FRAMES ? FIELD_IP : 0);
+        }
     }
     return true;
 }
@@ -62,6 +73,7 @@ static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
     struct script_options options = {
+        .header = invocation_option(invocation, "header"),
         .nanoseconds = invocation_option(invocation, "ns"),
         .hide_call_graphs = invocation_option(invocation, "hide-call-graph"),
         .full_source_paths = invocation_option(invocation, "full-source-path"),
@@ -86,6 +98,7 @@ static const struct command_option own_options[] = {
     {"fields", 'F', "LIST",
      "print these fields, or add (+pid) and remove (-period) some: comm, pid, tid, cpu, misc, time, period, "
      "event, trace, addr, weight, ip, sym, symoff, dso, dsoff, srcline, end"},
+    {"header", 0, NULL, "start with comments on the recorded machine, command and events"},
     {"ns", 0, NULL, "print times to the nanosecond"},
     {"hide-call-graph", 'G', NULL, "print only the sampled function"},
     {"full-source-path", 0, NULL, "print source files with their folders"},

@@ -83,7 +83,10 @@ static void write_notes(struct report *report, const struct tally *tally)
     }
     summary_append_quality(&text, &tally->summary);
     write_note(report, &text);
-    if (report->options->graph != GRAPH_NONE && event_has_call_graphs(tally->event)) {
+    if (!report->rows.list.count) {
+        buffer_append_string(&text, "No frame is in the binaries and functions asked for");
+        write_note(report, &text);
+    } else if (report->options->graph != GRAPH_NONE && event_has_call_graphs(tally->event)) {
         buffer_append_string(&text, explain_graphs(report->options));
         write_note(report, &text);
     }

@@ -28,10 +28,16 @@ struct report_style {
     bool has_unicode;
 };
 
+/* An empty one lets every name pass. */
+struct name_list {
+    ARRAY(const char *) names;
+};
+
 struct report_options {
     enum sort_key keys[KEY_COUNT]; /* what makes a row, in the order of the columns */
     size_t key_count;
-    bool by_children; /* order the rows by children rather than by self */
+    struct name_list binaries, functions; /* only their frames make rows */
+    bool by_children;                     /* order the rows by children rather than by self */
     bool hides_children;
     bool shows_samples;
     bool full_names;

@@ -36,6 +36,21 @@ static bool is_own_code(const struct named_frame *frame)
     return !is_system_library && is_own_source(frame->file);
 }
 
+static bool is_listed(const struct name_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->names.count; i++) {
+        if (strcmp(list->names.items[i], name) == 0)
+            return true;
+    }
+    return !list->names.count;
+}
+
+static bool is_chosen_binary(const struct name_list *list, const struct binary *binary)
+{
+    return is_listed(list, binary_short_name(binary)) || (binary && is_listed(list, binary->recorded.path)) ||
+           (binary && binary->recorded.kind == BINARY_KERNEL && is_listed(list, "[kernel.kallsyms]"));
+}
+
 /* Takes the draft as a cell's text, or drops it if the report has no such column. */
 static void take_cell(struct rows *rows, enum sort_key key, struct cells *cells)
 {
@@ -72,6 +87,8 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
     append_source_line(draft, frame);
     take_cell(rows, KEY_SRCLINE, &cells);
     append_function(draft, frame, !rows->options->full_names);
+    const bool is_chosen_function = is_listed(&rows->options->functions, buffer_string(draft)) ||
+                                    is_listed(&rows->options->functions, frame->linkage_name);
     take_cell(rows, KEY_SYM, &cells);
     append_function(draft, frame, !rows->options->full_names);
     append_source_note(draft, frame);
@@ -82,6 +99,8 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
                                   .is_inlined = frame->is_inlined,
                                   .is_inferred = frame->is_inferred,
                                   .in_kernel = frame->origin == ORIGIN_KERNEL,
+                                  .makes_row = is_chosen_function &&
+                                               is_chosen_binary(&rows->options->binaries, frame->binary),
                                   .is_own_code = is_own_code(frame),
                               });
     return (uint32_t)rows->frames.count - 1;
@@ -110,6 +129,8 @@ static void weigh_path(struct rows *rows, uint32_t number)
     const struct path *path = &rows->paths.list.items[number];
     for (size_t position = 1; position < path->count; position++) {
         const struct report_frame *frame = &rows->frames.items[path->labels[position]];
+        if (!frame->makes_row)
+            continue;
         struct row *row = row_at(rows, path, position);
         row->was_called |= !frame->is_inlined;
         row->was_seen |= !frame->is_inferred;
@@ -131,6 +152,8 @@ static void note_occurrences(struct rows *rows, uint32_t number)
     const bool from_root = by_children && rows->options->graph == GRAPH_DOWNWARDS;
     for (size_t step = 1; step < (by_children ? path->count : 2); step++) {
         const size_t position = from_root ? step : path->count - step;
+        if (!rows->frames.items[path->labels[position]].makes_row)
+            continue;
         struct row *row = row_at(rows, path, position);
         if (row->has_graph && row->last_path != number + 1)
             array_push(&row->occurrences, (struct occurrence){number, (uint32_t)position});

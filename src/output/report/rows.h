@@ -15,6 +15,7 @@ struct report_frame {
     uint32_t cells;      /* its part of a row */
     uint32_t graph_text; /* its name in a call graph */
     bool is_inlined, is_inferred, in_kernel;
+    bool makes_row;   /* its binary and function are among those asked for */
     bool is_own_code; /* its source is known, and is not the system's or a toolchain's */
 };
 
