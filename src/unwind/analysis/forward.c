@@ -172,6 +172,15 @@ static void look_at_unknown_jump(struct search *search)
         offer_by_table(search);
 }
 
+/* It has loaded both sp and lr. Alone, a load of sp only frees an array of variable length. */
+static bool has_left_apcs_frame(const struct machine *machine, const struct architecture *architecture)
+{
+    const struct value sp = machine->registers[architecture->sp];
+    return architecture->has_other_records && sp.kind == VALUE_LOADED &&
+           value_equals(machine->registers[architecture->lr],
+                        (struct value){VALUE_LOADED, sp.base, 0, (int32_t)((uint32_t)sp.offset + 4)});
+}
+
 static void start_path(const struct search *search, bool recalls_constants)
 {
     const struct forward_query *query = search->query;
@@ -209,7 +218,7 @@ static void explore(struct search *search, bool recalls_constants)
         else if (explorer_is_at_unknown_jump(explorer))
             look_at_unknown_jump(search);
         else if (instruction->flow == FLOW_JUMP && ends_block(instruction) &&
-                 path->machine.registers[search->code->architecture->sp].kind == VALUE_LOADED)
+                 has_left_apcs_frame(&path->machine, search->code->architecture))
             offer_tail_call(search, CONFIDENCE_PROVEN); /* the callee's pushes could not be followed */
         search->has_branched |= instruction->flow != FLOW_NEXT;
         has_jumped = ends_block(instruction);

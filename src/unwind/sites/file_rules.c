@@ -184,7 +184,7 @@ static bool may_be_stale(const struct site *site, const struct rule *rule)
            (site->architecture->cfi_skips_epilogues || rule->has_expression);
 }
 
-void find_rules_in_file(struct explorer *explorer, const struct site *site, const struct site_code *located,
+void find_rules_in_file(struct explorer *explorer, struct site *site, const struct site_code *located,
                         struct candidates *candidates)
 {
     const struct code *code = &located->code;
@@ -208,6 +208,11 @@ void find_rules_in_file(struct explorer *explorer, const struct site *site, cons
             add_root(&inquiry);
             return;
         }
+        /* A function that jumps to a handler saves register 0, in which it hands the exception over. So does
+         * one with variable arguments on 32-bit ARM. */
+        if (rule.source == SOURCE_CFI && rule.registers[0].kind == LOCATION_MEMORY &&
+            !site->architecture->max_taken_before_lr)
+            site->rewriter_start = site->offset - (located->at.address - entry.start);
         if (!code->bytes.size || !may_be_stale(site, &rule)) {
             candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
             return;

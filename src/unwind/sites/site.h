@@ -42,6 +42,7 @@ struct site {
     uint8_t confidences[MAX_CANDIDATES];
     uint8_t rule_count;
     bool has_rules;
+    bool is_plain;             /* it has one rule, which is trusted if it gives a plausible caller */
     bool is_calling, is_thumb; /* `is_thumb` is known only of a calling site */
     uint8_t role;              /* enum site_role */
     uint8_t record_state;      /* enum record_state */
@@ -52,6 +53,9 @@ struct site {
     uint64_t callee;     /* the offset that its call leads to, unless by a pointer or a stub */
     const struct rule *rules[MAX_CANDIDATES]; /* a step reads nothing after the first: keep it all close */
     const struct architecture *architecture;
+    /* In a function of the C++ runtime that overwrites its own return address to reach a handler: the offset
+     * of its start, to which a true caller's call leads. Else zero. */
+    uint64_t rewriter_start;
     struct site *second_opinion;
     /* For deduce_skipped_caller(); zero until it asks. */
     uint64_t function_start;

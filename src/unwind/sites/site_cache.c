@@ -139,6 +139,8 @@ void site_find_rules(struct site_cache *cache, struct site *site)
     }
     keep_candidates(cache, site);
     site->has_rules = true;
+    site->is_plain =
+        site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS && !site->rewriter_start;
 }
 
 struct site *site_second_opinion(struct site_cache *cache, struct site *site)

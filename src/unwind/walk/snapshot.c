@@ -13,18 +13,19 @@ static struct step reconsider(const struct walk *walk, size_t depth, struct site
     return failed.looks_like_root ? stop(END_ROOT) : failed;
 }
 
-static bool has_one_sure_rule(const struct site *site)
+static bool calls_elsewhere(const struct site *caller, const struct site *site)
 {
-    return site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS;
+    return caller->callee && (caller->binary != site->binary || caller->callee != site->rewriter_start);
 }
 
 static struct step find_step(const struct walk *walk, size_t depth, struct site *site)
 {
     if (UNLIKELY(!site->has_rules))
         site_find_rules(walk->scope->cache, site);
-    const struct step step = has_one_sure_rule(site)
-                                 ? try_rule(walk, depth, site->rules[0], site->confidences[0])
-                                 : choose_step(walk, depth, site);
+    const struct step step = site->is_plain ? try_rule(walk, depth, site->rules[0], site->confidences[0])
+                                            : choose_step(walk, depth, site);
+    if (step.site && site->rewriter_start && calls_elsewhere(step.site, site))
+        return stop(END_BAD_MEMORY);
     if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED || step.is_final)
         return step;
     if (site->rule_count)
@@ -60,7 +61,7 @@ void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, st
     }
     for (size_t depth = 0;; depth++) {
         /* Nearly every step: on its own, it stays in registers. */
-        if (LIKELY(has_one_sure_rule(site))) {
+        if (LIKELY(site->is_plain)) {
             const struct step step = try_rule(&walk, depth, site->rules[0], site->confidences[0]);
             if (LIKELY(step.site != NULL)) {
                 if (!advance(&walk, depth, &step, trace))

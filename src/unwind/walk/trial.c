@@ -59,8 +59,12 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
         const int score =
             (outlook != OUTLOOK_REFUTED) << 5 | (int)confidences[i] << 3 | (int)outlook << 1 |
             !may_be_stale(site, &steps[i], steps[count - 1 - i].rule->cfa.base == site->architecture->sp);
-        if (score >= best_score)
-            best = score > best_score ? steps[i] : stop(END_NO_RULE);
+        /* A return address that is both in the link register and in a frame shows that the frame stands. */
+        if (score > best_score ||
+            (score == best_score && best.site == steps[i].site && steps[i].sp > best.sp))
+            best = steps[i];
+        else if (score == best_score && best.site != steps[i].site)
+            best = stop(END_NO_RULE);
         best_score = MAX(score, best_score);
     }
     return best;
