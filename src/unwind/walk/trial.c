@@ -59,11 +59,11 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
         const int score =
             (outlook != OUTLOOK_REFUTED) << 5 | (int)confidences[i] << 3 | (int)outlook << 1 |
             !may_be_stale(site, &steps[i], steps[count - 1 - i].rule->cfa.base == site->architecture->sp);
-        /* A return address that is both in the link register and in a frame shows that the frame stands. */
-        if (score > best_score ||
-            (score == best_score && best.site == steps[i].site && steps[i].sp > best.sp))
+        /* A tail call or a switch? If the frame holds the same return address as lr, it still stands. */
+        const bool is_same_guess = confidences[i] == CONFIDENCE_GUESS && best.site == steps[i].site;
+        if (score > best_score || (score == best_score && is_same_guess && steps[i].sp > best.sp))
             best = steps[i];
-        else if (score == best_score && best.site != steps[i].site)
+        else if (score == best_score && !is_same_guess)
             best = stop(END_NO_RULE);
         best_score = MAX(score, best_score);
     }
