@@ -186,13 +186,35 @@ static void describe_for_getopt(struct buffer *letters, struct option *names)
     }
 }
 
+/* For options that advice on perf often gives: why they are not needed here. Otherwise null. */
+static const char *why_needless(int letter, const char *word)
+{
+    static const struct {
+        char letter;
+        const char *name, *reason;
+    } needless[] = {
+        {'k', "--clockid", "samples always carry CLOCK_MONOTONIC"},
+        {'N', "--no-buildid-cache", "no build-id cache is written"},
+        {0, "--buildid-mmap", "mappings always carry build-ids"},
+        {0, "--user-regs", "the registers that unwinding needs are always sampled"},
+    };
+    const struct span name = {(const uint8_t *)word, strcspn(word, "=")};
+    for (size_t i = 0; i < COUNT_OF(needless); i++)
+        if (letter ? letter == needless[i].letter : span_equals(name, span_of_string(needless[i].name)))
+            return needless[i].reason;
+    return NULL;
+}
+
 static bool reject(const char *word, struct error *error)
 {
     const struct known_option *option = find_option(optopt);
     if (option)
         return fail(error, "--%s %s", option->name,
                     option->argument ? "needs an argument" : "takes no argument");
-    return optopt ? fail(error, "unknown option '-%c'", optopt) : fail(error, "unknown option '%s'", word);
+    const char letter[] = {'-', (char)optopt, 0}, *const given = optopt ? letter : word;
+    const char *reason = why_needless(optopt, word);
+    return reason ? fail(error, "leave out perf's '%s': %s", given, reason)
+                  : fail(error, "unknown option '%s'", given);
 }
 
 static bool check_together(const struct record_options *options, struct error *error)

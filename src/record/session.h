@@ -18,8 +18,7 @@ struct session {
     int stop_signal; /* with which the user ended the recording, or zero */
 };
 
-/* Does all but let the command run. `session` must not move, and needs session_deinit() whatever the result.
- */
+/* Does all but let the command run. `session` must not move, and always needs session_deinit(). */
 bool session_init(struct session *session, const struct record_options *options, struct warnings *warnings,
                   struct error *error);
 void session_deinit(struct session *session);

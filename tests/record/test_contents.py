@@ -212,6 +212,9 @@ class Refusals(RecordingCase):
         self.assertIn("cannot sample cycles; sampling cpu-clock", log)
         self.assertRegex(log, "user space only.*kernel.perf_event_paranoid")
         self.assertIn("cpu-clock:u", unspool("folded", self.data).stderr)
+        self.assertIn(
+            "sampling cpu-clock", self.record("-e", "cycles:P", "true", env=self.kernel("user-only")).stderr
+        )
         self.assertIn("frame-pointer chains", self.record("true", env=self.kernel("no-snapshots")).stderr)
         self.assertIn("kernel.perf_event_max_sample_rate", self.record("-F", 10**9, "-g", "true").stderr)
         self.assertEqual(self.record("-q", "true", env=self.kernel("user-only")).stderr, "")

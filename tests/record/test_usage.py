@@ -21,6 +21,8 @@ class Usage(harness.TestCase):
             ("", "nothing to record"),
             ("--frob true", "unknown option '--frob'"),
             ("-Y true", "unknown option '-Y'"),
+            ("-k mono true", "leave out perf's '-k': samples always carry CLOCK_MONOTONIC"),
+            ("--user-regs=lr true", "leave out perf's '--user-regs=lr'"),
             ("-o", "--output needs an argument"),
             ("--quiet=1 true", "--quiet takes no argument"),
             ("-F 0 true", "--freq takes a number above 0"),

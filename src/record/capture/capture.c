@@ -53,8 +53,7 @@ static void write_trimmed(struct writer *writer, struct buffer *head, struct cur
     const struct span room = cursor_take(cursor, cursor_u64(cursor));
     const uint64_t reported = room.size ? cursor_u64(cursor) : 0;
     const uint64_t valid = MIN(reported, room.size);
-    /* A snapshot that fills its room tells readers that the stack goes on, so one that did not keeps a gap.
-     */
+    /* A snapshot that fills its room means that the stack goes on, so one that did not keeps a gap. */
     const size_t kept = (size_t)MIN((valid + 8) & ~UINT64_C(7), room.size), gap = kept - (size_t)valid;
     const uint64_t ending[] = {0, valid};
     const struct span tail = {(const uint8_t *)&ending[1] - gap, kept ? gap + sizeof valid : 0};

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 enum {
-    READ_LIMIT = 4096
-}; /* for program headers, and for each segment of notes */
+    READ_LIMIT = 4096, /* for program headers, and for each segment of notes */
+};
 
 static struct span read_at(int descriptor, uint64_t offset, uint64_t size, uint8_t bytes[READ_LIMIT])
 {

@@ -23,6 +23,5 @@ struct kallsyms {
 bool kallsyms_load(struct kallsyms *table, struct buffer *lines);
 void kallsyms_deinit(struct kallsyms *table);
 
-/* Appends the lines of the function at `address`, one for each of its names, unless they were given before.
- */
+/* Appends a line for each name of the function at `address`, unless they were given before. */
 void kallsyms_give(struct kallsyms *table, uint64_t address, struct buffer *lines);

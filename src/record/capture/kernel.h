@@ -1,5 +1,4 @@
-/* What names kernel frames later: where the kernel and its modules lie, their build-ids, and their symbols.
- */
+/* What names kernel frames later: the places, build-ids and symbols of the kernel and its modules. */
 #pragma once
 
 #include "base/warnings.h"

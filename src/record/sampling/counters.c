@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_SCANS = 8
-}; /* a process may never stop making threads; those of known threads inherit */
+    MAX_SCANS = 8, /* a process may never stop making threads; those of known threads inherit */
+};
 
 struct target {
     int tid;

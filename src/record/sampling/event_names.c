@@ -86,9 +86,13 @@ static bool parse_modifiers(struct span text, struct event_choice *choice)
             choice->user = true;
         else if (text.data[i] == 'k')
             choice->kernel = true;
+        else if (text.data[i] == 'P')
+            choice->takes_less_precision = true;
         else if (text.data[i] != 'p' || ++choice->precision > MAX_PRECISION)
             return false;
     }
+    if (choice->takes_less_precision)
+        choice->precision = MAX_PRECISION;
     return true;
 }
 
@@ -107,5 +111,6 @@ bool event_choice_parse(struct span text, struct event_choice *choice, struct er
                     (int)text.size, (const char *)text.data);
     memcpy(choice->name, text.data, size);
     return parse_modifiers(span_from(text, size + 1), choice) ||
-           fail(error, "'%.*s' has a modifier other than u, k or p", (int)text.size, (const char *)text.data);
+           fail(error, "'%.*s' has a modifier other than u, k, p or P", (int)text.size,
+                (const char *)text.data);
 }

@@ -14,6 +14,7 @@ struct event_choice {
     uint64_t config;
     bool user, kernel; /* asked for with :u and :k. Neither means both, as far as the kernel allows. */
     uint8_t precision; /* the number of :p */
+    bool takes_less_precision; /* :P asks for the most that the counter has */
 };
 
 /* "cycles", "L1-dcache-load-misses:u" or, by its number, "r11:k". */

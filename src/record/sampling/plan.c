@@ -216,13 +216,20 @@ static bool fall_back(const struct planner *planner, struct event_choice *choice
         choice->user = true;
         return true;
     }
+    if (choice->takes_less_precision && choice->precision) {
+        choice->precision--;
+        return true;
+    }
     const bool is_cycles = choice->type == PERF_TYPE_HARDWARE && choice->config == PERF_COUNT_HW_CPU_CYCLES;
     if (!is_cycles || cause == EACCES)
         return false;
     warn(planner->warnings, "this machine cannot sample cycles; sampling cpu-clock%s",
          planner->options->period ? ", so -c counts nanoseconds" : "");
-    *choice = (struct event_choice){"cpu-clock",  PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
-                                    choice->user, choice->kernel,     0};
+    *choice = (struct event_choice){.name = "cpu-clock",
+                                    .type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .user = choice->user,
+                                    .kernel = choice->kernel};
     return true;
 }
 

@@ -1,5 +1,4 @@
-/* The recorded command: a child process that waits to be released, so that its first instruction is sampled.
- */
+/* The recorded command: a child that waits to be released, so that its first instruction is sampled. */
 #pragma once
 
 #include "base/error.h"

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_FILE_SIZE = 256 << 20
-}; /* the maps of a process with a million mappings */
+    MAX_FILE_SIZE = 256 << 20, /* the maps of a process with a million mappings */
+};
 
 bool machine_read(struct buffer *contents, const char *path_format, ...)
 {

@@ -3,8 +3,8 @@
 #include <limits.h>
 
 enum {
-    MAX_RANGE_END = 8191
-}; /* no kernel has more processors */
+    MAX_RANGE_END = 8191, /* no kernel has more processors */
+};
 
 bool take_decimal(struct span *text, uint64_t *value)
 {
