@@ -52,8 +52,7 @@ static bool may_grow(int descriptor)
     return poll(&hangup, 1, PAUSE_MILLISECONDS) == 0;
 }
 
-/* An archive's first header is in a compressed frame of its own, so one block's worth of a stream is enough.
- */
+/* An archive's first header is in a compressed frame of its own, so 512 bytes of a stream are enough. */
 bool peek_is_tar_file(int descriptor)
 {
     struct stat status;

@@ -63,7 +63,10 @@ static enum binary_state settle_state(const struct binary_files *files)
     if (code && build_id_matches(&files->visible.recorded.build_id, &code->build_id))
         return BINARY_VERIFIED;
     if (code) {
-        warn(files->set->warnings, "some binaries are unverified: the recording has no build-id for them");
+        warn(files->set->warnings, "some binaries are unverified: the recording has no build-id for them%s",
+             files->set->options.sysroot || files->set->options.debug_dir_count
+                 ? ", so a rebuilt copy would give wrong names"
+                 : "");
         return BINARY_UNVERIFIED;
     }
     const struct attempt *refused = trail_mismatch(&files->code);

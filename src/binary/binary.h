@@ -79,8 +79,7 @@ struct function_extent {
     bool is_thumb;
 };
 
-/* The function symbol whose size covers `address`. The first call indexes the symbols' values, never a name.
- */
+/* The function symbol whose size covers `address`. It reads the symbols' values, never a name. */
 bool binary_find_function(struct binary *binary, uint64_t address, struct function_extent *extent);
 
 /* Lets the unwinder keep its index of this binary's tables here, built once for all threads. */

@@ -4,6 +4,7 @@
 #include "binary/manifest.h"
 #include "binary/private.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -23,6 +24,7 @@ bool target_may_be_this_host(const struct target *target)
 enum place_type {
     FOLDER_ONLY,
     FILE_ONLY,
+    FILE_OR_PIPE,
     FOLDER_OR_FILE,
 };
 
@@ -37,7 +39,21 @@ static bool check_place(const char *option, const char *path, enum place_type ty
         return fail(error, "%s %s: not a directory", option, path);
     if (type == FILE_ONLY && !S_ISREG(status.st_mode))
         return fail(error, "%s %s: not a regular file", option, path);
+    if (type == FILE_OR_PIPE && !S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return fail(error, "%s %s: not a regular file or a pipe", option, path);
     return true;
+}
+
+static bool check_vmlinux(const char *path, struct error *error)
+{
+    if (!check_place("--vmlinux", path, FILE_ONLY, error))
+        return false;
+    struct elf_image *image = path ? elf_image_open(NULL, path, error) : NULL;
+    if (path && !image && errno == ENOEXEC)
+        fail(error, "--vmlinux %s: not an ELF file; if all you have is a boot image, use --kallsyms", path);
+    const bool is_usable = !path || image;
+    elf_image_close(image);
+    return is_usable;
 }
 
 static bool check_places(const struct search_options *options, struct error *error)
@@ -48,8 +64,8 @@ static bool check_places(const struct search_options *options, struct error *err
     return check_place("--sysroot", options->sysroot, FOLDER_ONLY, error) &&
            check_place("--buildid-dir", options->buildid_dir, FOLDER_ONLY, error) &&
            check_place("--jit-dir", options->jit_dir, FOLDER_ONLY, error) &&
-           check_place("--kallsyms", options->kallsyms, FILE_ONLY, error) &&
-           check_place("--vmlinux", options->vmlinux, FILE_ONLY, error);
+           check_place("--kallsyms", options->kallsyms, FILE_OR_PIPE, error) &&
+           check_vmlinux(options->vmlinux, error);
 }
 
 static char *find_host_cache(void)

@@ -1,5 +1,4 @@
-/* All binaries of one recording, and where to look for their files. Only the ordering thread changes the set.
- */
+/* All binaries of one recording, and where to look for their files. Only the ordering thread changes it. */
 #pragma once
 
 #include "base/warnings.h"

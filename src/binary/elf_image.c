@@ -155,6 +155,9 @@ static bool read_headers(struct image *image)
         visible->type = header.e_type;
         visible->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
         visible->swap = (header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+        visible->is_cut_short =
+            header.e_shnum &&
+            !span_slice(visible->file, header.e_shoff, (uint64_t)header.e_shnum * header.e_shentsize).size;
         visible->entry = header.e_entry;
         read_segments(image, elf);
         read_sections(image, elf);

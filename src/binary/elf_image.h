@@ -1,5 +1,4 @@
-/* An opened ELF file. Any thread may use it; all that it hands out is immutable and lives as long as it does.
- */
+/* An opened ELF file. Any thread may use it; what it hands out is immutable and lasts as long. */
 #pragma once
 
 #include "base/arch.h"
@@ -23,7 +22,8 @@ struct elf_image {
     enum arch arch;
     uint16_t machine, type; /* EM_*, ET_* */
     bool is_64_bit;
-    bool swap; /* its byte order is not the host's */
+    bool swap;         /* its byte order is not the host's */
+    bool is_cut_short; /* its section table would lie past its end */
     uint64_t entry;
     struct build_id build_id;
     const struct elf_segment *segments;

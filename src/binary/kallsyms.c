@@ -2,8 +2,12 @@
 
 #include "base/file.h"
 #include "base/lines.h"
+#include "binary/decompress.h"
 #include "binary/manifest.h"
 #include "binary/search/evidence.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 enum {
     MAX_TEXT_SIZE = 256 << 20, /* a distribution's kallsyms has 15 MB */
@@ -70,21 +74,35 @@ static bool is_due(struct walk *walk)
     return true;
 }
 
-/* Takes over `place`. */
-static enum verdict read_text(struct walk *walk, char *place, const char *root, const char *path)
+/* The text may be compressed, and come in any encoding and with any line ending. */
+static enum verdict read_text(int descriptor, struct buffer *text)
+{
+    if (descriptor < 0 || !file_read_all(descriptor, MAX_TEXT_SIZE, text))
+        return verdict_from_errno();
+    const enum compression compression = compression_of(buffer_span(text));
+    if (compression != COMPRESSION_NONE) {
+        struct buffer packed = *text;
+        *text = (struct buffer){0};
+        const bool is_whole = decompress(compression, buffer_span(&packed), MAX_TEXT_SIZE, text);
+        buffer_deinit(&packed);
+        if (!is_whole)
+            return VERDICT_UNREADABLE;
+    }
+    lines_normalize(text);
+    for (uint8_t *at = text->data;
+         text->size && (at = memchr(at, '\r', text->size - (size_t)(at - text->data)));)
+        *at = '\n';
+    return judge_text(buffer_span(text));
+}
+
+/* Takes over `descriptor`, which is -1 if opening has just failed. Copies `place`. */
+static enum verdict offer(struct walk *walk, const char *place, int descriptor)
 {
     struct buffer text = {0};
-    enum verdict verdict;
-    if (file_read(root, path, MAX_TEXT_SIZE, &text)) {
-        lines_normalize(&text);
-        uint8_t *const end = text.data + text.size;
-        for (uint8_t *at = text.data; text.size && (at = memchr(at, '\r', (size_t)(end - at)));)
-            *at = '\n';
-        verdict = judge_text(buffer_span(&text));
-    } else {
-        verdict = verdict_from_errno();
-    }
-    struct attempt *attempt = trail_add(&walk->files->kallsyms, place, verdict);
+    const enum verdict verdict = read_text(descriptor, &text);
+    if (descriptor >= 0)
+        close(descriptor);
+    struct attempt *attempt = trail_add(&walk->files->kallsyms, copy_string(place), verdict);
     walk->has_found = verdict == VERDICT_TAKEN;
     if (walk->has_found) {
         attempt->content = buffer_span(&text);
@@ -102,14 +120,24 @@ static void try_file(struct walk *walk, const char *root, const char *first, con
     if (!first || !second || !third || !is_due(walk))
         return;
     char *path = format_string("%s%s%s", first, second, third);
-    read_text(walk, place_name(walk->files->set, root, path), root, path);
+    char *place = place_name(walk->files->set, root, path);
+    offer(walk, place, file_open_regular(root, path));
+    free(place);
     free(path);
+}
+
+/* It may be a pipe, as from <(ssh board cat /proc/kallsyms). One without a writer reads as empty. */
+static int open_given(const char *path)
+{
+    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor >= 0)
+        fcntl(descriptor, F_SETFL, 0);
+    return descriptor;
 }
 
 static void try_given(struct walk *walk, const char *path)
 {
-    const enum verdict verdict =
-        is_due(walk) ? read_text(walk, copy_string(path), NULL, path) : VERDICT_TAKEN;
+    const enum verdict verdict = is_due(walk) ? offer(walk, path, open_given(path)) : VERDICT_TAKEN;
     if (verdict != VERDICT_TAKEN)
         warn(walk->files->set->warnings, "not using %s: %s%s", path, verdict_text(verdict),
              verdict == VERDICT_NO_ADDRESSES ? "; copy /proc/kallsyms as root" : "");
@@ -126,7 +154,8 @@ static void try_archive(struct walk *walk)
         if (!is_due(walk))
             continue;
         if (stored[i].member)
-            read_text(walk, copy_string(stored[i].place), files->set->options.archive_dir, stored[i].member);
+            offer(walk, stored[i].place,
+                  file_open_regular(files->set->options.archive_dir, stored[i].member));
         else
             trail_add(&files->kallsyms, copy_string(stored[i].place), stored[i].verdict);
     }

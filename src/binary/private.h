@@ -18,8 +18,7 @@ struct binary_files {
     struct binary *witness;
     struct binary_files *next_of_path; /* among those that wait for a build-id */
 
-    /* Without an id of its own: those that the recording has for its path, as when containers share a path.
-     */
+    /* Without an id of its own: those that the recording has for its path, as when containers share one. */
     ARRAY(struct build_id) likely_ids;
 
     struct once code_once, debug_once, slide_once, functions_once, unwind_once;

@@ -1,5 +1,4 @@
-/* From a place in a binary to its function, inline chain and source line. A symbolizer belongs to one thread.
- */
+/* From a place in a binary to its function, inline chain and source line. For one thread only. */
 #pragma once
 
 #include "binary/binary_set.h"

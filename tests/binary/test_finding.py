@@ -237,6 +237,22 @@ class Trust(Case):
             self.assertEqual(binary["state"], expected)
             self.assertIn(binary["found_build_id"], [self.full.build_id, None])
 
+    def test_builds_that_share_a_name_rule_each_other_out(self):
+        data = record(self.root / "data", self.full, PATH, build_id=None, inode=5)
+        put(self.stripped, self.root / "install/libwork.so")
+        right = put(self.full.path, self.root / "release/libwork.so")
+        self.assert_named(data, "--debug-dir", self.root)
+        put(self.other.path, self.root / "debug/libwork.so")
+        self.assert_unnamed(data, "--debug-dir", self.root)
+        self.assertIn("several builds", unspool("folded", data, "--debug-dir", self.root).stderr)
+        self.assert_named(data, "--debug-dir", right)
+
+    def test_a_copy_that_was_cut_short_is_noticed(self):
+        options = self.sysroot(self.full.path)
+        self.assertNotIn("warning", unspool("folded", self.data, *options).stderr)
+        os.truncate(f"{self.root}{PATH}", self.full.path.stat().st_size - 1)
+        self.assertIn(f"{PATH} is cut short", unspool("folded", self.data, *options).stderr)
+
     def test_a_mapping_without_an_id_borrows_that_of_its_path(self):
         data = Recording()
         self.full.map(data, PATH, pid=PID + 1, build_id=self.full.build_id)

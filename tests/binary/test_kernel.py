@@ -75,6 +75,19 @@ class KernelNames(harness.TestCase):
                 leaves(self.record(), "--kallsyms", self.write("kallsyms", text, encoding)), NAMES
             )
 
+    def test_a_pipe_or_a_compressed_file(self):
+        data = self.record()
+        self.assertEqual(leaves(data, "--kallsyms", "/dev/stdin", input=KALLSYMS), NAMES)
+        (self.root / "kallsyms.xz").write_bytes(lzma.compress(KALLSYMS.encode()))
+        self.assertEqual(leaves(data, "--kallsyms", self.root / "kallsyms.xz"), NAMES)
+        os.mkfifo(self.root / "unwritten")
+        self.assertIn("not using", unspool("folded", data, "--kallsyms", self.root / "unwritten").stderr)
+
+    def test_a_boot_image_is_no_vmlinux(self):
+        done = unspool("folded", self.record(), "--vmlinux", self.write("zImage", "MZ"), check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("zImage: not an ELF file", done.stderr)
+
     def test_places(self):
         for option, name in (
             ("--sysroot", "proc/kallsyms"),

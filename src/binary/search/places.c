@@ -118,6 +118,26 @@ static void try_host_build_id_folders(struct search *search)
     try_host_folder(search, DEBUG_ROOT);
 }
 
+/* Where only its name speaks for a file, two builds that both fit the recording rule each other out. */
+static bool has_rival_builds(const struct search *search, const struct loose_file *files, size_t count)
+{
+    if (search->id.size || search->trail->purpose != PURPOSE_CODE || count < 2)
+        return false;
+    struct build_id seen = {0};
+    bool has_rivals = false;
+    for (size_t i = 0; i < count && !has_rivals; i++) {
+        struct trail trial = {0};
+        search_try(&(struct search){.files = search->files, .trail = &trial}, STANDING_GIVEN, NULL, "%s",
+                   files[i].path);
+        if (trial.image && trial.image->build_id.size) {
+            has_rivals = seen.size && !build_id_matches(&seen, &trial.image->build_id);
+            seen = trial.image->build_id;
+        }
+        trail_deinit(&trial);
+    }
+    return has_rivals;
+}
+
 /* By build-id if there is one, else by `name`. */
 static void try_debug_dirs(struct search *search, const char *name)
 {
@@ -134,6 +154,14 @@ static void try_debug_dirs(struct search *search, const char *name)
 
     size_t count;
     const struct loose_file *files = loose_files_find(&set->loose, &set->options, &search->id, name, &count);
+    if (has_rival_builds(search, files, count)) {
+        warn(set->warnings,
+             "several builds are named %s, and the recording has no build-id to choose by: "
+             "give the one that ran to --debug-dir, and not the others",
+             name);
+        trail_add(search->trail, format_string("several builds named %s", name), VERDICT_UNPROVEN);
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         search_try(search, STANDING_GIVEN, NULL, "%s", files[i].path);
     for (size_t i = 0; !count && i < set->options.debug_dir_count; i++) {
@@ -156,9 +184,7 @@ static void try_debuginfod(struct search *search, enum debuginfod_file file)
     free(path);
 }
 
-/* A process that still runs shows its own root, which is a container's, and its program even if that was
- * deleted.
- */
+/* A process that still runs shows its own root, such as a container's, and even a deleted program. */
 static void try_running_process(struct search *search, const char *path)
 {
     const struct binary_identity *recorded = &search->files->visible.recorded;

@@ -63,6 +63,8 @@ static void conclude(struct search *search, char *place, struct elf_image *image
     struct trail *trail = search->trail;
     struct attempt *attempt = trail_add(trail, place, verdict);
     attempt->build_id = image->build_id;
+    if (image->is_cut_short && (verdict == VERDICT_TAKEN || verdict == VERDICT_NO_DEBUG_INFO))
+        warn(search->files->set->warnings, "%s is cut short: copy it again", place);
     if (verdict != VERDICT_TAKEN) {
         elf_image_close(image);
         return;

@@ -6,8 +6,7 @@
 
 /* Who speaks for a candidate. It matters most where there is no build-id to compare. */
 enum standing {
-    STANDING_GIVEN, /* the user put it there, or the recorder did: it is a copy, with its own inode and times
-                     */
+    STANDING_GIVEN, /* the user put it there, or the recorder did: a copy, with its own inode and times */
     STANDING_HOST,  /* it lies at the recorded path of this machine, so it should be the very file that ran */
     STANDING_GUESS, /* nobody: it needs proof, and is no mismatch without */
 };

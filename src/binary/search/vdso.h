@@ -1,5 +1,4 @@
-/* The places that only a vDSO can come from: the recording, this process, and a cache without an id to go by.
- */
+/* Where only a vDSO can come from: the recording, this process, and a cache without an id to go by. */
 #pragma once
 
 #include "binary/search/search.h"

@@ -123,8 +123,7 @@ struct unit *units_holding(struct units *units, Dwarf_Die *die)
 
 struct unit *units_at_address(struct units *units, uint64_t address)
 {
-    /* Where several units had a copy of one function, all may claim the one that the linker kept: the first.
-     */
+    /* All units that had a copy of a function may claim the one that the linker kept: the first. */
     Dwarf_Off first = UINT64_MAX;
     for (const struct indexed_range *range = range_index_first(&units->by_address, address); range;
          range = range_index_next(&units->by_address, range, address))
