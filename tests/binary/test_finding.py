@@ -207,6 +207,18 @@ class Trust(Case):
         os.utime(path, (0, data.stat().st_mtime + 1))
         self.assertEqual(self.state(data), ("mismatch", {"newer"}))
 
+    def test_a_debug_folder_does_not_vouch_for_a_program_that_was_rebuilt_in_it(self):
+        path, host = put(self.other.path, self.root / "lib.so"), os.uname()
+        if host.machine != "x86_64":
+            self.skipTest("the libraries are built for x86-64")
+        data = Recording(hostname=host.nodename, release=host.release)
+        self.full.map(data, path, inode=path.stat().st_ino + 1)
+        data.sample(PID, BASE + self.full.symbols["hidden"])
+        arguments = data.write(self.root / "data"), "--debug-dir", self.root
+        self.assert_unnamed(*arguments)
+        put(self.full.path, self.root / "saved/lib.so")
+        self.assert_named(*arguments)
+
     def test_without_an_id_the_size_and_the_machine_count_in_a_sysroot(self):
         data = record(self.root / "data", self.full, PATH, build_id=None, inode=5)
         self.assertEqual(self.state(data, *self.sysroot(self.full.path)), ("unverified", {"taken"}))

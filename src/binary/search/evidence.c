@@ -96,11 +96,23 @@ static enum verdict judge_original(const struct binary_files *files, const char 
     return end.tv_sec && is_newer ? VERDICT_NEWER : VERDICT_TAKEN;
 }
 
+/* A debug folder may well hold the very place that the program ran from, and was then rebuilt in. */
+static bool lies_where_it_ran(const struct binary_files *files, const struct elf_image *image)
+{
+    struct stat found, original;
+    return files->visible.recorded.kind == BINARY_FILE && !files->set->options.sysroot &&
+           target_may_be_this_host(&files->set->target) && stat(image->path, &found) == 0 &&
+           stat(files->visible.recorded.path, &original) == 0 && found.st_dev == original.st_dev &&
+           found.st_ino == original.st_ino;
+}
+
 enum verdict judge_without_id(const struct binary_files *files, enum standing standing,
                               const struct elf_image *image)
 {
     const struct binary_identity *recorded = &files->visible.recorded;
     const struct binary_set *set = files->set;
+    if (standing == STANDING_GIVEN && lies_where_it_ran(files, image))
+        standing = STANDING_HOST;
     if (standing != STANDING_GIVEN && recorded->kind != BINARY_FILE)
         return was_recorded_here(files) ? VERDICT_TAKEN : VERDICT_UNPROVEN;
     if (standing == STANDING_GUESS && (set->options.sysroot || !recorded->inode))
