@@ -38,7 +38,12 @@ class Endings(RecordingCase):
 
     def test_a_command_that_cannot_run_leaves_it_in_place(self):
         self.data.write_text("earlier")
-        for command, status in (("no-such-command", 127), ("./missing", 127), ("./perf.data", 126)):
+        for command, status in (
+            ("no-such-command", 127),
+            ("./missing", 127),
+            ("./perf.data", 126),
+            ("/", 126),
+        ):
             done = self.record(command, check=False)
             self.assertEqual(done.returncode, status)
             self.assertIn(f"cannot run {command}", done.stderr)

@@ -7,14 +7,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    if (access(path, X_OK) != 0 || stat(path, &status) != 0)
+        return false;
+    errno = EACCES; /* as exec has it for a folder */
+    return S_ISREG(status.st_mode);
+}
 
 /* Why exec would fail, as far as that shows without trying; zero if it would not. */
 static int foresee_failure(const char *name)
 {
     if (strchr(name, '/'))
-        return access(name, X_OK) == 0 ? 0 : errno;
+        return is_program(name) ? 0 : errno;
     const char *folders = getenv("PATH");
     if (!folders)
         return 0;
@@ -23,7 +33,7 @@ static int foresee_failure(const char *name)
         const int length = (int)strcspn(folders, ":");
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s%s%s", length, folders, length ? "/" : "", name);
-        if (access(path, X_OK) == 0)
+        if (is_program(path))
             return 0;
         cause = errno == EACCES && access(path, F_OK) == 0 ? EACCES : cause;
         folders += length;
