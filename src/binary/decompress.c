@@ -51,7 +51,8 @@ enum compression compression_of(struct span start)
 {
     if (span_starts_with(start, span_of_string("\x1f\x8b")))
         return COMPRESSION_DEFLATE;
-    if (span_starts_with(start, span_of_string("\x28\xb5\x2f\xfd")))
+    if (span_starts_with(start, span_of_string("\x28\xb5\x2f\xfd")) ||
+        span_starts_with(start, span_of_string("\x50\x2a\x4d\x18"))) /* pzstd's frame of sizes */
         return COMPRESSION_ZSTD;
     if (span_starts_with(start, span_of_string("\3757zXZ")))
         return COMPRESSION_XZ;

@@ -110,6 +110,11 @@ class Archives(harness.TestCase):
         self.assertIn(str(path), done.stderr)
         return done.stderr
 
+    def test_a_leading_frame_of_sizes_as_pzstd_writes_it(self):
+        path = self.scratch() / "parallel.tar.zst"
+        path.write_bytes(bytes.fromhex("502a4d18 04000000 00000000") + self.archive.read_bytes())
+        self.assert_named(path)
+
     def test_every_command_gives_the_same(self):
         self.assert_named(self.archive)
         folder = self.scratch()
