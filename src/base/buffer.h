@@ -23,7 +23,7 @@ static inline uint8_t *buffer_extend(struct buffer *buffer, size_t size)
 
 static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 {
-    if (size)
+    if (bytes && size)
         memcpy(buffer_extend(buffer, size), bytes, size);
 }
 

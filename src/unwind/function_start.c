@@ -1,38 +1,89 @@
 #include "unwind/analysis/instruction_set.h"
+#include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/sites/stubs.h"
 #include "unwind/tables/tables.h"
 #include "unwind/unwinder.h"
 
-/* Without a table for each function, the nearest prologue from which the address can be reached. */
+enum {
+    MAX_LEAF_SIZE = 2048,
+    MAX_MISSES = 12, /* blocks in a row that do not lead to the address */
+};
+
+/* A leaf has no prologue to be known by. Its start is the earliest block that leads to the goal without a
+ * call. */
+static bool find_start_of_leaf(struct explorer *explorer, const struct code *code, struct replay_query query,
+                               uint64_t *start)
+{
+    *start = 0;
+    struct position at = query.goal;
+    for (int misses = 0; misses < MAX_MISSES && query.goal.address - at.address < MAX_LEAF_SIZE;) {
+        query.start = at.address;
+        struct instruction before;
+        uint64_t word;
+        const bool follows_code = step_back(code, &at, &before);
+        const bool follows_literal = code->architecture->has_thumb && query.start % 4 == 0 &&
+                                     code_read(code, query.start - 4, 4, &word) &&
+                                     looks_like_literal((uint32_t)word);
+        if (!follows_code || follows_literal || ends_block(&before) || before.is_padding) {
+            struct replayed replayed;
+            replay(explorer, code, &query, &replayed);
+            struct instruction first;
+            const bool leads_there = replayed.confidence == CONFIDENCE_PROVEN &&
+                                     code_decode(code, (struct position){query.start, at.isa}, &first) &&
+                                     !first.is_padding;
+            *start = leads_there ? query.start : *start;
+            misses = leads_there ? 0 : misses + 1;
+        }
+        if (!follows_code || follows_literal || is_call(&before) ||
+            saves_link_register(code->architecture, &before))
+            break;
+    }
+    return *start != 0;
+}
+
 static bool find_start_in_code(const struct code *code, uint64_t address, uint64_t *start)
 {
-    const bool is_in_call = address % 2; /* a calling frame is blamed on the call's last byte */
-    const enum isa isa = plausible_readings(code, address & ~UINT64_C(3)).likelier.isa;
-    const struct replay_query query = {{address + is_in_call, isa}, .is_return_address = is_in_call};
+    /* A calling frame is blamed on its call's last byte. */
+    const struct architecture *architecture = code->architecture;
+    const struct position next = {address + 1, plausible_readings(code, address & ~UINT64_C(3)).likelier.isa};
+    struct instruction call;
+    const bool is_in_call =
+        has_link_register(architecture) ? address % 2 : find_call_before(code, next, &call);
+    const struct replay_query query = {{address + is_in_call, next.isa}, .is_return_address = is_in_call};
+
     struct explorer explorer = {0};
-    struct replayed replayed;
+    struct replayed replayed = {0};
     replay(&explorer, code, &query, &replayed);
-    explorer_deinit(&explorer);
     *start = replayed.start;
-    return replayed.confidence >= CONFIDENCE_LIKELY;
+    const bool found =
+        replayed.confidence >= CONFIDENCE_LIKELY ||
+        (!is_in_call && has_link_register(architecture) && find_start_of_leaf(&explorer, code, query, start));
+    explorer_deinit(&explorer);
+    if (!found && replayed.confidence == CONFIDENCE_GUESS)
+        *start = replayed.start; /* a case of a switch */
+    return found || replayed.confidence == CONFIDENCE_GUESS;
 }
 
 bool unwind_function_start(struct binary *binary, uint64_t offset, uint64_t *start)
 {
-    uint64_t address, first;
+    uint64_t address, first = 0;
     if ((binary->recorded.kind != BINARY_FILE && binary->recorded.kind != BINARY_VDSO) ||
         !binary_offset_to_address(binary, offset, &address))
         return false;
-    struct table_entry entry;
     struct code code;
     const bool has_code = code_init(&code, binary, address);
     if (has_code && is_in_stubs(&code, address))
         return false;
-    if (tables_find(binary, address, &entry, NULL))
+    struct table_entry entry = {0};
+    const bool has_entry = tables_find(binary, address, &entry, NULL);
+    /* Linkers merge the exidx entries of neighbours with equal frames. */
+    if (entry.is_one_function || !has_code || !find_start_in_code(&code, address, &first) ||
+        first < entry.start) {
+        if (!has_entry)
+            return false;
         first = entry.start;
-    else if (!has_code || !code.architecture->has_thumb || !find_start_in_code(&code, address, &first))
-        return false;
+    }
     *start = offset - (address - first);
     return true;
 }

@@ -33,5 +33,6 @@ void unwinder_destroy(struct unwinder *unwinder);
 
 void unwind(struct unwinder *unwinder, const struct unwind_request *request, struct unwound *result);
 
-/* The offset at which the function around `offset` starts, as far as tables and stubs tell. Reads no name. */
+/* The offset at which the function around `offset` starts, as far as tables or its code tell. Reads no name.
+ */
 bool unwind_function_start(struct binary *binary, uint64_t offset, uint64_t *start);

@@ -34,7 +34,7 @@ static bool is_sound_return(const struct architecture *architecture, const struc
         machine_sp_change(returned, architecture) < 0)
         return false;
     /* Only x86-64's realigned frames and ARM's APCS frames save sp. */
-    if (sp.kind == VALUE_LOADED && !architecture->has_other_records)
+    if (sp.kind == VALUE_LOADED && !architecture->has_register_sets)
         return !has_link_register(architecture) && register_in(architecture->frame_pointers, sp.base);
 
     const struct slot *pushed =
@@ -176,7 +176,7 @@ static void look_at_unknown_jump(struct search *search)
 static bool has_left_apcs_frame(const struct machine *machine, const struct architecture *architecture)
 {
     const struct value sp = machine->registers[architecture->sp];
-    return architecture->has_other_records && sp.kind == VALUE_LOADED &&
+    return architecture->has_register_sets && sp.kind == VALUE_LOADED &&
            value_equals(machine->registers[architecture->lr],
                         (struct value){VALUE_LOADED, sp.base, 0, (int32_t)((uint32_t)sp.offset + 4)});
 }

@@ -95,7 +95,7 @@ void recall_registers(const struct code *code, struct position at, bool with_con
                       struct machine *machine)
 {
     const struct architecture *architecture = code->architecture;
-    if (!with_constants && !architecture->has_other_records)
+    if (!with_constants && !architecture->has_register_sets)
         return;
     struct instruction before[CONSTANT_REACH];
     size_t count = 0;

@@ -208,7 +208,7 @@ static void note_saved_register_set(const struct machine *machine, const struct 
 {
     const struct architecture *architecture = code->architecture;
     const struct slot *sp =
-        architecture->has_other_records ? find_in_frame(machine, architecture, architecture->sp) : NULL;
+        architecture->has_register_sets ? find_in_frame(machine, architecture, architecture->sp) : NULL;
     if (!sp ||
         !value_equals(machine_load(machine, code, value_add(code, sp->address, architecture->word_size)),
                       value_initial(architecture->lr)))

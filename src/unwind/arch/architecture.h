@@ -44,6 +44,7 @@ struct architecture {
     uint32_t frame_bases;        /* registers through which a function may find its own frame */
     uint8_t call_alignment;      /* of sp at a call, where that tells something; else zero */
     uint8_t max_taken_before_lr; /* stack that a prologue takes before it saves lr; zero for any amount */
+    bool has_register_sets;      /* frames can hold argument registers and sp: varargs, APCS, exceptions */
     bool return_restores_lr;     /* so after a call, lr points just past it */
     bool cfi_skips_epilogues; /* some compilers' CFI is true only from the end of a prologue to an epilogue */
 

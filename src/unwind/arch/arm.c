@@ -42,6 +42,7 @@ const struct architecture architecture_arm = {
     .frame_pointers = REGISTER_BIT(R7) | REGISTER_BIT(FP),
     .frame_bases = REGISTER_BIT(SP) | REGISTER_BIT(IP) | 0xffU << R4,
     .max_taken_before_lr = 16, /* r0-r3, for variable arguments */
+    .has_register_sets = true,
     .cfi_skips_epilogues = true,
     .generated_record = {.pointer = FP, .saved_pointer = 0, .return_address = 4, .cfa = 8},
     .record = {.pointer = FP, .saved_pointer = -12, .return_address = -4, .cfa = 4}, /* APCS */

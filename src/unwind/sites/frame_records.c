@@ -5,6 +5,8 @@
 #include "unwind/analysis/roots.h"
 #include "unwind/sites/signals.h"
 
+#define UNREACHABLE_GOAL (UINT64_MAX / 2)
+
 /* Where a saved word is, from the frame pointer; false if the rule does not say. */
 static bool offset_from_pointer(const struct rule *rule, struct location location, unsigned pointer,
                                 int64_t *offset)
@@ -57,7 +59,7 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
     const bool has_pointer =
         value_equals(registers[architecture->record.pointer], value_initial(architecture->record.pointer));
     query = (struct replay_query){
-        {UINT64_MAX / 2, query.goal.isa}, .start = replayed.start, .stops_when_linked = true};
+        {UNREACHABLE_GOAL, query.goal.isa}, .start = replayed.start, .stops_when_linked = true};
     replay(explorer, &located->code, &query, &replayed);
     if (!has_pointer || !replayed_is_linked(&replayed, &located->code))
         return RECORD_CALLER_LOST;
@@ -65,36 +67,48 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
     return has_lr ? RECORD_CALLER_IN_LR : RECORD_CALLER_LOST;
 }
 
+/* The rule with the most confidence, and whether no other can be the true one. */
+static const struct rule *find_best_rule(const struct site *site, bool *is_sure)
+{
+    size_t best = 0;
+    *is_sure = true;
+    for (size_t i = 1; i < site->rule_count; i++) {
+        if (site->confidences[i] >= site->confidences[best])
+            *is_sure = site->confidences[i] > site->confidences[best];
+        if (site->confidences[i] > site->confidences[best])
+            best = i;
+    }
+    *is_sure &= site->confidences[best] > CONFIDENCE_GUESS;
+    return site->rules[best];
+}
+
+static bool may_be_linked(const struct rule *rule, const struct architecture *architecture)
+{
+    /* On x86-64, a table's CFA moves to the frame pointer with the very instruction that links it. */
+    const bool table_would_show = !architecture->cfi_skips_epilogues && !rule->has_expression &&
+                                  (rule->source == SOURCE_CFI || rule->source == SOURCE_SFRAME);
+    return !table_would_show && register_in(rule->changed, architecture->record.pointer) &&
+           has_room_for_record(rule, &architecture->record);
+}
+
 static enum record_state find_record_state(struct explorer *explorer, struct site *site,
                                            const struct site_code *located)
 {
     const struct architecture *architecture = site->architecture;
-    const struct record_layout *record = &architecture->record;
-    size_t best = 0, rivals = 0;
-    for (size_t i = 1; i < site->rule_count; i++) {
-        rivals = site->confidences[i] > site->confidences[best]
-                     ? 0
-                     : rivals + (site->confidences[i] == site->confidences[best]);
-        best = site->confidences[i] > site->confidences[best] ? i : best;
-    }
-    const struct rule *rule = site->rules[best];
-    const bool is_sure = !rivals && site->confidences[best] > CONFIDENCE_GUESS;
+    bool is_sure;
+    const struct rule *rule = find_best_rule(site, &is_sure);
     if (rule_is_root(rule))
         return RECORD_ROOT;
-    if (rule_goes_through_record(rule, record))
+    if (rule_goes_through_record(rule, &architecture->record))
         return RECORD_LINKED;
-    site->spoils_frame_pointer = register_in(rule->changed, record->pointer);
+    site->spoils_frame_pointer = register_in(rule->changed, architecture->record.pointer);
 
-    /* On x86-64, a table's CFA moves to the frame pointer with the very instruction that links it. */
-    const bool table_would_show = !architecture->cfi_skips_epilogues && !rule->has_expression &&
-                                  (rule->source == SOURCE_CFI || rule->source == SOURCE_SFRAME);
-    enum record_state state = RECORD_CALLER_LOST;
-    bool may_be_linked = false;
-    for (size_t i = 0; i < site->rule_count && !table_would_show; i++)
-        may_be_linked |= (i == best || !is_sure) && register_in(site->rules[i]->changed, record->pointer) &&
-                         has_room_for_record(site->rules[i], record);
-    if (may_be_linked && located->code.bytes.size)
-        state = replay_prologue(explorer, site, located);
+    bool needs_replay = may_be_linked(rule, architecture);
+    for (size_t i = 0; i < site->rule_count && !is_sure; i++)
+        needs_replay |= may_be_linked(site->rules[i], architecture);
+    const enum record_state state = needs_replay && located->code.bytes.size
+                                        ? replay_prologue(explorer, site, located)
+                                        : RECORD_CALLER_LOST;
     if (state != RECORD_CALLER_LOST || site->is_calling || !has_link_register(architecture))
         return state;
     return is_sure && location_equals(rule->return_address, location_value(architecture->lr, 0))
