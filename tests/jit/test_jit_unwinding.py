@@ -4,7 +4,7 @@ import struct
 
 from support.harness import TestCase, main, parse_folded, unspool
 from support.jitdump import Jitdump
-from support.perfdata import Recording, snapshot_event
+from support.perfdata import REGS_USER, USER, USUAL, Event, Recording, snapshot_event
 
 PID, LEAF, CALLER, BASE, STALE, STACK = 7, 0x10000, 0x20000, 0x30000, 0x40000, 0x7FFF_0000
 NAMES = {LEAF: "leaf", CALLER: "caller", BASE: "base", STALE: "stale"}
@@ -65,6 +65,34 @@ class Frames(TestCase):
         self.assert_true_stack("x86_64", 1, sp=LEAF_RECORD, fp=CALLER_RECORD)
         self.assert_true_stack("x86_64", 5, sp=STACK + 8, fp=LEAF_RECORD)
         self.assert_true_stack("x86_64", 7, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
+
+    def callers_by_chain(self, arch, offset, is_linked):
+        """What lies between `base` and `leaf`, given the chain that the kernel would walk."""
+        has_lr = "lr" in SLOTS[arch]
+        event = Event(fields=USUAL | REGS_USER, register_mask=1 << 30) if has_lr else Event()
+        data = Recording(event, arch=arch)
+        data.mmap(PID, LEAF, 0x40000, "//anon")
+        chain = [USER, LEAF + offset, *[RETURN] * is_linked, BASE + 0x40]
+        data.sample(PID, LEAF + offset, chain=chain, registers={30: RETURN} if has_lr else None)
+        (stack,) = parse_folded(unspool("folded", data.write(self.jit_dir / "perf.data")).stdout)
+        return stack[stack.index("base") + 1 : stack.index("leaf")]
+
+    def test_a_chain_is_marked_or_repaired_in_a_prologue(self):
+        self.write_map()
+        self.assertEqual(self.callers_by_chain("x86_64", 1, False), ("[gap]",))
+        self.assertEqual(self.callers_by_chain("x86_64", 0x30, True), ("caller",))
+        for offset in 0, 4, 8:
+            self.assertEqual(self.callers_by_chain("aarch64", offset, offset == 8), ("caller",))
+
+    def test_a_chain_is_checked_by_the_code_of_a_jitdump(self):
+        self.write_dump(bytes.fromhex("55 4889e5 50 90 c9 c3"))
+        for offset, is_linked in (0, False), (1, False), (4, True), (6, True), (7, False):
+            expected = "caller" if is_linked else "[gap]"
+            self.assertEqual(self.callers_by_chain("x86_64", offset, is_linked), (expected,), offset)
+        # stp x29, x30, [sp, #-16]!; mov x29, sp; nop; ldp x29, x30, [sp], #16; ret
+        self.write_dump(struct.pack("<5I", 0xA9BF7BFD, 0x910003FD, 0xD503201F, 0xA8C17BFD, 0xD65F03C0))
+        for offset in range(0, 20, 4):
+            self.assertEqual(self.callers_by_chain("aarch64", offset, offset in (8, 12)), ("caller",), offset)
 
     def test_by_unwind_data_with_its_header_first_or_last(self):
         code = b"\x0f\x0b" * 5  # says nothing; the data follows it at the next multiple of 8

@@ -3,6 +3,7 @@
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/roots.h"
+#include "unwind/sites/generated_code.h"
 #include "unwind/sites/signals.h"
 
 #define UNREACHABLE_GOAL (UINT64_MAX / 2)
@@ -123,7 +124,7 @@ void examine_frame_record(struct explorer *explorer, struct site *site)
         site->record_state = RECORD_CALLER_LOST;
         site->spoils_frame_pointer = false;
     } else if (site->binary && site->binary->jit) {
-        site->record_state = RECORD_LINKED; /* or there is no telling */
+        site->record_state = (uint8_t)generated_record_state(explorer, site);
     } else if (!site_locate(site, &located) || (!site->rule_count && !located.code.bytes.size)) {
         site->record_state = RECORD_UNKNOWN;
     } else if (!site->rule_count) {

@@ -77,3 +77,37 @@ void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena
     rule_init_from_record(&rule, site->architecture, &site->architecture->generated_record);
     candidates_add(candidates, &rule, CONFIDENCE_LIKELY);
 }
+
+static enum record_state record_state_by_code(struct explorer *explorer, const struct site *site,
+                                              const struct code *code, uint64_t address)
+{
+    const struct architecture *architecture = site->architecture;
+    const unsigned lr = architecture->lr;
+    const bool has_lr = has_link_register(architecture);
+    struct rule rule;
+    if (analyse(explorer, site, code, address, &rule) == CONFIDENCE_PROVEN &&
+        !register_in(rule.changed, architecture->generated_record.pointer))
+        return has_lr && location_equals(rule.return_address, location_value(lr, 0)) ? RECORD_CALLER_IN_LR
+                                                                                     : RECORD_CALLER_LOST;
+
+    /* The frame pointer has been saved, but no rule shows whether it has been set yet. */
+    const struct replay_query query = {
+        .goal = {address, architecture->isa}, .start = code->address, .stops_when_linked = true};
+    struct replayed replayed;
+    replay(explorer, code, &query, &replayed);
+    if (replayed.confidence < CONFIDENCE_PROVEN || replayed_is_linked(&replayed, code))
+        return RECORD_LINKED;
+    return has_lr && value_equals(replayed.machine.registers[lr], value_initial(lr)) ? RECORD_CALLER_IN_LR
+                                                                                     : RECORD_CALLER_LOST;
+}
+
+enum record_state generated_record_state(struct explorer *explorer, const struct site *site)
+{
+    struct jit_function function;
+    if (site->is_calling || !jit_find_function(site->binary->jit, site->offset, &function))
+        return RECORD_LINKED;
+    const uint64_t address = function.address + (site->offset - function.offset);
+    const struct code code = {site->architecture, code_of(site, &function), function.address, NULL, NULL};
+    return code.bytes.size ? record_state_by_code(explorer, site, &code, address)
+                           : record_state_without_code(site->architecture, &function, address);
+}

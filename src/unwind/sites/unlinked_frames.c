@@ -6,6 +6,7 @@ enum {
     /* Bytes in which a function links its record, and reserves no slot yet. The first fits HotSpot. */
     PROLOGUE_SIZE = 10,
     V8_PROLOGUE_SIZE = 24,
+    LEAST_ARM_PROLOGUE_SIZE = 8, /* one instruction saves the record, and another links it */
 };
 
 #define REGISTER_PLUS(number, offset) (uint8_t)(DW_OP_breg0 + (number)), (uint8_t)(offset)
@@ -71,6 +72,11 @@ static bool is_from_v8(const struct jit_function *function)
     return after_tag[0] == ':' && after_tag[1] != ':';
 }
 
+static bool may_be_in_prologue(const struct jit_function *function, uint64_t address)
+{
+    return address - function->address <= (is_from_v8(function) ? V8_PROLOGUE_SIZE : PROLOGUE_SIZE);
+}
+
 /* In a linked function, the link register is either what its record holds, or left by a call of its own. */
 static void add_link_register_rule(struct arena *arena, const struct architecture *architecture,
                                    const struct jit_function *function, struct candidates *candidates)
@@ -98,9 +104,17 @@ void add_rules_of_unlinked_frames(struct arena *arena, const struct architecture
     if (has_link_register(architecture)) {
         if (architecture->return_restores_lr)
             add_link_register_rule(arena, architecture, function, candidates);
-    } else if (address - function->address <= (is_from_v8(function) ? V8_PROLOGUE_SIZE : PROLOGUE_SIZE)) {
+    } else if (may_be_in_prologue(function, address)) {
         add_prologue_rules(arena, architecture, candidates);
     } else if (!is_from_v8(function)) { /* which does not align its frames */
         add_misalignment_rule(arena, architecture, candidates);
     }
+}
+
+enum record_state record_state_without_code(const struct architecture *architecture,
+                                            const struct jit_function *function, uint64_t address)
+{
+    if (!has_link_register(architecture))
+        return may_be_in_prologue(function, address) ? RECORD_CALLER_LOST : RECORD_LINKED;
+    return address - function->address < LEAST_ARM_PROLOGUE_SIZE ? RECORD_CALLER_IN_LR : RECORD_LINKED;
 }

@@ -11,3 +11,7 @@
 void add_rules_of_unlinked_frames(struct arena *arena, const struct architecture *architecture,
                                   const struct jit_function *function, uint64_t address,
                                   struct candidates *candidates);
+
+/* For the kernel's chain, which comes without the stack: only the distance from the start can tell. */
+enum record_state record_state_without_code(const struct architecture *architecture,
+                                            const struct jit_function *function, uint64_t address);
