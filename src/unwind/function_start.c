@@ -7,7 +7,7 @@
 
 enum {
     MAX_LEAF_SIZE = 2048,
-    MAX_MISSES = 12, /* blocks in a row that do not lead to the address */
+    MAX_MISSES = 6, /* blocks in a row that do not lead to the address */
 };
 
 /* A leaf has no prologue to be known by. Its start is the earliest block that leads to the goal without a
@@ -35,8 +35,7 @@ static bool find_start_of_leaf(struct explorer *explorer, const struct code *cod
             *start = leads_there ? query.start : *start;
             misses = leads_there ? 0 : misses + 1;
         }
-        if (!follows_code || follows_literal || is_call(&before) ||
-            saves_link_register(code->architecture, &before))
+        if (!follows_code || follows_literal)
             break;
     }
     return *start != 0;
@@ -55,14 +54,16 @@ static bool find_start_in_code(const struct code *code, uint64_t address, uint64
     struct explorer explorer = {0};
     struct replayed replayed = {0};
     replay(&explorer, code, &query, &replayed);
-    *start = replayed.start;
-    const bool found =
-        replayed.confidence >= CONFIDENCE_LIKELY ||
-        (!is_in_call && has_link_register(architecture) && find_start_of_leaf(&explorer, code, query, start));
+    const struct replay_query to_prologue = {.goal = {replayed.start, next.isa}};
+    bool found = has_link_register(architecture) && replayed.confidence < CONFIDENCE_LIKELY && !is_in_call &&
+                 find_earliest_block(&explorer, code, query, start);
+    if (!found && replayed.confidence != CONFIDENCE_NONE) {
+        if (!has_link_register(architecture) || !find_earliest_block(&explorer, code, to_prologue, start))
+            *start = replayed.start;
+        found = true;
+    }
     explorer_deinit(&explorer);
-    if (!found && replayed.confidence == CONFIDENCE_GUESS)
-        *start = replayed.start; /* a case of a switch */
-    return found || replayed.confidence == CONFIDENCE_GUESS;
+    return found;
 }
 
 bool unwind_function_start(struct binary *binary, uint64_t offset, uint64_t *start)
