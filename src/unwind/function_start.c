@@ -10,10 +10,10 @@ enum {
     MAX_MISSES = 6, /* blocks in a row that do not lead to the address */
 };
 
-/* A leaf has no prologue to be known by. Its start is the earliest block that leads to the goal without a
- * call. */
-static bool find_start_of_leaf(struct explorer *explorer, const struct code *code, struct replay_query query,
-                               uint64_t *start)
+/* A leaf has no prologue to be known by, and other functions can do some work before theirs. The start is
+ * the earliest block that leads to the goal without a call. */
+static bool find_earliest_block(struct explorer *explorer, const struct code *code, struct replay_query query,
+                                uint64_t *start)
 {
     *start = 0;
     struct position at = query.goal;
