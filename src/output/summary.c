@@ -79,7 +79,8 @@ void summary_append_quality(struct buffer *out, const struct profile_summary *su
         const char *words;
     } shares[] = {
         {ends[END_TRUNCATED], "truncated"},
-        {summary->samples - ends[END_ROOT] - ends[END_TRUNCATED], "incomplete"},
+        {summary->samples - ends[END_ROOT] - ends[END_TRUNCATED] - ends[END_NOT_RECORDED], "incomplete"},
+        {ends[END_NOT_RECORDED], "recorded without a user stack"},
         {summary->with_gap, "with a gap"},
         {summary->stitched, "stitched"},
     };

@@ -12,7 +12,7 @@ struct profile *profile_open(const struct profile_options *options, struct warni
     profile->unpacked = unpacked_create(options->input, &options->search, error);
     if (profile->unpacked)
         profile->binaries = binary_set_create(&profile->unpacked->search, warnings, error);
-    if (profile->binaries)
+    if (profile->unpacked && profile->binaries)
         profile->reader = reader_open(&(struct reader_options){profile->unpacked->input, name,
                                                                options->is_frugal, options->stitch, warnings},
                                       error);

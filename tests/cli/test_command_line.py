@@ -6,7 +6,7 @@ import subprocess
 
 from support import harness
 from support.harness import UNSPOOL, parse_folded, unspool
-from support.perfdata import FLAG_ID_ALL, FLAG_NO_USER_CHAIN, USER, Event
+from support.perfdata import CALLCHAIN, FLAG_ID_ALL, FLAG_NO_USER_CHAIN, USER, USUAL, Event
 from support.staged import PID, TEXT, Stage
 
 SECOND = 10**9
@@ -126,6 +126,14 @@ class CommandLine(harness.TestCase):
             "75.0% of stacks complete, 25.0% incomplete; see 'unspool doctor'",
         )
         self.assertEqual(unspool("folded", "-q", *arguments).stderr, "")
+
+    def test_an_event_without_call_graphs_has_no_incomplete_stacks(self):
+        events = [Event(), Event("faults", config=2, fields=USUAL & ~CALLCHAIN)]
+        stage = Stage(self.scratch(), ["work"], *events)
+        for event in events:
+            stage.sample("work", event=event)
+        closing = "50.0% of stacks complete, 50.0% recorded without a user stack;"
+        self.assertIn(closing, unspool("script", *stage.write()).stderr)
 
     def test_events_are_never_summed(self):
         events = [Event("dummy:u", config=9), Event("unused", config=3), Event("faults", config=2), Event()]

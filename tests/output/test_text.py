@@ -177,6 +177,14 @@ class Report(harness.TestCase):
             "# No frame is in", unspool("report", *self.arguments, "-d", "app", "-S", "read").stdout
         )
 
+    def test_a_binary_is_found_without_its_suffixes(self):
+        stage = Stage(self.scratch(), ["work"])
+        stage.data.mmap(PID, 0x900000, 0x1000, "/no/libz.so.1.2")
+        stage.data.sample(PID, 0x900010)
+        arguments = stage.write()
+        for name, found in (("libz", True), ("libz.so.1", True), ("/no/libz.so.1.2", True), ("lib", False)):
+            self.assertEqual("libz.so.1.2" in table("-d", name, *arguments), found, name)
+
     def test_a_hot_line_leads_to_own_code(self):
         expected = """
                Self  Line     Function

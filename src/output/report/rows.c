@@ -45,10 +45,23 @@ static bool is_listed(const struct name_list *list, const char *name)
     return !list->names.count;
 }
 
+/* "libc" and "libc.so" name libc.so.6 too. */
+static bool names_binary(const char *wanted, const struct binary *binary)
+{
+    const char *name = binary_short_name(binary);
+    const size_t length = strlen(wanted);
+    if (strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '.'))
+        return true;
+    return binary && strcmp(binary->recorded.path, wanted) == 0;
+}
+
 static bool is_chosen_binary(const struct name_list *list, const struct binary *binary)
 {
-    return is_listed(list, binary_short_name(binary)) || (binary && is_listed(list, binary->recorded.path)) ||
-           (binary && binary->recorded.kind == BINARY_KERNEL && is_listed(list, "[kernel.kallsyms]"));
+    for (size_t i = 0; i < list->names.count; i++) {
+        if (names_binary(list->names.items[i], binary))
+            return true;
+    }
+    return !list->names.count;
 }
 
 /* Takes the draft as a cell's text, or drops it if the report has no such column. */
