@@ -34,7 +34,7 @@ record xz -e cpu-clock:u -F 1999 -- xz -1 sample
 $native 1000000000 1 &
 older=$!
 busybox sleep 0.1
-record machine -a -e cpu-clock -F 499 -m 32M -- thumb 40000 1
+record machine -a -e cpu-clock -F 499 -m 32M -- thumb 100000 1
 kill $older
 
 # One module is loaded during the recording; the files are read through another, 9p.

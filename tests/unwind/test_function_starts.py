@@ -11,7 +11,7 @@ NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
 
 class FunctionStarts(harness.TestCase):
-    def check(self, arch, machine, flags, least):
+    def check(self, arch, machine, flags):
         folder = self.scratch()
         library = Maze(3).build(folder, [*compiler(arch), "-O2", *flags]).with_name("libmaze.so")
         hidden = folder / "hidden.so"
@@ -31,19 +31,18 @@ class FunctionStarts(harness.TestCase):
                     recording.sample(1, BASE + int(address, 16))
         recording.write(folder / "data")
         stacks = parse_folded(unspool("folded", "--sysroot", folder, folder / "data").stdout)
-        right = sum(count for stack, count in stacks.items() if stack[-1] == f"[hidden.so+0x{stack[0]}]")
         self.assertGreater(sum(stacks.values()), 1000)
-        self.assertGreaterEqual(right / sum(stacks.values()), least)
+        self.assertEqual([stack for stack in stacks if stack[-1] != f"[hidden.so+0x{stack[0]}]"], [])
 
     def test_with_cfi(self):
-        self.check("x86-64", "x86_64", [], 1)
+        self.check("x86-64", "x86_64", [])
 
     def test_with_merged_exidx_entries(self):
-        self.check("arm", "armv7l", ["-funwind-tables"], 0.95)
+        self.check("arm", "armv7l", ["-funwind-tables"])
 
     def test_without_tables(self):
-        self.check("arm", "armv7l", NO_TABLES, 0.95)
-        self.check("arm64", "aarch64", NO_TABLES, 0.95)
+        self.check("arm", "armv7l", NO_TABLES)
+        self.check("arm64", "aarch64", NO_TABLES)
 
 
 if __name__ == "__main__":

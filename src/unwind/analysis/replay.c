@@ -9,7 +9,7 @@ enum {
     MAX_DISTANCE_PAST_GOAL = 64 << 10,
 };
 
-static bool is_linked(const struct machine *machine, const struct code *code)
+bool machine_is_linked(const struct machine *machine, const struct code *code)
 {
     const struct architecture *architecture = code->architecture;
     const struct record_layout *record = &architecture->record;
@@ -24,11 +24,6 @@ static bool is_linked(const struct machine *machine, const struct code *code)
                                             : (struct value){VALUE_LOADED, architecture->sp, 0, 0};
     return value_equals(saved_fp, value_initial(record->pointer)) &&
            value_equals(saved_return, return_address);
-}
-
-bool replayed_is_linked(const struct replayed *replayed, const struct code *code)
-{
-    return replayed->confidence != CONFIDENCE_NONE && is_linked(&replayed->machine, code);
 }
 
 /* Where the initial value of a register has been saved, within the part of the frame that still stands. */
@@ -58,8 +53,9 @@ static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
                register_in(written_registers(instruction), architecture->sp) &&
                !value_equals(machine->registers[architecture->lr], value_initial(architecture->lr));
     }
-    /* Compilers skip the alignment only for callees that they know. */
-    return !start_is_sure && is_call(instruction) && value_is_based_on(sp, architecture->sp) &&
+    /* C compilers skip the alignment only for callees that they know. A record is evidence enough. */
+    return !start_is_sure && is_call(instruction) && !machine_is_linked(machine, explorer->code) &&
+           value_is_based_on(sp, architecture->sp) &&
            ((int64_t)sp.offset - architecture->word_size) % architecture->call_alignment;
 }
 
@@ -133,7 +129,7 @@ static void replay_from(struct explorer *explorer, const struct code *code, uint
                 answer(&at_goal, CONFIDENCE_LIKELY, replayed);
             return;
         }
-        if (stops_when_linked && is_linked(&path->machine, code)) {
+        if (stops_when_linked && machine_is_linked(&path->machine, code)) {
             answer(path, CONFIDENCE_GUESS, replayed);
             continue;
         }

@@ -34,4 +34,9 @@ bool replayed_rule(const struct replayed *replayed, const struct code *code, str
 bool replayed_rule_by_pointer(const struct replayed *replayed, const struct code *code, struct rule *rule);
 
 /* Whether the frame pointer points at this function's record, in the layout that the kernel follows. */
-bool replayed_is_linked(const struct replayed *replayed, const struct code *code);
+bool machine_is_linked(const struct machine *machine, const struct code *code);
+
+static inline bool replayed_is_linked(const struct replayed *replayed, const struct code *code)
+{
+    return replayed->confidence != CONFIDENCE_NONE && machine_is_linked(&replayed->machine, code);
+}

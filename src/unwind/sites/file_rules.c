@@ -6,12 +6,32 @@
 #include "unwind/sites/signals.h"
 #include "unwind/sites/stubs.h"
 
+enum {
+    FUNCTION_ALIGNMENT = 16,
+};
+
 static bool is_thread_fork_in_any_reading(const struct site_code *located)
 {
     const struct code *code = &located->code;
     return is_thread_fork(code, located->at) ||
            (code->architecture->has_thumb &&
             is_thread_fork(code, (struct position){located->at.address, ISA_THUMB}));
+}
+
+/* Go plants an address just past a leading nop, so that it looks like a return address within its function.
+ */
+static bool starts_function(const struct site_code *located)
+{
+    const struct code *code = &located->code;
+    const struct position before = {located->at.address - (has_link_register(code->architecture) ? 4 : 1),
+                                    located->at.isa};
+    struct instruction first, second;
+    const bool calls_after_one = code_decode(code, before, &first) && first.flow == FLOW_NEXT &&
+                                 code_decode(code, located->at, &second) && second.flow == FLOW_CALL;
+    struct table_entry entry;
+    if (!tables_find(code->binary, located->at.address, &entry, NULL))
+        return calls_after_one && first.is_padding && before.address % FUNCTION_ALIGNMENT == 0;
+    return entry.start == located->at.address || (calls_after_one && entry.start == before.address);
 }
 
 enum site_role find_role_in_file(struct site *site, const struct site_code *located)
@@ -30,10 +50,7 @@ enum site_role find_role_in_file(struct site *site, const struct site_code *loca
                            : 0;
         return ROLE_AFTER_CALL;
     }
-    struct table_entry entry;
-    const bool starts_function =
-        tables_find(site->binary, located->at.address, &entry, NULL) && entry.start == located->at.address;
-    return starts_function ? ROLE_FUNCTION_START : ROLE_NONE;
+    return starts_function(located) ? ROLE_FUNCTION_START : ROLE_NONE;
 }
 
 /* On x86-64 only gcc's CFI for a realigned frame is: it goes on using the frame pointer once that is

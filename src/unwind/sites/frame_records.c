@@ -5,8 +5,13 @@
 #include "unwind/analysis/roots.h"
 #include "unwind/sites/generated_code.h"
 #include "unwind/sites/signals.h"
+#include "unwind/tables/tables.h"
 
 #define UNREACHABLE_GOAL (UINT64_MAX / 2)
+
+enum {
+    PROLOGUE_REACH = 16,
+};
 
 /* Where a saved word is, from the frame pointer; false if the rule does not say. */
 static bool offset_from_pointer(const struct rule *rule, struct location location, unsigned pointer,
@@ -68,6 +73,42 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
     return has_lr ? RECORD_CALLER_IN_LR : RECORD_CALLER_LOST;
 }
 
+/* Go's CFI follows sp through a prologue that links a record, and never mentions the frame pointer. */
+static bool table_hides_record(const struct site_code *located, uint64_t start)
+{
+    const struct code *code = &located->code;
+    struct machine machine;
+    machine_init(&machine, code->architecture);
+    struct position at = {start, code->architecture->isa};
+    for (int passed = 0; !machine_is_linked(&machine, code); passed++) {
+        struct instruction instruction;
+        if (passed == PROLOGUE_REACH || !code_decode(code, at, &instruction) || ends_block(&instruction) ||
+            is_call(&instruction))
+            return false;
+        machine_execute(&machine, code, &instruction);
+        at.address += instruction.size;
+    }
+    struct table_entry entry;
+    struct rule rule;
+    return tables_find(code->binary, at.address, &entry, &rule) &&
+           rule.return_address.kind == LOCATION_MEMORY && rule.cfa.offset > code->architecture->word_size &&
+           !register_in(rule.changed, code->architecture->record.pointer);
+}
+
+static bool has_hidden_record(struct explorer *explorer, const struct site *site,
+                              const struct site_code *located)
+{
+    struct table_entry entry;
+    if (!tables_find(site->binary, located->blamed, &entry, NULL) || !entry.is_one_function ||
+        !table_hides_record(located, entry.start))
+        return false;
+    const struct replay_query query = {located->at, site->is_calling, .start = entry.start,
+                                       .stops_when_linked = site->is_calling};
+    struct replayed replayed;
+    replay(explorer, &located->code, &query, &replayed);
+    return replayed_is_linked(&replayed, &located->code);
+}
+
 /* The rule with the most confidence, and whether no other can be the true one. */
 static const struct rule *find_best_rule(const struct site *site, bool *is_sure)
 {
@@ -100,7 +141,7 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     const struct rule *rule = find_best_rule(site, &is_sure);
     if (rule_is_root(rule))
         return RECORD_ROOT;
-    if (rule_goes_through_record(rule, &architecture->record))
+    if (rule_goes_through_record(rule, &architecture->record) || has_hidden_record(explorer, site, located))
         return RECORD_LINKED;
     site->spoils_frame_pointer = register_in(rule->changed, architecture->record.pointer);
 

@@ -20,7 +20,7 @@ enum site_role {
     ROLE_UNCHECKED, /* its code is not at hand */
     ROLE_AFTER_CALL,
     ROLE_SIGNAL_RETURN,  /* a signal trampoline; also where a frame was interrupted within one */
-    ROLE_FUNCTION_START, /* as the return address that makecontext() plants */
+    ROLE_FUNCTION_START, /* as the return address that makecontext() or Go plants at a root */
     ROLE_NONE,
     ROLE_THREAD_FORK, /* of an interrupted site: the root, if a system call has just returned zero */
 };

@@ -19,6 +19,7 @@ struct walk {
     bool is_broken;         /* the latest frame's caller is not the next entry */
     bool is_spoilt;         /* and the frame pointer may have been anything */
     size_t spoilt_at; /* the number of frames before the last gap with a spoilt frame pointer; else zero */
+    bool met_planted_root;
     bool has_dropped; /* an entry has been passed over since the latest frame */
 };
 
@@ -157,7 +158,8 @@ static void finish(const struct walk *walk, bool met_garbage)
     struct binary *const first_gap = trace->result->blamed;
     if (walk->unchecked) {
         trace_end(trace, site_lack(walk->unchecked), walk->unchecked->binary);
-    } else if (walk->last->record_state == RECORD_ROOT || walk->last->starts_thread) {
+    } else if (walk->last->record_state == RECORD_ROOT || walk->last->starts_thread ||
+               walk->met_planted_root) {
         trace->result->end = END_ROOT;
         trace->result->blamed = first_gap;
     } else {
@@ -189,6 +191,9 @@ void walk_chain(const struct site_scope *scope, const struct sample *sample, str
         site = site_returned_to(scope, &pointer);
         met_garbage = is_garbage_from_here(&walk, site);
         if (met_garbage)
+            break;
+        walk.met_planted_root = site && site->role == ROLE_FUNCTION_START && !walk.is_broken;
+        if (walk.met_planted_root)
             break;
         if (!is_return_address(site)) {
             walk.is_broken = walk.has_dropped = true;

@@ -67,8 +67,9 @@ static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth,
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))
         step.site = site;
-    else if (rule->source == SOURCE_CFI && !frame->is_interrupted &&
-             (site ? site->role == ROLE_FUNCTION_START : !step.pointer))
+    else if (site ? site->role == ROLE_FUNCTION_START && confidence > CONFIDENCE_GUESS &&
+                        (rule->source == SOURCE_CFI || !frame->is_interrupted)
+                  : !step.pointer && rule->source == SOURCE_CFI && !frame->is_interrupted)
         step.looks_like_root = true;
     return step;
 }
