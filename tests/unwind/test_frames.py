@@ -181,6 +181,13 @@ class Arm(Staged):
             self.chain("leaf", "main", "start", lr="modern"), ("incomplete;modern;leaf", "frame_layout")
         )
 
+    def test_deep_stack_in_which_each_frame_pointer_depends_on_the_last(self):
+        depth, words = 500, []
+        for index in range(1, depth + 1):
+            words += [SP + 16 * index + 12, SP + 16 * index, "recursion" if index < depth else "start", 0]
+        stack = self.snapshot("leaf", words, more={11: SP + 12, 14: "recursion"})
+        self.assertEqual(stack, ("_start;" + "recursive;" * depth + "leaf", "root"))
+
     def test_conditional_epilogue_is_settled_by_the_stack(self):
         expected = ("_start;main;conditional", "root")
         self.assertEqual(

@@ -1,5 +1,6 @@
 #include "record/sampling/rings.h"
 
+#include "base/cursor.h"
 #include "record/system/machine.h"
 
 #include <errno.h>
@@ -119,7 +120,8 @@ static struct span record_at(const struct ring *ring, uint64_t position, struct 
 {
     const struct span rest = span_from(ring->data, position & (ring->data.size - 1));
     struct perf_event_header header;
-    memcpy(&header, rest.data, sizeof header);
+    struct cursor cursor = cursor_over(rest, false);
+    cursor_copy(&cursor, &header, sizeof header);
     if (header.size <= rest.size)
         return span_slice(rest, 0, header.size);
     joined->size = 0;

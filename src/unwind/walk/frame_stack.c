@@ -22,7 +22,9 @@ void frame_stack_reset(struct frame_stack *stack, const struct architecture *arc
     stack->sample = sample;
     stack->steps_left = MAX_STEPS;
     stack->frames.count = 0;
-    array_push(&stack->frames, (struct walked_frame){.pc = pc, .sp = sp, .is_interrupted = true});
+    array_push(
+        &stack->frames,
+        (struct walked_frame){.pc = pc, .sp = sp, .is_interrupted = true, .known_register = NO_REGISTER});
 }
 
 static bool locate(const struct view *view, struct location location, bool is_cfa, uint64_t *result);
@@ -32,16 +34,10 @@ static bool is_in_memory(struct location location)
     return location.kind == LOCATION_MEMORY || location.kind == LOCATION_MEMORY_EXPRESSION;
 }
 
-static bool read_register(void *context, unsigned number, uint64_t *value)
+static bool find_saved_register(const struct view *view, unsigned number, uint64_t *value)
 {
-    const struct view *view = context;
     struct frame_stack *stack = view->stack;
-    const struct architecture *architecture = stack->architecture;
     const struct walked_frame *frames = stack->frames.items;
-    if (number == architecture->sp || number == architecture->pc) {
-        *value = number == architecture->sp ? frames[view->depth].sp : frames[view->depth].pc;
-        return true;
-    }
     for (size_t depth = view->depth; depth--;) {
         if (!register_in(frames[depth].rule->changed, number))
             continue;
@@ -53,9 +49,30 @@ static bool read_register(void *context, unsigned number, uint64_t *value)
             return true;
         /* CFI goes on naming the slot of a register that an epilogue has popped. */
         if (!frames[depth].is_interrupted || *value >= frames[depth].sp)
-            return frame_stack_read(stack, *value, architecture->word_size, value);
+            return frame_stack_read(stack, *value, stack->architecture->word_size, value);
     }
-    return sampled_register(stack->sample, architecture, number, value);
+    return sampled_register(stack->sample, stack->architecture, number, value);
+}
+
+static bool read_register(void *context, unsigned number, uint64_t *value)
+{
+    const struct view *view = context;
+    const struct architecture *architecture = view->stack->architecture;
+    struct walked_frame *frame = &view->stack->frames.items[view->depth];
+    if (number == architecture->sp || number == architecture->pc) {
+        *value = number == architecture->sp ? frame->sp : frame->pc;
+        return true;
+    }
+    if (number >= NO_REGISTER)
+        return false;
+    if (frame->known_register != number) {
+        if (!find_saved_register(view, number, value))
+            return false;
+        frame->known_register = (uint8_t)number;
+        frame->known_value = *value;
+    }
+    *value = frame->known_value;
+    return true;
 }
 
 static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *value)

@@ -11,6 +11,10 @@
 struct walked_frame {
     uint64_t pc, sp;
     bool is_interrupted;
+    /* The register last looked up here, or NO_REGISTER. Where each frame's pointer is found through the one
+     * below, this keeps a look-up from going down the whole stack. */
+    uint8_t known_register;
+    uint64_t known_value;
     const struct rule *rule; /* these two once its caller has been sought */
     uint64_t cfa;
 };

@@ -84,5 +84,6 @@ static ALWAYS_INLINE void take_step(const struct walk *walk, size_t depth, const
     struct walked_frame *caller = &stack->frames.items[depth + 1];
     caller->pc = step->pointer - step->site->is_thumb;
     caller->sp = step->sp;
+    caller->known_register = NO_REGISTER;
     caller->is_interrupted = !step->site->is_calling;
 }

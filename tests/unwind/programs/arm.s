@@ -1,4 +1,4 @@
-@ Labels that start with "at_" are places for samples and return addresses. There are no unwind tables.
+@ Labels that start with "at_" are places for samples and return addresses. Only one function has a table.
         .syntax unified
         .macro function name
         .globl \name
@@ -50,3 +50,18 @@ at_conditional:
         add sp, sp, 8
         pop {r4, pc}
         end conditional
+
+        function recursive
+        .fnstart
+        mov ip, sp
+        push {fp, ip, lr, pc}
+        sub fp, ip, 4
+        .unwind_raw 0, 0x9b, 0x42, 0x86, 0x80   @ sp = fp - 12; pop {fp, sp, lr}
+        bl recursive
+at_recursion:
+        ldm sp, {fp, sp, pc}
+        .fnend
+        end recursive
+
+        .globl __aeabi_unwind_cpp_pr1   @ the table refers to it
+        .set __aeabi_unwind_cpp_pr1, 0
