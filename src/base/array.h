@@ -34,6 +34,10 @@
 #define array_sort(array, compare) \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) : (void)0)
 
+#define array_sort_with(array, compare, context)                                                            \
+    ((array)->count > 1 ? qsort_r((array)->items, (array)->count, sizeof *(array)->items, compare, context) \
+                        : (void)0)
+
 #define array_deinit(array) \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 

@@ -68,7 +68,7 @@ void folded_write(const struct tally *tally, struct names *names, struct sink *s
     struct texts labels = {0};
     struct paths paths = {0};
     paths_build(&paths, tally, names, &(struct labeller){label_thread, label_frame, &labels});
-    qsort_r(paths.list.items, paths.list.count, sizeof(struct path), compare_paths, &labels.table);
+    array_sort_with(&paths.list, compare_paths, &labels.table);
     for (size_t i = 0; i < paths.list.count && sink_drain(sink); i++)
         append_line(&sink->buffer, &paths.list.items[i], &labels.table);
     paths_deinit(&paths);

@@ -136,8 +136,7 @@ void speedscope_write(const struct tally *tally, struct names *names, struct sin
         struct thread *thread = &document.threads.items[path->labels[0]];
         thread->weight = add_weights(thread->weight, path->weight);
     }
-    qsort_r(document.paths.list.items, document.paths.list.count, sizeof(struct path), compare_paths,
-            document.threads.items);
+    array_sort_with(&document.paths.list, compare_paths, document.threads.items);
     write_document(&document, tally, sink);
 
     paths_deinit(&document.paths);

@@ -202,7 +202,7 @@ void rows_init(struct rows *rows, const struct tally *tally, struct names *names
     for (uint32_t i = 0; options->graph != GRAPH_NONE && i < rows->paths.list.count; i++)
         note_occurrences(rows, i);
     table_deinit(&rows->numbers);
-    qsort_r(rows->list.items, rows->list.count, sizeof(struct row), compare_rows, rows);
+    array_sort_with(&rows->list, compare_rows, rows);
 }
 
 void rows_deinit(struct rows *rows)
