@@ -2,6 +2,7 @@
 
 #include "base/sorted.h"
 #include "binary/elf_symbols.h"
+#include "binary/kernel_layout.h"
 #include "binary/private.h"
 #include "binary/search/places.h"
 
@@ -155,7 +156,8 @@ static const struct elf_image *any_file(struct binary *binary)
     return code ? code : binary_debug_file(binary);
 }
 
-static bool find_symbol(const struct elf_image *image, const char *name, uint64_t *value)
+/* A kernel_symbol_finder over an elf_image. */
+static bool find_symbol(const void *image, const char *name, uint64_t *value)
 {
     const struct elf_symbols symbols = elf_symbols_of(image, SHT_SYMTAB);
     for (size_t i = 0; i < symbols.count; i++) {
@@ -168,20 +170,33 @@ static bool find_symbol(const struct elf_image *image, const char *name, uint64_
     return false;
 }
 
-static bool find_kernel_slide(struct binary *binary, uint64_t *slide)
+static void place_vmlinux(struct binary *binary, const struct elf_image *image)
+{
+    struct binary_files *files = files_of(binary);
+    const struct binary_identity *recorded = &binary->recorded;
+    const char *name = recorded->reference_symbol;
+    if (!name || !*name || !recorded->load_address) {
+        files->has_slide = true; /* from before kernels were moved at boot */
+        return;
+    }
+    struct kernel_layout layout = kernel_layout_of(recorded, find_symbol, image);
+    if (!layout.is_placed)
+        layout = kernel_layout_of(recorded, find_symbol, binary_debug_file(binary));
+    const char *place = trail_taken(image == files->code.image ? &files->code : &files->debug)->place;
+    if (!layout.is_placed)
+        warn(files->set->warnings, "not using %s: it is stripped, or has no symbol %s", place, name);
+    else if (layout.is_other_build && !recorded->build_id.size)
+        warn(files->set->warnings, "not using %s: %s", place, verdict_text(VERDICT_OTHER_SIZE));
+    else
+        files->has_slide = true;
+    files->slide = layout.slide;
+}
+
+static bool find_kernel_slide(struct binary *binary, const struct elf_image *image, uint64_t *slide)
 {
     struct binary_files *files = files_of(binary);
     if (once_begin(&files->slide_once)) {
-        const struct binary_identity *recorded = &binary->recorded;
-        const char *name = recorded->reference_symbol;
-        uint64_t linked = 0;
-        if (!name || !*name || !recorded->load_address) {
-            files->has_slide = any_file(binary) != NULL; /* from before kernels were moved at boot */
-        } else if (find_symbol(binary_code(binary), name, &linked) ||
-                   find_symbol(binary_debug_file(binary), name, &linked)) {
-            files->has_slide = true;
-            files->slide = recorded->load_address - linked;
-        }
+        place_vmlinux(binary, image);
         once_end(&files->slide_once);
     }
     *slide = files->slide;
@@ -194,7 +209,8 @@ bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *
     if (!image || binary->recorded.kind != BINARY_KERNEL)
         return image && elf_offset_to_address(image, offset, address);
     uint64_t slide, file_offset;
-    if (!find_kernel_slide(binary, &slide) || !elf_address_to_offset(image, offset - slide, &file_offset))
+    if (!find_kernel_slide(binary, image, &slide) ||
+        !elf_address_to_offset(image, offset - slide, &file_offset))
         return false;
     *address = offset - slide;
     return true;
@@ -206,7 +222,7 @@ bool binary_address_to_offset(struct binary *binary, uint64_t address, uint64_t 
     if (!image || binary->recorded.kind != BINARY_KERNEL)
         return image && elf_address_to_offset(image, address, offset);
     uint64_t slide;
-    if (!find_kernel_slide(binary, &slide))
+    if (!find_kernel_slide(binary, image, &slide))
         return false;
     *offset = address + slide;
     return true;

@@ -3,10 +3,13 @@
 #include "base/file.h"
 #include "base/lines.h"
 #include "binary/decompress.h"
+#include "binary/kernel_layout.h"
 #include "binary/manifest.h"
 #include "binary/search/evidence.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 enum {
@@ -58,12 +61,58 @@ static enum verdict judge_text(struct span text)
     return verdict;
 }
 
+/* A kernel_symbol_finder over a span of text. It parses only the lines that hold the name. */
+static bool find_listed(const void *symbols, const char *name, uint64_t *address)
+{
+    struct span rest = *(const struct span *)symbols;
+    for (const uint8_t *found; rest.size && (found = memmem(rest.data, rest.size, name, strlen(name)));) {
+        const uint8_t *before = memrchr(rest.data, '\n', (size_t)(found - rest.data));
+        rest = span_from(rest, before ? (size_t)(before - rest.data) + 1 : 0);
+        struct kallsyms_line line;
+        if (kallsyms_next(&rest, &line) && line.address && !line.module.size &&
+            span_equals(line.name, span_of_string(name))) {
+            *address = line.address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct kernel_layout layout_of(const struct binary_files *files, struct span text)
+{
+    return kernel_layout_of(&files->visible.recorded, find_listed, &text);
+}
+
+static struct build_id running_kernel_id(void)
+{
+    struct buffer notes = {0};
+    file_read(NULL, "/sys/kernel/notes", MAX_NOTES_SIZE, &notes);
+    const struct build_id id = build_id_from_notes(buffer_span(&notes), 4, false);
+    buffer_deinit(&notes);
+    return id;
+}
+
+/* This machine's /proc/kallsyms may turn up under any name, as in the sysroot "/" or a container's root. */
+static bool lists_another_running_kernel(const struct binary_files *files, int descriptor)
+{
+    struct statfs file_system;
+    if (descriptor < 0 || fstatfs(descriptor, &file_system) != 0 || file_system.f_type != PROC_SUPER_MAGIC)
+        return false;
+    const struct build_id running = running_kernel_id(), *recorded = &files->visible.recorded.build_id;
+    if (running.size && recorded->size)
+        return !build_id_matches(&running, recorded);
+    struct target kernel = files->set->target;
+    kernel.hostname = NULL; /* a container has its own */
+    return !target_may_be_this_host(&kernel);
+}
+
 /* A walk through all places. It passes over those that an earlier walk tried, and stops at the first new
  * file. */
 struct walk {
     struct binary_files *files;
     size_t position;
     bool has_found;
+    bool needs_same_layout; /* in places that only their name ties to the recorded kernel */
 };
 
 static bool is_due(struct walk *walk)
@@ -99,9 +148,19 @@ static enum verdict read_text(int descriptor, struct buffer *text)
 static enum verdict offer(struct walk *walk, const char *place, int descriptor)
 {
     struct buffer text = {0};
-    const enum verdict verdict = read_text(descriptor, &text);
+    enum verdict verdict = lists_another_running_kernel(walk->files, descriptor)
+                               ? VERDICT_OTHER_KERNEL
+                               : read_text(descriptor, &text);
     if (descriptor >= 0)
         close(descriptor);
+    if (verdict == VERDICT_TAKEN && walk->needs_same_layout &&
+        layout_of(walk->files, buffer_span(&text)).is_other_build) {
+        verdict = VERDICT_OTHER_BUILD;
+        warn(
+            walk->files->set->warnings,
+            "not using %s: it seems to be from another build of the kernel; --kallsyms takes it all the same",
+            place);
+    }
     struct attempt *attempt = trail_add(&walk->files->kallsyms, copy_string(place), verdict);
     walk->has_found = verdict == VERDICT_TAKEN;
     if (walk->has_found) {
@@ -186,6 +245,7 @@ static void try_system(struct walk *walk, const char *root)
 {
     const char *release = walk->files->set->target.kernel_release;
     release = release && !strchr(release, '/') ? release : NULL;
+    walk->needs_same_layout = root != NULL;
     try_file(walk, root, "/proc/kallsyms", "", "");
     try_file(walk, root, "/boot/System.map-", release, "");
     try_file(walk, root, "/usr/lib/debug/boot/System.map-", release, "");
@@ -197,11 +257,7 @@ static void try_host(struct walk *walk)
     struct binary_files *files = walk->files;
     if (walk->has_found || !search_may_use_host(files->set))
         return;
-    struct buffer notes = {0};
-    file_read(NULL, "/sys/kernel/notes", MAX_NOTES_SIZE, &notes);
-    const struct build_id running = build_id_from_notes(buffer_span(&notes), 4, false);
-    buffer_deinit(&notes);
-    const struct build_id *recorded = &files->visible.recorded.build_id;
+    const struct build_id running = running_kernel_id(), *recorded = &files->visible.recorded.build_id;
     if (running.size && recorded->size ? build_id_matches(&running, recorded) : was_recorded_here(files))
         try_system(walk, NULL);
     else if (is_due(walk))
@@ -226,6 +282,18 @@ static bool find_next(struct binary_files *files)
     return walk.has_found;
 }
 
+static struct kallsyms_file describe(const struct binary_files *files, const struct attempt *taken)
+{
+    const struct kernel_layout layout = layout_of(files, taken->content);
+    if (!layout.is_placed)
+        warn(files->set->warnings,
+             "kernel names from %s are right only if it is from the boot that was recorded", taken->place);
+    if (layout.is_other_build)
+        warn(files->set->warnings,
+             "kernel names may be wrong: %s seems to be from another build of the kernel", taken->place);
+    return (struct kallsyms_file){taken->place, taken->content, layout.slide};
+}
+
 bool kallsyms_file_at(struct binary *kernel, size_t index, struct kallsyms_file *file)
 {
     struct binary_files *files = files_of(kernel);
@@ -235,7 +303,7 @@ bool kallsyms_file_at(struct binary *kernel, size_t index, struct kallsyms_file 
     const bool exists = index < files->kallsyms_texts.count;
     array_for_each (attempt, &files->kallsyms.attempts)
         if (attempt->verdict == VERDICT_TAKEN && index-- == 0)
-            *file = (struct kallsyms_file){attempt->place, attempt->content};
+            *file = describe(files, attempt);
     pthread_mutex_unlock(&files->lock);
     return exists;
 }

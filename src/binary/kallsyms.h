@@ -15,6 +15,7 @@ bool kallsyms_next(struct span *text, struct kallsyms_line *line);
 struct kallsyms_file {
     const char *place;
     struct span text; /* lives as long as the kernel's binary */
+    uint64_t slide;   /* the recorded boot's addresses less the file's */
 };
 
 /* The files that belong to `kernel`, best first; false past the last. Each is sought when first asked for. */

@@ -2,6 +2,7 @@
 
 #include "base/sorted.h"
 #include "binary/kallsyms.h"
+#include "binary/kernel_layout.h"
 
 enum {
     MAX_NAME_SIZE = 4096, /* the kernel allows 512 */
@@ -43,6 +44,8 @@ void kernel_list_add(struct kernel_list *list, struct span text)
         if (!line.address || line.type == 'a' || line.type == 'A' || is_mark ||
             line.name.size > MAX_NAME_SIZE)
             continue;
+        if (!line.module.size)
+            list->last_own_address = MAX(list->last_own_address, line.address);
         const size_t count = list->entries.count;
         list->is_unsorted |= count && line.address < list->entries.items[count - 1].address;
         array_push(&list->entries, (struct kernel_entry){
@@ -70,12 +73,6 @@ static struct span name_of(const struct kernel_entry *entry)
 static bool is_named(const struct kernel_entry *entry, const char *name)
 {
     return !entry->module && span_equals(name_of(entry), span_of_string(name));
-}
-
-static bool is_end_mark(const struct kernel_entry *entry)
-{
-    return is_named(entry, "_etext") || is_named(entry, "_einittext") || is_named(entry, "_edata") ||
-           is_named(entry, "_end");
 }
 
 /* The entries that share the last address at or before `address`. */
@@ -111,7 +108,7 @@ bool kernel_list_find(struct kernel_list *list, uint64_t address, struct kernel_
     size_t count;
     const struct kernel_entry *aliases = aliases_before(list, address, &count), *best = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (is_end_mark(&aliases[i]))
+        if (!aliases[i].module && is_kernel_end_mark(name_of(&aliases[i])))
             return false;
         if (is_code(aliases[i].type) && (!best || alias_merit(&aliases[i]) >= alias_merit(best)))
             best = &aliases[i];
@@ -122,27 +119,6 @@ bool kernel_list_find(struct kernel_list *list, uint64_t address, struct kernel_
     if (best->module)
         function->module = list->modules.keys.items[best->module - 1];
     return true;
-}
-
-bool kernel_list_address_of(const struct kernel_list *list, const char *name, uint64_t *address)
-{
-    for (size_t i = 0; i < list->entries.count; i++) {
-        if (is_named(&list->entries.items[i], name)) {
-            *address = list->entries.items[i].address;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool kernel_list_ends_at(struct kernel_list *list, uint64_t address)
-{
-    size_t count;
-    const struct kernel_entry *aliases = aliases_before(list, address, &count);
-    for (size_t i = 0; i < count; i++)
-        if (aliases[i].address == address && is_end_mark(&aliases[i]))
-            return true;
-    return false;
 }
 
 bool kernel_list_module_start(const struct kernel_list *list, struct span module, uint64_t *start)

@@ -7,6 +7,7 @@ struct kernel_list {
     ARRAY(struct kernel_entry) entries;
     struct interner modules;
     ARRAY(uint64_t) module_starts; /* the page of each module's first function */
+    uint64_t last_own_address;     /* of any symbol that is no module's */
     bool is_unsorted;
 };
 
@@ -21,8 +22,4 @@ void kernel_list_deinit(struct kernel_list *list);
 
 /* The last symbol at or before `address`, if that is a function. */
 bool kernel_list_find(struct kernel_list *list, uint64_t address, struct kernel_function *function);
-/* Both look at the kernel's own symbols only. */
-bool kernel_list_address_of(const struct kernel_list *list, const char *name, uint64_t *address);
-bool kernel_list_ends_at(struct kernel_list *list, uint64_t address);
-
 bool kernel_list_module_start(const struct kernel_list *list, struct span module, uint64_t *start);

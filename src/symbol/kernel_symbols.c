@@ -8,13 +8,11 @@
 enum {
     MAX_FUNCTION_SIZE = 1 << 20,
     MAX_LOADED_FUNCTION_SIZE = 64 << 10, /* of a BPF program or a trampoline, whose neighbours come and go */
-    MAX_KERNEL_SIZE = 256 << 20,         /* old perf stretches the kernel's mapping far beyond */
-    PAGE_SIZE = 4096,
 };
 
 struct rebased_list {
     struct kernel_list list;
-    uint64_t slide; /* the recorded boot's addresses less the list's */
+    struct kallsyms_file file;
 };
 
 struct kernel_symbols {
@@ -91,28 +89,6 @@ static bool ask_embedded(struct kernel_symbols *symbols, const struct query *que
     return answer->distance < MAX_FUNCTION_SIZE;
 }
 
-/* A text file carries no build-id, but it must agree with where the recording says the kernel starts and
- * ends. */
-static void rebase(struct kernel_symbols *symbols, const struct binary_identity *kernel, const char *place,
-                   struct rebased_list *rebased)
-{
-    uint64_t listed;
-    if (!kernel->load_address || !kernel->reference_symbol ||
-        !kernel_list_address_of(&rebased->list, kernel->reference_symbol, &listed)) {
-        warn(symbols->warnings,
-             "kernel names from %s are right only if it is from the boot that was recorded", place);
-        return;
-    }
-    rebased->slide = kernel->load_address - listed;
-    const bool has_size = kernel->mapped_size && kernel->mapped_size < MAX_KERNEL_SIZE;
-    uint64_t end;
-    if (rebased->slide % PAGE_SIZE ||
-        (has_size && !kernel_list_ends_at(&rebased->list, listed + kernel->mapped_size) &&
-         kernel_list_address_of(&rebased->list, "_etext", &end)))
-        warn(symbols->warnings, "kernel names may be wrong: %s seems to be from another build of the kernel",
-             place);
-}
-
 static struct rebased_list *list_at(struct kernel_symbols *symbols, size_t index)
 {
     if (index < symbols->lists.count)
@@ -122,32 +98,37 @@ static struct rebased_list *list_at(struct kernel_symbols *symbols, size_t index
     symbols->has_all_lists = symbols->has_all_lists || !kernel || !kallsyms_file_at(kernel, index, &file);
     if (symbols->has_all_lists)
         return NULL;
-    struct rebased_list rebased = {0};
+    struct rebased_list rebased = {.file = file};
     kernel_list_add(&rebased.list, file.text);
-    rebase(symbols, &kernel->recorded, file.place, &rebased);
     array_push(&symbols->lists, rebased);
     return &symbols->lists.items[index];
 }
 
-static bool ask_list(struct rebased_list *rebased, const struct query *query, struct answer *answer)
+static bool ask_list(struct kernel_symbols *symbols, struct rebased_list *rebased, const struct query *query,
+                     struct answer *answer)
 {
-    uint64_t base = -rebased->slide;
+    uint64_t base = -rebased->file.slide;
     struct kernel_function function;
     if ((query->module.size && !kernel_list_module_start(&rebased->list, query->module, &base)) ||
         !kernel_list_find(&rebased->list, base + query->offset, &function))
         return false;
+    /* A whole list ends in a mark or in data. */
+    if (!function.module.size && function.start == rebased->list.last_own_address) {
+        warn(symbols->warnings, "%s ends before the kernel's code does: copy it again", rebased->file.place);
+        return false;
+    }
     *answer = (struct answer){function.name, base + query->offset - function.start};
     if (span_equals(query->module, function.module))
         return answer->distance < MAX_FUNCTION_SIZE;
     /* Code that was loaded without a mapping of its own lies elsewhere after every boot. */
-    return !query->module.size && !rebased->slide && answer->distance < MAX_LOADED_FUNCTION_SIZE;
+    return !query->module.size && !rebased->file.slide && answer->distance < MAX_LOADED_FUNCTION_SIZE;
 }
 
 static bool ask_lists(struct kernel_symbols *symbols, const struct query *query, struct answer *answer)
 {
     struct rebased_list *rebased;
     for (size_t i = 0; (rebased = list_at(symbols, i)); i++)
-        if (ask_list(rebased, query, answer))
+        if (ask_list(symbols, rebased, query, answer))
             return true;
     return false;
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 from support import harness
 from support.harness import compiler, need_perf, run, unspool
 from support.perfdata import KERNEL, Recording
-from support.scene import PID, Elf, leaves, put
+from support.scene import PID, Elf, leaves, objcopy, put
 
 LINKED, LOADED, SIZE = 0xFFFFFFFF81000000, 0xFFFFFFFF9AE00000, 0x1230
 MODULE = 0xFFFFFFFFC0500000
@@ -130,13 +130,28 @@ class KernelNames(harness.TestCase):
             "another build", unspool("folded", self.record(size=SIZE + 16), "--kallsyms", kallsyms).stderr
         )
 
+    def test_the_list_of_another_build_is_not_taken_from_a_sysroot(self):
+        self.write("proc/kallsyms", KALLSYMS.replace("1230", "1240").replace("schedule", "impostor"))
+        done = unspool("folded", self.record(), "--sysroot", self.root)
+        self.assertRegex(done.stderr, "not using .*proc/kallsyms: .*another build")
+        self.assertNotIn("impostor", done.stdout)
+        self.write("boot/System.map-6.1.0-test")
+        self.assertEqual(leaves(self.record(), "--sysroot", self.root), NAMES)
+
+    def test_a_list_that_was_cut_short_names_nothing_beyond_its_end(self):
+        kallsyms = self.write("kallsyms", KALLSYMS[: KALLSYMS.index("edule")])
+        done = unspool("script", self.record([LOADED + 4, LOADED + 0x1000]), "--kallsyms", kallsyms, "-Fsym")
+        self.assertEqual(done.stdout.split()[1::2], ["startup", "[unknown]"])
+        self.assertIn("kallsyms ends before the kernel's code does", done.stderr)
+
     def test_the_host_names_no_other_kernel(self):
         host = os.uname()
         for options in {"hostname": host.nodename, "release": host.release}, {"build_id": None}:
             data = self.record([LOADED + 0x100], arch=host.machine, **options)
-            self.assertEqual(leaves(data), ["[kernel+0x100]_[k]"])
+            for place in (), ("--sysroot", "/"), ("--kallsyms", "/proc/kallsyms"):
+                self.assertEqual(leaves(data, *place), ["[kernel+0x100]_[k]"], place)
 
-    def test_vmlinux_is_rebased_and_checked(self):
+    def vmlinux(self):
         source = """
             asm(".globl _text; _text: .fill 64");
             static inline __attribute__((always_inline)) void pause(void) { asm volatile("inner: nop"); }
@@ -153,7 +168,10 @@ class KernelNames(harness.TestCase):
             self.root / "vmlinux",
             input=source,
         )
-        kernel = Elf(self.root / "vmlinux")
+        return Elf(self.root / "vmlinux")
+
+    def test_vmlinux_is_rebased_and_checked(self):
+        kernel = self.vmlinux()
         addresses = [kernel.symbols["inner"] - LINKED + LOADED]
         data = self.record(addresses, kernel.build_id)
         for option in "--vmlinux", "--debug-dir":
@@ -162,6 +180,21 @@ class KernelNames(harness.TestCase):
         done = unspool("folded", self.record(addresses), "--vmlinux", kernel.path)
         self.assertNotIn("schedule", done.stdout)
         self.assertRegex(done.stderr, f"{kernel.build_id}.*{BUILD_ID}")
+
+    def test_vmlinux_without_a_recorded_id_must_have_the_recorded_size(self):
+        kernel = self.vmlinux()
+        addresses = [kernel.symbols["schedule"] - LINKED + LOADED]
+        size = kernel.symbols["_end"] - LINKED
+        self.assertEqual(leaves(self.record(addresses, None, size), "-k", kernel.path), ["schedule_[k]"])
+        done = unspool("folded", self.record(addresses, None, size + 16), "-k", kernel.path)
+        self.assertNotIn("schedule", done.stdout)
+        self.assertRegex(done.stderr, "not using .*vmlinux: .*another size")
+
+    def test_a_stripped_vmlinux_is_warned_of(self):
+        kernel = self.vmlinux()
+        stripped = objcopy(kernel.path, self.root / "stripped", "--strip-all")
+        done = unspool("folded", self.record(build_id=kernel.build_id), "-k", stripped)
+        self.assertIn("stripped: it is stripped", done.stderr)
 
     def test_a_compressed_module(self):
         source = """

@@ -16,10 +16,8 @@ static void look_up(struct kernel_list *list, const struct kallsyms_line *line)
     if (kernel_list_find(list, line->address + 1, &function) &&
         (!function.name.size || function.start > line->address + 1))
         abort();
-    kernel_list_ends_at(list, line->address);
     if (line->module.size)
         kernel_list_module_start(list, line->module, &address);
-    kernel_list_address_of(list, "_text", &address);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
