@@ -75,13 +75,13 @@ static void copy_file(struct packer *packer, int descriptor, const char *path, u
 {
     uint8_t *chunk = reallocate(NULL, CHUNK_SIZE, 1);
     while (size && !packer->has_failed) {
-        const ssize_t got = read(descriptor, chunk, (size_t)MIN(size, CHUNK_SIZE));
+        const ssize_t got = file_read_some(descriptor, chunk, (size_t)MIN(size, CHUNK_SIZE));
         if (got > 0) {
             compress(packer, (struct span){chunk, (size_t)got}, ZSTD_e_continue);
             size -= (size_t)got;
         } else if (got == 0) {
             packer->has_failed = !fail(packer->error, "%s shrank while it was being packed", path);
-        } else if (errno != EINTR) {
+        } else {
             packer->has_failed = !fail_errno(packer->error, "cannot read %s", path);
         }
     }

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "binary/decompress.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -58,6 +59,9 @@ bool peek_is_tar_file(int descriptor)
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return false;
+    /* A stream that does not block would look empty. */
+    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1) < 0 && errno == EINTR)
+        ;
     struct buffer start = {0};
     for (bool is_last = S_ISREG(status.st_mode);; is_last = !may_grow(descriptor)) {
         peek(descriptor, status.st_mode, TAR_BLOCK_SIZE, &start);

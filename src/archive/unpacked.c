@@ -105,12 +105,8 @@ static bool use_perf_bundle(struct unpacking *self, const char *folder, const ch
 /* A named pipe is left alone: its writer would take our closing it for the end. */
 static int open_input(const char *input)
 {
-    if (strcmp(input, "-") == 0 || strcmp(input, "/dev/stdin") == 0)
-        return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
-    static const char inherited[] = "/dev/fd/";
-    if (strncmp(input, inherited, sizeof inherited - 1) == 0)
-        return fcntl((int)strtol(input + sizeof inherited - 1, NULL, 10), F_DUPFD_CLOEXEC, 3);
-    return file_open_regular(NULL, input);
+    const int inherited = file_inherited(input, STDIN_FILENO);
+    return inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, 3) : file_open_regular(NULL, input);
 }
 
 static bool unpack_input(struct unpacking *self, const char *input, struct error *error)

@@ -5,12 +5,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     MAX_LINKS = 40, /* as the kernel allows */
+    MAX_DESCRIPTOR_DIGITS = 9,
     READ_SIZE = 64 << 10,
 };
 
@@ -89,6 +92,20 @@ int file_open_regular(const char *root, const char *path)
     return descriptor;
 }
 
+int file_inherited(const char *path, int for_dash)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    static const char folder[] = "/dev/fd/";
+    for (size_t i = 0; i < COUNT_OF(standard); i++)
+        if (strcmp(path, standard[i]) == 0)
+            return (int)i;
+    if (strncmp(path, folder, sizeof folder - 1) != 0)
+        return strcmp(path, "-") == 0 ? for_dash : -1;
+    const char *number = path + sizeof folder - 1;
+    const size_t digits = strspn(number, "0123456789");
+    return digits && digits <= MAX_DESCRIPTOR_DIGITS && !number[digits] ? (int)strtol(number, NULL, 10) : -1;
+}
+
 bool file_map(int descriptor, struct span *bytes)
 {
     *bytes = (struct span){0};
@@ -112,6 +129,23 @@ void file_unmap(struct span bytes)
 {
     if (bytes.size)
         munmap((void *)bytes.data, bytes.size);
+}
+
+/* After a call has failed. A descriptor that was inherited may be one that does not wait by itself. */
+static bool await_retry(int descriptor, short event)
+{
+    if (errno != EAGAIN)
+        return errno == EINTR;
+    poll(&(struct pollfd){.fd = descriptor, .events = event}, 1, -1);
+    return true;
+}
+
+ssize_t file_read_some(int descriptor, void *bytes, size_t room)
+{
+    ssize_t size;
+    while ((size = read(descriptor, bytes, room)) < 0 && await_retry(descriptor, POLLIN))
+        ;
+    return size;
 }
 
 bool file_read_all(int descriptor, size_t limit, struct buffer *contents)
@@ -146,7 +180,7 @@ bool file_write_all(int descriptor, struct span bytes)
         const ssize_t size = write(descriptor, bytes.data, bytes.size);
         if (size >= 0)
             bytes = span_from(bytes, (size_t)size);
-        else if (errno != EINTR)
+        else if (!await_retry(descriptor, POLLOUT))
             return false;
     }
     return true;
@@ -162,4 +196,13 @@ char *path_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? copy_bytes(path, MAX((size_t)(slash - path), 1)) : copy_string(".");
+}
+
+/* Not from the file's own name, which may be as long as a name can be; and pids repeat in containers. */
+char *path_for_draft(const char *path)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return format_string("%.*sunspool-%ld-%ld.part", (int)(path_name(path) - path), path, (long)getpid(),
+                         (long)now.tv_nsec);
 }

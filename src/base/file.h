@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#include <sys/types.h>
+
 /* A read-only descriptor, or -1. Never blocks, and never opens a FIFO or a device: those give EINVAL.
  *
  * With a `root`, `path` is resolved as if that folder were "/": neither ".." nor a symbolic link leads out
@@ -12,10 +14,16 @@ int file_open_regular(const char *root, const char *path);
 /* Where `path` leads under `root`, as a host path without links, or null. Free the result. */
 char *path_resolve_in_root(const char *root, const char *path);
 
+/* The open descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. "-" gives `for_dash`.
+ */
+int file_inherited(const char *path, int for_dash);
+
 /* Maps a whole file. The mapping outlives the descriptor. An empty file gives an empty span. */
 bool file_map(int descriptor, struct span *bytes);
 void file_unmap(struct span bytes);
 
+/* read(), which waits for a byte even on a descriptor that does not block, and outlasts signals. */
+ssize_t file_read_some(int descriptor, void *bytes, size_t room);
 /* Appends all that is left to read, also from /proc and pipes. More than `limit` bytes give EFBIG. */
 bool file_read_all(int descriptor, size_t limit, struct buffer *contents);
 /* file_open_regular(), then file_read_all(). */
@@ -26,3 +34,5 @@ bool file_write_all(int descriptor, struct span bytes);
 const char *path_name(const char *path);
 /* What precedes it, or "." if there is none. Free the result. */
 char *path_folder(const char *path);
+/* A new name in the same folder, for a file that will be renamed to `path`. Free the result. */
+char *path_for_draft(const char *path);

@@ -9,11 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char *draft_path(const struct sink *sink)
-{
-    return format_string("%s.%ld.part", sink->final_path, (long)getpid());
-}
-
 static int open_draft(struct sink *sink)
 {
     /* A nameless file vanishes however the program ends. Naming it later goes through /proc. */
@@ -24,7 +19,7 @@ static int open_draft(struct sink *sink)
         if (descriptor >= 0)
             return descriptor;
     }
-    char *path = draft_path(sink);
+    char *path = path_for_draft(sink->final_path);
     const int descriptor = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     if (descriptor >= 0)
         sink->visible_draft = path;
@@ -35,19 +30,21 @@ static int open_draft(struct sink *sink)
 
 bool sink_open(struct sink *sink, const char *path, struct error *error)
 {
-    const bool is_standard_output = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-    *sink = (struct sink){.name = copy_string(is_standard_output ? "standard output" : path)};
+    const int inherited = file_inherited(path, STDOUT_FILENO);
+    *sink = (struct sink){.name = copy_string(inherited == STDOUT_FILENO ? "standard output" : path)};
     struct stat existing;
-    const bool exists = !is_standard_output && stat(path, &existing) == 0;
-    if (is_standard_output) {
-        sink->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    } else if (exists && !S_ISREG(existing.st_mode)) {
-        sink->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (inherited >= 0) {
+        sink->descriptor = fcntl(inherited, F_DUPFD_CLOEXEC, 3);
+    } else if (stat(path, &existing) != 0) {
+        sink->final_path = errno == ENOENT ? copy_string(path) : NULL;
+        sink->descriptor = sink->final_path ? open_draft(sink) : -1;
+    } else if (!S_ISREG(existing.st_mode)) {
+        sink->descriptor = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     } else {
-        char *target = exists ? realpath(path, NULL) : NULL; /* write through a symbolic link, not over it */
-        sink->final_path = target ? target : copy_string(path);
-        sink->descriptor = open_draft(sink);
-        if (exists && sink->descriptor >= 0)
+        sink->final_path = realpath(path, NULL); /* write through a symbolic link, not over it */
+        /* rename() would replace even a file that is protected. */
+        sink->descriptor = sink->final_path && access(path, W_OK) == 0 ? open_draft(sink) : -1;
+        if (sink->descriptor >= 0)
             fchmod(sink->descriptor, existing.st_mode & 0777);
     }
     if (sink->descriptor >= 0)
@@ -79,7 +76,7 @@ static bool name_draft(struct sink *sink)
 {
     char source[32];
     snprintf(source, sizeof source, "/proc/self/fd/%d", sink->descriptor);
-    char *path = draft_path(sink);
+    char *path = path_for_draft(sink->final_path);
     if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) != 0) {
         free(path);
         return false;

@@ -1,7 +1,7 @@
 /* Buffered output that is published only when whole.
  *
  * A regular file is written out of sight and takes its name at sink_commit(), so a failure never replaces a
- * good file with half of one. Standard output ("-"), pipes and devices are written directly. */
+ * good file with half of one. Standard output ("-"), /dev/fd/N, pipes and devices are written directly. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,13 +1,12 @@
 #include "binary/decompress.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #define ZLIB_CONST
 #include <bzlib.h>
-#include <errno.h>
 #include <libdeflate.h>
 #include <lzma.h>
-#include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -182,10 +181,10 @@ static void fetch(struct decompressor *self, size_t at_least)
 {
     size_t size = 0;
     while (size < at_least && self->descriptor >= 0) {
-        const ssize_t got = read(self->descriptor, self->chunk + size, CHUNK_SIZE - size);
+        const ssize_t got = file_read_some(self->descriptor, self->chunk + size, CHUNK_SIZE - size);
         if (got > 0)
             size += (size_t)got;
-        else if (got == 0 || errno != EINTR)
+        else
             self->descriptor = -1;
     }
     self->input = (struct span){self->chunk, size};

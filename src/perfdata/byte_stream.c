@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "perfdata/chunk.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
@@ -56,25 +55,13 @@ bool is_compressed_file(struct span start)
     return encoding_of(start) != ENCODING_PLAIN;
 }
 
-static bool wait_for_bytes(int descriptor, int milliseconds)
-{
-    return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, milliseconds) != 0;
-}
-
 static bool read_raw(struct byte_stream *stream, uint8_t *bytes, size_t room, size_t *size,
                      struct error *error)
 {
-    for (;;) {
-        const ssize_t got = read(stream->descriptor, bytes, room);
-        *size = (size_t)MAX(got, 0);
-        stream->bytes_in += *size;
-        if (got >= 0)
-            return true;
-        if (errno == EAGAIN)
-            wait_for_bytes(stream->descriptor, -1);
-        else if (errno != EINTR)
-            return fail_errno(error, "cannot read %s", stream->name);
-    }
+    const ssize_t got = file_read_some(stream->descriptor, bytes, room);
+    *size = (size_t)MAX(got, 0);
+    stream->bytes_in += *size;
+    return got >= 0 || fail_errno(error, "cannot read %s", stream->name);
 }
 
 struct byte_stream *byte_stream_create(int descriptor, const char *name, struct error *error)
@@ -174,7 +161,8 @@ bool byte_stream_read(struct byte_stream *stream, uint8_t *bytes, size_t room, s
 
 bool byte_stream_is_ready(const struct byte_stream *stream)
 {
-    return stream->unread.size || stream->may_hold_output || wait_for_bytes(stream->descriptor, PATIENCE_MS);
+    return stream->unread.size || stream->may_hold_output ||
+           poll(&(struct pollfd){.fd = stream->descriptor, .events = POLLIN}, 1, PATIENCE_MS) != 0;
 }
 
 const char *byte_stream_damage(const struct byte_stream *stream)

@@ -11,14 +11,14 @@
 
 bool is_standard_output(const char *path)
 {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0;
+    return file_inherited(path, STDOUT_FILENO) == STDOUT_FILENO;
 }
 
 static int open_draft(struct destination *destination, const char *path)
 {
     char *target = realpath(path, NULL); /* write through a symbolic link, not over it */
     destination->path = target ? target : copy_string(path);
-    char *draft_path = format_string("%s.%ld.part", destination->path, (long)getpid());
+    char *draft_path = path_for_draft(destination->path);
     /* Only for its owner: snapshots hold whatever the programs had on their stacks. */
     const int descriptor = open(draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
     if (descriptor >= 0)

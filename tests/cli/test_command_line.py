@@ -1,8 +1,10 @@
 """Options, filters, messages and exit statuses."""
+import fcntl
 import os
 import resource
 import signal
 import subprocess
+import time
 
 from support import harness
 from support.harness import UNSPOOL, parse_folded, unspool
@@ -171,6 +173,53 @@ class CommandLine(harness.TestCase):
                     )
                     self.assertEqual(done.returncode, 1)
                     self.assertIn(f"cannot write standard output: {cause}", done.stderr.decode())
+
+    def test_an_output_pipe_that_does_not_block(self):
+        reader, writer = os.pipe()
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+        os.set_blocking(writer, False)
+        with subprocess.Popen([UNSPOOL, "flamegraph", "-q", self.recording], stdout=writer) as process:
+            os.close(writer)
+            time.sleep(0.3)
+            with open(reader) as page:
+                self.assertIn("</html>", page.read())
+        self.assertEqual(process.returncode, 0)
+
+    def test_an_input_pipe_that_does_not_block(self):
+        archive = self.scratch() / "archive"
+        for source, command in (self.recording, ["archive", "-o", archive]), (archive, ["doctor"]):
+            reader, writer = os.pipe()
+            os.set_blocking(reader, False)
+            with subprocess.Popen([UNSPOOL, *command, "-"], stdin=reader, stdout=subprocess.PIPE) as process:
+                os.close(reader)
+                with open(writer, "wb", buffering=0) as stream:
+                    for piece in source.read_bytes()[:600], source.read_bytes()[600:]:
+                        time.sleep(0.2)
+                        stream.write(piece)
+                process.communicate()
+            self.assertEqual(process.returncode, 0)
+
+    def test_an_inherited_output_is_written_and_not_replaced(self):
+        log = self.scratch() / "log"
+        log.write_text("earlier\n")
+        with log.open("a") as output:
+            unspool("folded", self.recording, "-o", f"/dev/fd/{output.fileno()}", pass_fds=[output.fileno()])
+        self.assertEqual(log.read_text(), "earlier\n" + unspool("folded", self.recording).stdout)
+
+    def test_an_output_with_the_longest_name(self):
+        output = self.scratch() / ("x" * 255)
+        unspool("folded", self.recording, "-o", output)
+        self.assertEqual(list(output.parent.iterdir()), [output])
+
+    def test_a_protected_output_is_kept(self):
+        output = self.scratch() / "kept"
+        output.write_text("old")
+        output.chmod(0o444)
+        as_user = [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override"]
+        harness.need(*as_user[:1])
+        done = harness.run(*as_user, UNSPOOL, "folded", self.recording, "-o", output, check=False)
+        self.assertEqual((done.returncode, output.read_text()), (1, "old"))
+        self.assertIn("Permission denied", done.stderr)
 
     def test_a_failed_write_keeps_the_old_file(self):
         def limit_files():

@@ -1,11 +1,11 @@
 #include "archive/pack.h"
 #include "archive/scratch.h"
 
+#include "base/file.h"
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "profile/names.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,9 +21,9 @@ static bool copy_standard_input(const char *path, struct error *error)
         return false;
     ssize_t size;
     do {
-        size = read(STDIN_FILENO, buffer_extend(&copy.buffer, CHUNK_SIZE), CHUNK_SIZE);
+        size = file_read_some(STDIN_FILENO, buffer_extend(&copy.buffer, CHUNK_SIZE), CHUNK_SIZE);
         copy.buffer.size -= CHUNK_SIZE - (size_t)MAX(size, 0);
-    } while (size > 0 ? sink_drain(&copy) : size < 0 && errno == EINTR);
+    } while (size > 0 && sink_drain(&copy));
     if (size >= 0)
         return sink_commit(&copy, error);
     fail_errno(error, "cannot read the recording");
