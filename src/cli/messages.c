@@ -1,28 +1,11 @@
 #include "cli/messages.h"
 
-#include "base/buffer.h"
-
-#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 
 #define FIRST_DELAY 1.0
 #define INTERVAL 0.1
 #define ERASE_LINE "\r\033[K"
-
-void say(const char *format, ...)
-{
-    char line[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-
-    struct buffer printable = {0};
-    buffer_append_printable(&printable, line);
-    fprintf(stderr, "unspool: %s\n", buffer_string(&printable));
-    buffer_deinit(&printable);
-}
 
 static double seconds_now(void)
 {

@@ -1,13 +1,12 @@
 /* All that goes to standard error: messages, and the line of progress that they replace. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/message.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One line, after "unspool: ". Whatever is not printable in it is escaped. */
-void say(const char *format, ...) PRINTF_LIKE(1);
+#define say(...) tell("unspool", __VA_ARGS__)
 
 struct progress {
     double started, due; /* seconds */

@@ -1,10 +1,10 @@
 #include "record/program.h"
 
+#include "base/message.h"
 #include "record/session.h"
 #include "record/usage.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {
@@ -12,19 +12,6 @@ enum {
     STATUS_USAGE = 2,
     HELP_COLUMN = 30,
 };
-
-PRINTF_LIKE(2) static void tell(const char *name, const char *format, ...)
-{
-    char text[2 * sizeof(struct error)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    struct buffer line = {0};
-    buffer_append_printable(&line, text);
-    fprintf(stderr, "%s: %s\n", name, buffer_string(&line));
-    buffer_deinit(&line);
-}
 
 static void print_option(const char *name, char letter, const char *argument, const char *help)
 {

@@ -1,15 +1,11 @@
 #include "binary/jit/places.h"
 
 #include "base/file.h"
-#include "base/lines.h"
 #include "base/memory.h"
+#include "base/task_ids.h"
 
 #include <inttypes.h>
 #include <unistd.h>
-
-enum {
-    MAX_STATUS_SIZE = 1 << 20,
-};
 
 static char *find_in_folder(const char *folder, const char *name)
 {
@@ -41,35 +37,15 @@ static char *find_beside_recording(const struct jit_file_query *query, const cha
     return path;
 }
 
-/* The innermost pid of a running process, as text; or null. */
-static char *read_inner_pid(int32_t pid)
-{
-    char *path = format_string("/proc/%" PRId32 "/status", pid), *inner = NULL;
-    struct buffer status = {0};
-    file_read(NULL, path, MAX_STATUS_SIZE, &status);
-    for (struct span rest = buffer_span(&status), line; !inner && lines_next(&rest, &line);) {
-        struct span word = line_take_word(&line);
-        if (!span_equals(word, span_of_string("NSpid:")) || !line.size)
-            continue;
-        while (line.size)
-            word = line_take_word(&line);
-        inner = copy_bytes(word.data, word.size);
-    }
-    buffer_deinit(&status);
-    free(path);
-    return inner;
-}
-
 /* A process that still runs shows its own /tmp, and the pid by which it named its perf map. */
 static char *find_in_running_process(const struct jit_file_query *query)
 {
     char *root = format_string("/proc/%" PRId32 "/root", query->pid);
     char *own_map = format_string("/tmp/perf-%" PRId32 ".map", query->pid);
-    char *inner_pid = strcmp(query->path, own_map) == 0 ? read_inner_pid(query->pid) : NULL;
-    char *inner_path = inner_pid ? format_string("/tmp/perf-%s.map", inner_pid) : copy_string(query->path);
+    const int inner_pid = strcmp(query->path, own_map) == 0 ? task_inner_pid(query->pid) : 0;
+    char *inner_path = inner_pid ? format_string("/tmp/perf-%d.map", inner_pid) : copy_string(query->path);
     char *path = path_resolve_in_root(root, inner_path);
     free(inner_path);
-    free(inner_pid);
     free(own_map);
     free(root);
     return path;

@@ -1,6 +1,7 @@
 #include "record/capture/processes.h"
 
 #include "base/cursor.h"
+#include "base/task_ids.h"
 #include "perfdata/format.h"
 #include "record/system/machine.h"
 

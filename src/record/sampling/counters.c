@@ -1,5 +1,6 @@
 #include "record/sampling/counters.h"
 
+#include "base/task_ids.h"
 #include "record/system/tasks.h"
 
 #include <errno.h>

@@ -1,7 +1,6 @@
 #include "record/system/tasks.h"
 
 #include "base/lines.h"
-#include "record/system/machine.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -31,35 +30,6 @@ void tasks_list_threads(int pid, id_list *tids)
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     list_numbered_entries(path, tids);
-}
-
-/* The number at the end of a line of the task's status, if that line has at least `least` of them. */
-static int last_status_number(int tid, const char *label, size_t least)
-{
-    struct buffer status = {0};
-    machine_read(&status, "/proc/%d/status", tid);
-    uint64_t number = 0;
-    size_t count = 0;
-    for (struct span text = buffer_span(&status), line; lines_next(&text, &line);) {
-        if (!span_equals(line_take_word(&line), span_of_string(label)))
-            continue;
-        for (count = 0; line.size; count++) {
-            struct span word = line_take_word(&line);
-            take_decimal(&word, &number);
-        }
-    }
-    buffer_deinit(&status);
-    return count >= least ? (int)number : 0;
-}
-
-int task_process(int tid)
-{
-    return last_status_number(tid, "Tgid:", 1);
-}
-
-int task_inner_pid(int pid)
-{
-    return last_status_number(pid, "NSpid:", 2);
 }
 
 static bool take_hex_pair(struct span *line, char separator, uint64_t *first, uint64_t *second)

@@ -8,11 +8,6 @@
 void tasks_list_processes(id_list *pids);
 void tasks_list_threads(int pid, id_list *tids);
 
-/* The process that a thread belongs to; zero if there is no such thread. */
-int task_process(int tid);
-/* The pid in the innermost pid namespace of the process; zero if that is the recorder's own. */
-int task_inner_pid(int pid);
-
 /* A line of /proc/PID/maps, or the same facts from the kernel's record. */
 struct task_mapping {
     uint64_t start, size, offset, inode, inode_generation;
