@@ -37,7 +37,7 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
     if (!invocation_open_output(invocation, counting->is_binary, &sink, &error))
         return invocation_failed(invocation, &error);
 
-    struct tally tally = {.options = {invocation->weigh_samples, counting->by_thread}};
+    struct tally tally = {.options = {invocation->weigh_samples, counting->by_thread, counting->by_cpu}};
     struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
     bool ok = profile && invocation_read(invocation, profile, tally_add, &tally, &error);
     if (ok) {

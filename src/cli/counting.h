@@ -9,7 +9,7 @@ struct counting {
     /* A failed write is left in the sink. */
     void (*write)(const struct tally *tally, struct names *names, const void *options, struct sink *sink);
     const void *options;
-    bool by_thread;
+    bool by_thread, by_cpu;
     bool is_binary;
     bool uses_pager;
 };

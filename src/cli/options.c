@@ -275,6 +275,18 @@ static const struct command_option *find_option(struct parser *parser, const cha
     return NULL;
 }
 
+/* An optional argument may be the next word, unless that is the recording. */
+static bool is_argument(const struct command_option *option, const char *word)
+{
+    if (!word || word[0] == '-')
+        return false;
+    const size_t length = strlen(word);
+    for (const char *at = option->argument; (at = strpbrk(at, "[|"));)
+        if (strncmp(++at, word, length) == 0 && strcspn(at, "|]") == length)
+            return true;
+    return access(word, F_OK) != 0;
+}
+
 /* `attached` is what the option's own word held of its argument, or null. */
 static bool take_option(struct parser *parser, const struct command_option *option, unsigned group,
                         const char *attached)
@@ -284,8 +296,7 @@ static bool take_option(struct parser *parser, const struct command_option *opti
                         : set_option(parser, group, option->name, "");
     }
     const char *next = *parser->arguments;
-    if (option_argument_is_optional(option) && !attached &&
-        (!next || next[0] == '-' || access(next, F_OK) == 0))
+    if (option_argument_is_optional(option) && !attached && !is_argument(option, next))
         return set_option(parser, group, option->name, "");
     const char *value = attached ? attached : next;
     if (!value || !*value)

@@ -35,6 +35,8 @@ struct script {
     struct buffer text;
     const char *comm; /* of the previous sample */
     struct buffer comm_text;
+    bool has_origin;
+    uint64_t origin; /* the time that is printed as zero */
     size_t events_seen, event_width;
     ARRAY(bool) has_printed; /* by event */
 };
@@ -134,6 +136,18 @@ static void append_time(struct buffer *out, uint64_t time, bool nanoseconds)
     buffer_append(out, ": ", 2);
 }
 
+/* A sample may come late, and so be older than the origin. */
+static uint64_t time_to_print(struct script *script, uint64_t time)
+{
+    if (script->options.time_base == TIME_AS_RECORDED)
+        return time;
+    const uint64_t elapsed = script->has_origin && time > script->origin ? time - script->origin : 0;
+    if (!script->has_origin || script->options.time_base == TIME_SINCE_PREVIOUS)
+        script->origin = time;
+    script->has_origin = true;
+    return elapsed;
+}
+
 static void append_event(struct script *script, const struct event *event)
 {
     const struct recording *recording = profile_recording(script->profile);
@@ -163,7 +177,7 @@ static void append_heading(struct script *script, unsigned fields, const struct 
     if (fields & FIELD_MISC)
         append_mode(out, sample->misc);
     if (fields & FIELD_TIME)
-        append_time(out, sample->time, script->options.nanoseconds);
+        append_time(out, time_to_print(script, sample->time), script->options.nanoseconds);
     if (fields & FIELD_PERIOD) {
         buffer_append_number(out, sample->period, 10, 10, ' ');
         buffer_append_char(out, ' ');

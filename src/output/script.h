@@ -25,11 +25,18 @@ enum script_field {
     FIELD_END = 1 << 17, /* not perf's: [truncated] or [incomplete] as the last frame */
 };
 
+enum time_base {
+    TIME_AS_RECORDED,
+    TIME_SINCE_FIRST,    /* sample that is printed */
+    TIME_SINCE_PREVIOUS, /* likewise */
+};
+
 /* The fields of an event are its defaults, less `removed`, plus `added`. */
 struct script_options {
     unsigned added, removed; /* enum script_field */
     bool header;             /* comments on the recording come first */
     bool nanoseconds;
+    enum time_base time_base;
     bool hide_call_graphs;
     bool full_source_paths;
 };

@@ -2,6 +2,12 @@
 
 #include <linux/perf_event.h>
 
+static bool is_same_thread(const struct tally_thread *a, const struct tally_thread *b)
+{
+    return a->comm == b->comm && a->event == b->event && a->pid == b->pid && a->tid == b->tid &&
+           a->cpu == b->cpu;
+}
+
 static uint32_t find_thread(struct tally *tally, const struct resolved_sample *resolved)
 {
     struct tally_thread thread;
@@ -12,8 +18,9 @@ static uint32_t find_thread(struct tally *tally, const struct resolved_sample *r
         thread.pid = resolved->sample->pid;
         thread.tid = resolved->sample->tid;
     }
-    if (!tally->threads.keys.count ||
-        memcmp(&thread, tally_thread(tally, tally->last_thread), sizeof thread) != 0)
+    if (tally->options.by_cpu)
+        thread.cpu = resolved->sample->cpu;
+    if (!tally->threads.keys.count || !is_same_thread(&thread, tally_thread(tally, tally->last_thread)))
         tally->last_thread = intern(&tally->threads, &thread, sizeof thread);
     return tally->last_thread;
 }

@@ -8,13 +8,14 @@
 struct tally_options {
     bool weigh_samples; /* each sample weighs one, not its period */
     bool by_thread;     /* otherwise threads of one name are one, with pid and tid zero */
+    bool by_cpu;        /* otherwise every cpu is zero */
 };
 
 /* A thread under one of its names, as one event saw it. */
 struct tally_thread {
     const char *comm;
     const struct event *event;
-    int32_t pid, tid;
+    int32_t pid, tid, cpu;
 };
 
 struct tally_row {

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from support import harness
 from support.harness import need, parse_folded, run, unspool
-from support.perfdata import ADDR, CALLCHAIN, USUAL, WEIGHT, Event
+from support.perfdata import ADDR, CALLCHAIN, CPU, USUAL, WEIGHT, Event
 from support.staged import BUILD_ID, KERNEL_TEXT, PID, TEXT, Stage, inlining_program
 
 ODD_NAMES = ["<[u8; 64] as T>::go", "two\nlines", "bad\udcff\033[1m", "grüße"]
@@ -159,6 +159,66 @@ class Report(harness.TestCase):
         )
         self.expect("--sort comm", "   Self  Command\n100.00%  app")
 
+    def test_rows_by_cpu(self):
+        stage = Stage(self.scratch(), ["work"])
+        for cpu in 12, 3, 12, 12:
+            stage.sample("work", cpu=cpu)
+        self.assertEqual(
+            table(*stage.write(), "--sort", "cpu").split(), "Self CPU 75.00% 012 25.00% 003".split()
+        )
+        stage = Stage(self.scratch(), ["work"], Event(fields=USUAL & ~CPU))
+        stage.sample("work")
+        self.assertIn("--sample-cpu", unspool("report", "--sort", "cpu", *stage.write()).stdout)
+
+    def test_a_row_that_names_no_function_starts_its_graph_at_the_sampled_one(self):
+        self.expect(
+            "--no-children --sort dso -d [kernel] -g",
+            """
+              Self  Binary
+            15.00%  [kernel]
+                   `- 15.00% read
+                             parse
+                             main
+                             _start
+            """,
+        )
+
+    def test_flat_chains(self):
+        self.expect(
+            "--no-children --sort sym -S copy -g flat,30",
+            """
+              Self  Function
+            60.00%  copy
+                   40.00%
+                       copy
+                       parse
+                       main
+                       _start
+            """,
+        )
+
+    def test_folded_chains(self):
+        def chains(*options):
+            text = unspool("report", *self.arguments, *options, cwd=self.folder).stdout
+            return re.findall(r"^\d.*", text, re.M)
+
+        (self.folder / "folded").touch()  # not to be taken for the recording
+        self.assertEqual(chains("-S", "read", "-g", "folded"), ["15.00% read;parse;main;_start"])
+        self.assertEqual(
+            chains("--children", "-S", "parse", "-g", "folded,period"), ["40 parse;copy", "15 parse;read"]
+        )
+        self.assertEqual(
+            chains("-s", "comm", "-g", "folded,0,2,caller,function,count"),
+            ["1 _start;main;parse;copy", "1 _start;main;walk;walk"],
+        )
+
+    def test_perfs_other_words_for_graphs(self):
+        self.assertEqual(
+            table(*self.arguments, "-G"), table(*self.arguments, "-g", "graph,0.5,caller,percent")
+        )
+        first_branches = table(*self.arguments, "-S", "copy", "-g", "graph,0.5,1")
+        self.assertEqual(("parse" in first_branches, "walk" in first_branches), (True, False))
+
     def test_chosen_binaries_and_functions(self):
         self.expect(
             "-S parse --symbols read --sort overhead,sym --children -g callee,20",
@@ -238,6 +298,14 @@ class Script(harness.TestCase):
         )
         self.assertEqual(self.script("-F", "addr,ip,sym", "-G"), f"{'abc':>16} {KERNEL_TEXT + 0x16:x} read\n")
         self.assertTrue(self.script("-F", "+end").endswith(f"\t{0:16} [incomplete] ([unknown])\n\n"))
+
+    def test_relative_times(self):
+        stage = Stage(self.scratch(), ["work"])
+        for time in 50, 51, 54:
+            stage.sample("work", time=time * 10**9)
+        for option, seconds in ("--reltime", (0, 1, 4)), ("--deltatime", (0, 1, 3)):
+            times = unspool("script", *stage.write(), "-F", "time", option).stdout.split()
+            self.assertEqual(times, [f"{second}.000000:" for second in seconds])
 
     def test_a_field_of_frames_brings_the_frames(self):
         self.assertEqual(self.script("-F", "sym", "-G"), f" {KERNEL_TEXT + 0x16:x} read\n")

@@ -11,8 +11,8 @@ static const struct {
     const char *name;
     enum sort_key key;
 } key_names[] = {
-    {"comm", KEY_COMM}, {"pid", KEY_PID},    {"tid", KEY_TID},         {"dso", KEY_DSO},
-    {"sym", KEY_SYM},   {"symbol", KEY_SYM}, {"srcline", KEY_SRCLINE},
+    {"comm", KEY_COMM}, {"pid", KEY_PID}, {"tid", KEY_TID},    {"cpu", KEY_CPU},
+    {"dso", KEY_DSO},   {"sym", KEY_SYM}, {"symbol", KEY_SYM}, {"srcline", KEY_SRCLINE},
 };
 
 static void add_key(struct report_options *options, enum sort_key key)
@@ -33,7 +33,7 @@ static bool parse_keys(struct invocation *invocation, struct report_options *opt
         while (i < COUNT_OF(key_names) && strcmp(name, key_names[i].name) != 0)
             i++;
         if (i == COUNT_OF(key_names))
-            return fail(error, "--sort takes sym, srcline, dso, comm, pid and tid, not '%s'", name);
+            return fail(error, "--sort takes sym, srcline, dso, comm, pid, tid and cpu, not '%s'", name);
         add_key(options, key_names[i].key);
     }
     if (report_has_key(options, KEY_SRCLINE) || !options->key_count)
@@ -41,28 +41,69 @@ static bool parse_keys(struct invocation *invocation, struct report_options *opt
     return true;
 }
 
+/* The index of `word`, or -1. */
+static int find_word(const char *word, const char *const *words, size_t count)
+{
+    while (count && (!words[count - 1] || strcmp(word, words[count - 1]) != 0))
+        count--;
+    return (int)count - 1;
+}
+
+static bool parse_graph_word(const char *word, struct report_options *options)
+{
+    static const char *const kinds[] = {[GRAPH_UPWARDS] = "callee", [GRAPH_DOWNWARDS] = "caller"};
+    static const char *const forms[] = {
+        [FORM_TREE] = "graph", [FORM_FLAT] = "flat", [FORM_FOLDED] = "folded"};
+    static const char *const values[] = {
+        [VALUE_PERCENT] = "percent", [VALUE_PERIOD] = "period", [VALUE_COUNT] = "count"};
+    const int kind = find_word(word, kinds, COUNT_OF(kinds)), form = find_word(word, forms, COUNT_OF(forms)),
+              value = find_word(word, values, COUNT_OF(values));
+    if (kind >= 0)
+        options->graph = (enum graph_kind)kind;
+    if (form >= 0)
+        options->form = (enum graph_form)form;
+    if (value >= 0)
+        options->chain_value = (enum chain_value)value;
+    return kind >= 0 || form >= 0 || value >= 0 || strcmp(word, "function") == 0;
+}
+
+/* As in perf, the first number is a share and the second a count, where zero means any. */
+static bool parse_graph_number(const char *word, bool is_first, struct report_options *options)
+{
+    uint64_t most;
+    if (is_first)
+        return parse_percent(word, &options->graph_limit);
+    if (!parse_number(word, 0, INT32_MAX, &most))
+        return false;
+    options->most_branches = most ? (size_t)most : SIZE_MAX;
+    return true;
+}
+
 static bool parse_graph(struct invocation *invocation, struct report_options *options, struct error *error)
 {
+    const bool is_inverted = invocation_option(invocation, "inverted");
     const char *list = invocation_option(invocation, "call-graph");
-    options->graph = options->by_children ? GRAPH_DOWNWARDS : GRAPH_UPWARDS;
-    if (!list && !report_has_key(options, KEY_SYM))
+    options->graph = options->by_children || is_inverted ? GRAPH_DOWNWARDS : GRAPH_UPWARDS;
+    options->most_branches = SIZE_MAX;
+    if (!list && !is_inverted && !report_has_key(options, KEY_SYM))
         options->graph = GRAPH_NONE;
-    else if (!list && !options->by_children && report_has_key(options, KEY_SRCLINE))
+    else if (!list && options->graph == GRAPH_UPWARDS && report_has_key(options, KEY_SRCLINE))
         options->graph = GRAPH_TO_OWN_CODE;
 
+    size_t numbers = 0;
     for (const char *word; list && (word = list_take(&list, ",", &invocation->strings));) {
         if (strcmp(word, "none") == 0) {
             options->graph = GRAPH_NONE;
-            break;
+            return true;
         }
-        if (strcmp(word, "caller") == 0)
-            options->graph = GRAPH_DOWNWARDS;
-        else if (strcmp(word, "callee") == 0)
-            options->graph = GRAPH_UPWARDS;
-        else if (strcmp(word, "graph") != 0 && !parse_percent(word, &options->graph_limit))
-            return fail(error, "--call-graph takes none, caller, callee and a percentage, not '%s'", word);
+        if (!parse_graph_word(word, options) && !parse_graph_number(word, !numbers++, options))
+            return fail(error,
+                        "--call-graph takes none, graph, flat, folded, caller, callee, count, period, a "
+                        "percentage and then a number of branches, not '%s'",
+                        word);
     }
-    return true;
+    return options->form != FORM_TREE || options->chain_value == VALUE_PERCENT ||
+           fail(error, "--call-graph takes count and period only with flat or folded");
 }
 
 static bool parse_limit(const struct invocation *invocation, struct report_options *options,
@@ -128,6 +169,7 @@ static enum exit_status run(struct invocation *invocation)
         .write = write_report,
         .options = &options,
         .by_thread = report_has_key(&options, KEY_PID) || report_has_key(&options, KEY_TID),
+        .by_cpu = report_has_key(&options, KEY_CPU),
         .uses_pager = on_terminal && !invocation_option(invocation, "no-pager"),
     };
     const enum exit_status status = counting_run(invocation, &counting);
@@ -138,12 +180,13 @@ static enum exit_status run(struct invocation *invocation)
 
 static const struct command_option own_options[] = {
     {"sort", 's', "KEYS",
-     "what makes a row: any of sym, srcline, dso, comm, pid, tid (default: comm,dso,sym)"},
+     "what makes a row: any of sym, srcline, dso, comm, pid, tid, cpu (default: comm,dso,sym)"},
     {"children", 0, NULL, "order the rows by children, and show what each function calls"},
     {"no-children", 0, NULL, "list only functions with samples of their own"},
-    {"call-graph", 'g', "[none|callee|caller]",
-     "no graphs, graphs that start at the callee, or at the caller; add the least share to show, as in "
-     "callee,2 (default: 0.5)"},
+    {"call-graph", 'g', "[none|callee|caller|flat|folded]",
+     "no graphs, graphs that start at the callee or at the caller, or whole chains as lists or lines; "
+     "combine them, and add the least share to show, as in folded,caller,2 (default: 0.5)"},
+    {"inverted", 'G', NULL, NULL},
     {"percent-limit", 0, "PERCENT", "leave out rows and branches below PERCENT"},
     {"dsos", 'd', "LIST", "list only what is in these binaries"},
     {"symbols", 'S', "LIST", "list only these functions"},

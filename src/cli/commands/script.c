@@ -72,7 +72,14 @@ static bool print_samples(const struct invocation *invocation, struct profile *p
 static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
+    const bool since_first = invocation_option(invocation, "reltime");
+    const bool since_previous = invocation_option(invocation, "deltatime");
+    if (since_first && since_previous)
+        return invocation_misused(invocation, "choose one of --reltime and --deltatime");
     struct script_options options = {
+        .time_base = since_first      ? TIME_SINCE_FIRST
+                     : since_previous ? TIME_SINCE_PREVIOUS
+                                      : TIME_AS_RECORDED,
         .header = invocation_option(invocation, "header"),
         .nanoseconds = invocation_option(invocation, "ns"),
         .hide_call_graphs = invocation_option(invocation, "hide-call-graph"),
@@ -100,6 +107,8 @@ static const struct command_option own_options[] = {
      "event, trace, addr, weight, ip, sym, symoff, dso, dsoff, srcline, end"},
     {"header", 0, NULL, "start with comments on the recorded machine, command and events"},
     {"ns", 0, NULL, "print times to the nanosecond"},
+    {"reltime", 0, NULL, "count times from the first sample"},
+    {"deltatime", 0, NULL, "count each time from the sample before"},
     {"hide-call-graph", 'G', NULL, "print only the sampled function"},
     {"full-source-path", 0, NULL, "print source files with their folders"},
     {0},

@@ -42,14 +42,9 @@ static const struct report_frame *frame_at(const struct graph *graph, const stru
     return &graph->rows->frames.items[path->labels[position]];
 }
 
-/* The position after the walker's, or zero at the end of its way. */
 static uint32_t next_position(const struct graph *graph, const struct walker *walker)
 {
-    const enum graph_kind kind = graph->rows->options->graph;
-    if (kind == GRAPH_DOWNWARDS)
-        return walker->position + 1 < walker->path->count ? walker->position + 1 : 0;
-    const struct report_frame *frame = frame_at(graph, walker->path, walker->position);
-    return kind == GRAPH_TO_OWN_CODE && frame->is_own_code && !frame->is_inlined ? 0 : walker->position - 1;
+    return rows_next_position(graph->rows, walker->path, walker->position);
 }
 
 static uint32_t next_text(const struct graph *graph, const struct walker *walker)
@@ -84,13 +79,14 @@ static void join_branch(const struct graph *graph, struct branch *branch, struct
     branch->weight = add_weights(branch->weight, walker->path->weight);
 }
 
-static void find_branches(const struct graph *graph, const struct branch *stem, struct branches *branches)
+/* By the frames that the stem's walkers stand on. */
+static void group_walkers(const struct graph *graph, const struct branch *stem, struct branches *branches)
 {
     struct walker *const walkers = stem->walkers, *const end = walkers + stem->count;
     bool is_sorted = true;
     for (struct walker *walker = walkers; walker < end; walker++) {
-        walker->text = next_text(graph, walker);
-        walker->position = next_position(graph, walker);
+        walker->text =
+            walker->position ? frame_at(graph, walker->path, walker->position)->graph_text : FINISHED;
         is_sorted &= walker == walkers || walker[-1].text <= walker->text;
     }
     if (!is_sorted)
@@ -105,6 +101,13 @@ static void find_branches(const struct graph *graph, const struct branch *stem, 
             array_push(&branches->list, branch);
     }
     array_sort(&branches->list, compare_branches);
+}
+
+static void find_branches(const struct graph *graph, const struct branch *stem, struct branches *branches)
+{
+    for (size_t i = 0; i < stem->count; i++)
+        stem->walkers[i].position = next_position(graph, &stem->walkers[i]);
+    group_walkers(graph, stem, branches);
 }
 
 static void write_name(struct graph *graph, const struct branch *branch)
@@ -195,15 +198,19 @@ bool graph_write(const struct rows *rows, const struct row *row, struct pen *pen
         return false;
     struct graph graph = {.rows = rows, .pen = pen};
     buffer_append_string(&graph.margin, MARGIN);
-    /* A function's own samples have nothing below it: downwards, they are shown from their roots. */
-    const bool from_root = rows->options->graph == GRAPH_DOWNWARDS && !rows->options->by_children;
+    const bool from_root = graph_starts_at_root(rows->options);
     struct branch stem = {.walkers = allocate(row->occurrences.count, sizeof(struct walker))};
     array_for_each (occurrence, &row->occurrences) {
         stem.walkers[stem.count++] = (struct walker){.path = &rows->paths.list.items[occurrence->path],
-                                                     .position = from_root ? 0 : occurrence->position};
+                                                     .position = from_root ? 1 : occurrence->position};
     }
     struct branches branches = {0};
-    find_branches(&graph, &stem, &branches);
+    /* A row that names its function need not repeat it. */
+    if (from_root || !report_has_key(rows->options, KEY_SYM))
+        group_walkers(&graph, &stem, &branches);
+    else
+        find_branches(&graph, &stem, &branches);
+    branches.list.count = MIN(branches.list.count, rows->options->most_branches);
     write_forks(&graph, &branches);
     array_deinit(&branches.list);
     free(stem.walkers);

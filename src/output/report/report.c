@@ -1,5 +1,6 @@
 #include "output/report/report.h"
 
+#include "output/report/chains.h"
 #include "output/report/graph.h"
 #include "output/summary.h"
 
@@ -15,8 +16,8 @@ enum {
 };
 
 static const char *const titles[KEY_COUNT] = {
-    [KEY_COMM] = "Command", [KEY_PID] = "Pid",      [KEY_TID] = "Thread",
-    [KEY_DSO] = "Binary",   [KEY_SRCLINE] = "Line", [KEY_SYM] = "Function",
+    [KEY_COMM] = "Command", [KEY_PID] = "Pid",      [KEY_TID] = "Thread", [KEY_DSO] = "Binary",
+    [KEY_SRCLINE] = "Line", [KEY_SYM] = "Function", [KEY_CPU] = "CPU",
 };
 
 struct report {
@@ -83,6 +84,11 @@ static void write_notes(struct report *report, const struct tally *tally)
     }
     summary_append_quality(&text, &tally->summary);
     write_note(report, &text);
+    if (report_has_key(report->options, KEY_CPU) &&
+        tally_thread(tally, tally->rows.items[0].thread)->cpu < 0) {
+        buffer_append_string(&text, "The CPU is known only in a recording made with -a, -C or --sample-cpu");
+        write_note(report, &text);
+    }
     if (!report->rows.list.count) {
         buffer_append_string(&text, "No frame is in the binaries and functions asked for");
         write_note(report, &text);
@@ -134,7 +140,10 @@ static bool write_row(struct report *report, const struct row *row)
         pen_write(pen, INK_FAINT, row->was_called ? "" : " (inlined)");
         pen_write(pen, INK_FAINT, row->was_seen ? "" : " (inferred)");
     }
-    return pen_end_line(pen) && (!graph_write(&report->rows, row, pen) || pen_end_line(pen));
+    if (!pen_end_line(pen))
+        return false;
+    const bool is_tree = report->options->form == FORM_TREE;
+    return !(is_tree ? graph_write : chains_write)(&report->rows, row, pen) || pen_end_line(pen);
 }
 
 void report_write(const struct tally *tally, struct names *names, const struct report_options *options,

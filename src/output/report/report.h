@@ -9,6 +9,7 @@ enum sort_key {
     KEY_COMM,
     KEY_PID,
     KEY_TID,
+    KEY_CPU,
     KEY_DSO,
     KEY_SRCLINE,
     KEY_SYM,
@@ -20,6 +21,19 @@ enum graph_kind {
     GRAPH_UPWARDS,     /* from a function to the root: perf's "callee" order */
     GRAPH_DOWNWARDS,   /* towards the sampled function: perf's "caller" order */
     GRAPH_TO_OWN_CODE, /* upwards, but only as far as the user's own code */
+};
+
+enum graph_form {
+    FORM_TREE,
+    FORM_FLAT,   /* each chain by itself, a frame to a line */
+    FORM_FOLDED, /* each chain on one line */
+};
+
+/* What stands before a flat or folded chain. */
+enum chain_value {
+    VALUE_PERCENT,
+    VALUE_PERIOD,
+    VALUE_COUNT,
 };
 
 struct report_style {
@@ -42,6 +56,9 @@ struct report_options {
     bool shows_samples;
     bool full_names;
     enum graph_kind graph;
+    enum graph_form form;
+    enum chain_value chain_value;
+    size_t most_branches;          /* or chains, directly under a row */
     double row_limit, graph_limit; /* per cent; what is below is left out */
     struct report_style style;
 };

@@ -84,6 +84,11 @@ static uint32_t label_thread(void *context, const struct tally_thread *thread)
     buffer_printf(draft, "%d:", thread->tid);
     append_comm(draft, thread->comm);
     take_cell(rows, KEY_TID, &cells);
+    if (thread->cpu < 0)
+        buffer_append_char(draft, '-');
+    else
+        buffer_printf(draft, "%03d", thread->cpu);
+    take_cell(rows, KEY_CPU, &cells);
     return intern(&rows->cells, &cells, sizeof cells);
 }
 
@@ -203,6 +208,15 @@ void rows_init(struct rows *rows, const struct tally *tally, struct names *names
         note_occurrences(rows, i);
     table_deinit(&rows->numbers);
     array_sort_with(&rows->list, compare_rows, rows);
+}
+
+uint32_t rows_next_position(const struct rows *rows, const struct path *path, uint32_t position)
+{
+    const enum graph_kind kind = rows->options->graph;
+    if (kind == GRAPH_DOWNWARDS)
+        return position + 1 < path->count ? position + 1 : 0;
+    const struct report_frame *frame = &rows->frames.items[path->labels[position]];
+    return kind == GRAPH_TO_OWN_CODE && frame->is_own_code && !frame->is_inlined ? 0 : position - 1;
 }
 
 void rows_deinit(struct rows *rows)

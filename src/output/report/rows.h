@@ -48,3 +48,12 @@ struct rows {
 void rows_init(struct rows *rows, const struct tally *tally, struct names *names,
                const struct report_options *options);
 void rows_deinit(struct rows *rows);
+
+/* Where a graph goes from `position` in a path; zero at the end of its way. */
+uint32_t rows_next_position(const struct rows *rows, const struct path *path, uint32_t position);
+
+/* A function's own samples have nothing below it: downwards, they are shown from their roots. */
+static inline bool graph_starts_at_root(const struct report_options *options)
+{
+    return options->graph == GRAPH_DOWNWARDS && !options->by_children;
+}

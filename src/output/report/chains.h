@@ -1,0 +1,8 @@
+/* The call graph under a row of a report as a list of whole chains: perf's "flat" and "folded". */
+#pragma once
+
+#include "output/report/pen.h"
+#include "output/report/rows.h"
+
+/* Returns whether there was anything to write. */
+bool chains_write(const struct rows *rows, const struct row *row, struct pen *pen);
