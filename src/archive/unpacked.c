@@ -97,7 +97,8 @@ static bool use_perf_bundle(struct unpacking *self, const char *folder, const ch
     self->visible.input = entry_of(self, folder, "perf.data");
     if (!self->visible.input)
         return fail(error,
-                    "%s is a tar file without a recording; if 'perf archive' made it, give it to --debug-dir",
+                    "%s is a tar file with no perf.data at its top: unpack it, or if 'perf archive' made it, "
+                    "give it to --debug-dir",
                     name);
     return unpack_place(self, &binaries, false, error);
 }

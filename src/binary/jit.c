@@ -194,6 +194,16 @@ const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start
     return NULL;
 }
 
+const char *jit_missing_dump(const struct jit *jit)
+{
+    for (size_t i = 0; i < jit->file_count; i++) {
+        const struct jit_file *file = jit->files[i];
+        if (file->role == ROLE_MAPPED_DUMP && once_is_done(&file->loaded) && !file->host_path)
+            return file->path;
+    }
+    return NULL;
+}
+
 void jit_list_files(struct jit *jit, used_file_visitor *visit, void *context)
 {
     for (size_t i = 0; i < jit->file_count; i++) {

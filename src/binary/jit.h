@@ -41,6 +41,9 @@ bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t
  * offset without a function. For one thread only; the name is valid until the next call. */
 const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start);
 
+/* The recorded path of a jitdump that the process mapped, and that was sought in vain; or null. */
+const char *jit_missing_dump(const struct jit *jit);
+
 /* `name` is the relative path at which a copy of the file would be found. */
 typedef void used_file_visitor(void *context, const char *host_path, const char *name);
 

@@ -165,6 +165,11 @@ bool byte_stream_is_ready(const struct byte_stream *stream)
            poll(&(struct pollfd){.fd = stream->descriptor, .events = POLLIN}, 1, PATIENCE_MS) != 0;
 }
 
+bool byte_stream_is_compressed(const struct byte_stream *stream)
+{
+    return stream->encoding != ENCODING_PLAIN;
+}
+
 const char *byte_stream_damage(const struct byte_stream *stream)
 {
     return stream->damage;

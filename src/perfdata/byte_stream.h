@@ -16,6 +16,7 @@ bool byte_stream_read(struct byte_stream *stream, uint8_t *bytes, size_t room, s
                       struct error *error);
 /* False if a read would still have to wait after a moment. */
 bool byte_stream_is_ready(const struct byte_stream *stream);
+bool byte_stream_is_compressed(const struct byte_stream *stream);
 /* Why inflating stopped before the end, or null. */
 const char *byte_stream_damage(const struct byte_stream *stream);
 

@@ -77,6 +77,10 @@ static bool read_magic(struct container *container, struct span start, struct re
             return fail(error, "%s is in the format of perf 3.3 or older, which unspool does not read", name);
         if (span_starts_with(span_of_string("PERFILE2"), start))
             return fail_in_header(recording, error);
+        const bool is_xz = span_starts_with(start, span_of_string("\3757zXZ"));
+        if (is_xz || span_starts_with(start, span_of_string("BZh")))
+            return fail(error, "%s is compressed with %s: unpack it first, or use gzip or zstd", name,
+                        is_xz ? "xz" : "bzip2");
         return fail(error, "%s is not a perf recording", name);
     }
     recording->swap = cursor.swap = magic != PERFDATA_MAGIC;
@@ -236,6 +240,8 @@ static bool open_stream(struct container *container, struct recording *recording
     if (start.size < sizeof bytes && byte_stream_damage(container->stream))
         return fail(error, "cannot decompress %s: %s", recording->name,
                     byte_stream_damage(container->stream));
+    if (!start.size && byte_stream_is_compressed(container->stream))
+        return fail(error, "%s is cut short, or an empty file that was compressed", recording->name);
     if (!read_magic(container, start, recording, error))
         return false;
     if (container->is_pipe_format && !container->must_seek)

@@ -148,6 +148,12 @@ class Places(Case):
                     run(*command)
                     self.assert_named(data, "--debug-dir", debug.parent)
 
+    def test_a_package_is_no_debug_folder(self):
+        package = self.root / "app-dbgsym.deb"
+        package.write_text("!<arch>\n")
+        done = unspool("folded", self.data, "--debug-dir", package)
+        self.assertIn(f"not using --debug-dir {package}: it is no ELF file", done.stderr)
+
     def test_debuginfod(self):
         need("debuginfod")
         put(self.stripped, self.root / "served/code")

@@ -93,6 +93,24 @@ class Doctor(harness.TestCase):
             data.sample(PID, BASE)
             self.assertIn(flag, finding(self.examine(data), "jit-names")["remedies"][0])
 
+    def test_a_jitdump_that_was_left_on_the_target(self):
+        data = Recording()
+        data.mmap(PID, BASE, 4096, "//anon")
+        data.mmap(PID, BASE + 4096, 4096, f"/work/jit-{PID}.dump")
+        data.sample(PID, BASE)
+        self.assertIn(f"Copy /work/jit-{PID}.dump", finding(self.examine(data), "jit-names")["remedies"][0])
+
+    def test_a_rebuilt_caller_without_a_recorded_id_is_suspected(self):
+        need_perf()
+        program, copy = self.root / "app", self.root / "sysroot" / self.root.relative_to("/") / "app"
+        copy.parent.mkdir(parents=True)
+        for path, padding in (program, ""), (copy, 'asm(".fill 200");'):
+            run("gcc", "-O1", "-xc", "-", "-o", path, input=padding + DEEP)
+        options = "-B -N -e cpu-clock:u --call-graph dwarf".split()
+        run("perf", "record", *options, "-o", self.root / "data", program)
+        report = doctor(self.root / "data", "--sysroot", self.root / "sysroot")
+        self.assertRegex(finding(report, "bad-memory")["remedies"][0], "the ones that ran: app")
+
     def test_kernel_names_and_lost_samples(self):
         data = Recording()
         data.kernel(2**64 - 2**31, 0x1000)

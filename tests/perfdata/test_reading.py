@@ -1,5 +1,6 @@
 """Every kind of container and record gives the samples that were put in, in time order."""
 import gzip
+import lzma
 import os
 import random
 import select
@@ -210,6 +211,8 @@ class Damage(ReadingTest):
     def test_each_cause_has_its_own_message(self):
         self.assertIn("perf.data is empty", self.failure(self.save(b"")))
         self.assertIn("perf.data is not a perf recording", self.failure(self.save(b"main;work 12\n" * 9)))
+        self.assertIn("is compressed with xz", self.failure(self.save(lzma.compress(b"PERFILE2"))))
+        self.assertIn("is cut short", self.failure(self.save(gzip.compress(b"PERFILE2")[:10])))
         self.assertIn("perf.data has no samples", self.failure(self.save(started())))
         self.assertIn("in its header", self.failure(self.save(counted().file_bytes()[:60])))
         self.assertIn("cannot decompress", self.failure(self.save(b"\x1f\x8b" + bytes(99))))

@@ -20,5 +20,6 @@ struct loose_files {
 
 /* The files with that `id`, or if it has none, with that `name`; ordered by folder, then by path. */
 const struct loose_file *loose_files_find(struct loose_files *files, const struct search_options *options,
-                                          const struct build_id *id, const char *name, size_t *count);
+                                          const struct build_id *id, const char *name,
+                                          struct warnings *warnings, size_t *count);
 void loose_files_deinit(struct loose_files *files);

@@ -153,7 +153,8 @@ static void try_debug_dirs(struct search *search, const char *name)
     trail_forget_absent(search->trail, attempts_before);
 
     size_t count;
-    const struct loose_file *files = loose_files_find(&set->loose, &set->options, &search->id, name, &count);
+    const struct loose_file *files =
+        loose_files_find(&set->loose, &set->options, &search->id, name, set->warnings, &count);
     if (has_rival_builds(search, files, count)) {
         warn(set->warnings,
              "several builds are named %s, and the recording has no build-id to choose by: "

@@ -1,5 +1,7 @@
 #include "output/doctor/advice.h"
 
+#include "base/file.h"
+#include "binary/jit.h"
 #include "profile/tally.h"
 
 #include <inttypes.h>
@@ -8,6 +10,7 @@
 
 enum {
     DEFAULT_CHAIN_LIMIT = 127,
+    MAX_DOUBTED_NAMES = 5,
 };
 
 /* What an adviser is given. */
@@ -123,14 +126,31 @@ static void advise_no_rule(const struct consultation *c)
         ask_for_debug_file(c);
 }
 
+/* A caller is refused when no call precedes it, so the wrong file need not be the one that is blamed. */
+static void doubt_unverified_files(const struct consultation *c)
+{
+    struct buffer names = {0};
+    size_t count = 0;
+    array_for_each (use, &c->report->diagnosis->binaries) {
+        const struct binary_identity *recorded = &use->binary->recorded;
+        if (recorded->kind != BINARY_FILE || binary_state(use->binary) != BINARY_UNVERIFIED)
+            continue;
+        if (++count <= MAX_DOUBTED_NAMES)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", path_name(recorded->path));
+    }
+    if (count)
+        add_remedy(c, "Check that the files without a recorded build-id are the ones that ran: %s%s",
+                   buffer_string(&names), count > MAX_DOUBTED_NAMES ? " and others" : "");
+    buffer_deinit(&names);
+}
+
 static void advise_bad_memory(const struct consultation *c)
 {
     set_title(c, "Unwinding %s led to something that is no caller", c->recorded->path);
     set_detail(
         c,
         "Its tables are wrong there, the program switched stacks, or the kernel could not copy the stack.");
-    if (binary_state(c->finding->binary) == BINARY_UNVERIFIED)
-        add_remedy(c, "The recording has no build-id for it: check that the file is the one that ran");
+    doubt_unverified_files(c);
     if (c->recorded->kind == BINARY_FILE && lacks_debug_info(c->finding->binary))
         ask_for_debug_file(c);
     add_remedy(c, "Give hand-written assembly .cfi directives; a coroutine's entry needs .cfi_undefined for "
@@ -201,7 +221,8 @@ static void advise_unmapped(const struct consultation *c)
 {
     set_title(c, "An address lies in no recorded mapping");
     set_detail(c, "The record of the mapping was lost, or the recorder could not read /proc/PID/maps of a "
-                  "process that was already running.");
+                  "process that was already running. A few such samples are normal: during exec, the "
+                  "registers are still those of the previous program.");
     add_remedy(c, "Record as root, with a larger buffer (-m) and with --proc-map-timeout 5000");
 }
 
@@ -252,6 +273,13 @@ static const struct {
 static void advise_generated_names(const struct consultation *c)
 {
     set_title(c, "%s has no names", runtimes[c->finding->runtime].code);
+    const char *dump = jit_missing_dump(c->finding->binary->jit);
+    if (dump) {
+        set_detail(c, "Process %" PRId32 " described it in a jitdump, which was not found.",
+                   c->recorded->pid);
+        add_remedy(c, "Copy %s from the target into a folder and add --jit-dir FOLDER", dump);
+        return;
+    }
     set_detail(
         c, "It runs in anonymous memory, as in process %" PRId32 ", and no perf map or jitdump describes it.",
         c->recorded->pid);
