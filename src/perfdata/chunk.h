@@ -51,16 +51,5 @@ static inline void chunk_release(struct chunk *chunk)
         chunk_destroy(chunk);
 }
 
-/* Starts loading bytes into the processor's cache. A record is read once, so it is never there by itself. */
-static inline void prefetch(struct span bytes)
-{
-    __asm__ volatile(""); /* gcc drops a call to a function that only prefetches */
-    const size_t line_size = 64;
-    for (size_t offset = 0; offset < bytes.size; offset += line_size)
-        __builtin_prefetch(bytes.data + offset);
-    if (bytes.size)
-        __builtin_prefetch(bytes.data + bytes.size - 1);
-}
-
 /* A file without a name in $TMPDIR, or else in /var/tmp or /tmp. -1, with errno set, on failure. */
 int temporary_file_open(void);

@@ -1,5 +1,7 @@
 #include "perfdata/order.h"
 
+#include "base/prefetch.h"
+
 enum {
     MAX_RUN_LENGTH = 4096, /* so that what has been taken from a long run is freed soon */
     PREFETCH_DISTANCE = 6,

@@ -1,6 +1,7 @@
 #include "perfdata/shard.h"
 
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 #include <zstd.h>
 

@@ -1,17 +1,33 @@
 #include "profile/batch.h"
 
+#include "base/prefetch.h"
+
 enum {
     /* Enough to be worth a wake-up, and few enough for the frames to stay in a processor's cache. */
     MAX_ITEMS = 384,
     MAX_RECORD_BYTES = 512 << 10,
     MAX_PREFETCHED_STACK = 4096,
+    RECENT_SPACES = 8,
+    ITEMS_AHEAD = 8,
 };
+
+/* Not once for each sample: every change to a count takes its cache line from the workers that read the
+ * space. */
+static void hold_space(struct batch *batch, struct address_space *space)
+{
+    for (size_t back = 1; back <= MIN(batch->spaces.count, RECENT_SPACES); back++)
+        if (batch->spaces.items[batch->spaces.count - back] == space)
+            return;
+    array_push(&batch->spaces, address_space_retain(space));
+}
 
 void batch_add(struct batch *batch, const struct record *record, const struct sample *sample,
                const struct task_view *task)
 {
     array_reserve(&batch->items, batch->items.count + 1);
     struct batch_item *item = &batch->items.items[batch->items.count++];
+    if (batch->items.count + ITEMS_AHEAD < batch->items.capacity)
+        prefetch_element_to_write(item + ITEMS_AHEAD, sizeof *item);
     item->record = *record;
     chunk_retain(record->chunk);
     batch->record_bytes += record->bytes.size;
@@ -21,8 +37,8 @@ void batch_add(struct batch *batch, const struct record *record, const struct sa
     }
     item->sample = *sample;
     item->task = *task;
-    address_space_retain(task->user_space);
-    address_space_retain(task->kernel_space);
+    hold_space(batch, task->user_space);
+    hold_space(batch, task->kernel_space);
     if (sample->deferred_chain.size)
         item->sample.deferred_chain.data =
             arena_copy(&batch->copies, sample->deferred_chain.data, sample->deferred_chain.size);
@@ -35,12 +51,11 @@ bool batch_is_full(const struct batch *batch)
 
 void batch_clear(struct batch *batch)
 {
-    array_for_each (item, &batch->items) {
+    array_for_each (item, &batch->items)
         chunk_release(item->record.chunk);
-        address_space_release(item->task.user_space);
-        address_space_release(item->task.kernel_space);
-    }
-    batch->items.count = batch->record_bytes = 0;
+    array_for_each (space, &batch->spaces)
+        address_space_release(*space);
+    batch->items.count = batch->spaces.count = batch->record_bytes = 0;
     arena_deinit(&batch->copies);
 }
 
@@ -48,6 +63,7 @@ void batch_deinit(struct batch *batch)
 {
     batch_clear(batch);
     array_deinit(&batch->items);
+    array_deinit(&batch->spaces);
     array_deinit(&batch->results);
     array_deinit(&batch->frames);
     array_deinit(&batch->scratch.frames);
@@ -128,6 +144,17 @@ static size_t unwind_item(struct batch *batch, size_t index, struct unwinder *un
     return used;
 }
 
+/* All of this was last touched by the ordering thread, whose cache may be far away. */
+static void prefetch_ahead_of(const struct batch *batch, size_t index)
+{
+    if (index + ITEMS_AHEAD < batch->items.count) {
+        prefetch_element(&batch->items.items[index + ITEMS_AHEAD], sizeof(struct batch_item));
+        prefetch_element_to_write(&batch->results.items[index + ITEMS_AHEAD], sizeof(struct batch_result));
+    }
+    if (index + ITEMS_AHEAD / 2 < batch->items.count)
+        prefetch_item(&batch->items.items[index + ITEMS_AHEAD / 2], 0);
+}
+
 void batch_unwind(struct batch *batch, struct unwinder *unwinder)
 {
     array_reserve(&batch->results, batch->items.count);
@@ -136,6 +163,7 @@ void batch_unwind(struct batch *batch, struct unwinder *unwinder)
     batch->is_seen.count = 0;
     size_t usual_use = 0; /* a moving average */
     for (size_t i = 0; i < batch->items.count; i++) {
+        prefetch_ahead_of(batch, i);
         if (i + 1 < batch->items.count)
             prefetch_item(&batch->items.items[i + 1], usual_use + usual_use / 2);
         usual_use = (usual_use * 3 + unwind_item(batch, i, unwinder)) / 4;

@@ -23,6 +23,7 @@ struct batch_result {
 
 struct batch {
     ARRAY(struct batch_item) items;
+    ARRAY(struct address_space *) spaces; /* those of the items, retained */
     size_t record_bytes;
     struct arena copies;
     enum arch kernel_arch;

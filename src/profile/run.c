@@ -1,5 +1,6 @@
 /* The ordering thread: it reads records, keeps the machine up to date, hands batches of samples to the
  * workers, and delivers what comes back. */
+#include "base/prefetch.h"
 #include "perfdata/embedded.h"
 #include "perfdata/events.h"
 #include "profile/arch_guess.h"
@@ -76,6 +77,8 @@ static bool deliver(struct run *run, const struct batch_item *item, const struct
 static bool deliver_batch(struct run *run, const struct batch *batch, struct error *error)
 {
     for (size_t i = 0; i < batch->items.count; i++) {
+        if (i + 3 * LOOK_AHEAD < batch->items.count)
+            prefetch_element(&batch->results.items[i + 3 * LOOK_AHEAD], sizeof(struct batch_result));
         if (i + LOOK_AHEAD < batch->items.count)
             stacks_expect(run->profile->stacks, batch->results.items[i + LOOK_AHEAD].fingerprint);
         if (!deliver(run, &batch->items.items[i], &batch->results.items[i], error))

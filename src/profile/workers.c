@@ -1,5 +1,7 @@
 #include "profile/workers.h"
 
+#include "base/prefetch.h"
+
 #include <pthread.h>
 #include <sched.h>
 
@@ -14,6 +16,7 @@ enum {
 struct slot {
     struct batch batch;
     bool is_done;
+    char apart[2 * CACHE_LINE_SIZE]; /* from the next batch, which another thread is writing to */
 };
 
 /* Batches are numbered as they are handed in; the slots are a ring. */
