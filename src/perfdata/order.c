@@ -11,13 +11,13 @@ enum {
 
 struct order_entry {
     uint64_t time;
-    struct span bytes;
-    struct chunk *chunk;
+    uint32_t offset, size; /* in the run's chunk */
 };
 
 struct order_run {
     uint64_t next_time, number;
     size_t next;
+    struct chunk *chunk;
     ARRAY(struct order_entry) entries;
 };
 
@@ -28,8 +28,7 @@ static bool precedes(const struct order_run *a, const struct order_run *b)
 
 static void run_destroy(struct order_run *run)
 {
-    for (size_t i = run->next; i < run->entries.count; i++)
-        chunk_release(run->entries.items[i].chunk);
+    chunk_release(run->chunk);
     array_deinit(&run->entries);
     free(run);
 }
@@ -41,10 +40,11 @@ void order_queue_deinit(struct order_queue *queue)
     array_deinit(&queue->heap);
 }
 
-static struct order_run *start_run(struct order_queue *queue, uint64_t time)
+static struct order_run *start_run(struct order_queue *queue, const struct record *first)
 {
     struct order_run *run = allocate(1, sizeof *run);
-    run->next_time = time;
+    run->next_time = first->time;
+    run->chunk = chunk_retain(first->chunk);
     run->number = queue->runs_made++;
     size_t index = queue->heap.count;
     array_push(&queue->heap, run);
@@ -56,10 +56,11 @@ static struct order_run *start_run(struct order_queue *queue, uint64_t time)
 void order_queue_push(struct order_queue *queue, const struct record *record)
 {
     struct order_run *run = queue->open_run;
-    if (!run || run->entries.count == MAX_RUN_LENGTH ||
+    if (!run || run->entries.count == MAX_RUN_LENGTH || record->chunk != run->chunk ||
         record->time < run->entries.items[run->entries.count - 1].time)
-        run = start_run(queue, record->time);
-    array_push(&run->entries, (struct order_entry){record->time, record->bytes, chunk_retain(record->chunk)});
+        run = start_run(queue, record);
+    const uint32_t offset = (uint32_t)(record->bytes.data - run->chunk->data);
+    array_push(&run->entries, (struct order_entry){record->time, offset, (uint32_t)record->bytes.size});
     queue->count++;
     queue->bytes += record->bytes.size;
 }
@@ -69,21 +70,26 @@ uint64_t order_queue_first_time(const struct order_queue *queue)
     return queue->heap.items[0]->next_time;
 }
 
+static struct span bytes_of(const struct order_run *run, const struct order_entry *entry)
+{
+    return (struct span){run->chunk->data + entry->offset, entry->size};
+}
+
 void order_queue_peek(const struct order_queue *queue, bool swap, struct record *record)
 {
     const struct order_run *run = queue->heap.items[0];
     const struct order_entry *entry = &run->entries.items[run->next];
     if (run->next + PREFETCH_DISTANCE < run->entries.count) {
-        const struct span ahead = entry[PREFETCH_DISTANCE].bytes;
+        const struct span ahead = bytes_of(run, entry + PREFETCH_DISTANCE);
         prefetch(span_slice(ahead, 0, MIN(ahead.size, PREFETCHED_HEAD)));
         if (ahead.size > PREFETCHED_HEAD)
             prefetch(span_from(ahead, ahead.size - PREFETCHED_TAIL));
     }
     record->swap = swap;
     record->time = entry->time;
-    record->chunk = entry->chunk;
-    record->bytes = entry->bytes;
-    record_read_header(record, entry->bytes.data);
+    record->chunk = run->chunk;
+    record->bytes = bytes_of(run, entry);
+    record_read_header(record, record->bytes.data);
 }
 
 static void sift_down(struct order_queue *queue, struct order_run *run)
@@ -102,6 +108,7 @@ static void sift_down(struct order_queue *queue, struct order_run *run)
 void order_queue_pop(struct order_queue *queue, const struct record *record)
 {
     struct order_run *run = queue->heap.items[0];
+    chunk_retain(run->chunk);
     queue->count--;
     queue->bytes -= record->bytes.size;
     if (++run->next < run->entries.count) {

@@ -21,7 +21,7 @@ void order_queue_deinit(struct order_queue *queue);
 void order_queue_push(struct order_queue *queue, const struct record *record);
 /* The oldest record. The queue must not be empty. */
 void order_queue_peek(const struct order_queue *queue, bool swap, struct record *record);
-/* Removes what was just peeked. The reference to its chunk passes to the caller. */
+/* Removes what was just peeked. The caller gets a reference to its chunk. */
 void order_queue_pop(struct order_queue *queue, const struct record *record);
 
 /* The time of the oldest record. The queue must not be empty. */
