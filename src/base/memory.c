@@ -30,6 +30,13 @@ void *reallocate(void *block, size_t count, size_t size)
     return moved;
 }
 
+void *allocate_resident(size_t count, size_t size)
+{
+    void *block = reallocate(NULL, count, size);
+    explicit_bzero(block, count * size); /* a compiler would turn memset() back into calloc() */
+    return block;
+}
+
 void *copy_bytes(const void *bytes, size_t size)
 {
     char *copy = reallocate(NULL, size + 1, 1);

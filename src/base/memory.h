@@ -11,6 +11,8 @@ _Noreturn void out_of_memory(void);
 
 /* Zeroed. Release all of these with free(). */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+/* For a table that is read before it is written, whose fresh pages would otherwise fault twice. */
+void *allocate_resident(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 /* The copy is followed by a zero byte. */
 void *copy_bytes(const void *bytes, size_t size) __attribute__((returns_nonnull));

@@ -15,7 +15,7 @@ static void grow(struct table *table)
 {
     const struct table old = *table;
     table->capacity = MAX(old.capacity * 2, 16);
-    table->slots = allocate(table->capacity, sizeof *table->slots);
+    table->slots = allocate_resident(table->capacity, sizeof *table->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].value)
             table->slots[find_slot(table, old.slots[i].key)] = old.slots[i];

@@ -98,7 +98,7 @@ static void resize(struct stacks *stacks, size_t slot_count)
 {
     struct stack_slot *old = stacks->slots;
     const size_t old_count = stacks->slot_count;
-    stacks->slots = allocate(slot_count, sizeof *stacks->slots);
+    stacks->slots = allocate_resident(slot_count, sizeof *stacks->slots);
     stacks->slot_count = slot_count;
     for (size_t i = 0; i < old_count; i++)
         if (old[i].number)
