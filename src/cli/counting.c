@@ -38,7 +38,9 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
         return invocation_failed(invocation, &error);
 
     struct tally tally = {.options = {invocation->weigh_samples, counting->by_thread, counting->by_cpu}};
-    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
+    struct profile_options options = invocation->profile;
+    options.only_counts = true;
+    struct profile *profile = profile_open(&options, invocation->warnings, &error);
     bool ok = profile && invocation_read(invocation, profile, tally_add, &tally, &error);
     if (ok) {
         tally_finish(&tally, profile);

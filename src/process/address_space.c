@@ -9,8 +9,10 @@
 struct address_space {
     struct mapping mapping;
     struct address_space *child[2];
-    uint64_t version; /* of a root */
-    uint32_t references, height;
+    uint32_t references;
+    uint8_t height;
+    bool has_generated_code; /* this and the version are those of a root */
+    uint64_t version;
 };
 
 enum side {
@@ -23,7 +25,7 @@ static enum side opposite(enum side side)
     return side == BELOW ? ABOVE : BELOW;
 }
 
-static uint32_t height_of(const struct address_space *tree)
+static uint8_t height_of(const struct address_space *tree)
 {
     return tree ? tree->height : 0;
 }
@@ -45,7 +47,7 @@ static struct address_space *unshare_node(struct address_space *node)
 static struct address_space *attach(struct address_space *node, enum side side, struct address_space *child)
 {
     node->child[side] = child;
-    node->height = 1 + MAX(height_of(node->child[BELOW]), height_of(node->child[ABOVE]));
+    node->height = (uint8_t)(1 + MAX(height_of(node->child[BELOW]), height_of(node->child[ABOVE])));
     return node;
 }
 
@@ -120,6 +122,8 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
 
     if (mapping->start >= mapping->end)
         return;
+    const bool has_generated_code =
+        address_space_has_generated_code(*space) || (mapping->binary && mapping->binary->jit);
     struct address_space *node = allocate(1, sizeof *node);
     node->mapping = *mapping;
     node->references = 1;
@@ -132,6 +136,7 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
         *space = insert(*space, node);
     }
     (*space)->version = ++last_version;
+    (*space)->has_generated_code = has_generated_code;
 }
 
 struct address_space *address_space_retain(struct address_space *space)
@@ -167,4 +172,9 @@ bool address_space_overlaps(const struct address_space *space, uint64_t start, u
 uint64_t address_space_version(const struct address_space *space)
 {
     return space ? space->version : 0;
+}
+
+bool address_space_has_generated_code(const struct address_space *space)
+{
+    return space && space->has_generated_code;
 }

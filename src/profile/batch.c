@@ -66,8 +66,20 @@ void batch_deinit(struct batch *batch)
     array_deinit(&batch->spaces);
     array_deinit(&batch->results);
     array_deinit(&batch->frames);
-    array_deinit(&batch->scratch.frames);
-    array_deinit(&batch->is_seen);
+}
+
+void batch_tools_init(struct batch_tools *tools)
+{
+    *tools = (struct batch_tools){.unwinder = unwinder_create()};
+}
+
+void batch_tools_deinit(struct batch_tools *tools)
+{
+    unwinder_destroy(tools->unwinder);
+    known_chains_deinit(&tools->known_chains);
+    array_deinit(&tools->keys);
+    array_deinit(&tools->scratch.frames);
+    array_deinit(&tools->is_seen);
 }
 
 /* Each step of a walk depends on the last, so one that waited for memory every time would crawl. */
@@ -100,31 +112,24 @@ static void keep_frames(struct batch *batch, const struct unwound *unwound)
     batch->frames.count += unwound->count;
 }
 
-static void keep_new_binaries(struct batch *batch, struct unwound *unwound)
+static void keep_new_binaries(struct batch *batch, struct batch_tools *tools, struct unwound *unwound)
 {
     const size_t start = batch->frames.count;
     for (size_t i = 0; i < unwound->count; i++) {
         const struct binary *binary = unwound->frames[i].binary;
-        if (!binary || (binary->index < batch->is_seen.count && batch->is_seen.items[binary->index]))
+        if (!binary || (binary->index < tools->is_seen.count && tools->is_seen.items[binary->index]))
             continue;
-        array_extend(&batch->is_seen, (size_t)binary->index + 1);
-        batch->is_seen.items[binary->index] = true;
+        array_extend(&tools->is_seen, (size_t)binary->index + 1);
+        tools->is_seen.items[binary->index] = true;
         batch->frames.items[batch->frames.count++] = unwound->frames[i];
     }
     unwound->frames = batch->frames.items + start;
     unwound->count = batch->frames.count - start;
 }
 
-/* Returns how much of the snapshot the walk went through. */
-static size_t unwind_item(struct batch *batch, size_t index, struct unwinder *unwinder)
+static struct unwind_request request_for(const struct batch *batch, const struct batch_item *item)
 {
-    const struct batch_item *item = &batch->items.items[index];
-    struct batch_result *result = &batch->results.items[index];
-    if (item->record.type != PERF_RECORD_SAMPLE) {
-        *result = (struct batch_result){0};
-        return 0;
-    }
-    const struct unwind_request request = {
+    return (struct unwind_request){
         .sample = &item->sample,
         .kernel_arch = batch->kernel_arch,
         .user_space = item->task.user_space,
@@ -132,45 +137,77 @@ static size_t unwind_item(struct batch *batch, size_t index, struct unwinder *un
         .kernel = item->task.kernel,
         .max_stack = batch->max_stack,
     };
-    unwind_or_read_finished(unwinder, &request, &batch->scratch, &result->unwound);
+}
+
+/* Returns how much of the snapshot the walk went through. */
+static size_t unwind_item(struct batch *batch, size_t index, struct batch_tools *tools)
+{
+    const struct batch_item *item = &batch->items.items[index];
+    struct batch_result *result = &batch->results.items[index];
+    if (item->record.type != PERF_RECORD_SAMPLE) {
+        *result = (struct batch_result){0};
+        return 0;
+    }
+    const struct chain_key key = tools->keys.items[index];
+    result->is_repeated =
+        key.check && known_chains_find(&tools->known_chains, key, &result->unwound, &result->fingerprint);
+    if (result->is_repeated)
+        return 0;
+
+    const struct unwind_request request = request_for(batch, item);
+    unwind_or_read_finished(tools->unwinder, &request, &tools->scratch, &result->unwound);
     const size_t used = item->sample.user_stack.size ? stack_bytes_used(&result->unwound) : 0;
 
     array_reserve(&batch->frames, batch->frames.count + result->unwound.count + 1);
     if (batch->keeps_only_binaries)
-        keep_new_binaries(batch, &result->unwound);
+        keep_new_binaries(batch, tools, &result->unwound);
     else
         keep_frames(batch, &result->unwound);
     result->fingerprint = stack_fingerprint_of(&result->unwound);
+    if (key.check)
+        known_chains_add(&tools->known_chains, key, &result->unwound, result->fingerprint);
     return used;
 }
 
-/* All of this was last touched by the ordering thread, whose cache may be far away. */
-static void prefetch_ahead_of(const struct batch *batch, size_t index)
+/* A pass of its own, in which the waits for memory overlap: items, records and results were last touched by
+ * the ordering thread, whose cache may be far away. */
+static void find_keys(const struct batch *batch, struct batch_tools *tools)
 {
-    if (index + ITEMS_AHEAD < batch->items.count) {
-        prefetch_element(&batch->items.items[index + ITEMS_AHEAD], sizeof(struct batch_item));
-        prefetch_element_to_write(&batch->results.items[index + ITEMS_AHEAD], sizeof(struct batch_result));
+    array_reserve(&tools->keys, batch->items.count);
+    for (size_t i = 0; i < batch->items.count; i++) {
+        if (i + ITEMS_AHEAD < batch->items.count)
+            prefetch_element(&batch->items.items[i + ITEMS_AHEAD], sizeof(struct batch_item));
+        if (i + ITEMS_AHEAD / 2 < batch->items.count)
+            prefetch_item(&batch->items.items[i + ITEMS_AHEAD / 2], 0);
+        prefetch_element_to_write(&batch->results.items[i], sizeof(struct batch_result));
+
+        const struct batch_item *item = &batch->items.items[i];
+        const struct unwind_request request = request_for(batch, item);
+        struct chain_key *key = &tools->keys.items[i];
+        if (batch->may_omit_frames && item->record.type == PERF_RECORD_SAMPLE && chain_key_of(&request, key))
+            known_chains_expect(&tools->known_chains, *key);
+        else
+            *key = (struct chain_key){0};
     }
-    if (index + ITEMS_AHEAD / 2 < batch->items.count)
-        prefetch_item(&batch->items.items[index + ITEMS_AHEAD / 2], 0);
 }
 
-void batch_unwind(struct batch *batch, struct unwinder *unwinder)
+void batch_unwind(struct batch *batch, struct batch_tools *tools)
 {
     array_reserve(&batch->results, batch->items.count);
     batch->results.count = batch->items.count;
     batch->frames.count = 0;
-    batch->is_seen.count = 0;
+    tools->is_seen.count = 0;
+    find_keys(batch, tools);
     size_t usual_use = 0; /* a moving average */
     for (size_t i = 0; i < batch->items.count; i++) {
-        prefetch_ahead_of(batch, i);
-        if (i + 1 < batch->items.count)
+        if (usual_use && i + 1 < batch->items.count)
             prefetch_item(&batch->items.items[i + 1], usual_use + usual_use / 2);
-        usual_use = (usual_use * 3 + unwind_item(batch, i, unwinder)) / 4;
+        usual_use = (usual_use * 3 + unwind_item(batch, i, tools)) / 4;
     }
     size_t first_frame = 0; /* only now have the frames stopped moving */
     array_for_each (result, &batch->results) {
-        result->unwound.frames = result->unwound.count ? batch->frames.items + first_frame : NULL;
-        first_frame += result->unwound.count;
+        const size_t count = result->is_repeated ? 0 : result->unwound.count;
+        result->unwound.frames = count ? batch->frames.items + first_frame : NULL;
+        first_frame += count;
     }
 }

@@ -6,6 +6,7 @@
 #include "perfdata/records.h"
 #include "process/machine.h"
 #include "profile/finished_chain.h"
+#include "profile/known_chains.h"
 #include "profile/stacks.h"
 #include "unwind/unwinder.h"
 
@@ -19,6 +20,16 @@ struct batch_item {
 struct batch_result {
     struct unwound unwound;
     struct stack_fingerprint fingerprint;
+    bool is_repeated; /* it has no frames, and the fingerprint of an earlier result */
+};
+
+/* What a thread keeps from one batch to the next. It must get batches in the order of their delivery. */
+struct batch_tools {
+    struct unwinder *unwinder;
+    struct known_chains known_chains;
+    ARRAY(struct chain_key) keys; /* one for each item; zero if it has none */
+    struct frame_list scratch;
+    ARRAY(bool) is_seen; /* in this batch, by binary */
 };
 
 struct batch {
@@ -28,12 +39,11 @@ struct batch {
     struct arena copies;
     enum arch kernel_arch;
     uint32_t max_stack;
+    bool may_omit_frames;     /* of a stack that was delivered before */
     bool keeps_only_binaries; /* of all its frames, the first in each binary */
 
     ARRAY(struct batch_result) results; /* one for each item */
     ARRAY(struct frame) frames;
-    struct frame_list scratch;
-    ARRAY(bool) is_seen; /* by binary */
 };
 
 /* These four are for the ordering thread. `sample` and `task` are null for a record that is no sample. */
@@ -43,5 +53,8 @@ bool batch_is_full(const struct batch *batch);
 void batch_clear(struct batch *batch);
 void batch_deinit(struct batch *batch);
 
+void batch_tools_init(struct batch_tools *tools);
+void batch_tools_deinit(struct batch_tools *tools);
+
 /* Fills in the results, on any thread. */
-void batch_unwind(struct batch *batch, struct unwinder *unwinder);
+void batch_unwind(struct batch *batch, struct batch_tools *tools);

@@ -31,6 +31,7 @@ struct profile_options {
     uint32_t max_stack; /* zero for the default */
     unsigned jobs;      /* threads in all; zero to suit the machine */
     bool stitch;
+    bool only_counts; /* the handler reads no frames of `unwound`, so a sample may come without them */
     /* For a caller that asks only which binaries the frames touch: stacks then keep just enough frames to
      * tell, and memory is spared. */
     bool is_frugal;

@@ -92,6 +92,7 @@ static bool hand_in(struct run *run, struct error *error)
 {
     run->batch->kernel_arch = run->profile->summary.arch;
     run->batch->max_stack = run->max_stack;
+    run->batch->may_omit_frames = (!run->handler || run->profile->options->only_counts) && !run->stitcher;
     run->batch->keeps_only_binaries = run->profile->options->is_frugal && !run->stitcher;
     workers_hand_in(run->workers);
     run->batch = workers_open_batch(run->workers);

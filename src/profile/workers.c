@@ -24,7 +24,7 @@ struct workers {
     struct slot *slots;
     size_t slot_count;
     size_t oldest; /* only the owner uses it */
-    struct unwinder *own_unwinder;
+    struct batch_tools own_tools;
     ARRAY(pthread_t) threads;
     unsigned unstarted_threads;
 
@@ -49,7 +49,7 @@ struct workers *workers_create(unsigned jobs, bool is_frugal)
     struct workers *workers = allocate(1, sizeof *workers);
     workers->slot_count = jobs == 1 ? 1 : 2 * (size_t)jobs + SPARE_BATCHES;
     workers->slots = allocate(workers->slot_count, sizeof *workers->slots);
-    workers->own_unwinder = unwinder_create();
+    batch_tools_init(&workers->own_tools);
     workers->unstarted_threads = jobs - 1;
     pthread_mutex_init(&workers->lock, NULL);
     pthread_cond_init(&workers->has_work, NULL);
@@ -69,7 +69,7 @@ void workers_destroy(struct workers *workers)
     for (size_t i = 0; i < workers->slot_count; i++)
         batch_deinit(&workers->slots[i].batch);
     free(workers->slots);
-    unwinder_destroy(workers->own_unwinder);
+    batch_tools_deinit(&workers->own_tools);
     pthread_cond_destroy(&workers->has_work);
     pthread_cond_destroy(&workers->has_result);
     pthread_mutex_destroy(&workers->lock);
@@ -82,11 +82,11 @@ static struct slot *slot_of(const struct workers *workers, size_t number)
 }
 
 /* Called with the lock held, which it lets go of meanwhile. */
-static void unwind_next(struct workers *workers, struct unwinder *unwinder)
+static void unwind_next(struct workers *workers, struct batch_tools *tools)
 {
     struct slot *slot = slot_of(workers, workers->unclaimed++);
     pthread_mutex_unlock(&workers->lock);
-    batch_unwind(&slot->batch, unwinder);
+    batch_unwind(&slot->batch, tools);
     pthread_mutex_lock(&workers->lock);
     slot->is_done = true;
     pthread_cond_signal(&workers->has_result);
@@ -95,16 +95,17 @@ static void unwind_next(struct workers *workers, struct unwinder *unwinder)
 static void *work(void *argument)
 {
     struct workers *workers = argument;
-    struct unwinder *unwinder = unwinder_create();
+    struct batch_tools tools;
+    batch_tools_init(&tools);
     pthread_mutex_lock(&workers->lock);
     while (!workers->is_stopping) {
         if (workers->unclaimed == workers->open)
             pthread_cond_wait(&workers->has_work, &workers->lock);
         else
-            unwind_next(workers, unwinder);
+            unwind_next(workers, &tools);
     }
     pthread_mutex_unlock(&workers->lock);
-    unwinder_destroy(unwinder);
+    batch_tools_deinit(&tools);
     return NULL;
 }
 
@@ -152,7 +153,7 @@ const struct batch *workers_take_back(struct workers *workers)
         if (workers->unclaimed == workers->open)
             pthread_cond_wait(&workers->has_result, &workers->lock);
         else
-            unwind_next(workers, workers->own_unwinder);
+            unwind_next(workers, &workers->own_tools);
     }
     pthread_mutex_unlock(&workers->lock);
     return &slot->batch;

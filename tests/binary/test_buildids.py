@@ -4,17 +4,7 @@ import re
 from support import harness
 from support.harness import run, unspool
 from support.perfdata import REGS_USER, USER, USUAL, Event, Recording
-from support.scene import BASE, PID, build, record
-
-LINK_REGISTER = 30
-LEAF = 'int leaf(int x) { asm volatile("sampled: nop"); return x + 1; }'
-CALLER = r"""
-asm(".globl caller; .type caller, %function; caller: .cfi_startproc;"
-    "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8;"
-    "mov x29, sp; blr x0;"
-    "returned: ldp x29, x30, [sp], 16; .cfi_def_cfa_offset 0; .cfi_restore 29; .cfi_restore 30;"
-    "ret; .cfi_endproc; .size caller, .-caller; .ascii \"" NAME "\"");
-"""
+from support.scene import BASE, CALLER, LEAF, LINK_REGISTER, PID, build, record
 
 
 class BuildIds(harness.TestCase):

@@ -17,6 +17,17 @@ static int __attribute__((noinline)) NAME(int x) { return x * 7 + 1; }
 int exported(int x) { return NAME(x) + 1; }
 """
 
+# For arm64: a function without a frame, and one with a frame record that calls by pointer.
+LINK_REGISTER = 30
+LEAF = 'int leaf(int x) { asm volatile("sampled: nop"); return x + 1; }'
+CALLER = r"""
+asm(".globl caller; .type caller, %function; caller: .cfi_startproc;"
+    "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8;"
+    "mov x29, sp; blr x0;"
+    "returned: ldp x29, x30, [sp], 16; .cfi_def_cfa_offset 0; .cfi_restore 29; .cfi_restore 30;"
+    "ret; .cfi_endproc; .size caller, .-caller; .ascii \"" NAME "\"");
+"""
+
 
 class Elf:
     """What readelf says about a file."""
