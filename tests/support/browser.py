@@ -112,7 +112,10 @@ class Browser:
 
     def prefer(self, scheme):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.evaluate(NEXT_FRAME)
+        while not self.evaluate(f"matchMedia('(prefers-color-scheme: {scheme})').matches"):
+            self.evaluate(NEXT_FRAME)
+        for _ in range(2):  # a frame may have been under way, and listeners are told at the start of one
+            self.evaluate(NEXT_FRAME)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
