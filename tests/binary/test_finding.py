@@ -162,14 +162,17 @@ class Places(Case):
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
         command = ["debuginfod", "-F", "-p", str(port), "-d", self.root / "index", self.root / "served"]
-        if "--listen-address" in run("debuginfod", "--help").stdout:
-            command.append("--listen-address=127.0.0.1")
-        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        loopback = self.root / "loopback.so"
+        run("cc", "-shared", "-fPIC", harness.ROOT / "tests/binary/programs/loopback.c", "-o", loopback)
+        alone = {**os.environ, "LD_PRELOAD": str(loopback), "DEBUGINFOD_URLS": ""}
+        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=alone)
         self.addCleanup(server.wait)
         self.addCleanup(server.kill)
         url = f"http://127.0.0.1:{port}"
         for kind in "executable", "debuginfo":
             self.wait_for(f"{url}/buildid/{self.full.build_id}/{kind}")
+        with socket.socket() as elsewhere:
+            self.assertNotEqual(elsewhere.connect_ex(("127.0.0.2", port)), 0, "it listens on one address")
         cache = str(self.root / "cache")
         environment = {**os.environ, "DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": cache, "no_proxy": "*"}
         self.assert_named(self.data, env=environment)
