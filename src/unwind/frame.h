@@ -23,7 +23,6 @@ enum frame_source {
     SOURCE_ANALYSIS,
     SOURCE_FRAME_RECORD,
     SOURCE_STITCHED, /* inferred from other samples */
-    SOURCE_COUNT,
 };
 
 struct frame {

@@ -1,6 +1,6 @@
 #include "unwind/analysis/roots.h"
 
-#include "unwind/analysis/machine.h"
+#include "unwind/analysis/straight_run.h"
 
 #include <elf.h>
 
@@ -48,17 +48,15 @@ bool is_program_entry(const struct code *code, uint64_t address)
 
 bool is_thread_entry(const struct code *code, struct position at)
 {
-    struct machine machine;
-    machine_init(&machine, code->architecture);
-    struct instruction instruction;
-    for (int passed = 0; passed < THREAD_ENTRY_REACH && code_decode(code, at, &instruction); passed++) {
-        if (instruction.flow == FLOW_SYSTEM_CALL)
-            return machine_is_exiting(&machine, code->architecture);
-        if ((instruction.flow != FLOW_NEXT && instruction.flow != FLOW_CALL_INDIRECT) ||
-            sp_change(code, &instruction) < 0)
+    struct straight_run run;
+    const struct instruction *instruction = &run.instruction;
+    straight_run_start(&run, code, at);
+    while (run.count < THREAD_ENTRY_REACH && straight_run_next(&run)) {
+        if (instruction->flow == FLOW_SYSTEM_CALL)
+            return machine_is_exiting(&run.machine, code->architecture);
+        if ((instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL_INDIRECT) ||
+            sp_change(code, instruction) < 0)
             return false;
-        machine_execute(&machine, code, &instruction);
-        at.address += instruction.size;
     }
     return false;
 }
@@ -80,21 +78,19 @@ bool is_thread_fork(const struct code *code, struct position at)
 
 bool ends_thread(const struct code *code, struct position start, uint64_t end)
 {
+    const struct architecture *architecture = code->architecture;
     if (end - start.address > MAX_STARTER_SIZE)
         return false;
-    struct machine machine;
-    machine_init(&machine, code->architecture);
-    struct instruction instruction;
-    for (struct position at = start; at.address < end && code_decode(code, at, &instruction);
-         at.address += instruction.size) {
+    struct straight_run run;
+    straight_run_start(&run, code, start);
+    while (straight_run_next(&run) && run.at.address < end) {
         /* A loop around the call may keep its number in another register. */
-        for (unsigned number = 0; instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS;
+        for (unsigned number = 0; run.instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS;
              number++)
-            if (machine_holds(&machine, number, code->architecture->thread_exit_call) &&
-                (number == code->architecture->system_call_register ||
-                 machine.registers[code->architecture->system_call_register].kind == VALUE_UNKNOWN))
+            if (machine_holds(&run.machine, number, architecture->thread_exit_call) &&
+                (number == architecture->system_call_register ||
+                 run.machine.registers[architecture->system_call_register].kind == VALUE_UNKNOWN))
                 return true;
-        machine_execute(&machine, code, &instruction);
     }
     return false;
 }

@@ -3,6 +3,7 @@
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/roots.h"
+#include "unwind/analysis/straight_run.h"
 #include "unwind/sites/generated_code.h"
 #include "unwind/sites/signals.h"
 #include "unwind/tables/tables.h"
@@ -77,20 +78,19 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
 static bool table_hides_record(const struct site_code *located, uint64_t start)
 {
     const struct code *code = &located->code;
-    struct machine machine;
-    machine_init(&machine, code->architecture);
-    struct position at = {start, code->architecture->isa};
-    for (int passed = 0; !machine_is_linked(&machine, code); passed++) {
-        struct instruction instruction;
-        if (passed == PROLOGUE_REACH || !code_decode(code, at, &instruction) || ends_block(&instruction) ||
-            is_call(&instruction))
+    struct straight_run run;
+    straight_run_start(&run, code, (struct position){start, code->architecture->isa});
+    for (;;) {
+        if (!straight_run_next(&run))
             return false;
-        machine_execute(&machine, code, &instruction);
-        at.address += instruction.size;
+        if (machine_is_linked(&run.machine, code))
+            break;
+        if (run.count > PROLOGUE_REACH || ends_block(&run.instruction) || is_call(&run.instruction))
+            return false;
     }
     struct table_entry entry;
     struct rule rule;
-    return tables_find(code->binary, at.address, &entry, &rule) &&
+    return tables_find(code->binary, run.at.address, &entry, &rule) &&
            rule.return_address.kind == LOCATION_MEMORY && rule.cfa.offset > code->architecture->word_size &&
            !register_in(rule.changed, code->architecture->record.pointer);
 }

@@ -1,5 +1,7 @@
 #include "unwind/sites/signals.h"
 
+#include "unwind/analysis/straight_run.h"
+
 enum {
     MAX_SIGNAL_DISTANCE = 64,
 };
@@ -24,21 +26,16 @@ const struct signal_trampoline *find_trampoline(const struct code *code, uint64_
 uint16_t distance_to_own_signal(const struct code *code, struct position at)
 {
     const struct architecture *architecture = code->architecture;
-    struct machine machine;
-    machine_init(&machine, code->architecture);
-    struct instruction instruction;
-    for (const uint64_t start = at.address;
-         at.address - start < MAX_SIGNAL_DISTANCE && code_decode(code, at, &instruction);) {
-        at.address += instruction.size;
-        if (instruction.flow == FLOW_SYSTEM_CALL) {
-            for (const uint8_t *number = architecture->signalling_calls; *number; number++)
-                if (machine_holds(&machine, architecture->system_call_register, *number))
-                    return (uint16_t)(at.address - start);
-        }
-        if (instruction.flow != FLOW_NEXT)
-            break;
-        machine_execute(&machine, code, &instruction);
-    }
+    struct straight_run run;
+    straight_run_start(&run, code, at);
+    do {
+        if (!straight_run_next(&run) || run.at.address - at.address >= MAX_SIGNAL_DISTANCE)
+            return 0;
+    } while (run.instruction.flow == FLOW_NEXT);
+    for (const uint8_t *number = architecture->signalling_calls; *number; number++)
+        if (run.instruction.flow == FLOW_SYSTEM_CALL &&
+            machine_holds(&run.machine, architecture->system_call_register, *number))
+            return (uint16_t)(run.at.address + run.instruction.size - at.address);
     return 0;
 }
 

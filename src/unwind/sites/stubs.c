@@ -1,6 +1,7 @@
 #include "unwind/sites/stubs.h"
 
 #include "unwind/analysis/replay.h"
+#include "unwind/analysis/straight_run.h"
 
 enum {
     MAX_HEADER_SIZE = 32,
@@ -27,20 +28,16 @@ bool is_in_stubs(const struct code *code, uint64_t address)
 static bool run_stub(const struct code *code, uint64_t start, uint64_t goal, bool stops_at_jump,
                      struct replayed *at_goal)
 {
-    struct machine machine;
-    machine_init(&machine, code->architecture);
     at_goal->confidence = CONFIDENCE_NONE;
-    struct instruction instruction;
-    for (struct position at = {start, code->architecture->isa};
-         at.address - start < MAX_HEADER_SIZE && code_decode(code, at, &instruction);
-         at.address += instruction.size) {
-        if (at.address == goal)
-            *at_goal = (struct replayed){.confidence = CONFIDENCE_PROVEN, .machine = machine};
-        machine_execute(&machine, code, &instruction);
-        if (stops_at_jump && ends_block(&instruction))
+    struct straight_run run;
+    straight_run_start(&run, code, (struct position){start, code->architecture->isa});
+    while (straight_run_next(&run) && run.at.address - start < MAX_HEADER_SIZE) {
+        if (run.at.address == goal)
+            *at_goal = (struct replayed){.confidence = CONFIDENCE_PROVEN, .machine = run.machine};
+        if (stops_at_jump && ends_block(&run.instruction))
             break;
     }
-    return machine_sp_change(&machine, code->architecture) < 0;
+    return machine_sp_change(&run.machine, code->architecture) < 0;
 }
 
 /* Whether the code is the header that calls the lazy resolver: unlike an entry, it pushes and then jumps away
