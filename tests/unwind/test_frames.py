@@ -141,6 +141,36 @@ class Arm64(Staged):
             self.snapshot("return", [0, "start"], more={30: "main"}), ("_start;main;parent", "root")
         )
 
+    def test_record_is_unlinked_in_a_long_epilogue(self):
+        self.assertEqual(self.chain("large_epilogue", "start", lr="main"), ("_start;main;large", "root"))
+
+    def test_leaf_that_keeps_its_size_in_a_register(self):
+        stack = self.snapshot("large_leaf", [0] * (4112 // 8) + [0, "start"], more={30: "main"})
+        self.assertEqual(stack, ("_start;main;program", "root"))
+
+    def test_switch_after_arguments_are_released_is_no_tail_call(self):
+        stack = self.snapshot(
+            "argument_release", [0, 0, 0, "main", 0, "start"], more={29: SP + 16, 30: "argument_release"}
+        )
+        self.assertEqual(stack, ("_start;main;switches", "root"))
+
+    def test_outlined_call_after_the_epilogue(self):
+        stack = self.snapshot("leaf", [0, "start"], more={2: "main", 29: SP, 30: "outlined"})
+        self.assertEqual(stack, ("_start;main;outlines;leaf", "root"))
+
+    def test_tail_called_function_that_saves_its_arguments(self):
+        stack = self.snapshot("leaf", [SP + 32, "main", 0, 0, 0, "start"], more={30: "resolver"})
+        self.assertEqual(stack, ("_start;main;resolver;leaf", "root"))
+
+    def test_record_that_an_exception_overwrites(self):
+        def stack(saved_pointer):
+            words = [saved_pointer, "main_by_pointer", 0, 0, 0, "start"]
+            return self.snapshot("leaf", words, more={30: "rewriter"})[0]
+
+        self.assertEqual(stack(SP + 32), "_start;main;rewriter;leaf")
+        self.assertEqual(stack(SP + 64), "incomplete;rewriter;leaf")
+        self.assertEqual(self.chain("leaf", "parent", "start", lr="rewriter")[0], "_start;gap;rewriter;leaf")
+
     def test_new_thread_has_no_caller(self):
         self.assertEqual(self.snapshot("cloned", [0, "start"], more={0: 0, 30: "main"}), ("clone", "root"))
         self.assertEqual(
@@ -161,6 +191,21 @@ class X86(Staged):
     def test_skipped_caller_is_deduced_only_where_one_call_fits(self):
         self.assertEqual(self.chain("leaf", "main_once", "start"), ("_start;main;once;leaf", "root"))
         self.assertEqual(self.chain("leaf", "main_twice", "start"), ("_start;main;gap;leaf", "root"))
+
+    def test_stale_record_is_dropped(self):
+        self.assertEqual(self.chain("misdescribed", "once", "main_once")[0], "incomplete;misdescribed")
+
+    def test_prologue_of_a_realigned_frame(self):
+        stack = [SP + 32, "main_once", 0, "main_once", 0, "start"]
+        self.assertEqual(
+            self.snapshot("realigning", stack, more={6: SP, 18: SP + 32}), ("_start;main;realigned", "root")
+        )
+
+    def test_freeing_an_array_is_no_epilogue(self):
+        stack = [0, "once", SP + 32, "main_once", 0, "start"]
+        self.assertEqual(
+            self.snapshot("array", stack, more={1: SP + 8, 6: SP + 16}), ("_start;main;frees_array", "root")
+        )
 
     def test_instructions_overrule_cfi_that_leads_nowhere(self):
         stack = [5, "main_once", 0, "start"]
@@ -196,6 +241,18 @@ class Arm(Staged):
         self.assertEqual(
             self.snapshot("conditional", [0, "main", 0, SP + 24, "start", 0], more={11: SP + 20}), expected
         )
+
+    def test_code_without_tables(self):
+        functions = {"switch": "switches", "old_return": "old_return", "jump_by_lr": "jumps_by_lr"}
+        for place, function in functions.items():
+            stack = self.snapshot(
+                place, [0, "main", 0, SP + 24, "start", 0], more={11: SP + 20, 14: "modern"}
+            )
+            self.assertEqual(stack, (f"_start;main;{function}", "root"))
+
+    def test_frame_is_not_borrowed_from_beyond_a_literal_pool(self):
+        words = [0, self.at["never_returns"] | 1, 0, "main", *self.MAIN_FRAME]
+        self.assertEqual(self.snapshot("old_return", words, more={11: SP + 28})[1], "no_rule")
 
     def test_sigpage_with_either_kind_of_frame_under_either_kernel(self):
         for padding in (8, 40):

@@ -1,9 +1,12 @@
 #include "unwind/analysis/explorer.h"
 
+#include "unwind/analysis/lookback.h"
+
 enum {
     MAX_WAITING_PATHS = 2048,
     MAX_TABLE_ENTRIES = 256,
     SURE_TABLE_ENTRIES = 3, /* no compiler makes a table for fewer */
+    MAX_CASE_DISTANCE = 1 << 14,
     MAX_PROBE_LOOP_SIZE = 32,
     CALLED = CONDITION_OTHER,    /* a mark in the visited table: no path holds that condition */
     KEPT_VISITED_CAPACITY = 512, /* a larger table costs more to clear than to grow again */
@@ -72,6 +75,12 @@ static void defer(struct explorer *explorer)
         array_push(&queue->paths, explorer->path);
 }
 
+static void defer_as_suspect(struct explorer *explorer)
+{
+    explorer->path.is_suspect = true;
+    defer(explorer);
+}
+
 static bool take_waiting_path(struct explorer *explorer)
 {
     struct path_queue *queue =
@@ -133,14 +142,40 @@ static bool leads_nowhere(const struct code *code, const struct instruction *ins
            !code_from(code, instruction->target).size && !elf_bytes_at(code->image, instruction->target).size;
 }
 
+/* 32-bit ARM. Many wide Thumb instructions that write r0 look like one too. */
+static bool is_literal(const struct code *code, struct position at)
+{
+    uint64_t word;
+    return code->architecture->has_thumb && at.address % 4 == 0 && code_read(code, at.address, 4, &word) &&
+           looks_like_literal((uint32_t)word) &&
+           (at.isa == ISA_ARM || (uint16_t)word < FIRST_WIDE_THUMB_PREFIX || word >> 31);
+}
+
 /* What follows a function: padding, or on 32-bit ARM a literal pool, which mostly holds small offsets. */
 static bool is_filler(const struct explorer *explorer)
 {
-    const uint64_t address = explorer->path.at.address;
-    uint64_t word;
-    return explorer->instruction.is_padding ||
-           (explorer->code->architecture->has_thumb && address % 4 == 0 &&
-            code_read(explorer->code, address, 4, &word) && looks_like_literal((uint32_t)word));
+    return explorer->instruction.is_padding || is_literal(explorer->code, explorer->path.at);
+}
+
+/* Whether the path has come to a literal pool, or to the nop that aligns one. Thumb code can look like one
+ * literal, but hardly like two. */
+static bool meets_pool(const struct explorer *explorer)
+{
+    struct position at = explorer->path.at;
+    at.address += explorer->instruction.is_padding ? explorer->instruction.size : 0;
+    return is_literal(explorer->code, at) &&
+           (at.isa == ISA_ARM || is_literal(explorer->code, (struct position){at.address + 4, at.isa}));
+}
+
+/* On 32-bit ARM, a return and a jump differ only by their register, and compilers use any for either. */
+static void correct_flow(struct explorer *explorer)
+{
+    struct instruction *instruction = &explorer->instruction;
+    if (instruction->flow == FLOW_JUMP_INDIRECT &&
+        is_return_by_jump(explorer->code, explorer->path.at, instruction))
+        instruction->flow = FLOW_RETURN;
+    else if (instruction->flow == FLOW_RETURN && is_switch(explorer->code, explorer->path.at, instruction))
+        instruction->flow = FLOW_JUMP_INDIRECT;
 }
 
 bool explorer_next(struct explorer *explorer)
@@ -158,15 +193,18 @@ bool explorer_next(struct explorer *explorer)
         if ((path->follows_call || path->is_suspect) &&
             table_get(&explorer->visited, visit_key(path->at.address, CALLED)))
             continue;
+        if (path->follows_call && meets_pool(explorer))
+            continue;
         const bool may_have_ended = path->follows_call && !path->is_suspect && is_filler(explorer);
         path->follows_call = false;
         if (may_have_ended) {
-            path->is_suspect = true;
-            defer(explorer);
+            defer_as_suspect(explorer);
             continue;
         }
         table_put(&explorer->visited, key, 1);
         settle_condition(explorer);
+        if (explorer->code->architecture->has_thumb)
+            correct_flow(explorer);
         return true;
     }
     return false;
@@ -225,6 +263,16 @@ static void follow_jump(struct explorer *explorer, uint64_t from)
         leave_probe_loop(&path->machine, explorer->code->architecture);
 }
 
+static void follow_case(struct explorer *explorer, size_t index, struct position at)
+{
+    if (index < SURE_TABLE_ENTRIES) {
+        branch(explorer, at, 0, CONDITION_ALWAYS);
+    } else {
+        explorer->path.at = at;
+        defer_as_suspect(explorer);
+    }
+}
+
 /* The table has no length. It ends at the latest where one of its cases begins. */
 static void follow_table(struct explorer *explorer)
 {
@@ -237,18 +285,52 @@ static void follow_table(struct explorer *explorer)
         if (target <= entry)
             break;
         end = MIN(end, target);
-        const struct position at = {target, ISA_THUMB};
-        if (entry < table + SURE_TABLE_ENTRIES * size) {
-            branch(explorer, at, 0, CONDITION_ALWAYS);
-        } else {
-            explorer->path.at = at;
-            explorer->path.is_suspect = true;
-            defer(explorer);
-        }
+        follow_case(explorer, (entry - table) / size, (struct position){target, ISA_THUMB});
     }
 }
 
-static void follow_indirect_jump(struct explorer *explorer)
+/* 32-bit ARM: a word that is the address of a case, or its distance from the table. */
+static bool read_case(const struct code *code, struct position table, size_t index, struct position *at)
+{
+    uint64_t word;
+    if (!code_read(code, table.address + 4 * index, 4, &word))
+        return false;
+    if ((uint32_t)(word - table.address + MAX_CASE_DISTANCE) >= 2 * MAX_CASE_DISTANCE)
+        word = (uint32_t)(word + table.address);
+    *at = position_of_pointer(code->architecture, word);
+    return at->isa == table.isa && at->address % (at->isa == ISA_THUMB ? 2 : 4) == 0 &&
+           at->address - table.address + MAX_CASE_DISTANCE < 2 * MAX_CASE_DISTANCE &&
+           at->address - table.address > 4 * index;
+}
+
+/* False unless such words come next. */
+static bool follow_word_table(struct explorer *explorer)
+{
+    const struct position table = {(explorer->path.at.address + 3) / 4 * 4, explorer->path.at.isa};
+    struct position at;
+    for (size_t i = 0; i < SURE_TABLE_ENTRIES; i++)
+        if (!read_case(explorer->code, table, i, &at))
+            return false;
+    for (size_t i = 0; i < MAX_TABLE_ENTRIES && read_case(explorer->code, table, i, &at); i++)
+        follow_case(explorer, i, at);
+    return true;
+}
+
+static void follow_switch(struct explorer *explorer, struct position from)
+{
+    const bool is_sure = explorer->instruction.flow == FLOW_JUMP_TABLE,
+               has_inline_tables = explorer->code->architecture->has_thumb;
+    if ((!is_sure && !is_switch(explorer->code, from, &explorer->instruction)) ||
+        (has_inline_tables && follow_word_table(explorer)))
+        return;
+    /* A case usually comes next. */
+    if (is_sure || has_inline_tables)
+        defer(explorer);
+    else
+        defer_as_suspect(explorer);
+}
+
+static void follow_indirect_jump(struct explorer *explorer, uint64_t from)
 {
     const struct code *code = explorer->code;
     const struct instruction *instruction = &explorer->instruction;
@@ -259,8 +341,8 @@ static void follow_indirect_jump(struct explorer *explorer)
                                        value_constant(code, path->machine.registers[REGISTER_TARGET]));
     else if (instruction->table_entry_size)
         follow_table(explorer);
-    else if (instruction->flow == FLOW_JUMP_TABLE)
-        defer(explorer); /* a case usually comes next */
+    else
+        follow_switch(explorer, (struct position){from, path->at.isa});
 }
 
 void explorer_follow(struct explorer *explorer)
@@ -285,7 +367,7 @@ void explorer_follow(struct explorer *explorer)
         break;
     case FLOW_CALL:
     case FLOW_CALL_INDIRECT:
-        machine_return_from_call(&path->machine, architecture);
+        machine_return_from_call(&path->machine, explorer->code, path->at);
         path->sp_at_call = path->machine.registers[architecture->sp];
         path->follows_call = true;
         if (instruction->flow == FLOW_CALL)
@@ -294,7 +376,7 @@ void explorer_follow(struct explorer *explorer)
         break;
     case FLOW_JUMP_INDIRECT:
     case FLOW_JUMP_TABLE:
-        follow_indirect_jump(explorer);
+        follow_indirect_jump(explorer, from);
         break;
     case FLOW_SYSTEM_CALL:
         explorer->is_following = !machine_is_exiting(&path->machine, architecture);

@@ -33,6 +33,10 @@ static bool is_sound_return(const struct architecture *architecture, const struc
     if (sp.kind == VALUE_UNKNOWN || sp.added || !register_in(architecture->frame_bases, sp.base) ||
         machine_sp_change(returned, architecture) < 0)
         return false;
+    /* A function that finds its frame through a register has saved that. Else it has only freed an array. */
+    if (register_in(architecture->callee_saved, sp.base) &&
+        value_equals(returned->registers[sp.base], value_initial(sp.base)))
+        return false;
     /* Only x86-64's realigned frames and ARM's APCS frames save sp. */
     if (sp.kind == VALUE_LOADED && !architecture->has_register_sets)
         return !has_link_register(architecture) && register_in(architecture->frame_pointers, sp.base);
@@ -49,12 +53,19 @@ static bool is_sound_return(const struct architecture *architecture, const struc
            (!value_is_based_on(sp, target.base) || target.offset < sp.offset);
 }
 
+/* Whether each register is as it was, or comes from a part of the stack that has been released. */
 static bool keeps_callee_saved(const struct machine *machine, const struct architecture *architecture)
 {
-    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
-        if (register_in(architecture->callee_saved, number) &&
-            location_of(machine->registers[number]).kind == LOCATION_UNDEFINED)
+    const struct value sp = machine->registers[architecture->sp];
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++) {
+        const struct value value = machine->registers[number];
+        if (!register_in(architecture->callee_saved, number) || value_equals(value, value_initial(number)))
+            continue;
+        if (value.kind != VALUE_LOADED || value.added ||
+            !register_in(architecture->frame_bases, value.base) ||
+            (value_is_based_on(sp, value.base) && value.offset >= sp.offset))
             return false;
+    }
     return true;
 }
 
@@ -127,7 +138,9 @@ static void offer_by_table(struct search *search)
     const struct explorer *explorer = search->explorer;
     struct table_entry entry;
     struct rule rule;
-    if (!search->query->uses_tables ||
+    const struct position next = {explorer->path.at.address + explorer->instruction.size,
+                                  explorer->path.at.isa};
+    if (!search->query->uses_tables || link_register_shelter(search->code, next) != NO_REGISTER ||
         !tables_find(search->code->binary, explorer->path.at.address, &entry, &rule) ||
         rule.source == SOURCE_SIGNAL || rule_is_root(&rule))
         return;
@@ -154,6 +167,8 @@ static enum confidence judge_tail_call(const struct search *search)
     const struct value target = registers[REGISTER_TARGET], sp = registers[architecture->sp];
     if (target.kind == VALUE_LOADED && target.base == REGISTER_ZERO && !target.added) /* through the GOT */
         return CONFIDENCE_PROVEN;
+    if (is_switch(search->code, search->explorer->path.at, &search->explorer->instruction))
+        return architecture->has_thumb ? CONFIDENCE_GUESS : CONFIDENCE_NONE; /* right only without a frame */
     const bool has_released = !value_is_based_on(sp, architecture->sp) || sp.offset > 0;
     if (has_link_register(architecture))
         return has_released || (!search->has_branched && follows_epilogue(search->code, search->query->at))
@@ -190,7 +205,7 @@ static void start_path(const struct search *search, bool recalls_constants)
     path->holds = query->holds;
     recall_registers(search->code, query->at, recalls_constants, &path->machine);
     if (query->is_return_address) {
-        machine_return_from_call(&path->machine, search->code->architecture);
+        machine_return_from_call(&path->machine, search->code, query->at);
         path->is_doubtful = path->follows_call = !query->callee_returns;
         if (path->is_doubtful)
             path->sp_at_call = value_initial(search->code->architecture->sp);

@@ -17,13 +17,29 @@ static bool copies_sp(const struct architecture *architecture, const struct inst
            !register_in(architecture->callee_saved, effect->value);
 }
 
+/* On arm64, gcc keeps the size of a leaf's large frame in a register until the epilogue, so only its start
+ * tells. */
+static bool takes_large_frame(const struct code *code, struct position at,
+                              const struct instruction *instruction)
+{
+    const struct architecture *architecture = code->architecture;
+    if (!architecture->return_restores_lr || instruction->effect_count != 1 ||
+        instruction->effects[0].operation != OP_SUBTRACT || instruction->effects[0].value != architecture->sp)
+        return false;
+    struct machine machine;
+    machine_init(&machine, architecture);
+    recall_registers(code, at, true, &machine);
+    machine_execute(&machine, code, instruction);
+    return machine_sp_change(&machine, architecture) < 0;
+}
+
 /* Before the return address is saved, stack may be taken, for the whole frame or for variable arguments; and
  * an APCS prologue copies sp. Zero if no stack is taken: lr is then only a spare register that is spilled. */
 static uint64_t find_prologue_start(const struct code *code, struct position at,
                                     const struct instruction *save)
 {
     uint64_t start = register_in(written_registers(save), code->architecture->sp) ? at.address : 0;
-    bool needs_constant = false;
+    bool needs_constant = start && !sp_change(code, save);
     struct instruction instruction;
     for (int passed = 0; passed < PROLOGUE_REACH && step_back(code, &at, &instruction); passed++) {
         const int32_t change = sp_change(code, &instruction);
@@ -48,7 +64,8 @@ static bool find_link_register_save(struct start_finder *finder, uint64_t *start
         struct instruction instruction;
         if (code_decode(finder->code, finder->at, &instruction) &&
             instruction.condition == CONDITION_ALWAYS &&
-            saves_link_register(finder->code->architecture, &instruction)) {
+            (saves_link_register(finder->code->architecture, &instruction) ||
+             takes_large_frame(finder->code, finder->at, &instruction))) {
             *start = find_prologue_start(finder->code, finder->at, &instruction);
             if (*start)
                 return true;

@@ -9,7 +9,7 @@
  * odds. */
 enum {
     REACH = 16,
-    SWITCH_AFTER_BLOCK = -6,
+    SWITCH_AFTER_BLOCK = -7,
     SWITCH_ELSEWHERE = -16, /* after a literal pool, or a call that does not return */
     CLEAR = 6,
     DECISIVE = 16,
@@ -30,6 +30,31 @@ static bool is_neon(uint32_t word)
     return word >> 24 >= 0xf2 && word >> 24 <= 0xf5;
 }
 
+static bool sets_flags(uint32_t word)
+{
+    return (word & 0x0c100000) == 0x00100000;
+}
+
+/* push {..., lr} */
+static bool is_arm_prologue(uint32_t word)
+{
+    return (word & 0xffffe000) == 0xe92d4000 && word != THUMB_RETURN_THEN_PUSH;
+}
+
+/* Conditional instructions follow a comparison, and come in runs. Few test a sign or an overflow. */
+static int weigh_conditional(uint32_t word, uint32_t before)
+{
+    const uint32_t pair = word >> 29; /* of a condition and its opposite */
+    const bool is_in_run = pair == before >> 29, is_float = (word & 0x0c000e00) == 0x0c000a00;
+    if (is_float && is_in_run)
+        return 2;
+    if (pair == 2 || pair == 3)
+        return -6;
+    if (sets_flags(before) && (is_in_run || before >> 28 == 0xe))
+        return is_in_run ? 0 : 3;
+    return !is_in_run ? -5 : pair ? -2 : 0;
+}
+
 /* Positive for ARM. An ARM word begins with its condition, which is mostly E. In Thumb code, those bits begin
  * every other instruction, and E stands for jumps and for some 32-bit instructions. */
 static int weigh_word(const struct code *code, uint64_t address)
@@ -41,8 +66,8 @@ static int weigh_word(const struct code *code, uint64_t address)
     const bool leads_to_code = code_from(code, address + 8 + (uint64_t)distance).size > 0;
     if (looks_like_literal(word))
         return 0;
-    if ((word & 0xffffe000) == 0xe92d4000 && word != THUMB_RETURN_THEN_PUSH) /* push {..., lr} */
-        return 5;
+    if (is_arm_prologue(word))
+        return 8;
     if ((word & 0xffffe000) == 0xe8bd8000) /* pop {..., pc} */
         return 8;
     if (is_branch && distance > -NEAR_BRANCH && distance < NEAR_BRANCH && leads_to_code)
@@ -55,7 +80,7 @@ static int weigh_word(const struct code *code, uint64_t address)
         return 6;
     if (condition == 0xe)
         return operation >= 1 && operation <= 6 ? 8 : operation <= 7 ? 2 : 0;
-    return condition / 2 == before >> 29 ? -2 : -5; /* conditional instructions come in runs */
+    return weigh_conditional(word, before);
 }
 
 static bool ends_block_at(const struct code *code, struct position at)
@@ -69,7 +94,10 @@ static int weigh_switch(const struct code *code, uint64_t address, enum isa isa)
 {
     const bool after_block = ends_block_at(code, (struct position){address, isa}) ||
                              (isa == ISA_THUMB && ends_block_at(code, (struct position){address + 2, isa}));
-    return after_block ? SWITCH_AFTER_BLOCK : SWITCH_ELSEWHERE;
+    const bool before_function = isa == ISA_THUMB && is_arm_prologue(word_at(code, address + 4));
+    const bool after_pool =
+        looks_like_literal(word_at(code, address)) && looks_like_literal(word_at(code, address - 4));
+    return after_block || after_pool || before_function ? SWITCH_AFTER_BLOCK : SWITCH_ELSEWHERE;
 }
 
 /* How much better the words on one side fit if the word at `address` is ARM than if it is Thumb. */

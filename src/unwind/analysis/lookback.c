@@ -3,13 +3,15 @@
 #include "unwind/analysis/explorer.h"
 
 enum {
-    FIRST_WIDE_THUMB_PREFIX = 0xe800,
     MAX_PREFIX_RUN = 256,
     DIRECT_X86_CALL = 5,
     LONGEST_X86_CALL = 7, /* without prefixes, which a shorter reading leaves out */
     IT_BLOCK_LENGTH = 4,
     EPILOGUE_REACH = 8,
     CONSTANT_REACH = 6,
+    POP_REACH = 48, /* a tail call's arguments may be set up after its epilogue has begun */
+    SWITCH_REACH = 6,
+    X86_ADD_SIZE = 3,
 };
 
 /* A halfword that cannot begin a 32-bit instruction ends an instruction. Those after it pair up. */
@@ -89,6 +91,61 @@ bool follows_epilogue(const struct code *code, struct position at)
             return true; /* both are loaded from an APCS frame */
     }
     return false;
+}
+
+/* The last instruction in the straight run before `at` to write a register, if it loads that from the stack.
+ */
+static bool find_pop(const struct code *code, struct position at, unsigned number, struct instruction *pop)
+{
+    for (int passed = 0; passed < POP_REACH && step_back(code, &at, pop) && !ends_block(pop) && !is_call(pop);
+         passed++) {
+        if (!register_in(written_registers(pop), number))
+            continue;
+        struct machine machine;
+        machine_init(&machine, code->architecture);
+        machine_execute(&machine, code, pop);
+        return pop->condition == CONDITION_ALWAYS && machine.registers[number].kind == VALUE_LOADED &&
+               machine.registers[number].base == code->architecture->sp;
+    }
+    return false;
+}
+
+bool has_been_popped(const struct code *code, struct position at, unsigned number)
+{
+    struct instruction pop;
+    return find_pop(code, at, number, &pop);
+}
+
+/* NO_REGISTER unless the instruction jumps to the address in a register. */
+static unsigned jump_register(const struct instruction *jump)
+{
+    return (jump->flow == FLOW_JUMP_INDIRECT || jump->flow == FLOW_RETURN) && jump->effect_count == 1 &&
+                   jump->effects[0].operation == OP_ADD_CONSTANT
+               ? jump->effects[0].base
+               : NO_REGISTER;
+}
+
+bool is_return_by_jump(const struct code *code, struct position at, const struct instruction *jump)
+{
+    struct instruction pop;
+    return at.isa == ISA_THUMB && jump_register(jump) < GENERAL_REGISTERS &&
+           find_pop(code, at, jump_register(jump), &pop) && sp_change(code, &pop) > 0 &&
+           !has_been_popped(code, at, code->architecture->lr);
+}
+
+bool is_switch(const struct code *code, struct position at, const struct instruction *jump)
+{
+    const unsigned number = jump_register(jump);
+    if (number >= GENERAL_REGISTERS || register_in(code->architecture->veneer_registers, number))
+        return false;
+    struct instruction before;
+    bool found = at.isa == ISA_X86_64 && decode_ending_at(code, at, X86_ADD_SIZE, &before);
+    for (int passed = 0;
+         !found && passed < SWITCH_REACH && step_back(code, &at, &before) && before.flow == FLOW_NEXT;
+         passed++)
+        found = register_in(written_registers(&before), number);
+    return found && before.effect_count == 1 && before.effects[0].operation == OP_ADD &&
+           before.effects[0].value == number;
 }
 
 void recall_registers(const struct code *code, struct position at, bool with_constants,

@@ -160,9 +160,24 @@ void machine_execute(struct machine *machine, const struct code *code, const str
         machine->highest_sp = sp;
 }
 
-void machine_return_from_call(struct machine *machine, const struct architecture *architecture)
+unsigned link_register_shelter(const struct code *code, struct position return_address)
 {
-    forget(machine, ~(architecture->callee_saved | REGISTER_BIT(architecture->sp)));
+    const struct architecture *architecture = code->architecture;
+    struct instruction next;
+    const struct effect *effect = &next.effects[0];
+    if (!architecture->return_restores_lr || !code_decode(code, return_address, &next) ||
+        !next.effect_count || effect->value != architecture->lr || effect->constant ||
+        effect->base >= GENERAL_REGISTERS)
+        return NO_REGISTER;
+    return effect->operation == (effect->base == architecture->sp ? OP_LOAD : OP_ADD_CONSTANT) ? effect->base
+                                                                                               : NO_REGISTER;
+}
+
+void machine_return_from_call(struct machine *machine, const struct code *code, struct position at)
+{
+    const unsigned shelter = link_register_shelter(code, at);
+    forget(machine, ~(code->architecture->callee_saved | REGISTER_BIT(code->architecture->sp) |
+                      (shelter == NO_REGISTER ? 0 : REGISTER_BIT(shelter))));
 }
 
 const struct slot *machine_find_saved(const struct machine *machine, unsigned number)

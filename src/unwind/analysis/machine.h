@@ -63,8 +63,13 @@ uint64_t value_constant(const struct code *code, struct value value);
 
 void machine_init(struct machine *machine, const struct architecture *architecture);
 void machine_execute(struct machine *machine, const struct code *code, const struct instruction *instruction);
-/* What is left once a callee has returned. */
-void machine_return_from_call(struct machine *machine, const struct architecture *architecture);
+/* What is left once a callee has returned to `at`. */
+void machine_return_from_call(struct machine *machine, const struct code *code, struct position at);
+
+/* On arm64, clang moves repeated code out into pieces that it calls without regard to frames or CFI. Around
+ * such a call, the link register is kept in another register, which this gives, or on the stack, for which it
+ * gives sp. Else NO_REGISTER. */
+unsigned link_register_shelter(const struct code *code, struct position return_address);
 
 struct value machine_load(const struct machine *machine, const struct code *code, struct value address);
 /* The first slot that holds the initial value of a register, or null. */

@@ -37,6 +37,16 @@ static const struct slot *find_in_frame(const struct machine *machine,
     return value_is_based_on(sp, architecture->sp) && slot->address.offset < sp.offset ? NULL : slot;
 }
 
+/* Profiling calls and the C++ runtime push lr a second time, but with none of these. */
+static bool saves_callee_saved(const struct architecture *architecture, const struct instruction *instruction)
+{
+    for (size_t i = 0; i < instruction->effect_count; i++)
+        if (instruction->effects[i].operation == OP_STORE &&
+            register_in(architecture->callee_saved, instruction->effects[i].value))
+            return true;
+    return false;
+}
+
 /* What no function does, so that the path did not begin at the start of one, or has left it. */
 static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
 {
@@ -49,9 +59,14 @@ static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
     if (has_link_register(architecture)) {
         if (is_call(instruction))
             return !find_in_frame(machine, architecture, architecture->lr);
-        return explorer->path.is_doubtful && saves_link_register(architecture, instruction) &&
-               register_in(written_registers(instruction), architecture->sp) &&
-               !value_equals(machine->registers[architecture->lr], value_initial(architecture->lr));
+        if (!saves_link_register(architecture, instruction) ||
+            !register_in(written_registers(instruction), architecture->sp))
+            return false;
+        /* A second prologue, after a call that does not return or after data that looks like a first. */
+        return value_equals(machine->registers[architecture->lr], value_initial(architecture->lr))
+                   ? !start_is_sure && saves_callee_saved(architecture, instruction) &&
+                         find_in_frame(machine, architecture, architecture->lr)
+                   : explorer->path.is_doubtful;
     }
     /* C compilers skip the alignment only for callees that they know. A record is evidence enough. */
     return !start_is_sure && is_call(instruction) && !machine_is_linked(machine, explorer->code) &&
@@ -70,6 +85,8 @@ static void answer(const struct path *path, enum confidence confidence, struct r
 static bool is_at_goal(const struct explorer *explorer, const struct replay_query *query)
 {
     const uint64_t address = explorer->path.at.address;
+    if (query->stops_at_call)
+        return is_call(&explorer->instruction);
     if (!query->is_return_address)
         return address == query->goal.address;
     return is_call(&explorer->instruction) && address + explorer->instruction.size == query->goal.address;

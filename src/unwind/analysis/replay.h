@@ -13,6 +13,7 @@ struct replay_query {
     /* With a sure `start`: follow no path once it has linked the frame record, and answer with such a state
      * unless the goal is met before. */
     bool stops_when_linked;
+    bool stops_at_call; /* any call will do for the goal */
 };
 
 struct replayed {

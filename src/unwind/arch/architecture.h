@@ -41,11 +41,13 @@ struct architecture {
     uint8_t lr; /* NO_REGISTER where a call pushes its return address */
     uint32_t callee_saved;
     uint32_t frame_pointers;
-    uint32_t frame_bases;        /* registers through which a function may find its own frame */
-    uint8_t call_alignment;      /* of sp at a call, where that tells something; else zero */
-    uint8_t max_taken_before_lr; /* stack that a prologue takes before it saves lr; zero for any amount */
-    bool has_register_sets;      /* frames can hold argument registers and sp: varargs, APCS, exceptions */
-    bool return_restores_lr;     /* so after a call, lr points just past it */
+    uint32_t veneer_registers;    /* in which a linker's veneer works out where to jump */
+    uint32_t exception_registers; /* in which the C++ runtime's "return" hands an exception over */
+    uint32_t frame_bases;         /* registers through which a function may find its own frame */
+    uint8_t call_alignment;       /* of sp at a call, where that tells something; else zero */
+    uint8_t max_taken_before_lr;  /* stack that a prologue takes before it saves lr; zero for any amount */
+    bool has_register_sets;       /* frames can hold argument registers and sp: varargs, APCS, exceptions */
+    bool return_restores_lr;      /* so after a call, lr points just past it */
     bool cfi_skips_epilogues; /* some compilers' CFI is true only from the end of a prologue to an epilogue */
 
     struct record_layout generated_record; /* the one that JIT compilers build */

@@ -40,6 +40,7 @@ const struct architecture architecture_arm = {
     .lr = LR,
     .callee_saved = 0xffU << R4,
     .frame_pointers = REGISTER_BIT(R7) | REGISTER_BIT(FP),
+    .veneer_registers = REGISTER_BIT(IP),
     .frame_bases = REGISTER_BIT(SP) | REGISTER_BIT(IP) | 0xffU << R4,
     .max_taken_before_lr = 16, /* r0-r3, for variable arguments */
     .has_register_sets = true,

@@ -4,6 +4,7 @@
 
 enum {
     X8 = 8,
+    X16 = 16,
     X19 = 19,
     FP = 29,
     LR,
@@ -30,6 +31,8 @@ const struct architecture architecture_arm64 = {
     .lr = LR,
     .callee_saved = 0x7ffU << X19,
     .frame_pointers = REGISTER_BIT(FP),
+    .exception_registers = 0xf,
+    .veneer_registers = 3U << X16,
     .frame_bases = REGISTER_BIT(SP) | REGISTER_BIT(FP),
     .return_restores_lr = true,
     .cfi_skips_epilogues = true,

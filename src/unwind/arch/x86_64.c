@@ -44,6 +44,7 @@ const struct architecture architecture_x86_64 = {
     .lr = NO_REGISTER,
     .callee_saved = REGISTER_BIT(BX) | REGISTER_BIT(BP) | 0xfU << R12,
     .frame_pointers = REGISTER_BIT(BP),
+    .exception_registers = REGISTER_BIT(AX) | REGISTER_BIT(DX),
     .frame_bases = REGISTER_BIT(SP) | REGISTER_BIT(BP) | REGISTER_BIT(BX) | REGISTER_BIT(R10) | 0xfU << R12,
     .call_alignment = 16,
     .generated_record = {.pointer = BP, .saved_pointer = 0, .return_address = 8, .cfa = 16},

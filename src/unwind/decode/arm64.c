@@ -121,6 +121,8 @@ static void decode_add_register(uint32_t word, struct instruction *out)
         emit(out, bit(word, 30) ? OP_SUBTRACT : OP_ADD, destination,
              is_extended ? rn(word) : or_zero(rn(word)), or_zero(rm(word)),
              is_extended ? bits(word, 12, 10) : bits(word, 15, 10));
+    else if (is_wide(word) && is_extended && !bit(word, 30) && destination != REGISTER_ZERO)
+        emit(out, OP_ADD, destination, rn(word), REGISTER_UNKNOWN, 0);
     else
         clobber(out, destination);
 }

@@ -203,10 +203,16 @@ static void decode_exclusive(const struct aarch32 *cpu, uint32_t word)
     }
 }
 
+/* Half of an ARM push reads as a Thumb one, mostly of these registers. */
+static bool is_allowed_list(uint32_t word)
+{
+    return !bit(word, SP) && !(bit(word, PC) && (bit(word, LR) || !bit(word, 20)));
+}
+
 static bool decode_several(const struct aarch32 *cpu, uint32_t word)
 {
     if (!bit(word, 22))
-        return bit(word, 24) != bit(word, 23) && aarch32_multiple(cpu, word);
+        return bit(word, 24) != bit(word, 23) && is_allowed_list(word) && aarch32_multiple(cpu, word);
     if (!bit(word, 24) && !bit(word, 21)) {
         decode_exclusive(cpu, word);
         return true;

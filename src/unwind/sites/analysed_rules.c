@@ -128,7 +128,9 @@ static void check_cfi(const struct inquiry *inquiry, struct position at, enum co
     if (settles(add_forward_rules(inquiry, at, inquiry->table_entry.end, cap)))
         return;
     /* A replay would lose track of sp wherever the CFI has had to give it up. */
-    if (rule_is_root(table_rule) || table_rule->cfa.base != inquiry->site->architecture->sp) {
+    if (rule_is_root(table_rule) ||
+        (table_rule->cfa.base != inquiry->site->architecture->sp &&
+         !has_been_popped(&inquiry->located->code, at, table_rule->cfa.base) && !inquiry->site->is_calling)) {
         candidates_add(inquiry->candidates, table_rule, CONFIDENCE_PROVEN);
         return;
     }
@@ -140,14 +142,40 @@ static void check_cfi(const struct inquiry *inquiry, struct position at, enum co
                    is_contested ? CONFIDENCE_GUESS : MIN(CONFIDENCE_LIKELY, cap));
 }
 
+static bool goes_by_register(const struct rule *rule, unsigned number)
+{
+    const struct location own = rule->registers[number];
+    return rule->cfa.base == number || own.kind == LOCATION_UNDEFINED ||
+           (own.kind != LOCATION_SAME && own.base == number);
+}
+
+/* gcc's CFI for a realigned frame is true as long as the frame pointer is in place. */
+static void check_realigned_cfi(const struct inquiry *inquiry, struct position at)
+{
+    const struct forward_query query = {
+        .at = at, .holds = CONDITION_ALWAYS, .uses_tables = true, .function_end = inquiry->table_entry.end};
+    struct rule rule;
+    const struct forward_finding found =
+        analyse_forward(inquiry->explorer, &inquiry->located->code, &query, &rule);
+    if (found.confidence >= CONFIDENCE_LIKELY &&
+        !goes_by_register(&rule, inquiry->site->architecture->record.pointer)) {
+        candidates_add(inquiry->candidates, &rule, found.confidence);
+        if (found.confidence == CONFIDENCE_PROVEN)
+            return;
+    }
+    candidates_add(inquiry->candidates, inquiry->table_rule, CONFIDENCE_PROVEN);
+}
+
 static void analyse_reading(const struct inquiry *inquiry, struct position at, enum confidence cap)
 {
     if (!inquiry->table_rule)
         analyse_without_table(inquiry, at, cap);
     else if (inquiry->table_rule->source == SOURCE_EXIDX)
         check_exidx(inquiry, at, cap);
-    else
+    else if (inquiry->site->architecture->cfi_skips_epilogues)
         check_cfi(inquiry, at, cap);
+    else
+        check_realigned_cfi(inquiry, at);
 }
 
 void add_analysed_rules(const struct inquiry *inquiry)

@@ -55,10 +55,13 @@ enum site_role find_role_in_file(struct site *site, const struct site_code *loca
 
 /* On x86-64 only gcc's CFI for a realigned frame is: it goes on using the frame pointer once that is
  * restored. */
-static bool may_be_imprecise(const struct site *site, const struct rule *rule)
+static bool may_be_imprecise(const struct site *site, const struct site_code *located,
+                             const struct rule *rule)
 {
-    return !site->is_calling && rule->source != SOURCE_SIGNAL &&
-           (site->architecture->cfi_skips_epilogues || rule->has_expression);
+    if (rule->source == SOURCE_SIGNAL)
+        return false;
+    return site->is_calling ? link_register_shelter(&located->code, located->at) != NO_REGISTER
+                            : site->architecture->cfi_skips_epilogues || rule->has_expression;
 }
 
 /* Not all entry code says in its table that it is the root. */
@@ -71,11 +74,29 @@ static bool is_unmarked_root(const struct site_code *located, const struct table
            (is_entry_point(code, entry->start) || is_program_entry(code, located->blamed));
 }
 
-/* Such a function saves register 0, in which it hands the exception over. */
+/* Such a function saves the registers in which it hands the exception over. The lazy resolver saves more. */
 static bool jumps_to_handlers(const struct architecture *architecture, const struct rule *rule)
 {
-    return !architecture->has_register_sets && rule->source == SOURCE_CFI &&
-           rule->registers[0].kind == LOCATION_MEMORY;
+    const uint32_t link = has_link_register(architecture) ? REGISTER_BIT(architecture->lr) : 0;
+    const uint32_t unusual = rule->changed & ~architecture->callee_saved & ~link;
+    return rule->source == SOURCE_CFI && rule->registers[0].kind == LOCATION_MEMORY &&
+           !(unusual & ~architecture->exception_registers);
+}
+
+/* Its last step but one, on arm64: the registers are already the handler's, and sp is not. */
+static bool is_about_to_land(const struct site *site, const struct site_code *located,
+                             const struct rule *rule)
+{
+    const struct architecture *architecture = site->architecture;
+    struct instruction instruction;
+    return !site->is_calling && architecture->return_restores_lr &&
+           location_equals(rule->cfa, location_value(architecture->sp, 0)) &&
+           code_decode(&located->code, located->at, &instruction) && instruction.effect_count &&
+           instruction.effects[0].operation == OP_ADD && instruction.effects[0].value == architecture->sp &&
+           code_decode(&located->code,
+                       (struct position){located->at.address + instruction.size, located->at.isa},
+                       &instruction) &&
+           instruction.flow == FLOW_RETURN;
 }
 
 void find_rules_in_file(struct explorer *explorer, struct site *site, const struct site_code *located,
@@ -95,11 +116,11 @@ void find_rules_in_file(struct explorer *explorer, struct site *site, const stru
             add_analysed_rules(&inquiry);
     } else if (is_unmarked_root(located, entry, &rule)) {
         add_root_rule(site->architecture, candidates);
-    } else {
+    } else if (!is_about_to_land(site, located, &rule)) {
         if (jumps_to_handlers(site->architecture, &rule))
             site->rewriter_start = site->offset - (located->at.address - entry->start);
         inquiry.table_rule = &rule;
-        if (code->bytes.size && may_be_imprecise(site, &rule))
+        if (code->bytes.size && may_be_imprecise(site, located, &rule))
             add_analysed_rules(&inquiry);
         else
             candidates_add(candidates, &rule, CONFIDENCE_PROVEN);

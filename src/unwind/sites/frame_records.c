@@ -12,6 +12,10 @@
 
 enum {
     PROLOGUE_REACH = 16,
+    NO_HEIGHT = -2,
+    REWRITER_BUDGET = 512,
+    MAX_CALLS_AFTER_REWRITING =
+        2, /* a hook for debuggers, and on arm64 one that turns matrix registers off */
 };
 
 /* Where a saved word is, from the frame pointer; false if the rule does not say. */
@@ -44,7 +48,7 @@ static bool has_room_for_record(const struct rule *rule, const struct record_lay
 
 /* Tables do not show it: gcc's CFI for arm64 goes by sp and says nothing of "mov x29, sp". */
 static enum record_state replay_prologue(struct explorer *explorer, struct site *site,
-                                         const struct site_code *located)
+                                         const struct site_code *located, bool is_sure)
 {
     const struct architecture *architecture = site->architecture;
     uint64_t start, end;
@@ -54,8 +58,16 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
 
     struct replayed replayed;
     replay(explorer, &located->code, &query, &replayed);
-    if (replayed_is_linked(&replayed, &located->code))
-        return RECORD_LINKED;
+    if (replayed_is_linked(&replayed, &located->code)) {
+        if (site->is_calling)
+            return RECORD_LINKED;
+        /* Without a sure start, a guess may come from the function before. */
+        if (!has_been_popped(&located->code, query.goal, architecture->record.pointer))
+            return query.start || is_sure ? RECORD_LINKED : RECORD_CALLER_LOST;
+        site->spoils_frame_pointer = false;
+        return has_been_popped(&located->code, query.goal, architecture->lr) ? RECORD_CALLER_IN_LR
+                                                                             : RECORD_CALLER_LOST;
+    }
     if (replayed.confidence < CONFIDENCE_PROVEN)
         return RECORD_CALLER_LOST;
 
@@ -133,6 +145,14 @@ static bool may_be_linked(const struct rule *rule, const struct architecture *ar
            has_room_for_record(rule, &architecture->record);
 }
 
+static bool all_save_pointer(const struct site *site)
+{
+    for (size_t i = 0; i < site->rule_count; i++)
+        if (!register_in(site->rules[i]->changed, site->architecture->record.pointer))
+            return false;
+    return true;
+}
+
 static enum record_state find_record_state(struct explorer *explorer, struct site *site,
                                            const struct site_code *located)
 {
@@ -141,21 +161,41 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     const struct rule *rule = find_best_rule(site, &is_sure);
     if (rule_is_root(rule))
         return RECORD_ROOT;
-    if (rule_goes_through_record(rule, &architecture->record) || has_hidden_record(explorer, site, located))
+    if ((rule_goes_through_record(rule, &architecture->record) && (is_sure || all_save_pointer(site))) ||
+        has_hidden_record(explorer, site, located))
         return RECORD_LINKED;
     site->spoils_frame_pointer = register_in(rule->changed, architecture->record.pointer);
 
     bool needs_replay = may_be_linked(rule, architecture);
     for (size_t i = 0; i < site->rule_count && !is_sure; i++)
         needs_replay |= may_be_linked(site->rules[i], architecture);
-    const enum record_state state = needs_replay && located->code.bytes.size
-                                        ? replay_prologue(explorer, site, located)
-                                        : RECORD_CALLER_LOST;
+    const enum record_state state =
+        needs_replay && located->code.bytes.size
+            ? replay_prologue(explorer, site, located, is_sure || all_save_pointer(site))
+            : RECORD_CALLER_LOST;
     if (state != RECORD_CALLER_LOST || site->is_calling || !has_link_register(architecture))
         return state;
     return is_sure && location_equals(rule->return_address, location_value(architecture->lr, 0))
                ? RECORD_CALLER_IN_LR
                : RECORD_CALLER_MAYBE_IN_LR;
+}
+
+/* The C++ runtime overwrites its record in one of its last calls, once no decision is left. */
+static bool has_few_calls_left(struct explorer *explorer, const struct site *site,
+                               const struct site_code *located)
+{
+    int calls = 0;
+    bool has_branched = false;
+    explorer_start(explorer, &located->code, located->at, REWRITER_BUDGET);
+    while (calls <= MAX_CALLS_AFTER_REWRITING && explorer_next(explorer)) {
+        if (is_call(&explorer->instruction) && !calls++ && has_branched)
+            return false;
+        has_branched |= explorer->instruction.flow == FLOW_JUMP;
+        explorer_execute(explorer);
+        explorer_follow(explorer);
+    }
+    /* Its very last call may just hand the exception on. */
+    return calls <= MAX_CALLS_AFTER_REWRITING && (calls || !site->is_calling);
 }
 
 void examine_frame_record(struct explorer *explorer, struct site *site)
@@ -173,12 +213,40 @@ void examine_frame_record(struct explorer *explorer, struct site *site)
         site->spoils_frame_pointer = true;
     } else {
         site->record_state = (uint8_t)find_record_state(explorer, site, &located);
+        site->may_have_rewritten = site->rewriter_start && has_few_calls_left(explorer, site, &located);
+        if (site->may_have_rewritten)
+            site->record_state = RECORD_CALLER_LOST;
         uint64_t start, end;
         site->starts_thread = site->is_calling && site_find_function(&located, &start, &end) &&
                               ends_thread(&located.code, (struct position){start, located.at.isa}, end);
         if (site->is_calling && site->architecture->signalling_calls)
             site->signal_distance = distance_to_own_signal(&located.code, located.at);
     }
+}
+
+static int32_t find_record_height(struct explorer *explorer, const struct site *site)
+{
+    struct site_code located;
+    uint64_t start, end;
+    if (!site_locate(site, &located) || !site_find_function(&located, &start, &end))
+        return NO_HEIGHT;
+    /* The site itself may be in a landing pad, to which no path leads. */
+    const struct replay_query query = {located.at, .start = start, .stops_at_call = true};
+    struct replayed replayed;
+    replay(explorer, &located.code, &query, &replayed);
+    const struct value sp = replayed.machine.registers[site->architecture->sp],
+                       pointer = replayed.machine.registers[site->architecture->record.pointer];
+    if (!replayed_is_linked(&replayed, &located.code) || !value_is_based_on(sp, pointer.base))
+        return NO_HEIGHT;
+    const int64_t height = (int64_t)pointer.offset - sp.offset;
+    return height >= 0 && height < INT32_MAX ? (int32_t)height : NO_HEIGHT;
+}
+
+int32_t record_height(struct explorer *explorer, struct site *site)
+{
+    if (!site->record_height)
+        site->record_height = find_record_height(explorer, site) + 1;
+    return site->record_height - 1;
 }
 
 bool link_register_is_caller(const struct site *interrupted, const struct site *returns_to)

@@ -7,6 +7,9 @@
 /* Sets the site's `record_state` and what goes with it. The site must have its rules. */
 void examine_frame_record(struct explorer *explorer, struct site *site);
 
+/* How far above sp the function's record lies once its prologue has run. Negative if it links none. */
+int32_t record_height(struct explorer *explorer, struct site *site);
+
 /* Whether the rule itself finds the caller through the record. */
 bool rule_goes_through_record(const struct rule *rule, const struct record_layout *record);
 

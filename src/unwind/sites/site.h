@@ -36,6 +36,10 @@ enum record_state {
     RECORD_ROOT,
 };
 
+struct offset_range {
+    uint64_t first, last;
+};
+
 struct site {
     struct binary *binary;
     uint64_t offset;
@@ -50,16 +54,19 @@ struct site {
     uint16_t
         signal_distance; /* to the end of a system call with which it goes on to signal itself; else zero */
     bool starts_thread;  /* it calls main() or a thread's function */
-    uint64_t callee;     /* the offset that its call leads to, unless by a pointer or a stub */
+    bool may_have_rewritten; /* see `rewriter_start`: its record may be the handler's by now */
+    uint64_t callee;         /* the offset that its call leads to, unless by a pointer or a stub */
     const struct rule *rules[MAX_CANDIDATES]; /* a step reads nothing after the first: keep it all close */
     const struct architecture *architecture;
     /* In a function of the C++ runtime that overwrites its own return address to reach a handler: the offset
      * of its start, to which a true caller's call leads. Else zero. */
     uint64_t rewriter_start;
+    int32_t record_height; /* for record_height(), plus one; zero until it asks */
     struct site *second_opinion;
     /* For deduce_skipped_caller(); zero until it asks. */
     uint64_t function_start;
     const struct call_list *calls_of_callee;
+    struct offset_range reach; /* for call_may_lead_to(), likewise */
 };
 
 /* Adds a rule unless one agrees with it already; agreement raises that one's confidence. */

@@ -14,6 +14,9 @@ struct skipped_caller {
     bool is_adjacent; /* it calls the function below directly, so nothing else is missing */
 };
 
+/* False if the call at `caller` stays within a little code, of which `below` is no part. */
+bool call_may_lead_to(struct explorer *explorer, struct site *caller, const struct site *below);
+
 /* `below` has not linked a record, and `next` is the chain's next entry. Keeps what it learns in both. */
 bool deduce_skipped_caller(struct arena *arena, struct site *below, struct site *next,
                            struct skipped_caller *skipped);

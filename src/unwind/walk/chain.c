@@ -19,6 +19,8 @@ struct walk {
     bool is_broken;         /* the latest frame's caller is not the next entry */
     bool is_spoilt;         /* and the frame pointer may have been anything */
     size_t spoilt_at; /* the number of frames before the last gap with a spoilt frame pointer; else zero */
+    size_t gap_at;    /* the same for the last gap of any kind */
+    struct site *before_gap, *after_gap;
     bool met_planted_root;
     bool has_dropped; /* an entry has been passed over since the latest frame */
 };
@@ -32,6 +34,9 @@ static ALWAYS_INLINE bool add(struct walk *walk, struct site *site, uint64_t poi
                               enum frame_source source)
 {
     if (walk->is_broken) {
+        walk->gap_at = walk->trace->frames.count;
+        walk->before_gap = walk->last;
+        walk->after_gap = site;
         if (walk->is_spoilt)
             walk->spoilt_at = walk->trace->frames.count;
         if (!trace_add(walk->trace, (struct frame){.kind = FRAME_GAP, .source = SOURCE_KERNEL_CHAIN}))
@@ -124,6 +129,13 @@ static bool restore_deduced_caller(struct walk *walk, struct site *next, uint64_
     return add(walk, site, pointer, SOURCE_ANALYSIS);
 }
 
+/* Whether the next entry comes from the latest frame's record, and yet may not be its caller. */
+static bool has_unusual_record(const struct walk *walk)
+{
+    return walk->last->may_have_rewritten ||
+           (walk->last->role == ROLE_SIGNAL_RETURN && walk->scope->architecture->signalling_calls);
+}
+
 /* The signal's record holds the interrupted link register but not the pc. That register may be stale, or the
  * caller of an unknown leaf, unless it leads straight to the system call that raised the signal. */
 static bool pass_signal_record(struct walk *walk)
@@ -139,14 +151,29 @@ static bool pass_signal_record(struct walk *walk)
     return !site || add(walk, site, pc, SOURCE_SIGNAL);
 }
 
+static bool is_short_tail(const struct trace *trace, size_t gap_at)
+{
+    return gap_at && trace->frames.count - gap_at <= 1 + MAX_STALE_ENTRIES;
+}
+
+/* Nothing confirms a lone entry between two breaks. */
+static bool is_credible_tail(const struct walk *walk)
+{
+    const bool is_alone = walk->trace->frames.count == walk->gap_at + 2 && walk->is_broken;
+    return !is_alone && call_may_lead_to(&walk->scope->cache->explorer, walk->after_gap, walk->before_gap);
+}
+
 /* A frame pointer that serves as a data pointer can hit the record of a call that has long returned. Such a
- * piece of chain soon breaks off. */
+ * piece of chain soon breaks off. The function that spoilt the pointer may itself be hidden in the gap. */
 static void drop_stale_tail(const struct walk *walk)
 {
     struct trace *trace = walk->trace;
-    if (!walk->spoilt_at || trace->frames.count - walk->spoilt_at > 1 + MAX_STALE_ENTRIES)
+    if (is_short_tail(trace, walk->spoilt_at))
+        trace->frames.count = walk->spoilt_at;
+    else if (is_short_tail(trace, walk->gap_at) && !is_credible_tail(walk))
+        trace->frames.count = walk->gap_at;
+    else
         return;
-    trace->frames.count = walk->spoilt_at;
     trace->result->has_gap = false;
     array_for_each (frame, &trace->frames)
         trace->result->has_gap |= frame->kind == FRAME_GAP;
@@ -178,12 +205,13 @@ void walk_chain(const struct site_scope *scope, const struct sample *sample, str
         return;
     bool met_garbage = false;
     while (cursor_left(&walk.entries) && walk.last->record_state != RECORD_ROOT) {
-        if (walk.last->starts_thread && walk.is_broken)
+        if (walk.is_broken && walk.last->starts_thread)
             break;
-        if (walk.last->role == ROLE_SIGNAL_RETURN && scope->architecture->signalling_calls &&
-            !walk.has_dropped) {
+        if (walk.is_broken && !walk.has_dropped && has_unusual_record(&walk)) {
             walk.has_dropped = true;
-            if (!pass_signal_record(&walk))
+            if (walk.last->may_have_rewritten)
+                cursor_u64(&walk.entries);
+            else if (!pass_signal_record(&walk))
                 return;
             continue;
         }

@@ -2,6 +2,7 @@
 
 #include "unwind/walk/missing_vdso.h"
 #include "unwind/walk/registers.h"
+#include "unwind/walk/rewritten_frames.h"
 #include "unwind/walk/trial.h"
 
 /* Hand-written tables can be wrong, and exidx entries reach over code that they do not describe. */
@@ -13,23 +14,21 @@ static struct step reconsider(const struct walk *walk, size_t depth, struct site
     return failed.looks_like_root ? stop(END_ROOT) : failed;
 }
 
-static bool calls_elsewhere(const struct site *caller, const struct site *site)
-{
-    return caller->callee && (caller->binary != site->binary || caller->callee != site->rewriter_start);
-}
-
 static struct step find_step(const struct walk *walk, size_t depth, struct site *site)
 {
     if (UNLIKELY(!site->has_rules))
         site_find_rules(walk->scope->cache, site);
     const struct step step = site->is_plain ? try_rule(walk, depth, site->rules[0], site->confidences[0])
                                             : choose_step(walk, depth, site);
-    if (step.site && site->rewriter_start && calls_elsewhere(step.site, site))
+    if (step.site && site->rewriter_start && step_is_overwritten(walk, depth, site, &step))
         return stop(END_BAD_MEMORY);
-    if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED || step.is_final)
+    if (step.is_final)
+        return leave_rewritten_frame(walk, depth, site, &step);
+    if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED)
         return step;
-    if (site->rule_count)
-        return reconsider(walk, depth, site, step);
+    if (site->rule_count) /* CFI that names the caller's sp is longjmp's, whose code only looks like a tail
+                             call */
+        return site->rules[0]->saves_sp ? step : reconsider(walk, depth, site, step);
     const bool in_vdso = site->binary->recorded.kind == BINARY_VDSO && !binary_code(site->binary);
     const struct step found = in_vdso ? leave_missing_vdso(walk, depth, site) : step;
     return found.site ? found : stop(site_lack(site));

@@ -43,6 +43,13 @@ static inline bool is_plausible_caller(const struct site *site, enum confidence 
     }
 }
 
+/* A function can call a leaf without a frame, if it keeps its own return address in a spare register. */
+static inline bool may_be_frameless(const struct frame_stack *stack, size_t depth, const struct rule *rule)
+{
+    return stack->frames.items[depth].is_interrupted ||
+           (stack->frames.items[depth - 1].is_interrupted && rule->return_address.kind == LOCATION_VALUE);
+}
+
 static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
                                           enum confidence confidence)
 {
@@ -60,10 +67,10 @@ static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth,
         step.site = site_at(walk->scope, step.pointer, false);
         return step;
     }
-    if (UNLIKELY(step.sp < frame->sp + !frame->is_interrupted))
+    if (UNLIKELY(step.sp <= frame->sp) && (step.sp < frame->sp || !may_be_frameless(stack, depth, rule)))
         return step;
     if (UNLIKELY(rule->saves_sp) && frame_is_rewritten(stack, depth, step.pointer))
-        return (struct step){.end = END_BAD_MEMORY, .is_final = true};
+        return (struct step){.rule = rule, .end = END_BAD_MEMORY, .is_final = confidence > CONFIDENCE_GUESS};
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))
         step.site = site;

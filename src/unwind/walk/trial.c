@@ -51,6 +51,7 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
 {
     struct step best = stop(END_NO_RULE);
     int best_score = 0;
+    uint64_t best_next_sp = 0;
     for (size_t i = 0; i < count; i++) {
         const enum outlook outlook = run_trial(walk, depth, steps[i]);
         if (outlook < OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
@@ -61,10 +62,15 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
             !may_be_stale(site, &steps[i], steps[count - 1 - i].rule->cfa.base == site->architecture->sp);
         /* A tail call or a switch? If the frame holds the same return address as lr, it still stands. */
         const bool is_same_guess = confidences[i] == CONFIDENCE_GUESS && best.site == steps[i].site;
-        if (score > best_score || (score == best_score && is_same_guess && steps[i].sp > best.sp))
+        /* A caller that goes by its frame pointer makes up for a difference in sp. */
+        const uint64_t next_sp = outlook >= OUTLOOK_SOUND ? walk->stack->frames.items[depth + 1].cfa : 0;
+        const bool is_same_walk = best.site == steps[i].site && next_sp && next_sp == best_next_sp;
+        if (score > best_score || (score == best_score && is_same_guess && steps[i].sp > best.sp)) {
             best = steps[i];
-        else if (score == best_score && !is_same_guess)
+            best_next_sp = next_sp;
+        } else if (score == best_score && !is_same_guess && !is_same_walk) {
             best = stop(END_NO_RULE);
+        }
         best_score = MAX(score, best_score);
     }
     return best;

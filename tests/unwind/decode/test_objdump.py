@@ -22,7 +22,7 @@ ODDITIES = {
     "x86-64": r"rex\S*$|\b(jmpw|callw|xbeginw|vmwrite|[cd]r\d+)\b",  # lone prefixes, 16-bit and kernel code
     "arm64": r": dcps|#0(\]!)?$",  # debug state, write-back of nothing
     "arm": "|".join(ARM_ODDITIES),
-    "thumb": "|".join(ARM_ODDITIES),
+    "thumb": "|".join([*ARM_ODDITIES, r": (ld|st)m.*\{.*r13"]),  # sp in a list
 }
 
 # instruction set: (architecture, objdump's options, its reader, the registers never to be written falsely)

@@ -51,6 +51,51 @@ at_conditional:
         pop {r4, pc}
         end conditional
 
+        function switches               @ as clang does it
+        push {r4, lr}
+at_switch:
+        adr r4, 1f
+        add pc, r4, r0
+1:      .word 2f - 1b, 2f - 1b, 2f - 1b
+        pop {r4, r5, r6, pc}
+2:      pop {r4, pc}
+        end switches
+
+        .thumb
+        function old_return
+        push {r4, lr}
+at_old_return:
+        pop {r4}
+        pop {r1}
+        bx r1
+        end old_return
+
+        function jumps_by_lr            @ as gcc does it
+        push {r4, lr}
+        adr lr, 1f
+        add lr, r4
+at_jump_by_lr:
+        bx lr
+        .balign 4
+1:      .word 2f + 1 - 1b, 2f + 1 - 1b, 2f + 1 - 1b
+2:      pop {r4, pc}
+        end jumps_by_lr
+
+        .balign 4
+        function checked
+        push {r4, lr}
+        bl old_return
+        nop
+        .word 0x100, 0x200
+        end checked
+
+never_returns:                          @ as clang builds it: lr is not saved
+        bl old_return
+at_never_returns:
+        udf 0
+        .arm
+        .balign 4
+
         function recursive
         .fnstart
         mov ip, sp

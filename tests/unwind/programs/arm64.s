@@ -96,3 +96,76 @@ at_cloned:
         mov x8, 93
         svc 0
         end clone
+
+        function large                  // its epilogue is too long to see where x12 comes from
+        mov x12, 4112
+        sub sp, sp, x12
+        .cfi_def_cfa_offset 4112
+        stp x29, x30, [sp]
+        .cfi_offset 29, -4112
+        .cfi_offset 30, -4104
+        mov x29, sp
+        bl leaf
+        mov x12, 4112
+        ldp x29, x30, [sp]
+        .rept 8
+        add x0, x0, 1
+        .endr
+at_large_epilogue:
+        add sp, sp, x12
+        ret
+        end large
+
+        function switches
+        link
+        mov x29, sp
+        .cfi_def_cfa 29, 16
+        str x0, [sp, -16]!
+        bl leaf
+at_argument_release:
+        add sp, sp, 16
+        add x1, x19, w0, sxtb 2
+        br x1
+        ldp x29, x30, [sp], 16
+        ret
+        end switches
+
+        function outlines               // as clang -Oz does it
+        link
+        mov x29, sp
+        .cfi_def_cfa 29, 16
+        ldp x29, x30, [sp], 16
+        mov x2, x30
+        bl leaf
+at_outlined:
+        mov x30, x2
+        ret
+        end outlines
+
+        .macro saving name, first, second
+        function \name
+        stp x29, x30, [sp, -32]!
+        .cfi_def_cfa_offset 32
+        .cfi_offset 29, -32
+        .cfi_offset 30, -24
+        mov x29, sp
+        stp x\first, x\second, [sp, 16]
+        .cfi_offset \first, -16
+        .cfi_offset \second, -8
+        bl leaf
+at_\name:
+        bl leaf
+        brk 0
+        end \name
+        .endm
+        saving resolver, 0, 8
+        saving rewriter, 0, 1           // as the C++ runtime, which returns in these registers
+
+large_leaf:                             // without a table or a symbol
+        mov x12, 4112
+        sub sp, sp, x12
+        cbz x0, 1f
+at_large_leaf:
+        nop
+1:      add sp, sp, x12
+        ret

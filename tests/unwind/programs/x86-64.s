@@ -51,3 +51,34 @@ at_misdescribed:
         pop %rbx
         ret
         end misdescribed
+
+        function realigned              # as gcc does it
+        lea 8(%rsp), %r10
+        .cfi_def_cfa 10, 0
+        and $-64, %rsp
+        push -8(%r10)
+        push %rbp
+        mov %rsp, %rbp
+        .cfi_escape 0x10, 6, 2, 0x76, 0 # rbp is saved at rbp
+at_realigning:
+        push %r10
+        .cfi_escape 0x0f, 3, 0x76, 0x78, 6      # the CFA is saved at rbp - 8
+        mov -8(%rbp), %r10
+        leave
+        lea -8(%r10), %rsp
+        ret
+        end realigned
+
+        .globl frees_array              # without a table
+        .type frees_array, @function
+frees_array:
+        push %rbp
+        mov %rsp, %rbp
+        push %rbx
+        mov %rsp, %rbx
+        sub %rdi, %rsp
+        call leaf
+at_array:
+        mov %rbx, %rsp
+        jmp *(%rax, %rsi, 8)
+        .size frees_array, . - frees_array
