@@ -22,6 +22,8 @@ BOUND_EARLY = ("-Wl,-z,now",)
 LAZY = ("-Wl,-z,lazy",)
 HARDENED = ("-fstack-protector-all", "-fstack-clash-protection", "-fno-plt")
 
+GENERATED = "generated.c"
+
 
 @dataclass(frozen=True)
 class Build:
@@ -32,7 +34,7 @@ class Build:
     level: str
     style: str
     options: tuple
-    source: str = "shapes.c"
+    source: str = "shapes.c"  # or GENERATED, with the name of the build for a seed
     with_loader: bool = False  # step through the dynamic loader's start too
 
     @property
@@ -91,6 +93,10 @@ def _compiler_cases(target, family, level):
         yield from _cases(build("bare-apcs", NO_TABLES + APCS), "none", inputs=("snapshot", "chain"))
     runtime = ("-static-libstdc++", "-static-libgcc")
     yield from _cases(build("c++", TABLES + runtime, source="exceptions.cc"), usual)
+    if level != "O0" and target != "arm64-pac":
+        inputs = ("snapshot", "chain") if usual == "eh_frame" else ("snapshot",)
+        yield from _cases(build("random", TABLES + RECORDS, source=GENERATED), usual, inputs=inputs)
+        yield from _cases(build("bare-random", NO_TABLES + NO_RECORDS, source=GENERATED), "none")
 
 
 def _linker_cases(target):

@@ -2,7 +2,7 @@
 import re
 
 from proof.explain import explain
-from proof.matrix import all_cases
+from proof.matrix import GENERATED, all_cases
 from proof.workbench import Workbench
 from support.harness import TestCase, main, run, tool
 
@@ -18,7 +18,9 @@ BUILDS = (
     "arm/gcc/O2/apcs",
     "arm/clang/O0/bare-records",
     "thumb/gcc/O2/bare",
+    "thumb/gcc/O2/c++",
     "thumb/clang/Os/plain",
+    "thumb/clang/O2/bare-random",
     "thumb/gcc/O2/veneers-lld",
 )
 
@@ -33,7 +35,7 @@ class ProofTest(TestCase):
     def check_unwinder(self, workbench, case):
         result = workbench.judge(case)
         self.assertGreater(result.counts["in_program"], 3000)
-        self.assertGreater(result.counts["escapes"], 0)
+        self.assertTrue(result.counts["escapes"] or case.build.source == GENERATED)
         self.assertLess(result.unknowable, result.counts["steps"] / 5)
         if result.shortfall():
             self.fail(f"{result.shortfall()}\n{explain([result], ('wrong', 'short', 'gapped'), limit=5)}")

@@ -10,7 +10,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from proof.matrix import TARGETS
+from proof.generator import generate
+from proof.matrix import GENERATED, TARGETS
 from support.harness import ROOT, SKIPPED, TRIPLES, compiler, need, run, tool
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -108,9 +109,14 @@ class Workbench:
     def _compiler(self):
         return compiler(self.build.arch, self.build.family, cxx=self.build.source.endswith(".cc"))
 
+    def _source(self):
+        is_generated = self.build.source == GENERATED
+        return generate(self.build.name) if is_generated else (PROGRAMS / self.build.source).read_text()
+
     def _fingerprint(self):
         digest = hashlib.sha256(repr(self.build).encode())
-        for path in (PROGRAMS / self.build.source, PROGRAMS / "program.h", *TRACER_SOURCES):
+        digest.update(self._source().encode())
+        for path in (PROGRAMS / "program.h", *TRACER_SOURCES):
             digest.update(path.read_bytes())
         libc = Path("/usr", TRIPLES[self.build.arch], "lib/libc.so.6")
         for path in (shutil.which(self._compiler()[0]), libc, Path("/lib", libc.parts[2], libc.name)):
@@ -123,8 +129,10 @@ class Workbench:
             need("ld.lld")
             (self.folder / "ld.lld").symlink_to(shutil.which("ld.lld"))
         options = [option.format(lld=self.folder) for option in TARGETS[build.target][1] + build.options]
-        source = PROGRAMS / build.source
-        run(*self._compiler(), f"-{build.level}", *options, "-Wl,--build-id", source, "-o", self.program)
+        source = self.folder / build.source
+        source.write_text(self._source())
+        options += [f"-I{PROGRAMS}", "-Wl,--build-id"]
+        run(*self._compiler(), f"-{build.level}", *options, source, "-o", self.program)
 
     def _step(self):
         arch = self.build.arch
