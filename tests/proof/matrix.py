@@ -93,7 +93,7 @@ def _compiler_cases(target, family, level):
         yield from _cases(build("bare-apcs", NO_TABLES + APCS), "none", inputs=("snapshot", "chain"))
     runtime = ("-static-libstdc++", "-static-libgcc")
     yield from _cases(build("c++", TABLES + runtime, source="exceptions.cc"), usual)
-    if level != "O0" and target != "arm64-pac":
+    if target != "arm64-pac":
         inputs = ("snapshot", "chain") if usual == "eh_frame" else ("snapshot",)
         yield from _cases(build("random", TABLES + RECORDS, source=GENERATED), usual, inputs=inputs)
         yield from _cases(build("bare-random", NO_TABLES + NO_RECORDS, source=GENERATED), "none")

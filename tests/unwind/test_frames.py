@@ -154,6 +154,10 @@ class Arm64(Staged):
         )
         self.assertEqual(stack, ("_start;main;switches", "root"))
 
+    def test_jump_through_x16_is_a_tail_call(self):
+        stack = self.snapshot("thunk", [0, "start"], more={29: SP, 30: "main"})
+        self.assertEqual(stack, ("_start;main;switches", "root"))
+
     def test_outlined_call_after_the_epilogue(self):
         stack = self.snapshot("leaf", [0, "start"], more={2: "main", 29: SP, 30: "outlined"})
         self.assertEqual(stack, ("_start;main;outlines;leaf", "root"))
@@ -244,6 +248,7 @@ class Arm(Staged):
 
     def test_code_without_tables(self):
         functions = {"switch": "switches", "old_return": "old_return", "jump_by_lr": "jumps_by_lr"}
+        functions["after_pool"] = "program"
         for place, function in functions.items():
             stack = self.snapshot(
                 place, [0, "main", 0, SP + 24, "start", 0], more={11: SP + 20, 14: "modern"}

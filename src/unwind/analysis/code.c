@@ -27,6 +27,14 @@ bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t 
     return !cursor.failed;
 }
 
+bool is_literal(const struct code *code, struct position at)
+{
+    uint64_t word;
+    return code->architecture->has_thumb && at.address % 4 == 0 && code_read(code, at.address, 4, &word) &&
+           looks_like_literal((uint32_t)word) &&
+           (at.isa == ISA_ARM || (uint16_t)word < FIRST_WIDE_THUMB_PREFIX || word >> 31);
+}
+
 bool ends_block(const struct instruction *instruction)
 {
     return instruction->condition == CONDITION_ALWAYS && instruction->flow != FLOW_NEXT &&

@@ -4,6 +4,10 @@
 #include "binary/binary.h"
 #include "unwind/arch/architecture.h"
 
+enum {
+    FIRST_WIDE_THUMB_PREFIX = 0xe800,
+};
+
 struct code {
     const struct architecture *architecture;
     struct span bytes;
@@ -53,6 +57,9 @@ static inline bool looks_like_literal(uint32_t word)
 {
     return word + (1U << 21) < 1U << 22;
 }
+
+/* Whether such a word lies at `at`, and is no wide Thumb instruction: many that write r0 look like one. */
+bool is_literal(const struct code *code, struct position at);
 
 /* Whether the next instruction in memory can only be reached from elsewhere. */
 bool ends_block(const struct instruction *instruction);

@@ -142,15 +142,6 @@ static bool leads_nowhere(const struct code *code, const struct instruction *ins
            !code_from(code, instruction->target).size && !elf_bytes_at(code->image, instruction->target).size;
 }
 
-/* 32-bit ARM. Many wide Thumb instructions that write r0 look like one too. */
-static bool is_literal(const struct code *code, struct position at)
-{
-    uint64_t word;
-    return code->architecture->has_thumb && at.address % 4 == 0 && code_read(code, at.address, 4, &word) &&
-           looks_like_literal((uint32_t)word) &&
-           (at.isa == ISA_ARM || (uint16_t)word < FIRST_WIDE_THUMB_PREFIX || word >> 31);
-}
-
 /* What follows a function: padding, or on 32-bit ARM a literal pool, which mostly holds small offsets. */
 static bool is_filler(const struct explorer *explorer)
 {
@@ -295,7 +286,7 @@ static bool read_case(const struct code *code, struct position table, size_t ind
     uint64_t word;
     if (!code_read(code, table.address + 4 * index, 4, &word))
         return false;
-    if ((uint32_t)(word - table.address + MAX_CASE_DISTANCE) >= 2 * MAX_CASE_DISTANCE)
+    if ((uint32_t)(word + MAX_CASE_DISTANCE) < 2 * MAX_CASE_DISTANCE) /* no fixed address is as low */
         word = (uint32_t)(word + table.address);
     *at = position_of_pointer(code->architecture, word);
     return at->isa == table.isa && at->address % (at->isa == ISA_THUMB ? 2 : 4) == 0 &&

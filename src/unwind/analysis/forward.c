@@ -167,6 +167,8 @@ static enum confidence judge_tail_call(const struct search *search)
     const struct value target = registers[REGISTER_TARGET], sp = registers[architecture->sp];
     if (target.kind == VALUE_LOADED && target.base == REGISTER_ZERO && !target.added) /* through the GOT */
         return CONFIDENCE_PROVEN;
+    if (is_marked_tail_call(search->code, search->explorer->path.at, &search->explorer->instruction))
+        return CONFIDENCE_PROVEN;
     if (is_switch(search->code, search->explorer->path.at, &search->explorer->instruction))
         return architecture->has_thumb ? CONFIDENCE_GUESS : CONFIDENCE_NONE; /* right only without a frame */
     const bool has_released = !value_is_based_on(sp, architecture->sp) || sp.offset > 0;

@@ -45,7 +45,7 @@ static uint64_t find_prologue_start(const struct code *code, struct position at,
         const int32_t change = sp_change(code, &instruction);
         const bool moves_sp = register_in(written_registers(&instruction), code->architecture->sp);
         const int32_t limit = code->architecture->max_taken_before_lr;
-        if (ends_block(&instruction) || is_call(&instruction) || change > 0 ||
+        if (ends_block(&instruction) || is_call(&instruction) || is_literal(code, at) || change > 0 ||
             (limit && moves_sp && (!change || change < -limit)))
             break;
         needs_constant |= moves_sp && !change;

@@ -133,6 +133,17 @@ bool is_return_by_jump(const struct code *code, struct position at, const struct
            !has_been_popped(code, at, code->architecture->lr);
 }
 
+bool is_marked_tail_call(const struct code *code, struct position at, const struct instruction *jump)
+{
+    const unsigned number = jump_register(jump);
+    struct instruction before;
+    const struct effect *move = &before.effects[0];
+    return code->architecture->return_restores_lr &&
+           register_in(code->architecture->veneer_registers, number) && step_back(code, &at, &before) &&
+           before.effect_count == 1 && move->value == number && move->operation == OP_ADD_CONSTANT &&
+           !move->constant;
+}
+
 bool is_switch(const struct code *code, struct position at, const struct instruction *jump)
 {
     const unsigned number = jump_register(jump);

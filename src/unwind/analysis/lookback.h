@@ -3,10 +3,6 @@
 
 #include "unwind/analysis/machine.h"
 
-enum {
-    FIRST_WIDE_THUMB_PREFIX = 0xe800,
-};
-
 /* Moves `at` to the instruction before it. Always false on x86-64, whose code cannot be read backwards. */
 bool step_back(const struct code *code, struct position *at, struct instruction *instruction);
 
@@ -26,6 +22,10 @@ bool has_been_popped(const struct code *code, struct position at, unsigned numbe
 /* Whether `jump`, which lies at `at`, goes to a word that has just been popped. Thumb code for the oldest
  * processors returns so, as it cannot pop lr. */
 bool is_return_by_jump(const struct code *code, struct position at, const struct instruction *jump);
+
+/* Whether its address has just been moved to x16 or x17, as a tail call on arm64 needs to pass branch
+ * protection. */
+bool is_marked_tail_call(const struct code *code, struct position at, const struct instruction *jump);
 
 /* Whether it goes to a sum of two registers. A pointer to a function is never made so. */
 bool is_switch(const struct code *code, struct position at, const struct instruction *jump);

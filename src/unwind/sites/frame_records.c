@@ -48,7 +48,7 @@ static bool has_room_for_record(const struct rule *rule, const struct record_lay
 
 /* Tables do not show it: gcc's CFI for arm64 goes by sp and says nothing of "mov x29, sp". */
 static enum record_state replay_prologue(struct explorer *explorer, struct site *site,
-                                         const struct site_code *located, bool is_sure)
+                                         const struct site_code *located, bool has_saved)
 {
     const struct architecture *architecture = site->architecture;
     uint64_t start, end;
@@ -63,7 +63,7 @@ static enum record_state replay_prologue(struct explorer *explorer, struct site 
             return RECORD_LINKED;
         /* Without a sure start, a guess may come from the function before. */
         if (!has_been_popped(&located->code, query.goal, architecture->record.pointer))
-            return query.start || is_sure ? RECORD_LINKED : RECORD_CALLER_LOST;
+            return query.start || has_saved ? RECORD_LINKED : RECORD_CALLER_LOST;
         site->spoils_frame_pointer = false;
         return has_been_popped(&located->code, query.goal, architecture->lr) ? RECORD_CALLER_IN_LR
                                                                              : RECORD_CALLER_LOST;
@@ -145,12 +145,10 @@ static bool may_be_linked(const struct rule *rule, const struct architecture *ar
            has_room_for_record(rule, &architecture->record);
 }
 
-static bool all_save_pointer(const struct site *site)
+static bool saves_record(const struct rule *rule, const struct architecture *architecture)
 {
-    for (size_t i = 0; i < site->rule_count; i++)
-        if (!register_in(site->rules[i]->changed, site->architecture->record.pointer))
-            return false;
-    return true;
+    return register_in(rule->changed, architecture->record.pointer) &&
+           rule->return_address.kind == LOCATION_MEMORY;
 }
 
 static enum record_state find_record_state(struct explorer *explorer, struct site *site,
@@ -161,7 +159,10 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     const struct rule *rule = find_best_rule(site, &is_sure);
     if (rule_is_root(rule))
         return RECORD_ROOT;
-    if ((rule_goes_through_record(rule, &architecture->record) && (is_sure || all_save_pointer(site))) ||
+    bool has_saved = saves_record(rule, architecture);
+    for (size_t i = 0; i < site->rule_count && !is_sure; i++)
+        has_saved &= saves_record(site->rules[i], architecture);
+    if ((rule_goes_through_record(rule, &architecture->record) && has_saved) ||
         has_hidden_record(explorer, site, located))
         return RECORD_LINKED;
     site->spoils_frame_pointer = register_in(rule->changed, architecture->record.pointer);
@@ -169,10 +170,9 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     bool needs_replay = may_be_linked(rule, architecture);
     for (size_t i = 0; i < site->rule_count && !is_sure; i++)
         needs_replay |= may_be_linked(site->rules[i], architecture);
-    const enum record_state state =
-        needs_replay && located->code.bytes.size
-            ? replay_prologue(explorer, site, located, is_sure || all_save_pointer(site))
-            : RECORD_CALLER_LOST;
+    const enum record_state state = needs_replay && located->code.bytes.size
+                                        ? replay_prologue(explorer, site, located, has_saved)
+                                        : RECORD_CALLER_LOST;
     if (state != RECORD_CALLER_LOST || site->is_calling || !has_link_register(architecture))
         return state;
     return is_sure && location_equals(rule->return_address, location_value(architecture->lr, 0))

@@ -8,7 +8,11 @@
 /* Hand-written tables can be wrong, and exidx entries reach over code that they do not describe. */
 static struct step reconsider(const struct walk *walk, size_t depth, struct site *site, struct step failed)
 {
-    struct step second = choose_step(walk, depth, site_second_opinion(walk->scope->cache, site));
+    const struct site *analysed = site_second_opinion(walk->scope->cache, site);
+    /* CFI that names the caller's sp is longjmp's, whose last jump only looks like a tail call. */
+    if (site->rules[0]->saves_sp && analysed->rule_count == 1 && analysed->confidences[0] == CONFIDENCE_GUESS)
+        return failed;
+    struct step second = choose_step(walk, depth, analysed);
     if (second.end == END_ROOT || (second.site && run_trial(walk, depth, second) >= OUTLOOK_SOUND))
         return second;
     return failed.looks_like_root ? stop(END_ROOT) : failed;
@@ -26,9 +30,8 @@ static struct step find_step(const struct walk *walk, size_t depth, struct site 
         return leave_rewritten_frame(walk, depth, site, &step);
     if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED)
         return step;
-    if (site->rule_count) /* CFI that names the caller's sp is longjmp's, whose code only looks like a tail
-                             call */
-        return site->rules[0]->saves_sp ? step : reconsider(walk, depth, site, step);
+    if (site->rule_count)
+        return reconsider(walk, depth, site, step);
     const bool in_vdso = site->binary->recorded.kind == BINARY_VDSO && !binary_code(site->binary);
     const struct step found = in_vdso ? leave_missing_vdso(walk, depth, site) : step;
     return found.site ? found : stop(site_lack(site));

@@ -93,6 +93,13 @@ never_returns:                          @ as clang builds it: lr is not saved
         bl old_return
 at_never_returns:
         udf 0
+
+        .balign 4
+        .word 0xb439, 0x100             @ the first reads as a push
+after_pool:
+        push {r4, lr}
+at_after_pool:
+        b at_after_pool
         .arm
         .balign 4
 

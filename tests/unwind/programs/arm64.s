@@ -128,6 +128,9 @@ at_argument_release:
         br x1
         ldp x29, x30, [sp], 16
         ret
+at_thunk:                               // as gcc -mharden-sls puts one within a function's CFI
+        mov x16, x1
+        br x16
         end switches
 
         function outlines               // as clang -Oz does it
