@@ -211,6 +211,17 @@ class X86(Staged):
             self.snapshot("array", stack, more={1: SP + 8, 6: SP + 16}), ("_start;main;frees_array", "root")
         )
 
+    def test_a_block_that_begins_with_a_push_is_no_function(self):
+        stack = ["looped", 0, "once", SP + 40, "main_once", 0, "start"]
+        self.assertEqual(
+            self.snapshot("leaf", stack, more={6: SP + 24}), ("_start;main;program;leaf", "root")
+        )
+
+    def test_the_nearest_record_serves_unless_a_caller_may_lie_below_it(self):
+        for local, expected in (0, "_start;main;program;leaf"), ("once", "incomplete;program;leaf"):
+            stack = ["built", 0, 0, 0, local, SP + 56, "main_once", 0, "start"]
+            self.assertEqual(self.snapshot("leaf", stack, more={6: SP + 40})[0], expected)
+
     def test_instructions_overrule_cfi_that_leads_nowhere(self):
         stack = [5, "main_once", 0, "start"]
         self.assertEqual(

@@ -158,6 +158,24 @@ static void replay_from(struct explorer *explorer, const struct code *code, uint
     }
 }
 
+/* Where no saving of lr marks a prologue, a block that begins with a push passes for one. Its true function
+ * begins earlier, and reaches the goal too. */
+static void try_earlier_starts(struct explorer *explorer, struct start_finder *finder,
+                               const struct replay_query *query, struct replayed *replayed)
+{
+    uint32_t spent = 0;
+    for (uint64_t start; spent < BUDGET && !machine_is_linked(&replayed->machine, finder->code) &&
+                         start_finder_next(finder, &start);) {
+        struct replayed attempt;
+        replay_from(explorer, finder->code, start, query, &attempt);
+        spent += BUDGET - explorer->budget;
+        if (attempt.confidence >= replayed->confidence)
+            *replayed = attempt;
+        else if (attempt.is_function && attempt.confidence == CONFIDENCE_NONE)
+            return;
+    }
+}
+
 void replay(struct explorer *explorer, const struct code *code, const struct replay_query *query,
             struct replayed *replayed)
 {
@@ -179,6 +197,8 @@ void replay(struct explorer *explorer, const struct code *code, const struct rep
             *replayed = attempt;
         functions += attempt.is_function;
     }
+    if (replayed->confidence >= CONFIDENCE_LIKELY && !has_link_register(code->architecture))
+        try_earlier_starts(explorer, &finder, query, replayed);
     start_finder_deinit(&finder);
 }
 

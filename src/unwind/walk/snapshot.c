@@ -1,6 +1,7 @@
 #include "unwind/walk/snapshot.h"
 
 #include "unwind/walk/missing_vdso.h"
+#include "unwind/walk/nearest_record.h"
 #include "unwind/walk/registers.h"
 #include "unwind/walk/rewritten_frames.h"
 #include "unwind/walk/trial.h"
@@ -18,6 +19,13 @@ static struct step reconsider(const struct walk *walk, size_t depth, struct site
     return failed.looks_like_root ? stop(END_ROOT) : failed;
 }
 
+static bool lacks_table(const struct site *site)
+{
+    const enum frame_source source = site->rule_count ? site->rules[0]->source : SOURCE_ANALYSIS;
+    return (source == SOURCE_ANALYSIS || source == SOURCE_FRAME_RECORD) &&
+           site->binary->recorded.kind == BINARY_FILE && binary_code(site->binary);
+}
+
 static struct step find_step(const struct walk *walk, size_t depth, struct site *site)
 {
     if (UNLIKELY(!site->has_rules))
@@ -30,6 +38,11 @@ static struct step find_step(const struct walk *walk, size_t depth, struct site 
         return leave_rewritten_frame(walk, depth, site, &step);
     if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED)
         return step;
+    if (lacks_table(site) && !step.looks_like_root) {
+        const struct step by_record = follow_nearest_record(walk, depth);
+        if (by_record.site)
+            return by_record;
+    }
     if (site->rule_count)
         return reconsider(walk, depth, site, step);
     const bool in_vdso = site->binary->recorded.kind == BINARY_VDSO && !binary_code(site->binary);

@@ -82,3 +82,21 @@ at_array:
         mov %rbx, %rsp
         jmp *(%rax, %rsi, 8)
         .size frees_array, . - frees_array
+
+        int3
+pushes_in_a_loop:                       # no table and no symbol, from here on
+        push %rbp
+        mov %rsp, %rbp
+        jmp 2f
+1:      push %rax                       # this passes for a prologue
+2:      dec %rdi
+        jge 1b
+        call *%rcx
+at_looped:
+        jmp *%rdx
+
+        int3
+has_its_frame_built:                    # by whatever jumps here
+        call *%rcx
+at_built:
+        jmp *%rdx
