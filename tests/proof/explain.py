@@ -34,7 +34,7 @@ def _symbols(arch, path):
     for table in ([], ["-D"]) if path.startswith("/") else ():
         listing = run(f"{TRIPLES[arch]}-nm", "--synthetic", *table, path, check=False).stdout
         for address, name in re.findall(r"^(\w+) [TtWwi] ([^$\s]\S*)", listing, re.M):
-            found.add((int(address, 16) & ~(arch == "arm"), name.partition("@@")[0]))
+            found.add((int(address, 16) & ~int(arch == "arm"), name.partition("@@")[0]))
     return sorted(found)
 
 

@@ -31,8 +31,8 @@ def library(arch, name):
 def number_of(name):
     if name in X86_NAMES[:8] or name == "rip":
         return X86_NAMES.index(name)
-    if name == "sp":
-        return 31
+    if name in ("sp", "vg"):
+        return 31 if name == "sp" else 46
     prefix, digits = re.fullmatch(r"([a-z]+)(\d+)", name).groups()
     return int(digits) + {"r": 0, "x": 0, "v": 64, "xmm": 17}[prefix]
 

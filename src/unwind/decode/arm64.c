@@ -138,7 +138,7 @@ static void decode_data_register(uint32_t word, struct instruction *out)
         emit_add(out, rd(word), or_zero(rm(word)), 0);
     else if ((word & 0xffffffe0) == 0x2a1f03e0) /* mov from wzr */
         set_constant(out, word, or_zero(rd(word)), 0);
-    else if ((word & 0xffe0fc00) == 0x9ac01000) /* irg */
+    else if ((word & 0xffe0fc00) == 0x9ac01000 || (word & 0xbfe0e000) == 0x9a002000) /* irg; addpt, subpt */
         clobber(out, rd(word));
     else if (!sets_only_flags && !signs_pointer)
         clobber(out, or_zero(rd(word)));
@@ -329,6 +329,17 @@ static void decode_memory_extension(uint32_t word, struct instruction *out)
         clobber(out, or_zero(rn(word)));
         if (bits(word, 23, 22) != 3)
             clobber(out, or_zero(rm(word)));
+    } else if (!bit(word, 26) && !bit(word, 21) &&
+               bits(word, 11, 10) == 2) { /* ldiapp, stilp; ldapr and stlr with write-back */
+        if (bit(word, 22))
+            clobber(out, or_zero(rd(word)));
+        if (bits(word, 23, 22) == 1)
+            clobber(out, or_zero(rm(word)));
+        if (!bits(word, 15, 12))
+            clobber(out, rn(word));
+    } else if (!bit(word, 26) && bit(word, 21)) { /* ldclrp, ldsetp, swpp */
+        clobber(out, or_zero(rd(word)));
+        clobber(out, or_zero(rm(word)));
     } else if (!bit(word, 26) && bits(word, 23, 22)) { /* ldapur */
         clobber(out, or_zero(rd(word)));
     }

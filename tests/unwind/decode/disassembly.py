@@ -74,8 +74,9 @@ def x86_64(text):
 
 ARM64_READS_ONLY = re.compile(
     r"st(?!l?x)\w*|cm[pn]p?|ccm[pn]|tst|prf\w+|rmif|setf\d+|cterm\w+|wf[ei]t|(pac|aut)d?i?z?[ab]|xpac[id]"
+    r"|gcs(ss1|pushm|st+r)"
 )
-ARM64_WRITES_TWO = re.compile(r"ld(n|a?x)?p(sw)?|casp\w*")
+ARM64_WRITES_TWO = re.compile(r"ld(n|a?x|iap)?p(sw)?|casp\w*|(ldclr|ldset|swp)pa?l?")
 ARM64_WRITES_SECOND = re.compile(r"(ld(add|clr|eor|set|[su]max|[su]min)|swp)a?l?[bh]?")
 
 

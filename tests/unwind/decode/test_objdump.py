@@ -19,8 +19,9 @@ ARM_ODDITIES = [
     r"^.1[0246]\w+: (tst|teq|cmp|cmn|msr)|^f[89][0-7]. .[0-7]..: ",  # reserved bits that are set
 ]
 ODDITIES = {
-    "x86-64": r"rex\S*$|\b(jmpw|callw|xbeginw|vmwrite|[cd]r\d+)\b",  # lone prefixes, 16-bit and kernel code
-    "arm64": r": dcps|#0(\]!)?$",  # debug state, write-back of nothing
+    # Lone prefixes, 16-bit and kernel code; and APX, at which analysis stops.
+    "x86-64": r"rex\S*$|\b(jmpw|callw|xbeginw|vmwrite|[cd]r\d+)\b|^((66|67|f[023]|[23][6e]|6[45]) )*d5 ",
+    "arm64": r": (dcps|rcw|m[rs]rs|msrr|sysp)|#0(\]!)?$",  # debug state, kernel code, write-back of nothing
     "arm": "|".join(ARM_ODDITIES),
     "thumb": "|".join([*ARM_ODDITIES, r": (ld|st)m.*\{.*r13"]),  # sp in a list
 }
