@@ -144,6 +144,9 @@ class Workbench:
         )
         if done.returncode == SKIPPED:
             raise unittest.SkipTest("this machine forbids ptrace")
+        if done.returncode and run(*command, cwd=self.folder, check=False).returncode < 0:
+            # As does C++ that clang 19 builds with signed return addresses, when it throws.
+            raise unittest.SkipTest(f"the toolchain's {self.build.name} crashes even when it is not traced")
         if done.returncode:
             raise AssertionError(f"cannot trace {self.build.name}: {done.stderr}")
 

@@ -96,6 +96,16 @@ class Arm64(Staged):
             self.chain("linked", "recursion", "recursion", "main", "start", lr="recursion"), expected
         )
 
+    def test_a_jump_buffer_is_no_frame(self):
+        stack = [SP + 16, "main", 0, "start"]
+        before = self.snapshot("leaf", stack, more={0: SP, 29: SP, 30: "before_jump"})
+        self.assertEqual(before, ("_start;main;jumps_back;leaf", "root"))
+        during = self.snapshot("jumping", stack, more={0: SP - 80, 29: SP, 30: "parent"})
+        self.assertEqual(during[0], "incomplete;jumps_back")
+        self.assertEqual(
+            self.chain("pointer_loaded", "start", lr="parent")[0], "_start;gap;parent;jumps_back"
+        )
+
     def test_chain_of_one_entry(self):
         self.assertEqual(self.chain("leaf", lr="parent"), ("incomplete;parent;leaf", "broken_chain"))
 

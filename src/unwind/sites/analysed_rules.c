@@ -86,6 +86,16 @@ static enum confidence add_replayed_rule(const struct inquiry *inquiry, const st
     return replayed.confidence;
 }
 
+void add_rule_from_start(const struct inquiry *inquiry)
+{
+    const struct replay_query query = {
+        .goal = inquiry->located->at,
+        .is_return_address = inquiry->site->is_calling,
+        .start = inquiry->table_entry.start,
+    };
+    add_replayed_rule(inquiry, &query, CONFIDENCE_PROVEN);
+}
+
 static bool settles(struct forward_finding found)
 {
     return found.confidence == CONFIDENCE_PROVEN || found.discards_link_register;

@@ -15,4 +15,6 @@ struct inquiry {
 };
 
 void add_analysed_rules(const struct inquiry *inquiry);
+/* From the start of its table entry alone, with no look at the code ahead. */
+void add_rule_from_start(const struct inquiry *inquiry);
 void add_root_rule(const struct architecture *architecture, struct candidates *candidates);

@@ -99,6 +99,13 @@ static bool is_about_to_land(const struct site *site, const struct site_code *lo
            instruction.flow == FLOW_RETURN;
 }
 
+/* On arm64, the CFI of longjmp() and setcontext() describes the buffer in their first argument, not their
+ * caller. The code ahead leads there too. */
+static bool describes_jump_buffer(const struct architecture *architecture, const struct rule *rule)
+{
+    return architecture->return_restores_lr && rule->cfa.kind == LOCATION_VALUE && rule->cfa.base == 0;
+}
+
 void find_rules_in_file(struct explorer *explorer, struct site *site, const struct site_code *located,
                         struct candidates *candidates)
 {
@@ -116,6 +123,8 @@ void find_rules_in_file(struct explorer *explorer, struct site *site, const stru
             add_analysed_rules(&inquiry);
     } else if (is_unmarked_root(located, entry, &rule)) {
         add_root_rule(site->architecture, candidates);
+    } else if (code->bytes.size && describes_jump_buffer(site->architecture, &rule)) {
+        add_rule_from_start(&inquiry);
     } else if (!is_about_to_land(site, located, &rule)) {
         if (jumps_to_handlers(site->architecture, &rule))
             site->rewriter_start = site->offset - (located->at.address - entry->start);

@@ -40,6 +40,8 @@ bool rule_goes_through_record(const struct rule *rule, const struct record_layou
 static bool has_room_for_record(const struct rule *rule, const struct record_layout *record)
 {
     const struct location pointer = rule->registers[record->pointer], returns = rule->return_address;
+    if (pointer.kind == LOCATION_UNDEFINED && returns.kind == LOCATION_VALUE)
+        return false; /* neither is saved, as in longjmp() */
     if (rule->has_expression || pointer.base != returns.base)
         return true;
     return pointer.kind == LOCATION_MEMORY && returns.kind == LOCATION_MEMORY &&

@@ -172,3 +172,20 @@ at_large_leaf:
         nop
 1:      add sp, sp, x12
         ret
+
+        function jumps_back             // as glibc's longjmp, whose CFI describes the buffer
+        .cfi_def_cfa 0, 0
+        .cfi_offset 30, 88
+        stp x29, x30, [sp, -16]!
+        mov x29, sp
+        bl leaf
+at_before_jump:
+        ldp x29, x30, [sp], 16
+        ldr x29, [x0, 80]
+at_pointer_loaded:
+        ldr x30, [x0, 88]
+at_jumping:
+        ldr x1, [x0, 104]
+        mov sp, x1
+        br x30
+        end jumps_back
