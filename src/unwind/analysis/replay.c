@@ -1,6 +1,7 @@
 #include "unwind/analysis/replay.h"
 
 #include "unwind/analysis/function_starts.h"
+#include "unwind/analysis/lookback.h"
 
 enum {
     BUDGET = 16384,
@@ -169,7 +170,11 @@ static void try_earlier_starts(struct explorer *explorer, struct start_finder *f
         struct replayed attempt;
         replay_from(explorer, finder->code, start, query, &attempt);
         spent += BUDGET - explorer->budget;
-        if (attempt.confidence >= replayed->confidence)
+        /* The function before can run into this one, through a call that does not return. */
+        struct instruction call;
+        const bool follows_call =
+            find_call_before(finder->code, (struct position){replayed->start, query->goal.isa}, &call);
+        if (attempt.confidence >= (follows_call ? CONFIDENCE_PROVEN : replayed->confidence))
             *replayed = attempt;
         else if (attempt.is_function && attempt.confidence == CONFIDENCE_NONE)
             return;
