@@ -26,6 +26,8 @@
 enum {
     INTERRUPT_PERIOD = 211,
     MAX_STEPS = 5 * 1000 * 1000,
+    PAGE = 4096,
+    PAGES_ABOVE_FIRST_STEP = 3,
     STATUS_FORBIDDEN = 77,
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
 };
@@ -78,8 +80,8 @@ static void read_maps(struct tracer *tracer, uint64_t sp)
         char *rest;
         struct trace_module module = {.start = strtoull(line, &rest, 16) - tracer->guest_base};
         const uint64_t end = strtoull(rest + 1, &rest, 16) - tracer->guest_base;
-        if (sp && module.start <= sp && sp < end)
-            tracer->trace->stack_top = end;
+        if (sp && module.start <= sp && sp < end) /* the kernel may have merged qemu's own memory into it */
+            tracer->trace->stack_top = MIN(end, sp - sp % PAGE + PAGES_ABOVE_FIRST_STEP * PAGE);
         if (!sp && sscanf(rest, "%*s %*s %*s %*s %511[^\n]", module.path) == 1)
             note_module(tracer, &module, (size_t)(end - module.start));
     }
