@@ -26,6 +26,12 @@ if(UNSPOOL_SANITIZE)
   add_link_options(-fsanitize=${UNSPOOL_SANITIZE})
 endif()
 
+# Reading a record crosses several files: this makes it about a tenth faster. Many test programs would link slowly.
+if(NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION AND NOT UNSPOOL_TESTS AND NOT CMAKE_CROSSCOMPILING)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
