@@ -132,8 +132,12 @@ void workers_hand_in(struct workers *workers)
     const bool is_full = batch_is_full(workers_open_batch(workers));
     pthread_mutex_lock(&workers->lock);
     slot_of(workers, workers->open++)->is_done = false;
+    /* A wake-up costs this thread as much as dozens of samples, so it waits until there is work for a while.
+     */
+    const bool is_worth_waking = workers->open - workers->unclaimed >= SPARE_BATCHES;
     pthread_mutex_unlock(&workers->lock);
-    pthread_cond_signal(&workers->has_work);
+    if (is_worth_waking)
+        pthread_cond_signal(&workers->has_work);
     if (is_full && workers->unstarted_threads)
         start_thread(workers);
 }
