@@ -14,7 +14,7 @@ from typing import Callable, Iterable, Iterator, Sequence
 
 import recorder
 from repeat import Form, repeat
-from timing import Command, Timer, Times
+from timing import Command, Timer, Times, cache_afresh
 from workloads import FOREIGN, HOST, NATIVE, Workload, Workloads
 
 Row = dict[str, str]
@@ -127,6 +127,8 @@ class Bench:
     def frames(self) -> Iterator[Row]:
         """The cost of a frame, in `folded --no-inline -j 1`"""
         workloads = [self.workloads.get(HOST), *self.each(FOREIGN)]
+        for workload in workloads:
+            cache_afresh(workload.path)
         times = self.timer.compare({w.name: self.unspool(w, *FOLDED, "-j", 1) for w in workloads})
         costs = []
         for workload in workloads:

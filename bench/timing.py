@@ -26,6 +26,15 @@ class Times:
         return statistics.median(a / b for a, b in zip(self.turns, other.turns))
 
 
+def cache_afresh(path: Path) -> None:
+    """How a file came into the page cache sets the size of its pages there, and so the cost of mapping it."""
+    with path.open("rb", buffering=0) as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        while file.read(1 << 20):
+            pass
+
+
 @dataclass(frozen=True)
 class Timer:
     environment: Mapping[str, str]
