@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/sink.h"
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 #include "symbol/symbolizer.h"
 
 enum exit_status {
@@ -36,7 +36,7 @@ struct given_option {
 
 struct invocation {
     const struct command *command;
-    struct profile_options profile;
+    struct resolver_options resolving;
     struct symbol_options names;
     const char *output; /* null if not given */
     bool weigh_samples;
@@ -85,19 +85,19 @@ bool invocation_output_ends_in(const struct invocation *invocation, const char *
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
                             struct error *error);
 
-/* profile_run(), which also fails with a clear message if there was no sample, or none passed the filter. */
-bool invocation_read(const struct invocation *invocation, struct profile *profile, sample_handler *handler,
+/* resolver_run(), which also fails with a clear message if there was no sample, or none passed the filter. */
+bool invocation_read(const struct invocation *invocation, struct resolver *resolver, sample_handler *handler,
                      void *context, struct error *error);
 
 /* The course of a command that writes as it reads: opens the recording and the output, lets `write` call
  * invocation_read(), publishes the output if that went well, and concludes. */
-typedef bool stream_writer(const struct invocation *invocation, struct profile *profile, const void *options,
-                           struct sink *sink, struct error *error);
+typedef bool stream_writer(const struct invocation *invocation, struct resolver *resolver,
+                           const void *options, struct sink *sink, struct error *error);
 enum exit_status invocation_stream(const struct invocation *invocation, bool is_binary, stream_writer *write,
                                    const void *options);
 
 /* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
-enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile);
+enum exit_status invocation_done(const struct invocation *invocation, const struct resolver *resolver);
 /* The same for a part of the profile. `subject` follows the number of samples, as " of cycles" would. */
 enum exit_status invocation_conclude(const struct invocation *invocation,
-                                     const struct profile_summary *summary, const char *subject);
+                                     const struct resolver_summary *summary, const char *subject);

@@ -23,7 +23,7 @@ static enum exit_status conclude(const struct invocation *invocation, const stru
 static bool write_tally(const struct invocation *invocation, const struct counting *counting,
                         const struct tally *tally, struct sink *sink, struct error *error)
 {
-    struct names *names = names_create(tally->profile, &invocation->names, invocation->warnings);
+    struct names *names = names_create(tally->resolver, &invocation->names, invocation->warnings);
     const pid_t pager = counting->uses_pager ? pager_start(sink) : 0;
     counting->write(tally, names, counting->options, sink);
     names_destroy(names);
@@ -38,19 +38,19 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
         return invocation_failed(invocation, &error);
 
     struct tally tally = {.options = {invocation->weigh_samples, counting->by_thread, counting->by_cpu}};
-    struct profile_options options = invocation->profile;
+    struct resolver_options options = invocation->resolving;
     options.only_counts = true;
-    struct profile *profile = profile_open(&options, invocation->warnings, &error);
-    bool ok = profile && invocation_read(invocation, profile, tally_add, &tally, &error);
+    struct resolver *resolver = resolver_open(&options, invocation->warnings, &error);
+    bool ok = resolver && invocation_read(invocation, resolver, tally_add, &tally, &error);
     if (ok) {
-        tally_finish(&tally, profile);
+        tally_finish(&tally, resolver);
         ok = write_tally(invocation, counting, &tally, &sink, &error);
     } else {
         sink_abandon(&sink);
     }
     const enum exit_status status = ok ? conclude(invocation, &tally) : invocation_failed(invocation, &error);
     tally_deinit(&tally);
-    if (profile)
-        profile_close(profile);
+    if (resolver)
+        resolver_close(resolver);
     return status;
 }

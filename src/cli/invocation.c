@@ -74,31 +74,31 @@ bool invocation_open_output(const struct invocation *invocation, bool is_binary,
     return fail(error, "will not write binary data to a terminal; name a file with -o");
 }
 
-static bool explain_empty_filter(const struct sample_filter *filter, const struct profile *profile,
+static bool explain_empty_filter(const struct sample_filter *filter, const struct resolver *resolver,
                                  struct error *error)
 {
     struct buffer text = {0};
-    summary_append_refusal(&text, profile, filter);
+    summary_append_refusal(&text, resolver, filter);
     fail(error, "%s", buffer_string(&text));
     buffer_deinit(&text);
     return false;
 }
 
-bool invocation_read(const struct invocation *invocation, struct profile *profile, sample_handler *handler,
+bool invocation_read(const struct invocation *invocation, struct resolver *resolver, sample_handler *handler,
                      void *context, struct error *error)
 {
-    const bool ok = profile_run(profile, handler, context, error);
+    const bool ok = resolver_run(resolver, handler, context, error);
     progress_clear(invocation->progress);
-    const struct profile_summary *summary = profile_summary(profile);
+    const struct resolver_summary *summary = resolver_summary(resolver);
     if (!ok || summary->samples)
         return ok;
     if (summary->sample_records)
-        return explain_empty_filter(&invocation->profile.filter, profile, error);
-    return fail(error, "%s has no samples%s", profile_recording(profile)->name,
+        return explain_empty_filter(&invocation->resolving.filter, resolver, error);
+    return fail(error, "%s has no samples%s", resolver_recording(resolver)->name,
                 summary->is_cut ? ": it ends before the first one" : "");
 }
 
-static void print_lost_samples(const struct profile_summary *summary)
+static void print_lost_samples(const struct resolver_summary *summary)
 {
     if (!summary->lost)
         return;
@@ -111,7 +111,7 @@ static void print_lost_samples(const struct profile_summary *summary)
 }
 
 enum exit_status invocation_conclude(const struct invocation *invocation,
-                                     const struct profile_summary *summary, const char *subject)
+                                     const struct resolver_summary *summary, const char *subject)
 {
     print_warnings(invocation);
     if (invocation->quiet || !summary)
@@ -126,9 +126,9 @@ enum exit_status invocation_conclude(const struct invocation *invocation,
     return EXIT_DONE;
 }
 
-enum exit_status invocation_done(const struct invocation *invocation, const struct profile *profile)
+enum exit_status invocation_done(const struct invocation *invocation, const struct resolver *resolver)
 {
-    return invocation_conclude(invocation, profile ? profile_summary(profile) : NULL, "");
+    return invocation_conclude(invocation, resolver ? resolver_summary(resolver) : NULL, "");
 }
 
 enum exit_status invocation_stream(const struct invocation *invocation, bool is_binary, stream_writer *write,
@@ -138,15 +138,15 @@ enum exit_status invocation_stream(const struct invocation *invocation, bool is_
     struct sink sink;
     if (!invocation_open_output(invocation, is_binary, &sink, &error))
         return invocation_failed(invocation, &error);
-    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
-    bool ok = profile && write(invocation, profile, options, &sink, &error);
+    struct resolver *resolver = resolver_open(&invocation->resolving, invocation->warnings, &error);
+    bool ok = resolver && write(invocation, resolver, options, &sink, &error);
     if (ok)
         ok = sink_commit(&sink, &error);
     else
         sink_abandon(&sink);
     const enum exit_status status =
-        ok ? invocation_done(invocation, profile) : invocation_failed(invocation, &error);
-    if (profile)
-        profile_close(profile);
+        ok ? invocation_done(invocation, resolver) : invocation_failed(invocation, &error);
+    if (resolver)
+        resolver_close(resolver);
     return status;
 }

@@ -51,7 +51,7 @@ static bool overwrites(const char *output, const char *input)
 
 static bool check_files(const struct invocation *invocation, struct error *error)
 {
-    const struct profile_options *options = &invocation->profile;
+    const struct resolver_options *options = &invocation->resolving;
     const char *output = invocation->output ? invocation->output : "-";
     const char *inputs[] = {options->input, options->search.kallsyms, options->search.vmlinux};
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
@@ -67,27 +67,27 @@ static bool check_files(const struct invocation *invocation, struct error *error
 static bool resolve_time_shares(struct invocation *invocation, const struct parsed_extras *extras,
                                 struct error *error)
 {
-    struct profile_options options = {.input = invocation->profile.input,
-                                      .search = invocation->profile.search,
-                                      .arch = invocation->profile.arch,
-                                      .max_stack = 1,
-                                      .jobs = invocation->profile.jobs};
+    struct resolver_options options = {.input = invocation->resolving.input,
+                                       .search = invocation->resolving.search,
+                                       .arch = invocation->resolving.arch,
+                                       .max_stack = 1,
+                                       .jobs = invocation->resolving.jobs};
     if (is_dash(options.input) || is_pipe(options.input))
         return fail(error, "--time cannot take percentages of a stream, whose length is not known");
-    struct profile *profile = profile_open(&options, NULL, error);
-    if (!profile)
+    struct resolver *resolver = resolver_open(&options, NULL, error);
+    if (!resolver)
         return false;
-    const bool ok = profile_run(profile, NULL, NULL, error);
-    const uint64_t start = profile_summary(profile)->first_time;
-    const uint64_t length = MIN(profile_summary(profile)->last_time - start, (uint64_t)INT64_MAX);
-    profile_close(profile);
+    const bool ok = resolver_run(resolver, NULL, NULL, error);
+    const uint64_t start = resolver_summary(resolver)->first_time;
+    const uint64_t length = MIN(resolver_summary(resolver)->last_time - start, (uint64_t)INT64_MAX);
+    resolver_close(resolver);
     array_for_each (share, &extras->time_shares) {
         /* Neighbouring shares have no sample in common. */
         const struct time_range range = {
             start + (uint64_t)(share->first * (double)length),
             share->last < 1 ? start + (uint64_t)(share->last * (double)length) - 1 : UINT64_MAX,
         };
-        array_push(&invocation->profile.filter.times, range);
+        array_push(&invocation->resolving.filter.times, range);
     }
     return ok;
 }
@@ -112,10 +112,10 @@ static enum exit_status parse_and_run(struct invocation *invocation, struct pars
     if (extras->time_shares.count && !resolve_time_shares(invocation, extras, &error))
         return invocation_failed(invocation, &error);
     if (!invocation->quiet && isatty(STDERR_FILENO)) {
-        invocation->profile.progress = progress_update;
-        invocation->profile.progress_context = invocation->progress;
+        invocation->resolving.progress = progress_update;
+        invocation->resolving.progress_context = invocation->progress;
     }
-    if (is_pipe(invocation->profile.input))
+    if (is_pipe(invocation->resolving.input))
         signals_outlast_one_interrupt();
     return invocation->command->run(invocation);
 }
@@ -128,7 +128,7 @@ static enum exit_status run_command(const struct command *command, char **argume
     struct parsed_extras extras = {0};
     const enum exit_status status = parse_and_run(&invocation, &extras, arguments);
 
-    struct sample_filter *filter = &invocation.profile.filter;
+    struct sample_filter *filter = &invocation.resolving.filter;
     array_deinit(&filter->events);
     array_deinit(&filter->pids);
     array_deinit(&filter->tids);

@@ -116,7 +116,7 @@ static bool equals(const char *a, const char *b)
 
 static bool set_ids(struct parser *parser, const char *name, const char *list)
 {
-    struct sample_filter *filter = &parser->invocation->profile.filter;
+    struct sample_filter *filter = &parser->invocation->resolving.filter;
     for (const char *item; (item = list_take(&list, ", ", &parser->invocation->strings));) {
         struct id_range range;
         if (!parse_id_range(item, &range))
@@ -141,7 +141,7 @@ static bool set_times(struct parser *parser, const char *list)
         if (in_percent && parse_time_share(item, &share))
             array_push(&parser->extras->time_shares, share);
         else if (!in_percent && parse_time_range(item, &range))
-            array_push(&parser->invocation->profile.filter.times, range);
+            array_push(&parser->invocation->resolving.filter.times, range);
         else
             return fail(parser->error, "--time takes START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'",
                         item);
@@ -151,7 +151,7 @@ static bool set_times(struct parser *parser, const char *list)
 
 static bool set_filter(struct parser *parser, const char *name, const char *value)
 {
-    struct sample_filter *filter = &parser->invocation->profile.filter;
+    struct sample_filter *filter = &parser->invocation->resolving.filter;
     if (!value[strspn(value, ", ")])
         return fail(parser->error, "--%s names nothing: '%s'", name, value);
     if (equals(name, "time"))
@@ -180,41 +180,41 @@ static bool set_count(struct parser *parser, const char *name, const char *value
 
 static bool set_recording(struct parser *parser, const char *path)
 {
-    struct profile_options *profile = &parser->invocation->profile;
-    if (profile->input)
-        return fail(parser->error, "one recording at a time: got '%s' and '%s'", profile->input, path);
-    profile->input = path;
+    struct resolver_options *resolving = &parser->invocation->resolving;
+    if (resolving->input)
+        return fail(parser->error, "one recording at a time: got '%s' and '%s'", resolving->input, path);
+    resolving->input = path;
     return true;
 }
 
 static bool set_input(struct parser *parser, const char *name, const char *value)
 {
-    struct profile_options *profile = &parser->invocation->profile;
+    struct resolver_options *resolving = &parser->invocation->resolving;
     if (equals(name, "input"))
         return set_recording(parser, value);
     if (equals(name, "max-stack"))
-        return set_count(parser, name, value, INT32_MAX, &profile->max_stack);
+        return set_count(parser, name, value, INT32_MAX, &resolving->max_stack);
     if (equals(name, "jobs"))
-        return set_count(parser, name, value, MAX_JOBS, &profile->jobs);
+        return set_count(parser, name, value, MAX_JOBS, &resolving->jobs);
     if (equals(name, "arch")) {
-        profile->arch = arch_from_name(value);
-        return profile->arch != ARCH_UNKNOWN ||
+        resolving->arch = arch_from_name(value);
+        return resolving->arch != ARCH_UNKNOWN ||
                fail(parser->error, "--arch takes x86-64, arm64 or arm, not '%s'", value);
     }
     if (equals(name, "sysroot") || equals(name, "symfs"))
-        profile->search.sysroot = value;
+        resolving->search.sysroot = value;
     else if (equals(name, "debug-dir"))
         array_push(&parser->extras->debug_dirs, value);
     else if (equals(name, "buildid-dir"))
-        profile->search.buildid_dir = value;
+        resolving->search.buildid_dir = value;
     else if (equals(name, "kallsyms"))
-        profile->search.kallsyms = value;
+        resolving->search.kallsyms = value;
     else if (equals(name, "vmlinux"))
-        profile->search.vmlinux = value;
+        resolving->search.vmlinux = value;
     else if (equals(name, "jit-dir"))
-        profile->search.jit_dir = value;
+        resolving->search.jit_dir = value;
     else if (equals(name, "stitch"))
-        profile->stitch = true;
+        resolving->stitch = true;
     else if (equals(name, "quiet"))
         parser->invocation->quiet = true;
     return true;
@@ -353,9 +353,9 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
         else
             ok = word[1] == '-' ? parse_long_option(&parser, word + 2) : parse_letters(&parser, word + 1);
     }
-    if (!invocation->profile.input)
-        invocation->profile.input = "perf.data";
-    invocation->profile.search.debug_dirs = extras->debug_dirs.items;
-    invocation->profile.search.debug_dir_count = extras->debug_dirs.count;
+    if (!invocation->resolving.input)
+        invocation->resolving.input = "perf.data";
+    invocation->resolving.search.debug_dirs = extras->debug_dirs.items;
+    invocation->resolving.search.debug_dir_count = extras->debug_dirs.count;
     return ok;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 
 /* A part of the recording's length, from 0 to 1. */
 struct time_share {

@@ -27,10 +27,10 @@ static struct line line_of(struct binary *binary)
     return (struct line){binary->recorded.path, id->size ? build_id_format(id) : (struct build_id_text){"-"}};
 }
 
-void buildids_write(const struct profile *profile, struct buffer *out)
+void buildids_write(const struct resolver *resolver, struct buffer *out)
 {
-    const struct stacks *stacks = profile_stacks(profile);
-    bool *is_listed = allocate(binary_set_count(profile_binaries(profile)), sizeof *is_listed);
+    const struct stacks *stacks = resolver_stacks(resolver);
+    bool *is_listed = allocate(binary_set_count(resolver_binaries(resolver)), sizeof *is_listed);
     ARRAY(struct line) lines = {0};
     for (uint32_t place = 0; place < stacks_place_count(stacks); place++) {
         struct binary *binary = stacks_get_place(stacks, place).binary;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 
-/* After profile_run(). Sorted by path. */
-void buildids_write(const struct profile *profile, struct buffer *out);
+/* After resolver_run(). Sorted by path. */
+void buildids_write(const struct resolver *resolver, struct buffer *out);

@@ -5,9 +5,9 @@
 #include "profile/diagnosis.h"
 
 struct doctor_report {
-    const struct profile *profile;
+    const struct resolver *resolver;
     const struct diagnosis *diagnosis;
-    const struct profile_options *options; /* as the user gave them */
+    const struct resolver_options *options; /* as the user gave them */
 };
 
 /* `is_styled` allows a terminal's bold type. */

@@ -31,7 +31,7 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
     return take_label(labels);
 }
 
-static char separator_after(const struct path *path, size_t position)
+static char separator_after(const struct call_path *path, size_t position)
 {
     return position + 1 < path->count ? ';' : ' ';
 }
@@ -40,7 +40,7 @@ static char separator_after(const struct path *path, size_t position)
 static int compare_paths(const void *first, const void *second, void *context)
 {
     const struct interner *labels = context;
-    const struct path *a = first, *b = second;
+    const struct call_path *a = first, *b = second;
     const size_t at = paths_diverge(a, b);
     const struct span x = labels->keys.items[a->labels[at]], y = labels->keys.items[b->labels[at]];
     const size_t common = MIN(x.size, y.size);
@@ -52,7 +52,7 @@ static int compare_paths(const void *first, const void *second, void *context)
     return order ? order : COMPARE(x.size, y.size);
 }
 
-static void append_line(struct buffer *out, const struct path *path, const struct interner *labels)
+static void append_line(struct buffer *out, const struct call_path *path, const struct interner *labels)
 {
     for (size_t i = 0; i < path->count; i++) {
         const struct span label = labels->keys.items[path->labels[i]];

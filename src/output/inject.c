@@ -3,7 +3,7 @@
 #include "perfdata/container.h"
 #include "perfdata/events.h"
 #include "perfdata/writer.h"
-#include "profile/finished_chain.h"
+#include "resolve/finished_chain.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -17,7 +17,7 @@ enum {
 };
 
 struct inject {
-    const struct profile *profile;
+    const struct resolver *resolver;
     const struct recording *recording;
     struct sink *sink;
     struct writer *writer;
@@ -121,7 +121,7 @@ static void write_feature_record(struct inject *inject, const struct record *rec
     struct cursor body = record_body(record);
     const uint64_t id = cursor_u64(&body);
     const struct span payload = cursor_take(&body, cursor_left(&body));
-    if (!payload.size || id >= FEATURE_BITS || profile_container(inject->profile)->features[id].offset)
+    if (!payload.size || id >= FEATURE_BITS || resolver_container(inject->resolver)->features[id].offset)
         return;
     inject->record.size = 0;
     buffer_append(&inject->record, payload.data, payload.size);
@@ -153,7 +153,7 @@ static void write_inferred_arch(struct inject *inject)
 {
     static const char *const names[] = {
         [ARCH_X86_64] = "x86_64", [ARCH_ARM64] = "aarch64", [ARCH_ARM] = "armv7l"};
-    const enum arch arch = profile_summary(inject->profile)->arch;
+    const enum arch arch = resolver_summary(inject->resolver)->arch;
     if (inject->recording->machine_name || arch == ARCH_UNKNOWN)
         return;
     inject->record.size = 0;
@@ -250,21 +250,21 @@ static void flush(void *context)
     sink_flush(inject->sink);
 }
 
-struct inject *inject_create(struct profile *profile, int compression_level, struct sink *sink)
+struct inject *inject_create(struct resolver *resolver, int compression_level, struct sink *sink)
 {
     struct inject *inject = allocate(1, sizeof *inject);
-    inject->profile = profile;
-    inject->recording = profile_recording(profile);
+    inject->resolver = resolver;
+    inject->recording = resolver_recording(resolver);
     inject->sink = sink;
     const struct writer_options options = {.is_pipe = !sink_is_seekable(sink),
                                            .swap = inject->recording->swap,
                                            .compression_level = compression_level};
     inject->writer = writer_create(&options, &sink->buffer);
-    profile_on_record(profile, add_record);
-    profile_on_pause(profile, flush);
+    resolver_on_record(resolver, add_record);
+    resolver_on_pause(resolver, flush);
 
     write_new_events(inject);
-    const struct container *container = profile_container(profile);
+    const struct container *container = resolver_container(resolver);
     for (uint32_t id = 0; id < FEATURE_BITS; id++)
         if (container->features[id].offset &&
             container_read(container, container->features[id], &inject->record))

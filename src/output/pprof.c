@@ -41,7 +41,7 @@ struct mapping_extent {
     bool has_lines;
 };
 
-struct location {
+struct pprof_location {
     uint32_t id; /* zero until it is written */
     uint32_t mapping;
     bool in_program, is_inferred;
@@ -56,8 +56,8 @@ struct exporter {
     struct names *names;
     struct texts strings;
     struct interner functions, segments;
-    ARRAY(struct mapping_extent) mappings;                    /* by segment */
-    ARRAY(struct location) place_locations, marker_locations; /* by place, and by frame */
+    ARRAY(struct mapping_extent) mappings;                          /* by segment */
+    ARRAY(struct pprof_location) place_locations, marker_locations; /* by place, and by frame */
     ARRAY(uint32_t) frame_functions;
     uint32_t location_count;
     struct buffer out, message, part, location_ids;
@@ -103,14 +103,14 @@ static uint32_t mapping_id(struct exporter *exporter, const struct place *place,
     return number + 1;
 }
 
-static struct location write_location(struct exporter *exporter, const struct place *place,
-                                      struct frame_numbers frames)
+static struct pprof_location write_location(struct exporter *exporter, const struct place *place,
+                                            struct frame_numbers frames)
 {
     const struct named_frame *outermost = names_frame(exporter->names, frames.items[frames.count - 1]);
     uint64_t address;
-    const struct location location = {++exporter->location_count,
-                                      mapping_id(exporter, place, outermost->file, &address),
-                                      outermost->origin == ORIGIN_PROGRAM, outermost->is_inferred};
+    const struct pprof_location location = {++exporter->location_count,
+                                            mapping_id(exporter, place, outermost->file, &address),
+                                            outermost->origin == ORIGIN_PROGRAM, outermost->is_inferred};
     protobuf_number(&exporter->message, LOCATION_ID, location.id);
     protobuf_number(&exporter->message, LOCATION_MAPPING, location.mapping);
     protobuf_number(&exporter->message, LOCATION_ADDRESS, address);
@@ -123,21 +123,21 @@ static struct location write_location(struct exporter *exporter, const struct pl
     return location;
 }
 
-static struct location locate_place(struct exporter *exporter, uint32_t number)
+static struct pprof_location locate_place(struct exporter *exporter, uint32_t number)
 {
     array_extend(&exporter->place_locations, (size_t)number + 1);
-    struct location *location = &exporter->place_locations.items[number];
+    struct pprof_location *location = &exporter->place_locations.items[number];
     if (!location->id) {
-        const struct place place = stacks_get_place(profile_stacks(exporter->tally->profile), number);
+        const struct place place = stacks_get_place(resolver_stacks(exporter->tally->resolver), number);
         *location = write_location(exporter, &place, names_of_place(exporter->names, number)->frames);
     }
     return *location;
 }
 
-static struct location locate_marker(struct exporter *exporter, uint32_t frame)
+static struct pprof_location locate_marker(struct exporter *exporter, uint32_t frame)
 {
     array_extend(&exporter->marker_locations, (size_t)frame + 1);
-    struct location *location = &exporter->marker_locations.items[frame];
+    struct pprof_location *location = &exporter->marker_locations.items[frame];
     if (!location->id)
         *location = write_location(exporter, &(struct place){0}, (struct frame_numbers){&frame, 1});
     return *location;
@@ -146,10 +146,10 @@ static struct location locate_marker(struct exporter *exporter, uint32_t frame)
 /* Returns whether any of the stack was inferred. */
 static bool collect_locations(struct exporter *exporter, const struct tally_row *row)
 {
-    const struct stack stack = stacks_get(profile_stacks(exporter->tally->profile), row->stack);
+    const struct stack stack = stacks_get(resolver_stacks(exporter->tally->resolver), row->stack);
     bool is_inferred = false;
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct location location = locate_place(exporter, stack.places[i]);
+        const struct pprof_location location = locate_place(exporter, stack.places[i]);
         protobuf_varint(&exporter->location_ids, location.id);
         is_inferred |= location.is_inferred;
         if (location.in_program)
@@ -256,7 +256,8 @@ static void write_description(struct exporter *exporter)
     }
     protobuf_number(out, PROFILE_DURATION, tally->summary.last_time - tally->summary.first_time);
 
-    protobuf_number(out, PROFILE_COMMENT, string(exporter, profile_recording(tally->profile)->command_line));
+    protobuf_number(out, PROFILE_COMMENT,
+                    string(exporter, resolver_recording(tally->resolver)->command_line));
     summary_append_totals(&exporter->strings.draft, tally);
     protobuf_number(out, PROFILE_COMMENT, texts_take(&exporter->strings));
     summary_append_quality(&exporter->strings.draft, &tally->summary);

@@ -24,7 +24,7 @@ struct chain_text {
 
 struct script {
     struct script_options options;
-    const struct profile *profile;
+    const struct resolver *resolver;
     struct names *names;
     struct sink *sink;
     struct warnings *warnings;
@@ -41,14 +41,14 @@ struct script {
     ARRAY(bool) has_printed; /* by event */
 };
 
-struct script *script_create(const struct script_options *options, const struct profile *profile,
+struct script *script_create(const struct script_options *options, const struct resolver *resolver,
                              struct names *names, struct sink *sink, struct warnings *warnings)
 {
     struct script *script = allocate(1, sizeof *script);
     *script = (struct script){
-        .options = *options, .profile = profile, .names = names, .sink = sink, .warnings = warnings};
-    script->tracepoints = tracepoints_create(profile_recording(profile), warnings);
-    tracepoints_use_binaries(script->tracepoints, profile_binaries(profile));
+        .options = *options, .resolver = resolver, .names = names, .sink = sink, .warnings = warnings};
+    script->tracepoints = tracepoints_create(resolver_recording(resolver), warnings);
+    tracepoints_use_binaries(script->tracepoints, resolver_binaries(resolver));
     return script;
 }
 
@@ -150,7 +150,7 @@ static uint64_t time_to_print(struct script *script, uint64_t time)
 
 static void append_event(struct script *script, const struct event *event)
 {
-    const struct recording *recording = profile_recording(script->profile);
+    const struct recording *recording = resolver_recording(script->resolver);
     for (; script->events_seen < recording->events.count; script->events_seen++)
         script->event_width =
             MAX(script->event_width, strlen(recording->events.items[script->events_seen]->name));
@@ -297,7 +297,7 @@ static void append_end_marker(struct script *script, unsigned fields, const stru
 
 static void append_chain(struct script *script, unsigned fields, const struct resolved_sample *sample)
 {
-    const struct stacks *stacks = profile_stacks(script->profile);
+    const struct stacks *stacks = resolver_stacks(script->resolver);
     const struct stack stack = stacks_get(stacks, sample->stack);
     const bool has_snapshots = sample->sample->event->sample_type & PERF_SAMPLE_STACK_USER;
     struct buffer *out = &script->sink->buffer;
@@ -327,7 +327,7 @@ static void append_lone_frame(struct script *script, unsigned fields, const stru
     struct buffer *out = &script->sink->buffer;
     buffer_append_char(out, ' ');
     buffer_append_number(out, sample->sample->ip, 16, ADDRESS_WIDTH, ' ');
-    const struct stack stack = stacks_get(profile_stacks(script->profile), sample->stack);
+    const struct stack stack = stacks_get(resolver_stacks(script->resolver), sample->stack);
     if (!stack.depth)
         return;
     array_extend(&script->lone_texts, (size_t)stack.places[0] + 1);
@@ -369,7 +369,7 @@ static void warn_of_absent_fields(const struct script *script, unsigned fields, 
 static void begin_event(struct script *script, unsigned fields, const struct event *event)
 {
     if (script->options.header && !script->has_printed.count)
-        script_header_append(&script->sink->buffer, profile_recording(script->profile));
+        script_header_append(&script->sink->buffer, resolver_recording(script->resolver));
     array_extend(&script->has_printed, (size_t)event->index + 1);
     script->has_printed.items[event->index] = true;
     warn_of_absent_fields(script, fields, event);

@@ -43,7 +43,7 @@ struct script_options {
 
 struct script;
 
-struct script *script_create(const struct script_options *options, const struct profile *profile,
+struct script *script_create(const struct script_options *options, const struct resolver *resolver,
                              struct names *names, struct sink *sink, struct warnings *warnings);
 void script_destroy(struct script *script);
 

@@ -12,7 +12,7 @@ struct shared_frame {
     uint32_t line;
 };
 
-struct thread {
+struct thread_total {
     const struct tally_thread *identity;
     uint64_t weight;
 };
@@ -20,7 +20,7 @@ struct thread {
 struct document {
     struct texts texts;
     struct interner frames;
-    ARRAY(struct thread) threads;
+    ARRAY(struct thread_total) threads;
     struct paths paths;
     struct json json;
     const char *unit;
@@ -29,7 +29,7 @@ struct document {
 static uint32_t label_thread(void *context, const struct tally_thread *thread)
 {
     struct document *document = context;
-    array_push(&document->threads, (struct thread){.identity = thread});
+    array_push(&document->threads, (struct thread_total){.identity = thread});
     return (uint32_t)document->threads.count - 1;
 }
 
@@ -47,8 +47,8 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
 /* The heaviest thread first. Within one, like stacks together: speedscope draws them in this order. */
 static int compare_paths(const void *first, const void *second, void *context)
 {
-    const struct thread *threads = context;
-    const struct path *a = first, *b = second;
+    const struct thread_total *threads = context;
+    const struct call_path *a = first, *b = second;
     const uint64_t x = threads[a->labels[0]].weight, y = threads[b->labels[0]].weight;
     const size_t at = paths_diverge(a, b);
     if (x != y)
@@ -76,9 +76,10 @@ static void write_frames(struct document *document)
     json_end_object(json);
 }
 
-static void write_thread(struct document *document, const struct path *paths, size_t count, struct sink *sink)
+static void write_thread(struct document *document, const struct call_path *paths, size_t count,
+                         struct sink *sink)
 {
-    const struct thread *thread = &document->threads.items[paths->labels[0]];
+    const struct thread_total *thread = &document->threads.items[paths->labels[0]];
     struct json *json = &document->json;
     append_comm(&document->texts.draft, thread->identity->comm);
     buffer_printf(&document->texts.draft, " %d/%d", thread->identity->pid, thread->identity->tid);
@@ -107,7 +108,7 @@ static void write_document(struct document *document, const struct tally *tally,
 {
     struct json *json = &document->json;
     struct texts *texts = &document->texts;
-    buffer_printf(&texts->draft, "%s: ", path_name(profile_recording(tally->profile)->name));
+    buffer_printf(&texts->draft, "%s: ", path_name(resolver_recording(tally->resolver)->name));
     summary_append_totals(&texts->draft, tally);
     json_begin_object(json, NULL);
     json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
@@ -116,7 +117,7 @@ static void write_document(struct document *document, const struct tally *tally,
     json_unsigned(json, "activeProfileIndex", 0);
     write_frames(document);
     json_begin_array(json, "profiles");
-    const struct path *paths = document->paths.list.items;
+    const struct call_path *paths = document->paths.list.items;
     for (size_t start = 0, end = 0; start < document->paths.list.count; start = end) {
         while (end < document->paths.list.count && paths[end].labels[0] == paths[start].labels[0])
             end++;
@@ -133,7 +134,7 @@ void speedscope_write(const struct tally *tally, struct names *names, struct sin
     texts_take(&document.texts);
     paths_build(&document.paths, tally, names, &(struct labeller){label_thread, label_frame, &document});
     array_for_each (path, &document.paths.list) {
-        struct thread *thread = &document.threads.items[path->labels[0]];
+        struct thread_total *thread = &document.threads.items[path->labels[0]];
         thread->weight = add_weights(thread->weight, path->weight);
     }
     array_sort_with(&document.paths.list, compare_paths, document.threads.items);

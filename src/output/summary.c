@@ -65,7 +65,7 @@ void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole)
         buffer_printf(out, "%.1f%%", MIN(percent, 99.9));
 }
 
-void summary_append_quality(struct buffer *out, const struct profile_summary *summary)
+void summary_append_quality(struct buffer *out, const struct resolver_summary *summary)
 {
     const uint64_t *ends = summary->ends;
     if (ends[END_NOT_RECORDED] == summary->samples) {
@@ -115,13 +115,13 @@ static void append_refused_threads(struct buffer *out, const struct refused_samp
         buffer_append_string(out, " and more, which 'unspool report --sort pid,tid' lists");
 }
 
-void summary_append_refusal(struct buffer *out, const struct profile *profile,
+void summary_append_refusal(struct buffer *out, const struct resolver *resolver,
                             const struct sample_filter *filter)
 {
-    const struct recording *recording = profile_recording(profile);
-    const struct refused_samples *refused = &profile_summary(profile)->refused;
+    const struct recording *recording = resolver_recording(resolver);
+    const struct refused_samples *refused = &resolver_summary(resolver)->refused;
     buffer_printf(out, "%s has ", recording->name);
-    summary_append_samples(out, profile_summary(profile)->sample_records);
+    summary_append_samples(out, resolver_summary(resolver)->sample_records);
     buffer_append_string(out, ", but none passes the filters");
     if (!refused->thread_count)
         return;

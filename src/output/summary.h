@@ -15,11 +15,11 @@ void summary_append_totals(struct buffer *out, const struct tally *tally);
 /* "12.5%". Rounding never turns some into none or all. */
 void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole);
 /* "98.2% of stacks complete, 1.8% truncated" */
-void summary_append_quality(struct buffer *out, const struct profile_summary *summary);
+void summary_append_quality(struct buffer *out, const struct resolver_summary *summary);
 /* The names of the events that the tally leaves out, with commas. */
 void summary_append_other_events(struct buffer *out, const struct tally *tally);
 /* That no sample passed the filter, and what the recording offers instead. */
-void summary_append_refusal(struct buffer *out, const struct profile *profile,
+void summary_append_refusal(struct buffer *out, const struct resolver *resolver,
                             const struct sample_filter *filter);
 
 /* Zero for a whole of zero. */

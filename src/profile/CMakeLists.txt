@@ -1,1 +1,1 @@
-unspool_layer(profile USES archive process unwind symbol)
+unspool_layer(profile USES resolve symbol)

@@ -26,7 +26,7 @@ struct examination {
     struct table finding_numbers; /* plus one */
     ARRAY(struct stamps) finding_stamps, binary_stamps;
     ARRAY(enum runtime) runtimes; /* by the index of an anonymous binary */
-    const struct profile *profile;
+    const struct resolver *resolver;
     struct names *names;
     size_t stamp;     /* of the case at hand */
     uint64_t samples; /* likewise */
@@ -93,7 +93,7 @@ static enum runtime runtime_named(const char *name)
  */
 static void identify_runtimes(struct examination *self)
 {
-    const struct binary_set *set = profile_binaries(self->profile);
+    const struct binary_set *set = resolver_binaries(self->resolver);
     struct table by_pid = {0};
     for (size_t i = 0; i < binary_set_count(set); i++) {
         const struct binary_identity *recorded = &binary_set_at(set, i)->recorded;
@@ -185,7 +185,7 @@ static void judge_end(struct examination *self, enum stack_end end, struct binar
 /* A gap follows the function that had no frame record at the time. */
 static void judge_gaps(struct examination *self, const struct case_key *key, struct stack stack)
 {
-    const struct stacks *stacks = profile_stacks(self->profile);
+    const struct stacks *stacks = resolver_stacks(self->resolver);
     if (key->lacks_link_register)
         charge(self, PROBLEM_NO_LINK_REGISTER, NULL, 1);
     for (uint32_t i = 1; i < stack.depth; i++) {
@@ -228,7 +228,7 @@ static void count_use(struct examination *self, struct binary *binary, bool has_
 static void judge_names(struct examination *self, struct stack stack)
 {
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct place place = stacks_get_place(profile_stacks(self->profile), stack.places[i]);
+        const struct place place = stacks_get_place(resolver_stacks(self->resolver), stack.places[i]);
         const double part = i ? 1.0 / stack.depth : 1;
         if (!place.binary) {
             if (place.kind != FRAME_GAP)
@@ -245,7 +245,7 @@ static void judge_names(struct examination *self, struct stack stack)
 
 static void learn_runtime(struct examination *self, const struct case_key *key)
 {
-    const struct stacks *stacks = profile_stacks(self->profile);
+    const struct stacks *stacks = resolver_stacks(self->resolver);
     const struct stack stack = stacks_get(stacks, key->stack);
     for (uint32_t i = 0; i < stack.depth; i++) {
         const struct binary *binary = stacks_get_place(stacks, stack.places[i]).binary;
@@ -284,13 +284,13 @@ static void put_in_order(struct diagnosis *diagnosis)
         binary_debug_file(use->binary); /* so that its trails are whole */
 }
 
-const struct diagnosis *examination_conclude(struct examination *examination, const struct profile *profile,
+const struct diagnosis *examination_conclude(struct examination *examination, const struct resolver *resolver,
                                              struct warnings *warnings)
 {
     struct examination *self = examination;
-    self->profile = profile;
-    self->names = names_create(profile, &(struct symbol_options){0}, warnings);
-    array_extend(&self->diagnosis.binaries, binary_set_count(profile_binaries(profile)));
+    self->resolver = resolver;
+    self->names = names_create(resolver, &(struct symbol_options){0}, warnings);
+    array_extend(&self->diagnosis.binaries, binary_set_count(resolver_binaries(resolver)));
     array_extend(&self->binary_stamps, self->diagnosis.binaries.count);
     identify_runtimes(self);
     for (uint32_t i = 0; i < self->case_counts.count; i++)
@@ -298,7 +298,7 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
 
     for (uint32_t i = 0; i < self->case_counts.count; i++) {
         const struct case_key *key = interned(&self->cases, i);
-        const struct stack stack = stacks_get(profile_stacks(profile), key->stack);
+        const struct stack stack = stacks_get(resolver_stacks(resolver), key->stack);
         self->stamp++;
         self->samples = self->case_counts.items[i];
         judge_end(self, stack.end, key->blamed);
@@ -308,7 +308,7 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
     names_destroy(self->names);
 
     self->stamp++;
-    self->samples = profile_summary(profile)->lost;
+    self->samples = resolver_summary(resolver)->lost;
     if (self->samples)
         charge(self, PROBLEM_LOST, NULL, 1);
     self->diagnosis.snapshots = snapshot_estimator_advise(&self->estimator);

@@ -63,6 +63,6 @@ void examination_destroy(struct examination *examination);
 /* A sample_handler whose context is the examination. */
 bool examination_add(void *context, const struct resolved_sample *sample, struct error *error);
 
-/* Once, after profile_run(). The result lives as long as the examination. */
-const struct diagnosis *examination_conclude(struct examination *examination, const struct profile *profile,
+/* Once, after resolver_run(). The result lives as long as the examination. */
+const struct diagnosis *examination_conclude(struct examination *examination, const struct resolver *resolver,
                                              struct warnings *warnings);

@@ -4,7 +4,7 @@
 #include "base/intern.h"
 
 struct names {
-    const struct profile *profile;
+    const struct resolver *resolver;
     struct symbolizer *symbolizer;
     struct interner strings, frames;
     struct arena arena;
@@ -13,12 +13,12 @@ struct names {
     struct buffer text;
 };
 
-struct names *names_create(const struct profile *profile, const struct symbol_options *options,
+struct names *names_create(const struct resolver *resolver, const struct symbol_options *options,
                            struct warnings *warnings)
 {
     struct names *names = allocate(1, sizeof *names);
-    names->profile = profile;
-    names->symbolizer = symbolizer_create(options, profile_binaries(profile), warnings);
+    names->resolver = resolver;
+    names->symbolizer = symbolizer_create(options, resolver_binaries(resolver), warnings);
     return names;
 }
 
@@ -146,7 +146,7 @@ const struct named_place *names_of_place(struct names *names, uint32_t place)
 {
     array_extend(&names->places, (size_t)place + 1);
     if (UNLIKELY(!names->places.items[place])) {
-        const struct place found = stacks_get_place(profile_stacks(names->profile), place);
+        const struct place found = stacks_get_place(resolver_stacks(names->resolver), place);
         names->places.items[place] = name_place(names, &found);
     }
     return names->places.items[place];
@@ -167,7 +167,7 @@ uint32_t names_unknown_frame(struct names *names)
 
 struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack)
 {
-    const struct stack found = stacks_get(profile_stacks(names->profile), stack);
+    const struct stack found = stacks_get(resolver_stacks(names->resolver), stack);
     names->path.count = 0;
     uint32_t marker;
     if (names_end_marker(names, event, found.end, &marker))

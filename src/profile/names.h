@@ -2,7 +2,7 @@
  * each distinct frame gets a number, by which output formats keep its text. */
 #pragma once
 
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 #include "symbol/symbolizer.h"
 
 enum code_origin {
@@ -38,7 +38,7 @@ struct named_place {
 
 struct names;
 
-struct names *names_create(const struct profile *profile, const struct symbol_options *options,
+struct names *names_create(const struct resolver *resolver, const struct symbol_options *options,
                            struct warnings *warnings);
 void names_destroy(struct names *names);
 

@@ -1,6 +1,6 @@
 #include "profile/paths.h"
 
-struct builder {
+struct path_builder {
     const struct labeller *labeller;
     const struct tally *tally;
     struct names *names;
@@ -8,7 +8,7 @@ struct builder {
     ARRAY(uint32_t) labels;
 };
 
-static uint32_t label_thread(struct builder *builder, uint32_t thread)
+static uint32_t label_thread(struct path_builder *builder, uint32_t thread)
 {
     array_extend(&builder->thread_labels, (size_t)thread + 1);
     uint32_t *known = &builder->thread_labels.items[thread];
@@ -18,7 +18,7 @@ static uint32_t label_thread(struct builder *builder, uint32_t thread)
     return *known - 1;
 }
 
-static uint32_t label_frame(struct builder *builder, uint32_t frame)
+static uint32_t label_frame(struct path_builder *builder, uint32_t frame)
 {
     array_extend(&builder->frame_labels, (size_t)frame + 1);
     uint32_t *known = &builder->frame_labels.items[frame];
@@ -27,7 +27,7 @@ static uint32_t label_frame(struct builder *builder, uint32_t frame)
     return *known - 1;
 }
 
-static void add_row(struct paths *paths, struct builder *builder, const struct tally_row *row)
+static void add_row(struct paths *paths, struct path_builder *builder, const struct tally_row *row)
 {
     const struct frame_numbers frames = names_of_stack(builder->names, builder->tally->event, row->stack);
     builder->labels.count = 0;
@@ -38,8 +38,9 @@ static void add_row(struct paths *paths, struct builder *builder, const struct t
     const size_t count = builder->labels.count;
     const uint32_t number = intern(&paths->labels, builder->labels.items, count * sizeof(uint32_t));
     if (number == paths->list.count)
-        array_push(&paths->list, (struct path){.labels = interned(&paths->labels, number), .count = count});
-    struct path *path = &paths->list.items[number];
+        array_push(&paths->list,
+                   (struct call_path){.labels = interned(&paths->labels, number), .count = count});
+    struct call_path *path = &paths->list.items[number];
     path->weight = add_weights(path->weight, row->weight);
     path->samples += row->samples;
 }
@@ -47,7 +48,7 @@ static void add_row(struct paths *paths, struct builder *builder, const struct t
 void paths_build(struct paths *paths, const struct tally *tally, struct names *names,
                  const struct labeller *labeller)
 {
-    struct builder builder = {.labeller = labeller, .tally = tally, .names = names};
+    struct path_builder builder = {.labeller = labeller, .tally = tally, .names = names};
     array_for_each (row, &tally->rows)
         add_row(paths, &builder, row);
     array_deinit(&builder.thread_labels);

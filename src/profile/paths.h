@@ -12,7 +12,7 @@ struct labeller {
     void *context;
 };
 
-struct path {
+struct call_path {
     const uint32_t *labels; /* the thread's, then those of at least one frame, root first */
     size_t count;
     uint64_t weight, samples;
@@ -20,7 +20,7 @@ struct path {
 
 /* A zeroed one is empty. */
 struct paths {
-    ARRAY(struct path) list; /* in order of first sight; may be sorted */
+    ARRAY(struct call_path) list; /* in order of first sight; may be sorted */
     struct interner labels;
 };
 
@@ -29,7 +29,7 @@ void paths_build(struct paths *paths, const struct tally *tally, struct names *n
 void paths_deinit(struct paths *paths);
 
 /* The first position at which two paths differ, or else the shorter one's last. */
-static inline size_t paths_diverge(const struct path *a, const struct path *b)
+static inline size_t paths_diverge(const struct call_path *a, const struct call_path *b)
 {
     const size_t last = MIN(a->count, b->count) - 1;
     size_t position = 0;

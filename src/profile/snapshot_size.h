@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/table.h"
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 
 enum {
     MAX_SNAPSHOT_SIZE = 65528, /* a record's size has 16 bits */

@@ -89,10 +89,10 @@ static void choose_event(struct tally *tally)
 
 static void summarize_rows(struct tally *tally)
 {
-    struct profile_summary *summary = &tally->summary;
+    struct resolver_summary *summary = &tally->summary;
     summary->samples = summary->with_gap = summary->stitched = 0;
     memset(summary->ends, 0, sizeof summary->ends);
-    const struct stacks *stacks = profile_stacks(tally->profile);
+    const struct stacks *stacks = resolver_stacks(tally->resolver);
     array_for_each (row, &tally->rows) {
         const struct stack stack = stacks_get(stacks, row->stack);
         bool has_gap = false, is_stitched = false;
@@ -108,7 +108,7 @@ static void summarize_rows(struct tally *tally)
     }
 }
 
-void tally_finish(struct tally *tally, const struct profile *profile)
+void tally_finish(struct tally *tally, const struct resolver *resolver)
 {
     choose_event(tally);
     size_t kept = 0;
@@ -119,8 +119,8 @@ void tally_finish(struct tally *tally, const struct profile *profile)
         }
     }
     tally->rows.count = kept;
-    tally->profile = profile;
-    tally->summary = *profile_summary(profile);
+    tally->resolver = resolver;
+    tally->summary = *resolver_summary(resolver);
     if (tally->other_events.count)
         summarize_rows(tally);
 }

@@ -3,7 +3,7 @@
 
 #include "base/intern.h"
 #include "base/table.h"
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 
 struct tally_options {
     bool weigh_samples; /* each sample weighs one, not its period */
@@ -33,17 +33,17 @@ struct tally {
     struct table further_rows;  /* the same for other threads, by thread and stack */
 
     /* Set by tally_finish(). */
-    const struct profile *profile;
+    const struct resolver *resolver;
     const struct event *event;
     ARRAY(const struct event *) other_events; /* those that have samples too */
     uint64_t weight;
-    struct profile_summary summary; /* its figures on stacks are for `event` alone */
+    struct resolver_summary summary; /* its figures on stacks are for `event` alone */
 };
 
 /* A sample_handler whose context is the tally. */
 bool tally_add(void *context, const struct resolved_sample *sample, struct error *error);
 /* Keeps the rows of the recording's first event that has samples. There must be a sample. */
-void tally_finish(struct tally *tally, const struct profile *profile);
+void tally_finish(struct tally *tally, const struct resolver *resolver);
 void tally_deinit(struct tally *tally);
 
 static inline const struct tally_thread *tally_thread(const struct tally *tally, uint32_t thread)

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "perfdata/embedded.h"
 #include "perfdata/reader.h"
-#include "process/machine.h"
+#include "process/task_table.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -20,7 +20,7 @@ static void check_inside(struct span part, struct span whole)
         abort();
 }
 
-static void take_sample(struct machine *machine, const struct record *record, const struct sample *sample)
+static void take_sample(struct task_table *tasks, const struct record *record, const struct sample *sample)
 {
     check_inside(sample->chain, record->bytes);
     check_inside(sample->raw, record->bytes);
@@ -30,7 +30,7 @@ static void take_sample(struct machine *machine, const struct record *record, co
     for (size_t i = 0; sample_counter(sample, i, &id, &value); i++)
         ;
     struct task_view task;
-    machine_view_task(machine, sample->pid, sample->tid, &task);
+    task_table_view(tasks, sample->pid, sample->tid, &task);
     const struct mapping *mapping = address_space_find(task.user_space, sample->ip);
     if (!task.comm || (mapping && (sample->ip < mapping->start || sample->ip >= mapping->end)))
         abort();
@@ -40,22 +40,22 @@ static void read_all(struct reader *reader)
 {
     struct error error;
     struct binary_set *binaries = binary_set_create(&(struct search_options){0}, NULL, &error);
-    struct machine *machine = machine_create(binaries);
+    struct task_table *tasks = task_table_create(binaries);
     struct record record;
     struct sample sample;
     for (size_t i = 0; i < MAX_RECORDS && reader_next(reader, &record, &sample, &error) == READ_RECORD; i++) {
         if (record.type == PERF_RECORD_SAMPLE) {
-            take_sample(machine, &record, &sample);
+            take_sample(tasks, &record, &sample);
         } else if (record.type == RECORD_HEADER_EVENT_TYPE) {
             const struct embedded embedded =
                 embedded_decode(span_from(record.bytes, RECORD_HEADER_SIZE), record.swap);
             if (embedded.kind == EMBEDDED_KIND_INNER_PID)
-                machine_note_inner_pid(machine, embedded.pid, embedded.inner_pid, embedded.time);
+                task_table_note_inner_pid(tasks, embedded.pid, embedded.inner_pid, embedded.time);
         } else {
-            machine_apply(machine, &record);
+            task_table_apply(tasks, &record);
         }
     }
-    machine_destroy(machine);
+    task_table_destroy(tasks);
     binary_set_destroy(binaries);
 }
 

@@ -54,24 +54,24 @@ static bool read_as_standard_input(const char *path, struct error *error)
 static bool keep_stream(struct invocation *invocation, struct scratch *scratch, char **path,
                         struct error *error)
 {
-    const char *input = invocation->profile.input;
+    const char *input = invocation->resolving.input;
     if (!is_stream(input))
         return true;
     if ((strcmp(input, "-") != 0 && !read_as_standard_input(input, error)) || !scratch_init(scratch, error))
         return false;
-    invocation->profile.input = "-";
+    invocation->resolving.input = "-";
     *path = format_string("%s/stream", scratch->path);
     return copy_standard_input(*path, error) && read_as_standard_input(*path, error);
 }
 
 /* Asks for all that any command could: the files that this finds are the ones to pack. Returns how many
  * binaries have none. */
-static size_t resolve_everything(const struct invocation *invocation, const struct profile *profile)
+static size_t resolve_everything(const struct invocation *invocation, const struct resolver *resolver)
 {
     const struct symbol_options options = {.inline_frames = true, .lines = true};
-    struct names *names = names_create(profile, &options, invocation->warnings);
-    const struct stacks *stacks = profile_stacks(profile);
-    bool *is_seen = allocate(binary_set_count(profile_binaries(profile)), sizeof *is_seen);
+    struct names *names = names_create(resolver, &options, invocation->warnings);
+    const struct stacks *stacks = resolver_stacks(resolver);
+    bool *is_seen = allocate(binary_set_count(resolver_binaries(resolver)), sizeof *is_seen);
     size_t missing = 0;
     for (uint32_t i = 0; i < stacks_place_count(stacks); i++) {
         names_of_place(names, i);
@@ -87,18 +87,18 @@ static size_t resolve_everything(const struct invocation *invocation, const stru
     return missing;
 }
 
-static bool write_archive(const struct invocation *invocation, struct profile *profile, const char *stream,
+static bool write_archive(const struct invocation *invocation, struct resolver *resolver, const char *stream,
                           struct error *error)
 {
     struct sink sink;
     if (!invocation_open_output(invocation, true, &sink, error))
         return false;
     struct packed packed;
-    const bool is_read = invocation_read(invocation, profile, NULL, NULL, error);
-    const size_t missing = is_read ? resolve_everything(invocation, profile) : 0;
-    const char *recording = binary_set_target(profile_binaries(profile))->recording_path;
+    const bool is_read = invocation_read(invocation, resolver, NULL, NULL, error);
+    const size_t missing = is_read ? resolve_everything(invocation, resolver) : 0;
+    const char *recording = binary_set_target(resolver_binaries(resolver))->recording_path;
     if (!is_read ||
-        !pack_archive(recording ? recording : stream, profile_binaries(profile), &sink, &packed, error)) {
+        !pack_archive(recording ? recording : stream, resolver_binaries(resolver), &sink, &packed, error)) {
         sink_abandon(&sink);
         return false;
     }
@@ -120,13 +120,13 @@ static enum exit_status run(struct invocation *invocation)
     struct error error;
     struct scratch scratch = {0};
     char *stream = NULL;
-    struct profile *profile = keep_stream(invocation, &scratch, &stream, &error)
-                                  ? profile_open(&invocation->profile, invocation->warnings, &error)
-                                  : NULL;
-    const enum exit_status status = profile && write_archive(invocation, profile, stream, &error)
-                                        ? invocation_done(invocation, profile)
+    struct resolver *resolver = keep_stream(invocation, &scratch, &stream, &error)
+                                    ? resolver_open(&invocation->resolving, invocation->warnings, &error)
+                                    : NULL;
+    const enum exit_status status = resolver && write_archive(invocation, resolver, stream, &error)
+                                        ? invocation_done(invocation, resolver)
                                         : invocation_failed(invocation, &error);
-    profile_close(profile);
+    resolver_close(resolver);
     scratch_deinit(&scratch);
     free(stream);
     return status;

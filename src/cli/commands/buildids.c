@@ -1,30 +1,30 @@
 #include "output/buildids.h"
 #include "cli/command.h"
 
-static bool list_binaries(const struct invocation *invocation, struct profile *profile, struct error *error)
+static bool list_binaries(const struct invocation *invocation, struct resolver *resolver, struct error *error)
 {
     struct sink sink;
     if (!invocation_open_output(invocation, false, &sink, error))
         return false;
-    if (!invocation_read(invocation, profile, NULL, NULL, error)) {
+    if (!invocation_read(invocation, resolver, NULL, NULL, error)) {
         sink_abandon(&sink);
         return false;
     }
-    buildids_write(profile, &sink.buffer);
+    buildids_write(resolver, &sink.buffer);
     return sink_commit(&sink, error);
 }
 
 static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
-    invocation->profile.is_frugal = true;
-    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
-    if (!profile)
+    invocation->resolving.is_frugal = true;
+    struct resolver *resolver = resolver_open(&invocation->resolving, invocation->warnings, &error);
+    if (!resolver)
         return invocation_failed(invocation, &error);
-    const enum exit_status status = list_binaries(invocation, profile, &error)
-                                        ? invocation_done(invocation, profile)
+    const enum exit_status status = list_binaries(invocation, resolver, &error)
+                                        ? invocation_done(invocation, resolver)
                                         : invocation_failed(invocation, &error);
-    profile_close(profile);
+    resolver_close(resolver);
     return status;
 }
 

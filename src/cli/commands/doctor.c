@@ -5,19 +5,19 @@
 
 #include <unistd.h>
 
-static bool write_report(const struct invocation *invocation, struct profile *profile, struct error *error)
+static bool write_report(const struct invocation *invocation, struct resolver *resolver, struct error *error)
 {
     struct sink sink;
     if (!invocation_open_output(invocation, false, &sink, error))
         return false;
     struct examination *examination = examination_create();
-    const bool is_read = profile_run(profile, examination_add, examination, error);
+    const bool is_read = resolver_run(resolver, examination_add, examination, error);
     progress_clear(invocation->progress);
     if (is_read) {
         const struct doctor_report report = {
-            .profile = profile,
-            .diagnosis = examination_conclude(examination, profile, invocation->warnings),
-            .options = &invocation->profile,
+            .resolver = resolver,
+            .diagnosis = examination_conclude(examination, resolver, invocation->warnings),
+            .options = &invocation->resolving,
         };
         if (invocation_option(invocation, "json"))
             doctor_write_json(&report, &sink.buffer);
@@ -33,13 +33,13 @@ static bool write_report(const struct invocation *invocation, struct profile *pr
 static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
-    struct profile *profile = profile_open(&invocation->profile, invocation->warnings, &error);
-    if (!profile)
+    struct resolver *resolver = resolver_open(&invocation->resolving, invocation->warnings, &error);
+    if (!resolver)
         return invocation_failed(invocation, &error);
-    const enum exit_status status = write_report(invocation, profile, &error)
+    const enum exit_status status = write_report(invocation, resolver, &error)
                                         ? invocation_done(invocation, NULL)
                                         : invocation_failed(invocation, &error);
-    profile_close(profile);
+    resolver_close(resolver);
     return status;
 }
 

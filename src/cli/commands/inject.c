@@ -5,11 +5,11 @@ enum {
     COMPRESSION_LEVEL = 3,
 };
 
-static bool rewrite(const struct invocation *invocation, struct profile *profile, const void *level,
+static bool rewrite(const struct invocation *invocation, struct resolver *resolver, const void *level,
                     struct sink *sink, struct error *error)
 {
-    struct inject *inject = inject_create(profile, *(const int *)level, sink);
-    const bool ok = invocation_read(invocation, profile, inject_add, inject, error);
+    struct inject *inject = inject_create(resolver, *(const int *)level, sink);
+    const bool ok = invocation_read(invocation, resolver, inject_add, inject, error);
     if (ok)
         inject_finish(inject);
     inject_destroy(inject);

@@ -57,13 +57,13 @@ static bool parse_fields(const char *list, struct arena *strings, struct script_
     return true;
 }
 
-static bool print_samples(const struct invocation *invocation, struct profile *profile, const void *options,
+static bool print_samples(const struct invocation *invocation, struct resolver *resolver, const void *options,
                           struct sink *sink, struct error *error)
 {
-    struct names *names = names_create(profile, &invocation->names, invocation->warnings);
-    struct script *script = script_create(options, profile, names, sink, invocation->warnings);
-    profile_on_pause(profile, script_flush);
-    const bool ok = invocation_read(invocation, profile, script_add, script, error);
+    struct names *names = names_create(resolver, &invocation->names, invocation->warnings);
+    struct script *script = script_create(options, resolver, names, sink, invocation->warnings);
+    resolver_on_pause(resolver, script_flush);
+    const bool ok = invocation_read(invocation, resolver, script_add, script, error);
     script_destroy(script);
     names_destroy(names);
     return ok;
@@ -96,7 +96,7 @@ static enum exit_status run(struct invocation *invocation)
     /* Progress would tear the lines on a terminal, or in the pager behind a pipe. */
     if (invocation_writes_standard_output(invocation) &&
         (isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0))
-        invocation->profile.progress = NULL;
+        invocation->resolving.progress = NULL;
 
     return invocation_stream(invocation, false, print_samples, &options);
 }

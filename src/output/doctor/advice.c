@@ -242,7 +242,7 @@ static void advise_stripped(const struct consultation *c)
 
 static void advise_kernel_names(const struct consultation *c)
 {
-    struct binary *kernel = binary_set_kernel(profile_binaries(c->report->profile));
+    struct binary *kernel = binary_set_kernel(resolver_binaries(c->report->resolver));
     c->advice->trail = kernel ? binary_trail(kernel, TRAIL_KALLSYMS) : NULL;
     set_title(c, "Kernel code has no names");
     if (kernel && (trail_taken(c->advice->trail) || binary_code(kernel)))
@@ -349,7 +349,7 @@ void advice_deinit(struct advice *advice)
 
 uint64_t finding_whole(const struct doctor_report *report, const struct finding *finding)
 {
-    const struct profile_summary *summary = profile_summary(report->profile);
+    const struct resolver_summary *summary = resolver_summary(report->resolver);
     return finding->problem == PROBLEM_LOST ? add_weights(summary->sample_records, summary->lost)
                                             : summary->samples;
 }

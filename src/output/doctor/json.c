@@ -11,7 +11,7 @@ static void write_build_id(struct json *json, const char *key, const struct buil
     json_string(json, key, id && id->size ? build_id_format(id).hex : NULL);
 }
 
-static void write_ends(struct json *json, const struct profile_summary *summary)
+static void write_ends(struct json *json, const struct resolver_summary *summary)
 {
     static const char *const words[END_COUNT] = {
         [END_ROOT] = "root",
@@ -95,13 +95,14 @@ static void write_binary(struct json *json, const struct binary_use *use)
 
 void doctor_write_json(const struct doctor_report *report, struct buffer *out)
 {
-    const struct profile_summary *summary = profile_summary(report->profile);
+    const struct resolver_summary *summary = resolver_summary(report->resolver);
     const struct diagnosis *diagnosis = report->diagnosis;
     struct json json = {.out = out, .is_indented = true};
     json_begin_object(&json, NULL);
     json_unsigned(&json, "version", FORMAT_VERSION);
     json_string(&json, "arch",
-                summary->arch ? arch_name(summary->arch) : profile_recording(report->profile)->machine_name);
+                summary->arch ? arch_name(summary->arch)
+                              : resolver_recording(report->resolver)->machine_name);
     json_bool(&json, "finished", !summary->is_cut);
     json_unsigned(&json, "samples", summary->sample_records);
     json_unsigned(&json, "lost", summary->lost);

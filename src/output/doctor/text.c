@@ -129,7 +129,7 @@ static void append_findings(const struct page *page)
     if (diagnosis->findings.count)
         buffer_append_string(page->out,
                              "\nWhat to mend, most costly first, with the share of samples affected:\n");
-    else if (profile_summary(page->report->profile)->samples)
+    else if (resolver_summary(page->report->resolver)->samples)
         buffer_append_string(page->out, "\nThere is nothing to mend.\n");
     for (size_t i = 0; i < MIN(diagnosis->findings.count, MAX_FINDINGS); i++)
         append_finding(page, &diagnosis->findings.items[i]);
@@ -150,7 +150,7 @@ static void append_source(const struct page *page, const struct binary *binary, 
 static void append_binary(const struct page *page, const struct binary_use *use)
 {
     const struct binary *binary = use->binary;
-    append_share(page, use->samples, profile_summary(page->report->profile)->samples);
+    append_share(page, use->samples, resolver_summary(page->report->resolver)->samples);
     buffer_printf(page->out, "%-*s", STATE_WIDTH, binary_use_state(use));
     if (binary->recorded.kind == BINARY_ANONYMOUS)
         buffer_printf(page->out, "generated code of process %d", binary->recorded.pid);
@@ -194,8 +194,8 @@ static void append_fact(const struct page *page, const char *lead, const char *f
 
 static void append_overview(const struct page *page)
 {
-    const struct recording *recording = profile_recording(page->report->profile);
-    const struct profile_summary *summary = profile_summary(page->report->profile);
+    const struct recording *recording = resolver_recording(page->report->resolver);
+    const struct resolver_summary *summary = resolver_summary(page->report->resolver);
     summary_append_samples(page->out, summary->sample_records);
     append_fact(page, ", ", summary->arch ? arch_name(summary->arch) : recording->machine_name);
     append_fact(page, ", Linux ", recording->kernel_release);

@@ -11,15 +11,15 @@ enum {
     KIND_THREAD,
 };
 
-struct location {
+struct flame_location {
     uint32_t function, source;
 };
 
-struct builder {
+struct tree_builder {
     struct flame_tree *tree;
     bool splits_lines;
-    ARRAY(struct location) locations; /* by the label of a frame */
-    struct table children;            /* parent and function, to the node */
+    ARRAY(struct flame_location) locations; /* by the label of a frame */
+    struct table children;                  /* parent and function, to the node */
 };
 
 const char *flame_kind_name(uint32_t kind)
@@ -42,13 +42,13 @@ static uint32_t add_heading(struct flame_tree *tree, const char *name)
 
 static uint32_t label_thread(void *context, const struct tally_thread *thread)
 {
-    struct flame_tree *tree = ((struct builder *)context)->tree;
+    struct flame_tree *tree = ((struct tree_builder *)context)->tree;
     array_push(&tree->threads,
                (struct flame_thread){thread->pid, thread->tid, add_heading(tree, thread->comm)});
     return (uint32_t)tree->threads.count - 1;
 }
 
-static uint32_t name_function(struct builder *builder, const struct named_frame *frame, bool shorten)
+static uint32_t name_function(struct tree_builder *builder, const struct named_frame *frame, bool shorten)
 {
     struct texts *texts = &builder->tree->texts;
     append_function(&texts->draft, frame, shorten);
@@ -59,7 +59,7 @@ static uint32_t name_function(struct builder *builder, const struct named_frame 
 
 static uint32_t label_frame(void *context, const struct named_frame *frame)
 {
-    struct builder *builder = context;
+    struct tree_builder *builder = context;
     struct texts *texts = &builder->tree->texts;
     struct flame_function function = {.kind = frame->is_inlined ? KIND_INLINE : frame->origin,
                                       .is_inferred = frame->is_inferred};
@@ -71,12 +71,12 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
         buffer_printf(&texts->draft, ":%u", frame->line);
     }
     const uint32_t number = intern(&builder->tree->functions, &function, sizeof function);
-    array_push(&builder->locations, (struct location){number, texts_take(texts)});
+    array_push(&builder->locations, (struct flame_location){number, texts_take(texts)});
     return (uint32_t)builder->locations.count - 1;
 }
 
 /* A weighted majority vote, which needs no count for each line. */
-static void weigh_node(struct flame_node *node, uint32_t source, const struct path *path)
+static void weigh_node(struct flame_node *node, uint32_t source, const struct call_path *path)
 {
     node->weight = add_weights(node->weight, path->weight);
     node->samples += path->samples;
@@ -90,15 +90,15 @@ static void weigh_node(struct flame_node *node, uint32_t source, const struct pa
     }
 }
 
-static void add_path(struct builder *builder, const struct path *path)
+static void add_path(struct tree_builder *builder, const struct call_path *path)
 {
     struct flame_tree *tree = builder->tree;
     uint32_t node = 0;
     weigh_node(&tree->nodes.items[0], 0, path);
     for (size_t i = 0; i < path->count; i++) {
-        const struct location location =
+        const struct flame_location location =
             i ? builder->locations.items[path->labels[i]]
-              : (struct location){tree->threads.items[path->labels[0]].function, 0};
+              : (struct flame_location){tree->threads.items[path->labels[0]].function, 0};
         const uint32_t parent = node;
         const uint64_t key = (uint64_t)parent << 32 | location.function;
         node = (uint32_t)table_get(&builder->children, key);
@@ -114,7 +114,7 @@ static void add_path(struct builder *builder, const struct path *path)
 
 static uint32_t describe_machine(struct texts *texts, const struct tally *tally)
 {
-    const struct recording *recording = profile_recording(tally->profile);
+    const struct recording *recording = resolver_recording(tally->resolver);
     const enum arch arch = tally->summary.arch;
     const char *parts[] = {recording->hostname,
                            arch == ARCH_UNKNOWN ? recording->machine_name : arch_name(arch),
@@ -130,7 +130,7 @@ static uint32_t describe_machine(struct texts *texts, const struct tally *tally)
 
 static void describe(struct flame_tree *tree, const struct tally *tally, const char *title)
 {
-    const struct recording *recording = profile_recording(tally->profile);
+    const struct recording *recording = resolver_recording(tally->resolver);
     struct texts *texts = &tree->texts;
     tree->title = texts_add_printable(texts, title ? title : path_name(recording->name));
     tree->command = texts_add_printable(texts, recording->command_line ? recording->command_line : "");
@@ -153,7 +153,7 @@ void flame_tree_init(struct flame_tree *tree, const struct tally *tally, struct 
     describe(tree, tally, options->title);
     array_push(&tree->nodes, (struct flame_node){.function = add_heading(tree, "all")});
 
-    struct builder builder = {.tree = tree, .splits_lines = options->splits_lines};
+    struct tree_builder builder = {.tree = tree, .splits_lines = options->splits_lines};
     struct paths paths = {0};
     paths_build(&paths, tally, names, &(struct labeller){label_thread, label_frame, &builder});
     array_for_each (path, &paths.list)

@@ -9,7 +9,7 @@
 #define INDENT "    "
 
 /* A frame as it reads in a chain. It has no padding, so chains can be interned. */
-struct link {
+struct chain_frame {
     uint32_t text;
     uint16_t is_inlined, is_inferred;
 };
@@ -25,22 +25,23 @@ struct chains {
     bool is_folded;
     struct interner links; /* by the number of a chain */
     ARRAY(struct chain) list;
-    ARRAY(struct link) draft;
+    ARRAY(struct chain_frame) draft;
 };
 
 static void add_chain(struct chains *chains, const struct occurrence *occurrence)
 {
     const struct rows *rows = chains->rows;
-    const struct path *path = &rows->paths.list.items[occurrence->path];
+    const struct call_path *path = &rows->paths.list.items[occurrence->path];
     chains->draft.count = 0;
     for (uint32_t position = graph_starts_at_root(rows->options) ? 1 : occurrence->position; position;
          position = rows_next_position(rows, path, position)) {
         const struct report_frame *frame = &rows->frames.items[path->labels[position]];
-        array_push(&chains->draft, (struct link){frame->graph_text, frame->is_inlined && !chains->is_folded,
-                                                 frame->is_inferred && !chains->is_folded});
+        array_push(&chains->draft,
+                   (struct chain_frame){frame->graph_text, frame->is_inlined && !chains->is_folded,
+                                        frame->is_inferred && !chains->is_folded});
     }
     const uint32_t number =
-        intern(&chains->links, chains->draft.items, chains->draft.count * sizeof(struct link));
+        intern(&chains->links, chains->draft.items, chains->draft.count * sizeof(struct chain_frame));
     array_extend(&chains->list, (size_t)number + 1);
     struct chain *chain = &chains->list.items[number];
     *chain = (struct chain){number, add_weights(chain->weight, path->weight), chain->samples + path->samples};
@@ -63,8 +64,8 @@ static void write_value(const struct chains *chains, const struct chain *chain)
     pen_write(chains->pen, INK_PLAIN, text);
 }
 
-static void write_flat(const struct chains *chains, const struct chain *chain, const struct link *links,
-                       size_t count)
+static void write_flat(const struct chains *chains, const struct chain *chain,
+                       const struct chain_frame *links, size_t count)
 {
     struct pen *pen = chains->pen;
     pen_write(pen, INK_PLAIN, MARGIN);
@@ -80,8 +81,8 @@ static void write_flat(const struct chains *chains, const struct chain *chain, c
 }
 
 /* It has no margin: scripts tell it from a row by that. */
-static void write_folded(const struct chains *chains, const struct chain *chain, const struct link *links,
-                         size_t count)
+static void write_folded(const struct chains *chains, const struct chain *chain,
+                         const struct chain_frame *links, size_t count)
 {
     struct buffer line = {0};
     for (size_t i = 0; i < count; i++) {
@@ -95,7 +96,7 @@ static void write_folded(const struct chains *chains, const struct chain *chain,
     buffer_deinit(&line);
 }
 
-bool chains_write(const struct rows *rows, const struct row *row, struct pen *pen)
+bool chains_write(const struct rows *rows, const struct report_row *row, struct pen *pen)
 {
     const struct report_options *options = rows->options;
     struct chains chains = {.rows = rows, .pen = pen, .is_folded = options->form == FORM_FOLDED};
@@ -107,7 +108,7 @@ bool chains_write(const struct rows *rows, const struct row *row, struct pen *pe
         if (written == options->most_branches ||
             percent_of(chain->weight, rows->total) < options->graph_limit)
             break;
-        const size_t count = chains.links.keys.items[chain->number].size / sizeof(struct link);
+        const size_t count = chains.links.keys.items[chain->number].size / sizeof(struct chain_frame);
         (chains.is_folded ? write_folded : write_flat)(&chains, chain, interned(&chains.links, chain->number),
                                                        count);
         written++;

@@ -5,4 +5,4 @@
 #include "output/report/rows.h"
 
 /* Returns whether there was anything to write. */
-bool chains_write(const struct rows *rows, const struct row *row, struct pen *pen);
+bool chains_write(const struct rows *rows, const struct report_row *row, struct pen *pen);

@@ -15,7 +15,7 @@ enum {
 struct walker {
     uint32_t text; /* of the frame that it stands on, or FINISHED */
     uint32_t position;
-    const struct path *path;
+    const struct call_path *path;
 };
 
 struct branch {
@@ -36,7 +36,7 @@ struct graph {
     struct buffer margin;
 };
 
-static const struct report_frame *frame_at(const struct graph *graph, const struct path *path,
+static const struct report_frame *frame_at(const struct graph *graph, const struct call_path *path,
                                            uint32_t position)
 {
     return &graph->rows->frames.items[path->labels[position]];
@@ -192,7 +192,7 @@ static void write_forks(struct graph *graph, const struct branches *branches)
     }
 }
 
-bool graph_write(const struct rows *rows, const struct row *row, struct pen *pen)
+bool graph_write(const struct rows *rows, const struct report_row *row, struct pen *pen)
 {
     if (!row->occurrences.count)
         return false;

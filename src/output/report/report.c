@@ -28,7 +28,7 @@ struct report {
     size_t widths[KEY_COUNT];
 };
 
-static bool is_shown(const struct report *report, const struct row *row)
+static bool is_shown(const struct report *report, const struct report_row *row)
 {
     const uint64_t weight = report->shows_children ? row->children : row->self;
     return (report->shows_children || row->samples) &&
@@ -70,7 +70,7 @@ static const char *explain_graphs(const struct report_options *options)
 static void write_notes(struct report *report, const struct tally *tally)
 {
     struct buffer text = {0};
-    const char *command_line = profile_recording(tally->profile)->command_line;
+    const char *command_line = resolver_recording(tally->resolver)->command_line;
     if (command_line) {
         buffer_append_printable(&text, command_line);
         write_note(report, &text);
@@ -120,7 +120,7 @@ static void write_titles(struct report *report)
     pen_end_line(&report->pen);
 }
 
-static bool write_row(struct report *report, const struct row *row)
+static bool write_row(struct report *report, const struct report_row *row)
 {
     struct pen *pen = &report->pen;
     if (report->shows_children)

@@ -124,7 +124,7 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
     return (uint32_t)rows->frames.count - 1;
 }
 
-static struct row *row_at(struct rows *rows, const struct path *path, size_t position)
+static struct report_row *row_at(struct rows *rows, const struct call_path *path, size_t position)
 {
     const struct report_frame *frame = &rows->frames.items[path->labels[position]];
     const uint64_t key = (uint64_t)path->labels[0] << 32 | frame->cells;
@@ -134,7 +134,7 @@ static struct row *row_at(struct rows *rows, const struct path *path, size_t pos
 
     const struct cells *of_thread = interned(&rows->cells, path->labels[0]);
     const struct cells *of_frame = interned(&rows->cells, frame->cells);
-    struct row row = {.in_kernel = frame->in_kernel};
+    struct report_row row = {.in_kernel = frame->in_kernel};
     for (size_t i = 0; i < KEY_COUNT; i++)
         row.cells.text[i] = of_thread->text[i] | of_frame->text[i];
     array_push(&rows->list, row);
@@ -144,12 +144,12 @@ static struct row *row_at(struct rows *rows, const struct path *path, size_t pos
 
 static void weigh_path(struct rows *rows, uint32_t number)
 {
-    const struct path *path = &rows->paths.list.items[number];
+    const struct call_path *path = &rows->paths.list.items[number];
     for (size_t position = 1; position < path->count; position++) {
         const struct report_frame *frame = &rows->frames.items[path->labels[position]];
         if (!frame->makes_row)
             continue;
-        struct row *row = row_at(rows, path, position);
+        struct report_row *row = row_at(rows, path, position);
         row->was_called |= !frame->is_inlined;
         row->was_seen |= !frame->is_inferred;
         if (row->last_path != number + 1)
@@ -165,14 +165,14 @@ static void weigh_path(struct rows *rows, uint32_t number)
 /* A recursive function's graph starts at the occurrence from which it shows the most. */
 static void note_occurrences(struct rows *rows, uint32_t number)
 {
-    const struct path *path = &rows->paths.list.items[number];
+    const struct call_path *path = &rows->paths.list.items[number];
     const bool by_children = rows->options->by_children;
     const bool from_root = by_children && rows->options->graph == GRAPH_DOWNWARDS;
     for (size_t step = 1; step < (by_children ? path->count : 2); step++) {
         const size_t position = from_root ? step : path->count - step;
         if (!rows->frames.items[path->labels[position]].makes_row)
             continue;
-        struct row *row = row_at(rows, path, position);
+        struct report_row *row = row_at(rows, path, position);
         if (row->has_graph && row->last_path != number + 1)
             array_push(&row->occurrences, (struct occurrence){number, (uint32_t)position});
         row->last_path = number + 1;
@@ -182,7 +182,7 @@ static void note_occurrences(struct rows *rows, uint32_t number)
 static int compare_rows(const void *first, const void *second, void *context)
 {
     const struct rows *rows = context;
-    const struct row *a = first, *b = second;
+    const struct report_row *a = first, *b = second;
     const int by_self = COMPARE(b->self, a->self), by_children = COMPARE(b->children, a->children);
     int order = rows->options->by_children ? by_children * 2 + by_self : by_self * 2 + by_children;
     for (size_t i = 0; !order && i < KEY_COUNT; i++)
@@ -210,7 +210,7 @@ void rows_init(struct rows *rows, const struct tally *tally, struct names *names
     array_sort_with(&rows->list, compare_rows, rows);
 }
 
-uint32_t rows_next_position(const struct rows *rows, const struct path *path, uint32_t position)
+uint32_t rows_next_position(const struct rows *rows, const struct call_path *path, uint32_t position)
 {
     const enum graph_kind kind = rows->options->graph;
     if (kind == GRAPH_DOWNWARDS)

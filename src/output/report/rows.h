@@ -23,7 +23,7 @@ struct occurrence {
     uint32_t path, position;
 };
 
-struct row {
+struct report_row {
     struct cells cells;
     uint64_t self, children, samples;
     bool in_kernel;
@@ -41,8 +41,8 @@ struct rows {
     struct interner cells;
     ARRAY(struct report_frame) frames;
     struct paths paths;
-    ARRAY(struct row) list; /* hottest first */
-    struct table numbers;   /* while building: the cells of a thread and of a frame, to the index plus one */
+    ARRAY(struct report_row) list; /* hottest first */
+    struct table numbers; /* while building: the cells of a thread and of a frame, to the index plus one */
 };
 
 void rows_init(struct rows *rows, const struct tally *tally, struct names *names,
@@ -50,7 +50,7 @@ void rows_init(struct rows *rows, const struct tally *tally, struct names *names
 void rows_deinit(struct rows *rows);
 
 /* Where a graph goes from `position` in a path; zero at the end of its way. */
-uint32_t rows_next_position(const struct rows *rows, const struct path *path, uint32_t position);
+uint32_t rows_next_position(const struct rows *rows, const struct call_path *path, uint32_t position);
 
 /* A function's own samples have nothing below it: downwards, they are shown from their roots. */
 static inline bool graph_starts_at_root(const struct report_options *options)

@@ -139,7 +139,7 @@ static bool read_header(struct line_table *table, struct cursor *cursor, struct 
     return true;
 }
 
-struct machine {
+struct line_state {
     struct line_table *table;
     const struct header *header;
     uint64_t code_start;
@@ -150,38 +150,38 @@ struct machine {
 static const struct line_row initial_row = {.file = 1, .line = 1};
 
 /* Of several rows for one address, the last counts. */
-static void add_row(struct machine *machine)
+static void add_row(struct line_state *state)
 {
-    struct line_table *table = machine->table;
-    if (table->rows.count > machine->first_row &&
-        table->rows.items[table->rows.count - 1].address == machine->row.address)
+    struct line_table *table = state->table;
+    if (table->rows.count > state->first_row &&
+        table->rows.items[table->rows.count - 1].address == state->row.address)
         table->rows.count--;
-    array_push(&table->rows, machine->row);
+    array_push(&table->rows, state->row);
 }
 
-static void end_sequence(struct machine *machine)
+static void end_sequence(struct line_state *state)
 {
-    struct line_table *table = machine->table;
+    struct line_table *table = state->table;
     const uint64_t start =
-        table->rows.count > machine->first_row ? table->rows.items[machine->first_row].address : UINT64_MAX;
-    if (start >= machine->code_start && start < machine->row.address && table->rows.count <= UINT32_MAX) {
-        range_index_add(&table->sequences, start, machine->row.address,
+        table->rows.count > state->first_row ? table->rows.items[state->first_row].address : UINT64_MAX;
+    if (start >= state->code_start && start < state->row.address && table->rows.count <= UINT32_MAX) {
+        range_index_add(&table->sequences, start, state->row.address,
                         (uint32_t)table->sequence_starts.count - 1);
         array_push(&table->sequence_starts, (uint32_t)table->rows.count);
-        machine->first_row = table->rows.count;
+        state->first_row = table->rows.count;
     }
-    table->rows.count = machine->first_row;
-    machine->row = initial_row;
+    table->rows.count = state->first_row;
+    state->row = initial_row;
 }
 
-static void run_extended(struct machine *machine, struct cursor *program)
+static void run_extended(struct line_state *state, struct cursor *program)
 {
     struct cursor operation = cursor_over(cursor_take(program, cursor_uleb128(program)), program->swap);
     const uint8_t opcode = cursor_u8(&operation);
     if (opcode == DW_LNE_end_sequence)
-        end_sequence(machine);
+        end_sequence(state);
     else if (opcode == DW_LNE_set_address)
-        machine->row.address = cursor_unsigned(&operation, cursor_left(&operation));
+        state->row.address = cursor_unsigned(&operation, cursor_left(&operation));
 }
 
 static uint64_t special_advance(const struct header *header, uint8_t opcode)
@@ -189,27 +189,27 @@ static uint64_t special_advance(const struct header *header, uint8_t opcode)
     return (uint64_t)(opcode - header->opcode_base) / header->line_range * header->instruction_size;
 }
 
-static void run_standard(struct machine *machine, struct cursor *program, uint8_t opcode)
+static void run_standard(struct line_state *state, struct cursor *program, uint8_t opcode)
 {
-    const struct header *header = machine->header;
+    const struct header *header = state->header;
     switch (opcode) {
     case DW_LNS_copy:
-        add_row(machine);
+        add_row(state);
         break;
     case DW_LNS_advance_pc:
-        machine->row.address += cursor_uleb128(program) * header->instruction_size;
+        state->row.address += cursor_uleb128(program) * header->instruction_size;
         break;
     case DW_LNS_advance_line:
-        machine->row.line += (uint32_t)cursor_sleb128(program);
+        state->row.line += (uint32_t)cursor_sleb128(program);
         break;
     case DW_LNS_set_file:
-        machine->row.file = (uint32_t)cursor_uleb128(program);
+        state->row.file = (uint32_t)cursor_uleb128(program);
         break;
     case DW_LNS_const_add_pc:
-        machine->row.address += special_advance(header, UINT8_MAX);
+        state->row.address += special_advance(header, UINT8_MAX);
         break;
     case DW_LNS_fixed_advance_pc:
-        machine->row.address += cursor_u16(program);
+        state->row.address += cursor_u16(program);
         break;
     default:
         for (unsigned i = 0; i < header->operand_counts.data[opcode - 1]; i++)
@@ -217,20 +217,20 @@ static void run_standard(struct machine *machine, struct cursor *program, uint8_
     }
 }
 
-static void run_program(struct machine *machine, struct cursor *program)
+static void run_program(struct line_state *state, struct cursor *program)
 {
-    const struct header *header = machine->header;
+    const struct header *header = state->header;
     while (cursor_left(program)) {
         const uint8_t opcode = cursor_u8(program);
         if (opcode >= header->opcode_base) {
-            machine->row.address += special_advance(header, opcode);
-            machine->row.line +=
+            state->row.address += special_advance(header, opcode);
+            state->row.line +=
                 (uint32_t)(header->line_base + (opcode - header->opcode_base) % header->line_range);
-            add_row(machine);
+            add_row(state);
         } else if (opcode) {
-            run_standard(machine, program, opcode);
+            run_standard(state, program, opcode);
         } else {
-            run_extended(machine, program);
+            run_extended(state, program);
         }
     }
 }
@@ -245,9 +245,9 @@ void line_table_init(struct line_table *table, const struct elf_image *image, ui
     if (!read_header(table, &cursor, &header))
         return;
     array_push(&table->sequence_starts, 0);
-    struct machine machine = {
+    struct line_state state = {
         .table = table, .header = &header, .code_start = code_start, .row = initial_row};
-    run_program(&machine, &cursor);
+    run_program(&state, &cursor);
     range_index_sort(&table->sequences);
 }
 

@@ -4,10 +4,10 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "perfdata/records.h"
-#include "process/machine.h"
-#include "profile/finished_chain.h"
-#include "profile/known_chains.h"
-#include "profile/stacks.h"
+#include "process/task_table.h"
+#include "resolve/finished_chain.h"
+#include "resolve/known_chains.h"
+#include "resolve/stacks.h"
 #include "unwind/unwinder.h"
 
 /* A record that is no sample only keeps its place in the order. */

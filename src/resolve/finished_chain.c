@@ -1,4 +1,4 @@
-#include "profile/finished_chain.h"
+#include "resolve/finished_chain.h"
 
 #include "binary/jit.h"
 #include "perfdata/format.h"

@@ -1,4 +1,4 @@
-#include "profile/batch.h"
+#include "resolve/batch.h"
 
 #include "base/prefetch.h"
 

@@ -1,4 +1,4 @@
-#include "profile/known_chains.h"
+#include "resolve/known_chains.h"
 
 #include "base/hash.h"
 #include "base/memory.h"

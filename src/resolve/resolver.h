@@ -3,7 +3,7 @@
 
 #include "binary/binary_set.h"
 #include "perfdata/recording.h"
-#include "profile/stacks.h"
+#include "resolve/stacks.h"
 #include "unwind/unwinder.h"
 
 struct id_range {
@@ -23,7 +23,7 @@ struct sample_filter {
 };
 
 /* Borrowed for the life of the profile. */
-struct profile_options {
+struct resolver_options {
     const char *input; /* a file, a directory, an archive, or "-" */
     struct search_options search;
     enum arch arch; /* overrides the recording's */
@@ -67,7 +67,7 @@ struct refused_samples {
 };
 
 /* Figures for the samples that passed the filter, unless noted. */
-struct profile_summary {
+struct resolver_summary {
     uint64_t sample_records; /* in the whole recording, over all events */
     uint64_t lost;           /* samples that the kernel could not deliver */
     uint64_t samples;
@@ -84,23 +84,23 @@ typedef bool sample_handler(void *context, const struct resolved_sample *sample,
 typedef bool record_handler(void *context, const struct record *record, struct error *error);
 typedef void pause_handler(void *context);
 
-struct profile *profile_open(const struct profile_options *options, struct warnings *warnings,
-                             struct error *error);
-void profile_close(struct profile *profile);
+struct resolver *resolver_open(const struct resolver_options *options, struct warnings *warnings,
+                               struct error *error);
+void resolver_close(struct resolver *resolver);
 
 /* Reads the recording (twice, to stitch) and hands each sample that passes the filter to `handler`, on the
  * caller's thread. `handler` may be null. A recording without samples is no failure here. */
-bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error);
+bool resolver_run(struct resolver *resolver, sample_handler *handler, void *context, struct error *error);
 
-/* Each is optional, is called before profile_run(), and sets a handler that gets the context given there. */
+/* Each is optional, is called before resolver_run(), and sets a handler that gets the context given there. */
 /* For when a live stream has nothing to read and all samples so far are handled: the time to flush output. */
-void profile_on_pause(struct profile *profile, pause_handler *handler);
+void resolver_on_pause(struct resolver *resolver, pause_handler *handler);
 /* For every record that is no sample, in its turn. A sample record then stays one sample, whatever counters
  * of other events it carries. */
-void profile_on_record(struct profile *profile, record_handler *handler);
+void resolver_on_record(struct resolver *resolver, record_handler *handler);
 
-const struct container *profile_container(const struct profile *profile);
-const struct recording *profile_recording(const struct profile *profile);
-const struct profile_summary *profile_summary(const struct profile *profile);
-const struct stacks *profile_stacks(const struct profile *profile);
-struct binary_set *profile_binaries(const struct profile *profile);
+const struct container *resolver_container(const struct resolver *resolver);
+const struct recording *resolver_recording(const struct resolver *resolver);
+const struct resolver_summary *resolver_summary(const struct resolver *resolver);
+const struct stacks *resolver_stacks(const struct resolver *resolver);
+struct binary_set *resolver_binaries(const struct resolver *resolver);

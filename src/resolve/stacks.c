@@ -1,4 +1,4 @@
-#include "profile/stacks.h"
+#include "resolve/stacks.h"
 
 #include "base/intern.h"
 #include "base/table.h"

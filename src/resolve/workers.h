@@ -2,7 +2,7 @@
  * the pool, and unwinds too whenever it would otherwise wait. */
 #pragma once
 
-#include "profile/batch.h"
+#include "resolve/batch.h"
 
 /* `jobs` counts the owner; zero suits the machine, or makes do with two if `is_frugal`. Threads start only
  * once there is work for several. */

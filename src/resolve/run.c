@@ -3,11 +3,11 @@
 #include "base/prefetch.h"
 #include "perfdata/embedded.h"
 #include "perfdata/events.h"
-#include "profile/arch_guess.h"
-#include "profile/filter.h"
-#include "profile/private.h"
-#include "profile/stitch.h"
-#include "profile/workers.h"
+#include "resolve/arch_guess.h"
+#include "resolve/filter.h"
+#include "resolve/private.h"
+#include "resolve/stitch.h"
+#include "resolve/workers.h"
 
 enum {
     RECORDS_PER_PROGRESS = 1024,
@@ -15,7 +15,7 @@ enum {
 };
 
 struct run {
-    struct profile *profile;
+    struct resolver *resolver;
     const struct recording *recording;
     const struct sample_filter *filter;
     uint32_t max_stack;
@@ -34,7 +34,7 @@ struct run {
     struct table counter_values; /* the last of each counter, plus one */
 };
 
-static void count(struct profile_summary *summary, const struct resolved_sample *resolved)
+static void count(struct resolver_summary *summary, const struct resolved_sample *resolved)
 {
     const uint64_t time = resolved->sample->time;
     summary->first_time = summary->samples++ ? MIN(summary->first_time, time) : time;
@@ -46,9 +46,9 @@ static void count(struct profile_summary *summary, const struct resolved_sample 
 static bool deliver(struct run *run, const struct batch_item *item, const struct batch_result *result,
                     struct error *error)
 {
-    struct profile *profile = run->profile;
+    struct resolver *resolver = run->resolver;
     if (item->record.type != PERF_RECORD_SAMPLE)
-        return profile->on_record(run->context, &item->record, error);
+        return resolver->on_record(run->context, &item->record, error);
     if (run->is_learning) {
         stitcher_learn(run->stitcher, &item->sample, &result->unwound);
         return true;
@@ -58,19 +58,19 @@ static bool deliver(struct run *run, const struct batch_item *item, const struct
         stitched = *result;
         if (stitcher_complete(run->stitcher, &item->sample, run->max_stack, &stitched.unwound)) {
             stitched.fingerprint = stack_fingerprint_of(&stitched.unwound);
-            profile->summary.stitched += stitched.unwound.count > result->unwound.count;
+            resolver->summary.stitched += stitched.unwound.count > result->unwound.count;
             result = &stitched;
         }
     }
     const struct resolved_sample resolved = {
         .sample = &item->sample,
         .comm = item->task.comm,
-        .stack = stacks_intern(profile->stacks, &result->unwound, result->fingerprint),
+        .stack = stacks_intern(resolver->stacks, &result->unwound, result->fingerprint),
         .unwound = &result->unwound,
         .user_space = item->task.user_space,
         .record = &item->record,
     };
-    count(&profile->summary, &resolved);
+    count(&resolver->summary, &resolved);
     return !run->handler || run->handler(run->context, &resolved, error);
 }
 
@@ -80,7 +80,7 @@ static bool deliver_batch(struct run *run, const struct batch *batch, struct err
         if (i + 3 * LOOK_AHEAD < batch->items.count)
             prefetch_element(&batch->results.items[i + 3 * LOOK_AHEAD], sizeof(struct batch_result));
         if (i + LOOK_AHEAD < batch->items.count)
-            stacks_expect(run->profile->stacks, batch->results.items[i + LOOK_AHEAD].fingerprint);
+            stacks_expect(run->resolver->stacks, batch->results.items[i + LOOK_AHEAD].fingerprint);
         if (!deliver(run, &batch->items.items[i], &batch->results.items[i], error))
             return false;
     }
@@ -90,10 +90,10 @@ static bool deliver_batch(struct run *run, const struct batch *batch, struct err
 
 static bool hand_in(struct run *run, struct error *error)
 {
-    run->batch->kernel_arch = run->profile->summary.arch;
+    run->batch->kernel_arch = run->resolver->summary.arch;
     run->batch->max_stack = run->max_stack;
-    run->batch->may_omit_frames = (!run->handler || run->profile->options->only_counts) && !run->stitcher;
-    run->batch->keeps_only_binaries = run->profile->options->is_frugal && !run->stitcher;
+    run->batch->may_omit_frames = (!run->handler || run->resolver->options->only_counts) && !run->stitcher;
+    run->batch->keeps_only_binaries = run->resolver->options->is_frugal && !run->stitcher;
     workers_hand_in(run->workers);
     run->batch = workers_open_batch(run->workers);
     return workers_have_room(run->workers) || deliver_batch(run, workers_take_back(run->workers), error);
@@ -120,7 +120,7 @@ static bool enqueue(struct run *run, const struct record *record, const struct s
 static void describe_target(struct run *run, enum arch arch)
 {
     const struct recording *recording = run->recording;
-    const char *path = run->profile->unpacked->input;
+    const char *path = run->resolver->unpacked->input;
     const struct target target = {
         .arch = arch,
         .hostname = recording->hostname,
@@ -128,14 +128,14 @@ static void describe_target(struct run *run, enum arch arch)
         .recording_path = strcmp(path, "-") == 0 ? NULL : path,
         .clock_is_monotonic = recording->events.count && recording->events.items[0]->uses_monotonic_clock,
     };
-    binary_set_describe_target(run->profile->binaries, &target);
-    run->profile->summary.arch = arch;
+    binary_set_describe_target(run->resolver->binaries, &target);
+    run->resolver->summary.arch = arch;
     run->is_target_described = true;
 }
 
 static enum arch stated_arch(const struct run *run)
 {
-    return run->profile->options->arch ? run->profile->options->arch : run->recording->arch;
+    return run->resolver->options->arch ? run->resolver->options->arch : run->recording->arch;
 }
 
 /* By its first sample, even a pipe has said all that it will about its machine. */
@@ -143,8 +143,8 @@ static bool settle_target(struct run *run, const struct sample *sample, struct e
 {
     enum arch arch = stated_arch(run);
     if (!arch && !run->recording->machine_name)
-        arch = arch_guess_update(&run->arch_guess, sample, run->profile->binaries,
-                                 run->profile->unpacked->search.sysroot);
+        arch = arch_guess_update(&run->arch_guess, sample, run->resolver->binaries,
+                                 run->resolver->unpacked->search.sysroot);
     if (run->is_target_described && !arch)
         return true;
     if (!drain(run, error))
@@ -159,7 +159,7 @@ static bool offer(struct run *run, const struct record *record, const struct sam
     if (sample_filter_passes(run->filter, sample, task->comm))
         return enqueue(run, record, sample, task, error);
     if (!run->is_learning)
-        refused_samples_add(&run->profile->summary.refused, sample, task->comm);
+        refused_samples_add(&run->resolver->summary.refused, sample, task->comm);
     return true;
 }
 
@@ -175,12 +175,12 @@ static uint64_t advance_counter(struct run *run, const struct sample *sample, ui
 static bool take_sample(struct run *run, const struct record *record, struct sample *sample,
                         struct error *error)
 {
-    if (UNLIKELY(!run->profile->summary.arch) && !settle_target(run, sample, error))
+    if (UNLIKELY(!run->resolver->summary.arch) && !settle_target(run, sample, error))
         return false;
     struct task_view task;
-    machine_view_task(run->profile->machine, sample->pid, sample->tid, &task);
+    task_table_view(run->resolver->tasks, sample->pid, sample->tid, &task);
     uint64_t id, value;
-    if (!sample->counters.size || run->profile->on_record || !sample_counter(sample, 0, &id, &value))
+    if (!sample->counters.size || run->resolver->on_record || !sample_counter(sample, 0, &id, &value))
         return offer(run, record, sample, &task, error);
 
     /* The leader of a group samples for all of it: each counter that moved makes a sample of its own event.
@@ -201,13 +201,13 @@ static void note_builds(struct run *run)
 {
     while (run->builds_noted < run->recording->builds.count) {
         const struct recorded_build *build = &run->recording->builds.items[run->builds_noted++];
-        binary_set_note_build_id(run->profile->binaries, build->path, &build->id);
+        binary_set_note_build_id(run->resolver->binaries, build->path, &build->id);
     }
 }
 
 static bool take_embedded(struct run *run, const struct record *record, struct error *error)
 {
-    struct profile *profile = run->profile;
+    struct resolver *resolver = run->resolver;
     const struct embedded embedded =
         embedded_decode(span_from(record->bytes, RECORD_HEADER_SIZE), record->swap);
     if (embedded.kind == EMBEDDED_KIND_NONE)
@@ -215,12 +215,13 @@ static bool take_embedded(struct run *run, const struct record *record, struct e
     if (!drain(run, error))
         return false;
     if (embedded.kind == EMBEDDED_KIND_INNER_PID)
-        machine_note_inner_pid(run->profile->machine, embedded.pid, embedded.inner_pid, embedded.time);
+        task_table_note_inner_pid(run->resolver->tasks, embedded.pid, embedded.inner_pid, embedded.time);
     else if (embedded.kind == EMBEDDED_KIND_TOO_NEW)
-        warn(profile->warnings, "%s is from a newer unspool-record: the files that it carries cannot be used",
+        warn(resolver->warnings,
+             "%s is from a newer unspool-record: the files that it carries cannot be used",
              run->recording->name);
     else if (!run->stitcher || run->is_learning)
-        binary_set_embed(profile->binaries,
+        binary_set_embed(resolver->binaries,
                          embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS,
                          embedded.bytes);
     return true;
@@ -235,25 +236,25 @@ static bool take_other(struct run *run, const struct record *record, struct erro
     }
     if (record->type == RECORD_HEADER_EVENT_TYPE && !take_embedded(run, record, error))
         return false;
-    machine_apply(run->profile->machine, record);
-    return !run->profile->on_record || run->is_learning || enqueue(run, record, NULL, NULL, error);
+    task_table_apply(run->resolver->tasks, record);
+    return !run->resolver->on_record || run->is_learning || enqueue(run, record, NULL, NULL, error);
 }
 
 static bool take_pause(struct run *run, struct error *error)
 {
     if (!drain(run, error))
         return false;
-    if (run->profile->on_pause)
-        run->profile->on_pause(run->context);
+    if (run->resolver->on_pause)
+        run->resolver->on_pause(run->context);
     return true;
 }
 
-static void report_progress(const struct profile *profile)
+static void report_progress(const struct resolver *resolver)
 {
-    if (!profile->options->progress)
+    if (!resolver->options->progress)
         return;
-    const struct reader_totals totals = reader_totals(profile->reader);
-    profile->options->progress(profile->options->progress_context, totals.bytes_read, totals.bytes);
+    const struct reader_totals totals = reader_totals(resolver->reader);
+    resolver->options->progress(resolver->options->progress_context, totals.bytes_read, totals.bytes);
 }
 
 static bool take_all(struct run *run, struct error *error)
@@ -261,7 +262,7 @@ static bool take_all(struct run *run, struct error *error)
     struct record record;
     struct sample sample;
     for (size_t taken = 1;; taken++) {
-        const enum read_result result = reader_next(run->profile->reader, &record, &sample, error);
+        const enum read_result result = reader_next(run->resolver->reader, &record, &sample, error);
         if (result == READ_END || result == READ_FAILED)
             return result == READ_END && drain(run, error);
         const bool ok = result == READ_WAITING              ? take_pause(run, error)
@@ -270,14 +271,14 @@ static bool take_all(struct run *run, struct error *error)
         if (!ok)
             return false;
         if (taken % RECORDS_PER_PROGRESS == 0 || result == READ_WAITING)
-            report_progress(run->profile);
+            report_progress(run->resolver);
     }
 }
 
 static bool make_pass(struct run *run, struct error *error)
 {
-    machine_destroy(run->profile->machine);
-    run->profile->machine = machine_create(run->profile->binaries);
+    task_table_destroy(run->resolver->tasks);
+    run->resolver->tasks = task_table_create(run->resolver->binaries);
     run->batch = workers_open_batch(run->workers);
     const bool ok = take_all(run, error);
     table_deinit(&run->counter_values);
@@ -296,23 +297,23 @@ static bool learn_stacks(struct run *run, struct error *error)
     run->is_learning = false;
     run->filter = wanted;
     if (ok)
-        reader_rewind(run->profile->reader);
+        reader_rewind(run->resolver->reader);
     return ok;
 }
 
-bool profile_run(struct profile *profile, sample_handler *handler, void *context, struct error *error)
+bool resolver_run(struct resolver *resolver, sample_handler *handler, void *context, struct error *error)
 {
-    const struct profile_options *options = profile->options;
+    const struct resolver_options *options = resolver->options;
     struct run run = {
-        .profile = profile,
-        .recording = reader_recording(profile->reader),
+        .resolver = resolver,
+        .recording = reader_recording(resolver->reader),
         .filter = &options->filter,
         .max_stack = options->max_stack ? options->max_stack : DEFAULT_MAX_STACK,
         .handler = handler,
         .context = context,
         .workers = workers_create(options->jobs, options->is_frugal),
     };
-    if (stated_arch(&run) && !reader_container(profile->reader)->is_pipe_format)
+    if (stated_arch(&run) && !reader_container(resolver->reader)->is_pipe_format)
         describe_target(&run, stated_arch(&run));
     note_builds(&run);
 
@@ -322,9 +323,9 @@ bool profile_run(struct profile *profile, sample_handler *handler, void *context
     if (!run.is_target_described)
         describe_target(&run, stated_arch(&run));
 
-    const struct reader_totals totals = reader_totals(profile->reader);
-    profile->summary.sample_records = totals.sample_records;
-    profile->summary.lost = totals.lost;
-    profile->summary.is_cut = totals.is_cut;
+    const struct reader_totals totals = reader_totals(resolver->reader);
+    resolver->summary.sample_records = totals.sample_records;
+    resolver->summary.lost = totals.lost;
+    resolver->summary.is_cut = totals.is_cut;
     return ok;
 }

@@ -1,4 +1,4 @@
-#include "profile/workers.h"
+#include "resolve/workers.h"
 
 #include "base/prefetch.h"
 
@@ -13,7 +13,7 @@ enum {
     STACK_SIZE = 2 << 20,
 };
 
-struct slot {
+struct batch_slot {
     struct batch batch;
     bool is_done;
     char apart[2 * CACHE_LINE_SIZE]; /* from the next batch, which another thread is writing to */
@@ -21,7 +21,7 @@ struct slot {
 
 /* Batches are numbered as they are handed in; the slots are a ring. */
 struct workers {
-    struct slot *slots;
+    struct batch_slot *slots;
     size_t slot_count;
     size_t oldest; /* only the owner uses it */
     struct batch_tools own_tools;
@@ -76,7 +76,7 @@ void workers_destroy(struct workers *workers)
     free(workers);
 }
 
-static struct slot *slot_of(const struct workers *workers, size_t number)
+static struct batch_slot *slot_of(const struct workers *workers, size_t number)
 {
     return &workers->slots[number % workers->slot_count];
 }
@@ -84,7 +84,7 @@ static struct slot *slot_of(const struct workers *workers, size_t number)
 /* Called with the lock held, which it lets go of meanwhile. */
 static void unwind_next(struct workers *workers, struct batch_tools *tools)
 {
-    struct slot *slot = slot_of(workers, workers->unclaimed++);
+    struct batch_slot *slot = slot_of(workers, workers->unclaimed++);
     pthread_mutex_unlock(&workers->lock);
     batch_unwind(&slot->batch, tools);
     pthread_mutex_lock(&workers->lock);
@@ -151,7 +151,7 @@ const struct batch *workers_take_back(struct workers *workers)
 {
     if (workers->oldest == workers->open)
         return NULL;
-    const struct slot *slot = slot_of(workers, workers->oldest);
+    const struct batch_slot *slot = slot_of(workers, workers->oldest);
     pthread_mutex_lock(&workers->lock);
     while (!slot->is_done) {
         if (workers->unclaimed == workers->open)

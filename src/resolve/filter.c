@@ -1,4 +1,4 @@
-#include "profile/filter.h"
+#include "resolve/filter.h"
 
 enum {
     KERNEL_COMM_LENGTH = 15,

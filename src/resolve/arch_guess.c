@@ -1,4 +1,4 @@
-#include "profile/arch_guess.h"
+#include "resolve/arch_guess.h"
 
 /* perf asks for all registers with snapshots, and for the link register with ARM's frame-pointer chains. */
 static enum arch from_registers(uint64_t mask)

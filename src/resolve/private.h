@@ -3,18 +3,18 @@
 
 #include "archive/unpacked.h"
 #include "perfdata/reader.h"
-#include "process/machine.h"
-#include "profile/profile.h"
+#include "process/task_table.h"
+#include "resolve/resolver.h"
 
-struct profile {
-    const struct profile_options *options;
+struct resolver {
+    const struct resolver_options *options;
     struct warnings *warnings;
     struct unpacked *unpacked;
     struct binary_set *binaries;
     struct reader *reader;
-    struct machine *machine;
+    struct task_table *tasks;
     struct stacks *stacks;
-    struct profile_summary summary;
+    struct resolver_summary summary;
     pause_handler *on_pause;
     record_handler *on_record;
 };

@@ -2,7 +2,7 @@
  * looking one up costs a fraction of checking its frames again. A zeroed structure is empty. */
 #pragma once
 
-#include "profile/stacks.h"
+#include "resolve/stacks.h"
 #include "unwind/unwinder.h"
 
 /* 128 bits of all that decides how a sample unwinds. */

@@ -1,4 +1,4 @@
-#include "profile/stitch.h"
+#include "resolve/stitch.h"
 
 #include "base/array.h"
 #include "base/table.h"

@@ -1,4 +1,4 @@
-#include "process/machine.h"
+#include "process/task_table.h"
 
 #include "base/intern.h"
 #include "base/table.h"
@@ -33,7 +33,7 @@ struct inner_pid {
     struct inner_pid *next; /* of a later process with the same outer pid */
 };
 
-struct machine {
+struct task_table {
     struct binary_set *binaries;
     struct table processes, threads, awaited_inner_pids;
     struct interner names;
@@ -50,47 +50,46 @@ static uint64_t thread_key(int32_t pid, int32_t tid)
     return (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid;
 }
 
-struct machine *machine_create(struct binary_set *binaries)
+struct task_table *task_table_create(struct binary_set *binaries)
 {
-    struct machine *machine = allocate(1, sizeof *machine);
-    machine->binaries = binaries;
-    return machine;
+    struct task_table *tasks = allocate(1, sizeof *tasks);
+    tasks->binaries = binaries;
+    return tasks;
 }
 
-static void thread_destroy(struct machine *machine, struct thread *thread)
+static void thread_destroy(struct task_table *tasks, struct thread *thread)
 {
     struct process *process = thread->process;
     free(thread);
     if (--process->thread_count)
         return;
-    if (table_get_pointer(&machine->processes, (uint32_t)process->pid) == process)
-        table_remove(&machine->processes, (uint32_t)process->pid);
+    if (table_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
+        table_remove(&tasks->processes, (uint32_t)process->pid);
     address_space_release(process->space);
     free(process);
 }
 
-void machine_destroy(struct machine *machine)
+void task_table_destroy(struct task_table *tasks)
 {
-    if (!machine)
+    if (!tasks)
         return;
-    for (size_t i = 0; i < machine->threads.capacity; i++)
-        if (machine->threads.slots[i].value)
-            thread_destroy(machine, (struct thread *)(uintptr_t)machine->threads.slots[i].value);
-    for (size_t i = 0; i < machine->awaited_inner_pids.capacity; i++) {
-        for (struct inner_pid *next =
-                 (struct inner_pid *)(uintptr_t)machine->awaited_inner_pids.slots[i].value;
+    for (size_t i = 0; i < tasks->threads.capacity; i++)
+        if (tasks->threads.slots[i].value)
+            thread_destroy(tasks, (struct thread *)(uintptr_t)tasks->threads.slots[i].value);
+    for (size_t i = 0; i < tasks->awaited_inner_pids.capacity; i++) {
+        for (struct inner_pid *next = (struct inner_pid *)(uintptr_t)tasks->awaited_inner_pids.slots[i].value;
              next;) {
             struct inner_pid *inner = next;
             next = inner->next;
             free(inner);
         }
     }
-    table_deinit(&machine->threads);
-    table_deinit(&machine->processes);
-    table_deinit(&machine->awaited_inner_pids);
-    interner_deinit(&machine->names);
-    address_space_release(machine->kernel_space);
-    free(machine);
+    table_deinit(&tasks->threads);
+    table_deinit(&tasks->processes);
+    table_deinit(&tasks->awaited_inner_pids);
+    interner_deinit(&tasks->names);
+    address_space_release(tasks->kernel_space);
+    free(tasks);
 }
 
 static void set_inner_pid(struct process *process, int32_t inner_pid)
@@ -101,92 +100,92 @@ static void set_inner_pid(struct process *process, int32_t inner_pid)
 }
 
 /* It takes the place of any earlier process of that pid. */
-static struct process *start_process(struct machine *machine, int32_t pid)
+static struct process *start_process(struct task_table *tasks, int32_t pid)
 {
     struct process *process = allocate(1, sizeof *process);
     process->pid = pid;
-    table_put_pointer(&machine->processes, (uint32_t)pid, process);
-    struct inner_pid *inner = table_get_pointer(&machine->awaited_inner_pids, (uint32_t)pid);
-    if (inner && inner->time <= machine->time) {
+    table_put_pointer(&tasks->processes, (uint32_t)pid, process);
+    struct inner_pid *inner = table_get_pointer(&tasks->awaited_inner_pids, (uint32_t)pid);
+    if (inner && inner->time <= tasks->time) {
         process->inner_pid = inner->pid;
-        table_remove(&machine->awaited_inner_pids, (uint32_t)pid);
+        table_remove(&tasks->awaited_inner_pids, (uint32_t)pid);
         if (inner->next)
-            table_put_pointer(&machine->awaited_inner_pids, (uint32_t)pid, inner->next);
+            table_put_pointer(&tasks->awaited_inner_pids, (uint32_t)pid, inner->next);
         free(inner);
     }
     return process;
 }
 
-void machine_note_inner_pid(struct machine *machine, int32_t pid, int32_t inner_pid, uint64_t time)
+void task_table_note_inner_pid(struct task_table *tasks, int32_t pid, int32_t inner_pid, uint64_t time)
 {
-    struct process *process = table_get_pointer(&machine->processes, (uint32_t)pid);
-    if (process && time <= machine->time) {
+    struct process *process = table_get_pointer(&tasks->processes, (uint32_t)pid);
+    if (process && time <= tasks->time) {
         set_inner_pid(process, inner_pid);
         return;
     }
     struct inner_pid *inner = allocate(1, sizeof *inner);
     *inner = (struct inner_pid){inner_pid, time, NULL};
-    struct inner_pid *first = table_get_pointer(&machine->awaited_inner_pids, (uint32_t)pid);
+    struct inner_pid *first = table_get_pointer(&tasks->awaited_inner_pids, (uint32_t)pid);
     if (first) {
         inner->next = first->next;
         first->next = inner;
     } else {
-        table_put_pointer(&machine->awaited_inner_pids, (uint32_t)pid, inner);
+        table_put_pointer(&tasks->awaited_inner_pids, (uint32_t)pid, inner);
     }
 }
 
-static struct process *find_process(struct machine *machine, int32_t pid)
+static struct process *find_process(struct task_table *tasks, int32_t pid)
 {
-    struct process *process = table_get_pointer(&machine->processes, (uint32_t)pid);
-    return process ? process : start_process(machine, pid);
+    struct process *process = table_get_pointer(&tasks->processes, (uint32_t)pid);
+    return process ? process : start_process(tasks, pid);
 }
 
 /* It takes the place of any earlier thread of those ids. */
-static struct thread *start_thread(struct machine *machine, struct process *process, int32_t tid)
+static struct thread *start_thread(struct task_table *tasks, struct process *process, int32_t tid)
 {
     struct thread *thread = allocate(1, sizeof *thread);
     thread->process = process;
     process->thread_count++;
-    struct thread *earlier = table_get_pointer(&machine->threads, thread_key(process->pid, tid));
+    struct thread *earlier = table_get_pointer(&tasks->threads, thread_key(process->pid, tid));
     if (earlier)
-        thread_destroy(machine, earlier);
-    table_put_pointer(&machine->threads, thread_key(process->pid, tid), thread);
+        thread_destroy(tasks, earlier);
+    table_put_pointer(&tasks->threads, thread_key(process->pid, tid), thread);
     return thread;
 }
 
-static struct thread *find_thread(struct machine *machine, int32_t pid, int32_t tid)
+static struct thread *find_thread(struct task_table *tasks, int32_t pid, int32_t tid)
 {
-    struct thread *thread = table_get_pointer(&machine->threads, thread_key(pid, tid));
+    struct thread *thread = table_get_pointer(&tasks->threads, thread_key(pid, tid));
     if (thread &&
-        (!thread->exit_number || thread->process == table_get_pointer(&machine->processes, (uint32_t)pid)))
+        (!thread->exit_number || thread->process == table_get_pointer(&tasks->processes, (uint32_t)pid)))
         return thread;
-    return start_thread(machine, find_process(machine, pid), tid);
+    return start_thread(tasks, find_process(tasks, pid), tid);
 }
 
-static void apply_fork(struct machine *machine, const struct task_record *fork, bool is_synthesized)
+static void apply_fork(struct task_table *tasks, const struct task_record *fork, bool is_synthesized)
 {
     const struct thread *parent =
-        table_get_pointer(&machine->threads, thread_key(fork->parent_pid, fork->parent_tid));
+        table_get_pointer(&tasks->threads, thread_key(fork->parent_pid, fork->parent_tid));
     const char *comm = parent && parent->is_named ? parent->comm : NULL;
     struct process *process;
     if (fork->pid == fork->parent_pid || fork->pid != fork->tid) {
-        process = find_process(machine, fork->pid);
+        process = find_process(tasks, fork->pid);
     } else {
-        const struct process *original = table_get_pointer(&machine->processes, (uint32_t)fork->parent_pid);
-        process = start_process(machine, fork->pid);
+        const struct process *original = table_get_pointer(&tasks->processes, (uint32_t)fork->parent_pid);
+        process = start_process(tasks, fork->pid);
         /* A process that perf found running has its mappings listed, and may be far from its fork. */
         if (original && !is_synthesized)
             process->space = address_space_retain(original->space);
     }
-    struct thread *thread = start_thread(machine, process, fork->tid);
+    struct thread *thread = start_thread(tasks, process, fork->tid);
     thread->comm = comm;
     thread->is_named = comm != NULL;
 }
 
-static void apply_comm(struct machine *machine, const struct comm_record *comm)
+static void apply_comm(struct task_table *tasks, const struct comm_record *comm)
 {
-    struct thread *thread = find_thread(machine, comm->pid, comm->tid);
-    thread->comm = intern_string(&machine->names, comm->name);
+    struct thread *thread = find_thread(tasks, comm->pid, comm->tid);
+    thread->comm = intern_string(&tasks->names, comm->name);
     thread->is_named = true;
     thread->exit_number = 0; /* a thread that calls exec takes over the id of its leader, which exits */
     if (comm->is_exec) {
@@ -196,29 +195,29 @@ static void apply_comm(struct machine *machine, const struct comm_record *comm)
     }
 }
 
-static void apply_exit(struct machine *machine, const struct task_record *exit)
+static void apply_exit(struct task_table *tasks, const struct task_record *exit)
 {
-    struct thread *thread = table_get_pointer(&machine->threads, thread_key(exit->pid, exit->tid));
+    struct thread *thread = table_get_pointer(&tasks->threads, thread_key(exit->pid, exit->tid));
     if (!thread || thread->exit_number)
         return;
-    thread->exit_number = ++machine->exits;
-    uint64_t *slot = &machine->lingering[machine->exits % LINGERING_THREADS];
-    struct thread *oldest = table_get_pointer(&machine->threads, *slot);
-    if (oldest && oldest->exit_number && oldest->exit_number + LINGERING_THREADS == machine->exits) {
-        table_remove(&machine->threads, *slot);
-        thread_destroy(machine, oldest);
+    thread->exit_number = ++tasks->exits;
+    uint64_t *slot = &tasks->lingering[tasks->exits % LINGERING_THREADS];
+    struct thread *oldest = table_get_pointer(&tasks->threads, *slot);
+    if (oldest && oldest->exit_number && oldest->exit_number + LINGERING_THREADS == tasks->exits) {
+        table_remove(&tasks->threads, *slot);
+        thread_destroy(tasks, oldest);
     }
     *slot = thread_key(exit->pid, exit->tid);
 }
 
-static struct binary *anonymous_binary(struct machine *machine, struct process *process)
+static struct binary *anonymous_binary(struct task_table *tasks, struct process *process)
 {
     if (!process->anonymous) {
         const struct binary_identity identity = {.kind = BINARY_ANONYMOUS,
                                                  .path = "//anon",
                                                  .pid = process->pid,
-                                                 .generation = ++machine->generations};
-        process->anonymous = binary_set_intern(machine->binaries, &identity);
+                                                 .generation = ++tasks->generations};
+        process->anonymous = binary_set_intern(tasks->binaries, &identity);
         if (process->inner_pid)
             set_inner_pid(process, process->inner_pid);
     }
@@ -236,46 +235,45 @@ static bool is_data_worth_keeping(const struct process *process, const struct mm
     return !earlier || earlier->binary->recorded.kind != BINARY_ANONYMOUS;
 }
 
-static void map_user(struct machine *machine, const struct mmap_record *mmap, uint64_t time)
+static void map_user(struct task_table *tasks, const struct mmap_record *mmap, uint64_t time)
 {
-    struct process *process = find_thread(machine, mmap->pid, mmap->tid)->process;
+    struct process *process = find_thread(tasks, mmap->pid, mmap->tid)->process;
     struct binary_identity identity;
     identify_user_mapping(mmap, &identity);
     if (identity.kind == BINARY_FILE && jit_cares_for_mapping(mmap->path))
-        jit_note_mapping(anonymous_binary(machine, process)->jit, mmap->path, time);
+        jit_note_mapping(anonymous_binary(tasks, process)->jit, mmap->path, time);
 
     struct mapping mapping = {mmap->start, mmap->end, mmap->start, NULL, mmap->is_executable};
     if (!mmap->is_executable) {
         if (!is_data_worth_keeping(process, mmap, identity.kind))
             return;
-        if (!machine->data)
-            machine->data = binary_set_intern(
-                machine->binaries, &(struct binary_identity){.kind = BINARY_SPECIAL, .path = "[data]"});
-        mapping.binary = machine->data;
+        if (!tasks->data)
+            tasks->data = binary_set_intern(
+                tasks->binaries, &(struct binary_identity){.kind = BINARY_SPECIAL, .path = "[data]"});
+        mapping.binary = tasks->data;
     } else if (identity.kind == BINARY_ANONYMOUS) {
-        mapping.binary = anonymous_binary(machine, process);
+        mapping.binary = anonymous_binary(tasks, process);
     } else {
-        mapping.binary = binary_set_intern(machine->binaries, &identity);
+        mapping.binary = binary_set_intern(tasks->binaries, &identity);
         /* For memory without a file, old kernels give the address where the offset should be. */
         mapping.offset = identity.kind == BINARY_FILE ? mmap->offset : 0;
     }
     address_space_map(&process->space, &mapping);
 }
 
-static void map_kernel(struct machine *machine, const struct mmap_record *mmap)
+static void map_kernel(struct task_table *tasks, const struct mmap_record *mmap)
 {
     struct binary_identity identity;
     if (!identify_kernel_mapping(mmap, &identity))
         return;
-    struct binary *binary = binary_set_intern(machine->binaries, &identity);
+    struct binary *binary = binary_set_intern(tasks->binaries, &identity);
     if (identity.kind == BINARY_KERNEL)
-        machine->kernel = binary;
+        tasks->kernel = binary;
     const uint64_t offset = identity.kind == BINARY_KERNEL ? mmap->start : 0;
-    address_space_map(&machine->kernel_space,
-                      &(struct mapping){mmap->start, mmap->end, offset, binary, true});
+    address_space_map(&tasks->kernel_space, &(struct mapping){mmap->start, mmap->end, offset, binary, true});
 }
 
-static void apply_mmap(struct machine *machine, const struct record *record)
+static void apply_mmap(struct task_table *tasks, const struct record *record)
 {
     struct mmap_record mmap;
     const unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -283,37 +281,37 @@ static void apply_mmap(struct machine *machine, const struct record *record)
         !mmap_record_decode(record, &mmap))
         return;
     if (mode == PERF_RECORD_MISC_KERNEL)
-        map_kernel(machine, &mmap);
+        map_kernel(tasks, &mmap);
     else
-        map_user(machine, &mmap, record->time);
+        map_user(tasks, &mmap, record->time);
 }
 
-void machine_apply(struct machine *machine, const struct record *record)
+void task_table_apply(struct task_table *tasks, const struct record *record)
 {
     struct comm_record comm;
     struct task_record task;
-    machine->time = MAX(machine->time, record->time);
+    tasks->time = MAX(tasks->time, record->time);
     if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-        apply_mmap(machine, record);
+        apply_mmap(tasks, record);
     else if (record->type == PERF_RECORD_COMM && comm_record_decode(record, &comm))
-        apply_comm(machine, &comm);
+        apply_comm(tasks, &comm);
     else if (record->type == PERF_RECORD_FORK && task_record_decode(record, &task))
-        apply_fork(machine, &task, record->misc & MISC_FORK_SYNTHESIZED);
+        apply_fork(tasks, &task, record->misc & MISC_FORK_SYNTHESIZED);
     else if (record->type == PERF_RECORD_EXIT && task_record_decode(record, &task))
-        apply_exit(machine, &task);
+        apply_exit(tasks, &task);
 }
 
-void machine_view_task(struct machine *machine, int32_t pid, int32_t tid, struct task_view *view)
+void task_table_view(struct task_table *tasks, int32_t pid, int32_t tid, struct task_view *view)
 {
-    struct thread *thread = find_thread(machine, pid, tid);
+    struct thread *thread = find_thread(tasks, pid, tid);
     if (!thread->comm) {
         char name[sizeof ":-2147483648"];
         snprintf(name, sizeof name, ":%" PRId32, tid);
-        thread->comm = intern_string(&machine->names, tid == 0 ? "swapper" : name);
+        thread->comm = intern_string(&tasks->names, tid == 0 ? "swapper" : name);
     }
-    if (!machine->kernel)
-        machine->kernel = binary_set_intern(
-            machine->binaries,
+    if (!tasks->kernel)
+        tasks->kernel = binary_set_intern(
+            tasks->binaries,
             &(struct binary_identity){.kind = BINARY_KERNEL, .path = KERNEL_PATH, .pid = -1});
-    *view = (struct task_view){thread->comm, thread->process->space, machine->kernel_space, machine->kernel};
+    *view = (struct task_view){thread->comm, thread->process->space, tasks->kernel_space, tasks->kernel};
 }

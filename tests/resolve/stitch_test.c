@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "profile/stitch.h"
+#include "resolve/stitch.h"
 
 static const uint8_t snapshot[8];
 static const struct sample thread = {.pid = 1, .tid = 1, .user_stack = {snapshot, sizeof snapshot}};

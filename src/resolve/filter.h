@@ -1,7 +1,7 @@
 /* Which samples the user asked for. */
 #pragma once
 
-#include "profile/profile.h"
+#include "resolve/resolver.h"
 
 bool sample_filter_passes(const struct sample_filter *filter, const struct sample *sample, const char *comm);
 

@@ -1,0 +1,25 @@
+/* The threads of a recording, with their names and memory and the kernel's, as they were at the time of the
+ * last record applied. It belongs to the ordering thread. */
+#pragma once
+
+#include "binary/binary_set.h"
+#include "perfdata/records.h"
+#include "process/address_space.h"
+
+/* Valid until the table next changes. The name lasts as long as the table, one pointer for each text. */
+struct task_view {
+    const char *comm;
+    struct address_space *user_space, *kernel_space;
+    struct binary *kernel;
+};
+
+/* `binaries` is borrowed. */
+struct task_table *task_table_create(struct binary_set *binaries);
+void task_table_destroy(struct task_table *tasks);
+
+/* Records must come in time order. Those that change nothing here are ignored. */
+void task_table_apply(struct task_table *tasks, const struct record *record);
+/* The pid inside its container of the process that is, or will be, forked at `time`. May come early. */
+void task_table_note_inner_pid(struct task_table *tasks, int32_t pid, int32_t inner_pid, uint64_t time);
+
+void task_table_view(struct task_table *tasks, int32_t pid, int32_t tid, struct task_view *view);

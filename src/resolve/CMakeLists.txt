@@ -1,0 +1,1 @@
+unspool_layer(resolve USES archive process unwind)
