@@ -1,1 +1,1 @@
-unspool_layer(archive USES binary LIBRARIES zstd)
+unspool_layer(archive USES locate LIBRARIES zstd)

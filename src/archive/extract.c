@@ -3,7 +3,7 @@
 #include "archive/tar.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "binary/decompress.h"
+#include "input/decompress.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 #include "archive/tar.h"
 #include "base/file.h"
 #include "base/intern.h"
-#include "binary/jit.h"
-#include "binary/manifest.h"
+#include "jit/jit.h"
+#include "locate/manifest.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 
 struct packed {
     size_t files; /* besides the recording */

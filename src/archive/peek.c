@@ -3,7 +3,7 @@
 #include "archive/extract.h"
 #include "archive/tar.h"
 #include "base/buffer.h"
-#include "binary/decompress.h"
+#include "input/decompress.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * as a place to search. The folders are removed however the program ends. */
 #pragma once
 
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 
 /* What to use in place of the user's own arguments. Where none is a tar file, they are the same. */
 struct unpacked {

@@ -30,7 +30,7 @@ void warnings_destroy(struct warnings *warnings)
     free(warnings);
 }
 
-void warn(struct warnings *warnings, const char *format, ...)
+void warnings_add(struct warnings *warnings, const char *format, ...)
 {
     if (!warnings)
         return;

@@ -11,7 +11,7 @@ struct warnings *warnings_create(void);
 void warnings_destroy(struct warnings *warnings);
 
 /* Thread-safe. Repeats are dropped, and so is everything if `warnings` is null. */
-void warn(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
-/* Sorted, so that they do not depend on which thread came first. Valid until the next warn(). */
+/* Sorted, so that they do not depend on which thread came first. Valid until the next warnings_add(). */
 const char *const *warnings_list(struct warnings *warnings, size_t *count);

@@ -359,9 +359,9 @@ static void warn_of_absent_fields(const struct script *script, unsigned fields, 
     };
     for (size_t i = 0; i < COUNT_OF(needs); i++) {
         if (fields & needs[i].field && !(event->sample_type & needs[i].sample_type))
-            warn(script->warnings,
-                 "the field '%s' means nothing for %s, which was recorded without perf's %s", needs[i].name,
-                 event->name, needs[i].option);
+            warnings_add(script->warnings,
+                         "the field '%s' means nothing for %s, which was recorded without perf's %s",
+                         needs[i].name, event->name, needs[i].option);
     }
 }
 

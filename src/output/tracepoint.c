@@ -129,8 +129,9 @@ static bool print_fields(struct tracepoints *tracepoints, const struct sample *s
     }
     const bool has_format = result != PRINTER_NO_FORMAT;
     table_put(&tracepoints->failures, event->index, has_format ? failures + 1 : MAX_FAILURES);
-    warn(tracepoints->warnings, "%s: fields of %s are left out: %s", recording->name, event->name,
-         has_format ? "libtraceevent failed on its format or its data" : "its format was not recorded");
+    warnings_add(tracepoints->warnings, "%s: fields of %s are left out: %s", recording->name, event->name,
+                 has_format ? "libtraceevent failed on its format or its data"
+                            : "its format was not recorded");
     return false;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/warnings.h"
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 #include "perfdata/recording.h"
 
 /* Both are borrowed. The formats are read when the first sample needs them. */

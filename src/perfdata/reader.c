@@ -214,8 +214,9 @@ static void end_shard(struct reader *reader)
     const uint64_t position = shard_position(open->shard);
     if (shard_flaw(open->shard)) {
         reader->has_flaw = true;
-        warn(reader->warnings, "%s has %s at byte %" PRIu64 "; all before it was read, and nothing after",
-             open->name, shard_flaw(open->shard), position);
+        warnings_add(reader->warnings,
+                     "%s has %s at byte %" PRIu64 "; all before it was read, and nothing after", open->name,
+                     shard_flaw(open->shard), position);
     }
     reader->ended_bytes += position;
     shard_destroy(open->shard);
@@ -314,19 +315,22 @@ static enum read_result finish(struct reader *reader, struct error *error)
         return READ_FAILED;
     }
     if (damage)
-        warn(reader->warnings, "%s could be decompressed only in part: %s", name, damage);
+        warnings_add(reader->warnings, "%s could be decompressed only in part: %s", name, damage);
     if (container->is_unfinished || container->is_cut)
-        warn(reader->warnings, "%s %s: %" PRIu64 " whole samples were read%s", name,
-             container->is_cut ? "is cut short" : "was never finished (was its recorder killed?)",
-             reader->sample_records,
-             reader->recording.machine_name ? ""
-                                            : ", but its architecture and its table of build-ids are lost");
+        warnings_add(reader->warnings, "%s %s: %" PRIu64 " whole samples were read%s", name,
+                     container->is_cut ? "is cut short" : "was never finished (was its recorder killed?)",
+                     reader->sample_records,
+                     reader->recording.machine_name
+                         ? ""
+                         : ", but its architecture and its table of build-ids are lost");
     if (reader->unreadable_samples)
-        warn(reader->warnings, "%s: %" PRIu64 " samples are damaged or of no known event, and were left out",
-             name, reader->unreadable_samples);
+        warnings_add(reader->warnings,
+                     "%s: %" PRIu64 " samples are damaged or of no known event, and were left out", name,
+                     reader->unreadable_samples);
     if (reader->late_records)
-        warn(reader->warnings, "%s: %" PRIu64 " records lie too far from their place in time to be sorted",
-             name, reader->late_records);
+        warnings_add(reader->warnings,
+                     "%s: %" PRIu64 " records lie too far from their place in time to be sorted", name,
+                     reader->late_records);
     return READ_END;
 }
 

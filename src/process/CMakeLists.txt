@@ -1,1 +1,1 @@
-unspool_layer(process USES perfdata binary)
+unspool_layer(process USES perfdata locate)

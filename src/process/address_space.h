@@ -4,7 +4,7 @@
  * thread makes, retains and releases them. Null is the empty address space. */
 #pragma once
 
-#include "binary/binary.h"
+#include "locate/binary.h"
 
 struct mapping {
     uint64_t start, end;

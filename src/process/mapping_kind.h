@@ -1,7 +1,7 @@
 /* What the name of a recorded mapping says about the memory behind it. */
 #pragma once
 
-#include "binary/binary.h"
+#include "locate/binary.h"
 #include "perfdata/records.h"
 
 /* `identity` borrows from `mmap`. */

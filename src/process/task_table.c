@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/table.h"
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "process/mapping_kind.h"
 
 #include <inttypes.h>

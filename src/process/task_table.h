@@ -2,7 +2,7 @@
  * last record applied. It belongs to the ordering thread. */
 #pragma once
 
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 #include "perfdata/records.h"
 #include "process/address_space.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 #include "perfdata/recording.h"
 
 struct arch_guess {

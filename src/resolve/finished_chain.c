@@ -1,6 +1,6 @@
 #include "resolve/finished_chain.h"
 
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
 

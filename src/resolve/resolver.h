@@ -1,7 +1,7 @@
 /* The whole way from a recording's bytes to resolved samples in time order. */
 #pragma once
 
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 #include "perfdata/recording.h"
 #include "resolve/stacks.h"
 #include "unwind/unwinder.h"

@@ -217,9 +217,9 @@ static bool take_embedded(struct run *run, const struct record *record, struct e
     if (embedded.kind == EMBEDDED_KIND_INNER_PID)
         task_table_note_inner_pid(run->resolver->tasks, embedded.pid, embedded.inner_pid, embedded.time);
     else if (embedded.kind == EMBEDDED_KIND_TOO_NEW)
-        warn(resolver->warnings,
-             "%s is from a newer unspool-record: the files that it carries cannot be used",
-             run->recording->name);
+        warnings_add(resolver->warnings,
+                     "%s is from a newer unspool-record: the files that it carries cannot be used",
+                     run->recording->name);
     else if (!run->stitcher || run->is_learning)
         binary_set_embed(resolver->binaries,
                          embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS,

@@ -1,7 +1,7 @@
 /* The function at an address of one binary, as far as its symbols and its PLT tell. */
 #pragma once
 
-#include "binary/binary.h"
+#include "locate/binary.h"
 #include "symbol/plt.h"
 #include "symbol/symbol_table.h"
 

@@ -1,7 +1,7 @@
 #include "symbol/kernel_symbols.h"
 
 #include "base/file.h"
-#include "binary/kallsyms.h"
+#include "locate/kallsyms_file.h"
 #include "symbol/kernel_list.h"
 #include "symbol/symbol_table.h"
 
@@ -114,7 +114,8 @@ static bool ask_list(struct kernel_symbols *symbols, struct rebased_list *rebase
         return false;
     /* A whole list ends in a mark or in data. */
     if (!function.module.size && function.start == rebased->list.last_own_address) {
-        warn(symbols->warnings, "%s ends before the kernel's code does: copy it again", rebased->file.place);
+        warnings_add(symbols->warnings, "%s ends before the kernel's code does: copy it again",
+                     rebased->file.place);
         return false;
     }
     *answer = (struct answer){function.name, base + query->offset - function.start};

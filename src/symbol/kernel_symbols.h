@@ -1,7 +1,7 @@
 /* Names in the recorded kernel and its modules: from kallsyms, System.map, vmlinux or the modules' files. */
 #pragma once
 
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 
 struct kernel_symbols *kernel_symbols_create(struct binary_set *binaries, struct warnings *warnings);
 void kernel_symbols_destroy(struct kernel_symbols *symbols);

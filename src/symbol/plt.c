@@ -1,6 +1,6 @@
 #include "symbol/plt.h"
 
-#include "binary/elf_symbols.h"
+#include "elf/symbols.h"
 #include "symbol/plt_entry.h"
 
 struct slot_relocation {

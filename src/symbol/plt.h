@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/table.h"
-#include "binary/elf_image.h"
+#include "elf/image.h"
 
 /* Zeroed but for `image`, it is ready. Relocations are read when the first entry is met. */
 struct plt {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "binary/elf_symbols.h"
+#include "elf/symbols.h"
 
 enum symbol_source {
     SYMBOLS_STATIC,

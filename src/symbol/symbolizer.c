@@ -1,7 +1,7 @@
 #include "symbol/symbolizer.h"
 
 #include "base/intern.h"
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf/source_chain.h"
 #include "symbol/elf_names.h"

@@ -1,7 +1,7 @@
 /* From a place in a binary to its function, inline chain and source line. For one thread only. */
 #pragma once
 
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 
 struct symbol_options {
     bool inline_frames;

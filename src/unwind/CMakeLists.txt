@@ -1,1 +1,1 @@
-unspool_layer(unwind USES binary process)
+unspool_layer(unwind USES locate process)

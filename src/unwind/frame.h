@@ -1,7 +1,7 @@
 /* What unwinding yields. */
 #pragma once
 
-#include "binary/binary.h"
+#include "locate/binary.h"
 
 enum frame_kind {
     FRAME_INTERRUPTED, /* the offset is of the next instruction to run: the first frame, or one above a signal

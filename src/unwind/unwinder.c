@@ -1,6 +1,6 @@
 #include "unwind/unwinder.h"
 
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "perfdata/format.h"
 #include "unwind/walk/chain.h"
 #include "unwind/walk/registers.h"

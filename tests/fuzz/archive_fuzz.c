@@ -6,8 +6,8 @@
 #include "archive/tar.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "binary/decompress.h"
-#include "binary/manifest.h"
+#include "input/decompress.h"
+#include "locate/manifest.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
-#include "binary/jit/jitdump_lines.h"
 #include "fuzz.h"
+#include "jit/jitdump_lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include "fuzz/fuzz.h"
 
 #include "base/lines.h"
-#include "binary/kallsyms.h"
+#include "locate/kallsyms_file.h"
 #include "symbol/kernel_list.h"
 
 enum {

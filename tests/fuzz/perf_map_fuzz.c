@@ -1,5 +1,5 @@
-#include "binary/jit/perf_map.h"
 #include "fuzz.h"
+#include "jit/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "binary/jit/code_log.h"
+#include "jit/code_log.h"
 #include "support/random.h"
 
 enum {

@@ -5,7 +5,7 @@
  * The unwinder is given STAND-IN, which has the same code, in place of the traced PROGRAM. Each line of
  * output is a JSON object: one for each place where unwinding first went astray, then the totals. */
 #include "base/table.h"
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 #include "support/shadow_stack.h"
 #include "unwind/unwinder.h"
 

@@ -71,7 +71,7 @@ int main(int count, char **arguments)
         symbolizer_destroy(symbolizer);
         binary_set_destroy(set);
     } else {
-        warn(warnings, "%s", error.message);
+        warnings_add(warnings, "%s", error.message);
     }
     size_t warning_count;
     const char *const *lines = warnings_list(warnings, &warning_count);

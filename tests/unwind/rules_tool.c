@@ -3,7 +3,7 @@
  *     rules_tool cfi|exidx|tables|interrupted|calling FILE
  *
  * "cfi" prints every column of the row; "exidx" the entry's start and opcodes; the others print rules. */
-#include "binary/binary_set.h"
+#include "locate/binary_set.h"
 #include "unwind/sites/site_cache.h"
 #include "unwind/tables/cfi_program.h"
 #include "unwind/tables/exidx.h"

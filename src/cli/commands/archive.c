@@ -105,8 +105,8 @@ static bool write_archive(const struct invocation *invocation, struct resolver *
     if (!sink_commit(&sink, error))
         return false;
     if (missing)
-        warn(invocation->warnings, "the archive lacks %zu %s that could not be found", missing,
-             missing == 1 ? "binary" : "binaries");
+        warnings_add(invocation->warnings, "the archive lacks %zu %s that could not be found", missing,
+                     missing == 1 ? "binary" : "binaries");
     if (!invocation->quiet)
         say("packed the recording and %zu %s into %.1f MB", packed.files,
             packed.files == 1 ? "file" : "files", (double)packed.size / 1e6);

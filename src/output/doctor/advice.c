@@ -1,7 +1,7 @@
 #include "output/doctor/advice.h"
 
 #include "base/file.h"
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "profile/tally.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* What the doctor says about a finding or a binary, in either form of its report. */
 #pragma once
 
-#include "binary/trail.h"
+#include "locate/trail.h"
 #include "output/doctor.h"
 
 /* The strings may hold untrusted paths. */

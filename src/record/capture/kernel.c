@@ -136,8 +136,9 @@ struct kernel_capture *kernel_capture_create(struct stream *stream, struct warni
     kernel->stream = stream;
     if (!kallsyms_load(&kernel->symbols, &kernel->lines)) {
         kallsyms_deinit(&kernel->symbols);
-        warn(warnings, "kernel frames will have no names: /proc/kallsyms gives no addresses; it takes "
-                       "CONFIG_KALLSYMS=y and 'sysctl kernel.kptr_restrict=0', or recording as root");
+        warnings_add(warnings,
+                     "kernel frames will have no names: /proc/kallsyms gives no addresses; it takes "
+                     "CONFIG_KALLSYMS=y and 'sysctl kernel.kptr_restrict=0', or recording as root");
     }
     embed_lines(kernel);
     add_kernel_mapping(kernel);

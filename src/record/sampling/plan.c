@@ -118,8 +118,9 @@ static bool plan_tracker(struct planner *planner, struct error *error)
         if ((errno != EINVAL && errno != E2BIG) || !drop_newest_feature(tracker))
             return event_fail(tracker, planner->tid, "any event", error);
     if (!tracker->use_clockid)
-        warn(planner->warnings, "this kernel cannot stamp samples with CLOCK_MONOTONIC, so the times in "
-                                "jitdump files will not match");
+        warnings_add(planner->warnings,
+                     "this kernel cannot stamp samples with CLOCK_MONOTONIC, so the times in "
+                     "jitdump files will not match");
     return true;
 }
 
@@ -139,7 +140,7 @@ static bool choose_call_graph(struct planner *planner, struct error *error)
         return true;
     const char *cause = planner->plan->arch == ARCH_UNKNOWN ? "unspool does not unwind this architecture"
                                                             : "the kernel lacks HAVE_PERF_USER_STACK_DUMP";
-    warn(planner->warnings, "no stack snapshots: %s; recording frame-pointer chains", cause);
+    warnings_add(planner->warnings, "no stack snapshots: %s; recording frame-pointer chains", cause);
     return wanted == CALL_GRAPH_BEST || fail(error, "no stack snapshots: %s; use --call-graph fp", cause);
 }
 
@@ -148,8 +149,9 @@ static uint64_t choose_frequency(const struct planner *planner)
     const uint64_t wanted = planner->options->frequency ? planner->options->frequency : DEFAULT_FREQUENCY;
     const uint64_t limit = (uint64_t)machine_setting("perf_event_max_sample_rate", 100000);
     if (wanted > limit && wanted != HIGHEST_FREQUENCY && !planner->options->period)
-        warn(planner->warnings, "sampling at %u Hz, the most that kernel.perf_event_max_sample_rate allows",
-             (unsigned)limit);
+        warnings_add(planner->warnings,
+                     "sampling at %u Hz, the most that kernel.perf_event_max_sample_rate allows",
+                     (unsigned)limit);
     return MIN(wanted, limit);
 }
 
@@ -212,7 +214,7 @@ static bool fall_back(const struct planner *planner, struct event_choice *choice
 {
     const bool is_forbidden = cause == EACCES || cause == EPERM;
     if (is_forbidden && !choice->user && !choice->kernel) {
-        warn(planner->warnings, "sampling user space only: %s", paranoia_remedy(1).message);
+        warnings_add(planner->warnings, "sampling user space only: %s", paranoia_remedy(1).message);
         choice->user = true;
         return true;
     }
@@ -223,8 +225,8 @@ static bool fall_back(const struct planner *planner, struct event_choice *choice
     const bool is_cycles = choice->type == PERF_TYPE_HARDWARE && choice->config == PERF_COUNT_HW_CPU_CYCLES;
     if (!is_cycles || cause == EACCES)
         return false;
-    warn(planner->warnings, "this machine cannot sample cycles; sampling cpu-clock%s",
-         planner->options->period ? ", so -c counts nanoseconds" : "");
+    warnings_add(planner->warnings, "this machine cannot sample cycles; sampling cpu-clock%s",
+                 planner->options->period ? ", so -c counts nanoseconds" : "");
     *choice = (struct event_choice){.name = "cpu-clock",
                                     .type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,

@@ -43,9 +43,9 @@ bool companions_open_shared(struct companions *companions, struct dwarf_view *vi
         image = binary_find_companion(companions->binary, path, NULL, is_supplement, &checksum);
     }
     if (!image) {
-        warn(companions->warnings,
-             "%s: its dwz file %s was not found, so some inlined functions have no name",
-             companions->binary->recorded.path, path);
+        warnings_add(companions->warnings,
+                     "%s: its dwz file %s was not found, so some inlined functions have no name",
+                     companions->binary->recorded.path, path);
         return false;
     }
     const struct dwarf_sections sections = dwarf_sections_of(image, "");
@@ -154,9 +154,9 @@ bool companions_open_split(struct companions *companions, Dwarf_Die *skeleton, s
     if (image && open_unit(image, &query))
         return true;
     if (!companions->has_missed_split_unit)
-        warn(companions->warnings,
-             "%s: no %s or %s.dwp of this build was found, so inline frames are missing",
-             companions->binary->recorded.path, name, path_name(companions->binary->recorded.path));
+        warnings_add(companions->warnings,
+                     "%s: no %s or %s.dwp of this build was found, so inline frames are missing",
+                     companions->binary->recorded.path, name, path_name(companions->binary->recorded.path));
     companions->has_missed_split_unit = true;
     return false;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "binary/binary.h"
+#include "locate/binary.h"
 #include "symbol/dwarf/view.h"
 
 /* Set the first four members, and zero the rest. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "binary/elf_image.h"
+#include "elf/image.h"
 #include "symbol/dwarf/range_index.h"
 
 /* A zeroed table is empty. */

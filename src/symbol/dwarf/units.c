@@ -74,8 +74,8 @@ struct units *units_create(struct binary *binary, struct warnings *warnings)
     units->code_start = lowest_code_address(image);
     units->sections = dwarf_sections_of(image, "");
     if (!units->sections.parts[SECTION_INFO].size || !dwarf_view_open(&units->view, &units->sections)) {
-        warn(warnings, "%s: its debug information is damaged, so it has no inline frames or lines",
-             image->path);
+        warnings_add(warnings, "%s: its debug information is damaged, so it has no inline frames or lines",
+                     image->path);
         free(units);
         return NULL;
     }

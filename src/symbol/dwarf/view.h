@@ -4,7 +4,7 @@
  * (in elfutils 0.188), and opens whatever path the file names, outside the sysroot or a FIFO alike. */
 #pragma once
 
-#include "binary/elf_image.h"
+#include "elf/image.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,7 +1,7 @@
 /* The machine code around an address: an executable segment, or one generated function. */
 #pragma once
 
-#include "binary/binary.h"
+#include "locate/binary.h"
 #include "unwind/arch/architecture.h"
 
 enum {

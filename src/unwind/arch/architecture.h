@@ -1,7 +1,7 @@
 /* All that the unwinder knows about an architecture. Registers go by their DWARF numbers. */
 #pragma once
 
-#include "binary/elf_image.h"
+#include "elf/image.h"
 #include "unwind/decode/instruction.h"
 
 enum {

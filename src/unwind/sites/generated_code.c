@@ -1,6 +1,6 @@
 #include "unwind/sites/generated_code.h"
 
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "unwind/analysis/forward.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/sites/unlinked_frames.h"

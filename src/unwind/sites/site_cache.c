@@ -1,6 +1,6 @@
 #include "unwind/sites/site_cache.h"
 
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "unwind/sites/file_rules.h"
 #include "unwind/sites/frame_records.h"
 #include "unwind/sites/generated_code.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "binary/jit.h"
+#include "jit/jit.h"
 #include "unwind/sites/site.h"
 
 /* The rules may borrow from `arena`. */

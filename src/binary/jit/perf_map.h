@@ -1,8 +1,0 @@
-/* perf-PID.map: a line "START SIZE NAME" for each generated function, in hexadecimal and without times. */
-#pragma once
-
-#include "base/buffer.h"
-#include "binary/jit/code_log.h"
-
-/* Rewrites `text`, from which the log then borrows. Returns the number of lines that it could not read. */
-size_t perf_map_read(struct buffer *text, struct code_log *log);

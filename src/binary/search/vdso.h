@@ -1,6 +1,0 @@
-/* Where only a vDSO can come from: the recording, this process, and a cache without an id to go by. */
-#pragma once
-
-#include "binary/search/search.h"
-
-void try_vdsos(struct search *search);

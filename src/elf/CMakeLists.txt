@@ -1,0 +1,1 @@
+unspool_layer(elf USES base input LIBRARIES elf)

@@ -1,0 +1,15 @@
+/* jit-PID.dump: timed records of generated code, with its bytes, line tables and unwind data. */
+#pragma once
+
+#include "base/error.h"
+#include "jit/code_log.h"
+
+struct jitdump {
+    bool swap;
+    bool is_from_v8;
+    bool counts_cycles; /* its times are the processor's counter, not nanoseconds */
+    uint64_t opened_at; /* on its own clock, as near as it tells; zero if it does not */
+};
+
+/* The log borrows from `bytes`. After a failure it holds what came before the damage. */
+bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log, struct error *error);

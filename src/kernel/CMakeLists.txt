@@ -1,0 +1,1 @@
+unspool_layer(kernel USES elf)

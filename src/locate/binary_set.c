@@ -1,0 +1,310 @@
+#include "locate/binary_set.h"
+
+#include "jit/jit.h"
+#include "locate/manifest.h"
+#include "locate/private.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+enum {
+    MAX_IDS_PER_PATH = 64,
+};
+
+bool target_may_be_this_host(const struct target *target)
+{
+    struct utsname host;
+    return uname(&host) == 0 &&
+           (target->arch == ARCH_UNKNOWN || target->arch == arch_from_name(host.machine)) &&
+           (!target->hostname || strcmp(target->hostname, host.nodename) == 0) &&
+           (!target->kernel_release || strcmp(target->kernel_release, host.release) == 0);
+}
+
+enum place_type {
+    FOLDER_ONLY,
+    FILE_ONLY,
+    FILE_OR_PIPE,
+    FOLDER_OR_FILE,
+};
+
+static bool check_place(const char *option, const char *path, enum place_type type, struct error *error)
+{
+    struct stat status;
+    if (!path)
+        return true;
+    if (stat(path, &status) != 0)
+        return fail_errno(error, "%s %s", option, path);
+    if (type == FOLDER_ONLY && !S_ISDIR(status.st_mode))
+        return fail(error, "%s %s: not a directory", option, path);
+    if (type == FILE_ONLY && !S_ISREG(status.st_mode))
+        return fail(error, "%s %s: not a regular file", option, path);
+    if (type == FILE_OR_PIPE && !S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return fail(error, "%s %s: not a regular file or a pipe", option, path);
+    return true;
+}
+
+static bool check_vmlinux(const char *path, struct error *error)
+{
+    if (!check_place("--vmlinux", path, FILE_ONLY, error))
+        return false;
+    struct elf_image *image = path ? elf_image_open(NULL, path, error) : NULL;
+    if (path && !image && errno == ENOEXEC)
+        fail(error, "--vmlinux %s: not an ELF file; if all you have is a boot image, use --kallsyms", path);
+    const bool is_usable = !path || image;
+    elf_image_close(image);
+    return is_usable;
+}
+
+static bool check_places(const struct search_options *options, struct error *error)
+{
+    for (size_t i = 0; i < options->debug_dir_count; i++)
+        if (!check_place("--debug-dir", options->debug_dirs[i], FOLDER_OR_FILE, error))
+            return false;
+    return check_place("--sysroot", options->sysroot, FOLDER_ONLY, error) &&
+           check_place("--buildid-dir", options->buildid_dir, FOLDER_ONLY, error) &&
+           check_place("--jit-dir", options->jit_dir, FOLDER_ONLY, error) &&
+           check_place("--kallsyms", options->kallsyms, FILE_OR_PIPE, error) &&
+           check_vmlinux(options->vmlinux, error);
+}
+
+static char *find_host_cache(void)
+{
+    const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    return chosen && *chosen ? copy_string(chosen) : home && *home ? format_string("%s/.debug", home) : NULL;
+}
+
+struct binary_set *binary_set_create(const struct search_options *options, struct warnings *warnings,
+                                     struct error *error)
+{
+    if (!check_places(options, error))
+        return NULL;
+    struct manifest *manifest = options->archive_dir ? manifest_read(options->archive_dir, error) : NULL;
+    if (options->archive_dir && !manifest)
+        return NULL;
+    struct binary_set *set = allocate(1, sizeof *set);
+    set->options = *options;
+    set->jit_options = (struct jit_options){
+        .jit_dir = options->jit_dir,
+        .sysroot = options->sysroot,
+        .only_in_jit_dir = options->archive_dir != NULL,
+        .may_be_this_host = true,
+    };
+    set->warnings = warnings;
+    set->manifest = manifest;
+    set->host_cache = find_host_cache();
+    return set;
+}
+
+void binary_set_destroy(struct binary_set *set)
+{
+    if (!set)
+        return;
+    array_for_each (files, &set->binaries) {
+        if ((*files)->visible.jit)
+            jit_destroy((*files)->visible.jit);
+        binary_files_destroy(*files);
+    }
+    array_deinit(&set->binaries);
+    array_for_each (note, &set->notes)
+        array_deinit(&note->ids);
+    array_deinit(&set->notes);
+    for (size_t kind = 0; kind < COUNT_OF(set->embedded); kind++) {
+        array_for_each (file, &set->embedded[kind])
+            buffer_deinit(file);
+        array_deinit(&set->embedded[kind]);
+    }
+    interner_deinit(&set->identities);
+    interner_deinit(&set->strings);
+    interner_deinit(&set->noted_paths);
+    buffer_deinit(&set->key);
+    manifest_destroy(set->manifest);
+    loose_files_deinit(&set->loose);
+    debuginfod_deinit(&set->debuginfod);
+    free(set->host_cache);
+    free(set);
+}
+
+static const char *keep_string(struct binary_set *set, const char *string)
+{
+    return string ? intern_string(&set->strings, string) : NULL;
+}
+
+void binary_set_describe_target(struct binary_set *set, const struct target *target)
+{
+    set->target = *target;
+    set->target.hostname = keep_string(set, target->hostname);
+    set->target.kernel_release = keep_string(set, target->kernel_release);
+    set->target.recording_path = keep_string(set, target->recording_path);
+    set->jit_options.recording_path = set->target.recording_path;
+    set->jit_options.may_be_this_host = target_may_be_this_host(target);
+    set->jit_options.clock_is_monotonic = target->clock_is_monotonic;
+    struct stat status;
+    if (target->recording_path && stat(target->recording_path, &status) == 0)
+        set->recorded_until = status.st_mtim;
+}
+
+static struct path_note *note_of(struct binary_set *set, const char *path)
+{
+    const uint32_t index = intern(&set->noted_paths, path, strlen(path));
+    array_extend(&set->notes, (size_t)index + 1);
+    return &set->notes.items[index];
+}
+
+/* Until its search has been made, more may become known about a binary. If true, call end_amendment(). */
+static bool begin_amendment(struct binary_files *files)
+{
+    return once_begin(&files->code_once);
+}
+
+static void end_amendment(struct binary_files *files)
+{
+    pthread_mutex_unlock(&files->code_once.lock);
+}
+
+static void apply_note(struct binary_files *files, const struct path_note *note)
+{
+    /* perf gives the vDSO of 32-bit tasks the id of the 64-bit one. */
+    const struct binary_identity *recorded = &files->visible.recorded;
+    const enum arch arch = files->set->target.arch;
+    if (recorded->kind == BINARY_VDSO && recorded->is_32_bit && (arch == ARCH_ARM64 || arch == ARCH_X86_64))
+        return;
+    if (!note->ids.count || !begin_amendment(files))
+        return;
+    const bool is_certain = note->is_in_table && note->ids.count == 1;
+    files->visible.recorded.build_id = is_certain ? note->ids.items[0] : (struct build_id){0};
+    files->likely_ids.count = 0;
+    for (size_t i = 0; !is_certain && i < note->ids.count; i++)
+        array_push(&files->likely_ids, note->ids.items[i]);
+    end_amendment(files);
+}
+
+/* False if it is nothing new. */
+static bool add_id(struct path_note *note, const struct build_id *id)
+{
+    array_for_each (known, &note->ids)
+        if (build_id_matches(id, known))
+            return false;
+    if (note->ids.count == MAX_IDS_PER_PATH)
+        return false;
+    array_push(&note->ids, *id);
+    return true;
+}
+
+void binary_set_note_build_id(struct binary_set *set, const char *path, const struct build_id *id)
+{
+    struct path_note *note = note_of(set, path);
+    if (!id->size || (!add_id(note, id) && note->is_in_table))
+        return;
+    note->is_in_table = true;
+    for (struct binary_files *files = note->waiting; files; files = files->next_of_path)
+        apply_note(files, note);
+}
+
+void binary_set_embed(struct binary_set *set, enum embedded_file kind, struct span bytes)
+{
+    struct buffer copy = {0};
+    buffer_append(&copy, bytes.data, bytes.size);
+    pthread_mutex_lock(&set->embedded_lock);
+    if (copy.size)
+        array_push(&set->embedded[kind], copy);
+    pthread_mutex_unlock(&set->embedded_lock);
+}
+
+struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index)
+{
+    pthread_mutex_lock(&set->embedded_lock);
+    const struct span bytes =
+        index < set->embedded[kind].count ? buffer_span(&set->embedded[kind].items[index]) : (struct span){0};
+    pthread_mutex_unlock(&set->embedded_lock);
+    return bytes;
+}
+
+static void write_key(struct buffer *key, const struct binary_identity *identity)
+{
+    uint64_t numbers[4] = {identity->kind};
+    if (identity->kind == BINARY_ANONYMOUS) {
+        numbers[1] = (uint32_t)identity->pid;
+        numbers[2] = identity->generation;
+    } else if (identity->kind != BINARY_FILE) {
+        numbers[1] = identity->is_32_bit;
+        numbers[2] = identity->load_address;
+    } else if (!identity->build_id.size) {
+        numbers[1] = (uint64_t)identity->device_major << 32 | identity->device_minor;
+        numbers[2] = identity->inode;
+        numbers[3] = identity->inode_generation;
+    }
+    key->size = 0;
+    buffer_append(key, numbers, sizeof numbers);
+    if (identity->kind != BINARY_ANONYMOUS) {
+        buffer_append(key, &identity->build_id, sizeof identity->build_id);
+        buffer_append_string(key, identity->path);
+    }
+}
+
+static void add_binary(struct binary_set *set, const struct binary_identity *identity)
+{
+    struct binary_files *files = allocate(1, sizeof *files);
+    struct binary *binary = &files->visible;
+    binary->index = (uint32_t)set->binaries.count;
+    binary->recorded = *identity;
+    binary->recorded.path = keep_string(set, identity->path);
+    binary->recorded.reference_symbol = keep_string(set, identity->reference_symbol);
+    files->set = set;
+    files->witness = set->witness;
+    files->debug.purpose = PURPOSE_DEBUG;
+    files->kallsyms.purpose = PURPOSE_KALLSYMS;
+    array_push(&set->binaries, files);
+
+    if (identity->kind == BINARY_ANONYMOUS) {
+        binary->jit = jit_create(identity->pid, &set->jit_options, set->warnings);
+    } else if (!identity->build_id.size) {
+        struct path_note *note = note_of(set, identity->path);
+        files->next_of_path = note->waiting;
+        note->waiting = files;
+        apply_note(files, note);
+    } else if (identity->kind == BINARY_FILE) {
+        add_id(note_of(set, identity->path), &identity->build_id);
+    }
+    if (identity->kind == BINARY_KERNEL && !binary_is_guest_kernel(binary) &&
+        (!set->kernel || !set->kernel->recorded.load_address))
+        set->kernel = binary;
+    if (!set->witness && identity->kind == BINARY_FILE && identity->inode)
+        set->witness = binary;
+}
+
+struct binary *binary_set_intern(struct binary_set *set, const struct binary_identity *identity)
+{
+    write_key(&set->key, identity);
+    const uint32_t index = intern(&set->identities, set->key.data, set->key.size);
+    if (index == set->binaries.count)
+        add_binary(set, identity);
+    struct binary_files *files = set->binaries.items[index];
+    struct binary_identity *recorded = &files->visible.recorded;
+    if (identity->mapped_size && !recorded->mapped_size && begin_amendment(files)) {
+        recorded->mapped_offset = identity->mapped_offset;
+        recorded->mapped_size = identity->mapped_size;
+        end_amendment(files);
+    }
+    return &files->visible;
+}
+
+size_t binary_set_count(const struct binary_set *set)
+{
+    return set->binaries.count;
+}
+
+struct binary *binary_set_at(const struct binary_set *set, size_t index)
+{
+    return &set->binaries.items[index]->visible;
+}
+
+struct binary *binary_set_kernel(const struct binary_set *set)
+{
+    return set->kernel;
+}
+
+const struct target *binary_set_target(const struct binary_set *set)
+{
+    return &set->target;
+}

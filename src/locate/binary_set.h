@@ -1,0 +1,66 @@
+/* All binaries of one recording, and where to look for their files. Only the ordering thread changes it. */
+#pragma once
+
+#include "base/warnings.h"
+#include "locate/binary.h"
+
+/* A temporary folder, and the tar file by whose name the user knows it. */
+struct folder_alias {
+    const char *folder, *name;
+};
+
+/* Borrowed for the life of the set. Null where not given. */
+struct search_options {
+    const char *sysroot;
+    const char *const *debug_dirs;
+    size_t debug_dir_count;
+    const char *buildid_dir;
+    const char *kallsyms, *vmlinux;
+    const char *jit_dir;
+    const char *archive_dir; /* an unpacked archive; with one, no file of the host's own is looked at */
+    const struct folder_alias *aliases;
+    size_t alias_count;
+};
+
+/* The machine that was recorded. Zero where unknown. */
+struct target {
+    enum arch arch;
+    const char *hostname, *kernel_release;
+    const char *recording_path; /* null for a stream */
+    bool clock_is_monotonic;    /* samples carry CLOCK_MONOTONIC times */
+};
+
+/* Whether nothing that is known of the target tells it from this machine. */
+bool target_may_be_this_host(const struct target *target);
+
+struct binary_set;
+
+/* Fails if a place that the user named does not exist. */
+struct binary_set *binary_set_create(const struct search_options *options, struct warnings *warnings,
+                                     struct error *error);
+void binary_set_destroy(struct binary_set *set);
+
+/* Before any binary's files are asked for. Copies its strings. */
+void binary_set_describe_target(struct binary_set *set, const struct target *target);
+
+/* An entry of the recording's build-id table: it completes binaries of that path that came without an id. */
+void binary_set_note_build_id(struct binary_set *set, const char *path, const struct build_id *id);
+
+enum embedded_file {
+    EMBEDDED_VDSO,
+    EMBEDDED_KALLSYMS,
+};
+
+/* A file that the recorder put into the recording. Copies `bytes`. */
+void binary_set_embed(struct binary_set *set, enum embedded_file kind, struct span bytes);
+/* The `index`th of that kind; empty past the last. */
+struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index);
+
+/* The one binary of that identity; made on first sight, with copies of the strings. Touches no file. */
+struct binary *binary_set_intern(struct binary_set *set, const struct binary_identity *identity);
+
+size_t binary_set_count(const struct binary_set *set);
+struct binary *binary_set_at(const struct binary_set *set, size_t index);
+/* The kernel that was recorded, or null. */
+struct binary *binary_set_kernel(const struct binary_set *set);
+const struct target *binary_set_target(const struct binary_set *set);

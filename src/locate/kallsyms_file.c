@@ -1,0 +1,260 @@
+#include "locate/kallsyms_file.h"
+
+#include "base/file.h"
+#include "base/lines.h"
+#include "input/decompress.h"
+#include "kernel/layout.h"
+#include "locate/manifest.h"
+#include "locate/search/evidence.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+enum {
+    MAX_TEXT_SIZE = 256 << 20, /* a distribution's kallsyms has 15 MB */
+    MAX_NOTES_SIZE = 1 << 20,
+};
+
+/* Debian's /boot/System.map is one line of advice, which looks like a data symbol. */
+static enum verdict judge_text(struct span text)
+{
+    enum verdict verdict = VERDICT_WRONG_FORMAT;
+    for (struct kallsyms_line line; verdict != VERDICT_TAKEN && kallsyms_next(&text, &line);)
+        if (line.type == 't' || line.type == 'T')
+            verdict = line.address ? VERDICT_TAKEN : VERDICT_NO_ADDRESSES;
+    return verdict;
+}
+
+static struct kernel_layout layout_of(const struct binary_files *files, struct span text)
+{
+    return kernel_layout_of_kallsyms(kernel_mapping_of(files), text);
+}
+
+static struct build_id running_kernel_id(void)
+{
+    struct buffer notes = {0};
+    file_read(NULL, "/sys/kernel/notes", MAX_NOTES_SIZE, &notes);
+    const struct build_id id = build_id_from_notes(buffer_span(&notes), 4, false);
+    buffer_deinit(&notes);
+    return id;
+}
+
+/* This machine's /proc/kallsyms may turn up under any name, as in the sysroot "/" or a container's root. */
+static bool lists_another_running_kernel(const struct binary_files *files, int descriptor)
+{
+    struct statfs file_system;
+    if (descriptor < 0 || fstatfs(descriptor, &file_system) != 0 || file_system.f_type != PROC_SUPER_MAGIC)
+        return false;
+    const struct build_id running = running_kernel_id(), *recorded = &files->visible.recorded.build_id;
+    if (running.size && recorded->size)
+        return !build_id_matches(&running, recorded);
+    struct target kernel = files->set->target;
+    kernel.hostname = NULL; /* a container has its own */
+    return !target_may_be_this_host(&kernel);
+}
+
+/* A walk through all places. It passes over those that an earlier walk tried, and stops at the first new
+ * file. */
+struct walk {
+    struct binary_files *files;
+    size_t position;
+    bool has_found;
+    bool needs_same_layout; /* in places that only their name ties to the recorded kernel */
+};
+
+static bool is_due(struct walk *walk)
+{
+    if (walk->has_found || walk->position++ < walk->files->kallsyms_places_tried)
+        return false;
+    walk->files->kallsyms_places_tried++;
+    return true;
+}
+
+/* The text may be compressed, and come in any encoding and with any line ending. */
+static enum verdict read_text(int descriptor, struct buffer *text)
+{
+    if (descriptor < 0 || !file_read_all(descriptor, MAX_TEXT_SIZE, text))
+        return verdict_from_errno();
+    const enum compression compression = compression_of(buffer_span(text));
+    if (compression != COMPRESSION_NONE) {
+        struct buffer packed = *text;
+        *text = (struct buffer){0};
+        const bool is_whole = decompress(compression, buffer_span(&packed), MAX_TEXT_SIZE, text);
+        buffer_deinit(&packed);
+        if (!is_whole)
+            return VERDICT_UNREADABLE;
+    }
+    lines_normalize(text);
+    for (uint8_t *at = text->data;
+         text->size && (at = memchr(at, '\r', text->size - (size_t)(at - text->data)));)
+        *at = '\n';
+    return judge_text(buffer_span(text));
+}
+
+/* Takes over `descriptor`, which is -1 if opening has just failed. Copies `place`. */
+static enum verdict offer(struct walk *walk, const char *place, int descriptor)
+{
+    struct buffer text = {0};
+    enum verdict verdict = lists_another_running_kernel(walk->files, descriptor)
+                               ? VERDICT_OTHER_KERNEL
+                               : read_text(descriptor, &text);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (verdict == VERDICT_TAKEN && walk->needs_same_layout &&
+        layout_of(walk->files, buffer_span(&text)).is_other_build) {
+        verdict = VERDICT_OTHER_BUILD;
+        warnings_add(
+            walk->files->set->warnings,
+            "not using %s: it seems to be from another build of the kernel; --kallsyms takes it all the same",
+            place);
+    }
+    struct attempt *attempt = trail_add(&walk->files->kallsyms, copy_string(place), verdict);
+    walk->has_found = verdict == VERDICT_TAKEN;
+    if (walk->has_found) {
+        attempt->content = buffer_span(&text);
+        array_push(&walk->files->kallsyms_texts, text);
+    } else {
+        buffer_deinit(&text);
+    }
+    return verdict;
+}
+
+/* The path is the three parts in a row; a null part rules it out. */
+static void try_file(struct walk *walk, const char *root, const char *first, const char *second,
+                     const char *third)
+{
+    if (!first || !second || !third || !is_due(walk))
+        return;
+    char *path = format_string("%s%s%s", first, second, third);
+    char *place = place_name(walk->files->set, root, path);
+    offer(walk, place, file_open_regular(root, path));
+    free(place);
+    free(path);
+}
+
+/* It may be a pipe, as from <(ssh board cat /proc/kallsyms). One without a writer reads as empty. */
+static int open_given(const char *path)
+{
+    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor >= 0)
+        fcntl(descriptor, F_SETFL, 0);
+    return descriptor;
+}
+
+static void try_given(struct walk *walk, const char *path)
+{
+    const enum verdict verdict = is_due(walk) ? offer(walk, path, open_given(path)) : VERDICT_TAKEN;
+    if (verdict != VERDICT_TAKEN)
+        warnings_add(walk->files->set->warnings, "not using %s: %s%s", path, verdict_text(verdict),
+                     verdict == VERDICT_NO_ADDRESSES ? "; copy /proc/kallsyms as root" : "");
+}
+
+static void try_archive(struct walk *walk)
+{
+    struct binary_files *files = walk->files;
+    const struct manifest *manifest = files->set->manifest;
+    size_t count = 0;
+    const struct stored_attempt *stored =
+        manifest ? manifest_find(manifest, &files->visible, &files->kallsyms, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_due(walk))
+            continue;
+        if (stored[i].member)
+            offer(walk, stored[i].place,
+                  file_open_regular(files->set->options.archive_dir, stored[i].member));
+        else
+            trail_add(&files->kallsyms, copy_string(stored[i].place), stored[i].verdict);
+    }
+}
+
+static void try_caches(struct walk *walk)
+{
+    const struct binary_set *set = walk->files->set;
+    const struct search_options *options = &set->options;
+    const struct build_id *id = &walk->files->visible.recorded.build_id;
+    if (!id->size)
+        return;
+    char *entry = format_string("/[kernel.kallsyms]/%s/kallsyms", build_id_format(id).hex);
+    if (options->sysroot) {
+        try_file(walk, options->sysroot, "/.debug", entry, "");
+        try_file(walk, options->sysroot, entry, "", "");
+    }
+    try_file(walk, NULL, options->buildid_dir, entry, "");
+    for (size_t i = 0; i < options->debug_dir_count; i++)
+        if (options->debug_dirs[i] != options->sysroot && options->debug_dirs[i] != options->buildid_dir)
+            try_file(walk, NULL, options->debug_dirs[i], entry, "");
+    if (search_may_use_host(set))
+        try_file(walk, NULL, set->host_cache, entry, "");
+    free(entry);
+}
+
+static void try_system(struct walk *walk, const char *root)
+{
+    const char *release = walk->files->set->target.kernel_release;
+    release = release && !strchr(release, '/') ? release : NULL;
+    walk->needs_same_layout = root != NULL;
+    try_file(walk, root, "/proc/kallsyms", "", "");
+    try_file(walk, root, "/boot/System.map-", release, "");
+    try_file(walk, root, "/usr/lib/debug/boot/System.map-", release, "");
+    try_file(walk, root, "/lib/modules/", release, "/System.map");
+}
+
+static void try_host(struct walk *walk)
+{
+    struct binary_files *files = walk->files;
+    if (walk->has_found || !search_may_use_host(files->set))
+        return;
+    const struct build_id running = running_kernel_id(), *recorded = &files->visible.recorded.build_id;
+    if (running.size && recorded->size ? build_id_matches(&running, recorded) : was_recorded_here(files))
+        try_system(walk, NULL);
+    else if (is_due(walk))
+        trail_add(&files->kallsyms, copy_string("/proc/kallsyms"), VERDICT_OTHER_KERNEL);
+}
+
+static bool find_next(struct binary_files *files)
+{
+    const struct binary_set *set = files->set;
+    struct walk walk = {.files = files};
+    if (set->options.kallsyms)
+        try_given(&walk, set->options.kallsyms);
+    try_archive(&walk);
+    const char *recording = set->target.recording_path;
+    char *kcore = recording && search_may_use_host(set) ? path_resolve_in_root(recording, "kcore_dir") : NULL;
+    try_file(&walk, NULL, kcore, "/kallsyms", "");
+    free(kcore);
+    try_caches(&walk);
+    if (set->options.sysroot)
+        try_system(&walk, set->options.sysroot);
+    try_host(&walk);
+    return walk.has_found;
+}
+
+static struct kallsyms_file describe(const struct binary_files *files, const struct attempt *taken)
+{
+    const struct kernel_layout layout = layout_of(files, taken->content);
+    if (!layout.is_placed)
+        warnings_add(files->set->warnings,
+                     "kernel names from %s are right only if it is from the boot that was recorded",
+                     taken->place);
+    if (layout.is_other_build)
+        warnings_add(files->set->warnings,
+                     "kernel names may be wrong: %s seems to be from another build of the kernel",
+                     taken->place);
+    return (struct kallsyms_file){taken->place, taken->content, layout.slide};
+}
+
+bool kallsyms_file_at(struct binary *kernel, size_t index, struct kallsyms_file *file)
+{
+    struct binary_files *files = files_of(kernel);
+    pthread_mutex_lock(&files->lock);
+    while (files->kallsyms_texts.count <= index && find_next(files))
+        ;
+    const bool exists = index < files->kallsyms_texts.count;
+    array_for_each (attempt, &files->kallsyms.attempts)
+        if (attempt->verdict == VERDICT_TAKEN && index-- == 0)
+            *file = describe(files, attempt);
+    pthread_mutex_unlock(&files->lock);
+    return exists;
+}

@@ -1,0 +1,83 @@
+/* What the files of this layer share about a binary and its set. No other layer includes this. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/intern.h"
+#include "base/once.h"
+#include "jit/jit.h"
+#include "kernel/layout.h"
+#include "locate/binary_set.h"
+#include "locate/search/debuginfod.h"
+#include "locate/search/loose_files.h"
+#include "locate/trail.h"
+
+#include <time.h>
+
+struct binary_files {
+    struct binary visible;
+    struct binary_set *set;
+    /* An earlier binary with a recorded inode, or null: it can show that the recording was made here. */
+    struct binary *witness;
+    struct binary_files *next_of_path; /* among those that wait for a build-id */
+
+    /* Without an id of its own: those that the recording has for its path, as when containers share one. */
+    ARRAY(struct build_id) likely_ids;
+
+    struct once code_once, debug_once, slide_once, functions_once, unwind_once;
+    struct trail code, debug, kallsyms;
+    enum binary_state state;
+
+    pthread_mutex_t lock; /* for `companions`, `kallsyms` and what belongs to them */
+    ARRAY(struct trail *) companions;
+    struct interner companion_keys;
+    ARRAY(struct buffer) kallsyms_texts;
+    size_t kallsyms_places_tried;
+
+    bool has_slide;
+    uint64_t slide; /* the kernel's run-time addresses less those of its vmlinux */
+    ARRAY(struct function_extent) functions;
+    void *unwind_index;
+    void (*destroy_unwind_index)(void *);
+};
+
+/* The build-ids that the recording has for one path. */
+struct path_note {
+    ARRAY(struct build_id) ids;
+    bool is_in_table; /* which speaks for every mapping of the path, unlike a mapping's own id */
+    struct binary_files *waiting;
+};
+
+struct binary_set {
+    struct search_options options;
+    struct target target;
+    struct jit_options jit_options;
+    struct warnings *warnings;
+    struct timespec recorded_until; /* zero if unknown */
+    char *host_cache;               /* perf's build-id cache on this host, or null */
+
+    ARRAY(struct binary_files *) binaries;
+    struct interner identities, strings, noted_paths;
+    ARRAY(struct path_note) notes;
+    struct binary *witness, *kernel;
+    struct buffer key;
+
+    pthread_mutex_t embedded_lock;
+    ARRAY(struct buffer) embedded[EMBEDDED_KALLSYMS + 1];
+
+    struct manifest *manifest; /* null without an archive */
+    struct loose_files loose;
+    struct debuginfod debuginfod;
+};
+
+static inline struct binary_files *files_of(const struct binary *binary)
+{
+    return (struct binary_files *)binary;
+}
+
+static inline struct kernel_mapping kernel_mapping_of(const struct binary_files *kernel)
+{
+    const struct binary_identity *recorded = &kernel->visible.recorded;
+    return (struct kernel_mapping){recorded->reference_symbol, recorded->load_address, recorded->mapped_size};
+}
+
+void binary_files_destroy(struct binary_files *files);

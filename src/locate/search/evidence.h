@@ -1,0 +1,15 @@
+/* What, short of a build-id, ties a file or this machine to the recording. */
+#pragma once
+
+#include "locate/search/search.h"
+
+/* Whether the recorded machine could have run `image` as this binary. */
+bool machine_fits(const struct binary_files *files, const struct elf_image *image);
+
+/* Compares inode, time and size, as far as each means something for a file of that standing. */
+enum verdict judge_without_id(const struct binary_files *files, enum standing standing,
+                              const struct elf_image *image);
+
+/* Whether the recording is known to come from the kernel that runs this machine, and no sysroot says
+ * otherwise. */
+bool was_recorded_here(const struct binary_files *files);

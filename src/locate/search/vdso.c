@@ -1,0 +1,62 @@
+#include "locate/search/vdso.h"
+
+#include "base/file.h"
+#include "locate/search/evidence.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <sys/auxv.h>
+
+static struct span own_vdso(void)
+{
+#if UINTPTR_MAX > UINT32_MAX
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+#else
+    const Elf32_Ehdr *header = (const Elf32_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+#endif
+    if (!header)
+        return (struct span){0};
+    return (struct span){(const uint8_t *)header,
+                         header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}
+
+/* Without an id, a cache still answers if it holds just one vDSO for that machine. */
+static void try_only_cached_vdso(struct search *search, const char *root, const char *cache)
+{
+    char *folder = format_string("%s/[vdso]", cache);
+    char *resolved = root && !search->is_done ? path_resolve_in_root(root, folder) : NULL;
+    DIR *listing = resolved ? opendir(resolved) : NULL;
+    char *only = NULL;
+    size_t fitting = 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        char *path = format_string("%s/%s/vdso", folder, entry->d_name);
+        struct error ignored;
+        struct elf_image *image = elf_image_open(root, path, &ignored);
+        if (image && machine_fits(search->files, image) && !fitting++)
+            only = copy_string(path);
+        elf_image_close(image);
+        free(path);
+    }
+    if (fitting == 1)
+        search_try(search, STANDING_GIVEN, root, "%s", only);
+    if (listing)
+        closedir(listing);
+    free(only);
+    free(resolved);
+    free(folder);
+}
+
+void try_vdsos(struct search *search)
+{
+    struct binary_set *set = search->files->set;
+    struct span bytes;
+    for (size_t i = 0; (bytes = binary_set_embedded(set, EMBEDDED_VDSO, i)).size; i++)
+        search_try_bytes(search, STANDING_GIVEN, "the recording's own copy", bytes);
+    if (search_may_use_host(set))
+        search_try_bytes(search, STANDING_GUESS, "this machine's vDSO", own_vdso());
+    /* perf caches only the vDSO of its own kind, so a 32-bit one would be another kernel's. */
+    if (!search->id.size && (!search->files->visible.recorded.is_32_bit || set->target.arch == ARCH_ARM)) {
+        try_only_cached_vdso(search, set->options.sysroot, "/.debug");
+        try_only_cached_vdso(search, set->options.buildid_dir, "");
+    }
+}
