@@ -37,7 +37,7 @@ find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 include(Layers)
 
-set(layers base perfdata record)
+set(layers base perfdata usage record)
 if(NOT UNSPOOL_RECORDER_ONLY)
   list(APPEND layers input elf jit kernel locate archive process unwind symbol resolve profile output cli)
 endif()

@@ -7,6 +7,7 @@
 #include "base/sink.h"
 #include "resolve/resolver.h"
 #include "symbol/symbolizer.h"
+#include "usage/option_table.h"
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -21,13 +22,6 @@ enum option_group {
     OPTIONS_NAMES = 1 << 2,  /* --no-inline, --lines, --no-demangle */
     OPTIONS_WEIGHT = 1 << 3, /* --weight */
     OPTIONS_OUTPUT = 1 << 4, /* -o */
-};
-
-struct command_option {
-    const char *name;     /* without its dashes; a null one ends a list */
-    char letter;          /* or zero */
-    const char *argument; /* such as "FILE", "DIR" or "a|b|c", in [] if optional; null for a flag */
-    const char *help;     /* null for another spelling of perf's, which is accepted but not listed */
 };
 
 struct given_option {
@@ -60,8 +54,8 @@ struct command {
     const struct command_option *options;
 
     enum exit_status (*run)(struct invocation *invocation);
-    /* Instead of `run`, for a command that parses its own arguments; argv[0] is the command's name. */
-    int (*run_unparsed)(int argc, char **argv);
+    /* Instead of `run`, for a command that is a program of its own too. `arguments` follow its name. */
+    int (*run_unparsed)(char **arguments);
 };
 
 /* All commands, in no order; a null one ends the list. Made by the build. */

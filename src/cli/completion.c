@@ -34,7 +34,7 @@ static void append_command_names(struct buffer *out)
 static void append_bash_command(struct buffer *out, const struct command *command)
 {
     buffer_printf(out, "    %s)\n        case $previous in\n", command->name);
-    for (struct option_walk walk = {.command = command}; options_next_listed(&walk);) {
+    for (struct option_walk walk = {.table = command_options(command)}; options_next_listed(&walk);) {
         const struct command_option *option = walk.option;
         if (!option->argument || takes(option, "FILE"))
             continue;
@@ -46,7 +46,7 @@ static void append_bash_command(struct buffer *out, const struct command *comman
         buffer_append_string(out, takes(option, "DIR") ? ") ;;\n" : "') ;;\n");
     }
     buffer_append_string(out, "        esac\n        [[ $word != -* ]] || offer=(-W '");
-    for (struct option_walk walk = {.command = command}; options_next_listed(&walk);)
+    for (struct option_walk walk = {.table = command_options(command)}; options_next_listed(&walk);)
         buffer_printf(out, "--%s ", walk.option->name);
     buffer_append_string(out, "')\n        ;;\n");
 }
@@ -124,7 +124,7 @@ void completion_append_zsh(struct buffer *out)
                               "case $words[1] in\n");
     for (const struct command *command = NULL; (command = command_after(command));) {
         buffer_printf(out, "    %s)\n        _arguments -s -S \\\n", command->name);
-        for (struct option_walk walk = {.command = command}; options_next_listed(&walk);)
+        for (struct option_walk walk = {.table = command_options(command)}; options_next_listed(&walk);)
             append_zsh_option(out, walk.option);
         const char *operands = command->run_unparsed ? "*::command:_normal"
                                : command->groups & OPTIONS_INPUT

@@ -1,17 +1,14 @@
 #include "cli/help.h"
 
-#include "base/file.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "cli/suggestion.h"
+#include "usage/help_text.h"
+#include "usage/suggestion.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum {
-    WIDTH = 80,
-    OPTION_COLUMN = 26,
     COMMAND_COLUMN = 14,
 };
 
@@ -58,86 +55,27 @@ const struct command *command_find(const char *name)
     return NULL;
 }
 
-struct span help_take_line(const char **text)
-{
-    const struct span line = {(const uint8_t *)*text, strcspn(*text, "\n")};
-    *text += line.size + ((*text)[line.size] == '\n');
-    return line;
-}
-
-/* Fills lines from `indent` on. The current line began at `line_start`. */
-static void append_wrapped(struct buffer *out, size_t line_start, size_t indent, const char *text)
-{
-    bool starts_line = true;
-    while (*text) {
-        const size_t length = strcspn(text, " \n"), column = out->size - line_start;
-        if (starts_line ? column && column + 2 > indent : column + 1 + length > WIDTH) {
-            buffer_append_char(out, '\n');
-            line_start = out->size;
-            starts_line = true;
-        }
-        buffer_fill(out, ' ', starts_line ? indent - (out->size - line_start) : 1);
-        buffer_append(out, text, length);
-        text += length;
-        starts_line = *text == '\n';
-        if (starts_line) {
-            buffer_append_char(out, '\n');
-            line_start = out->size;
-        }
-        text += *text != 0;
-    }
-    if (!starts_line)
-        buffer_append_char(out, '\n');
-}
-
-static void append_option(struct buffer *out, const struct command_option *option)
-{
-    const size_t line_start = out->size;
-    if (option->letter)
-        buffer_printf(out, "  -%c, --%s", option->letter, option->name);
-    else
-        buffer_printf(out, "      --%s", option->name);
-    if (option_argument_is_optional(option))
-        buffer_printf(out, "[=%s", option->argument + 1);
-    else if (option->argument)
-        buffer_printf(out, " %s", option->argument);
-    append_wrapped(out, line_start, OPTION_COLUMN, option->help);
-}
-
-static void append_options(struct buffer *out, const struct command *command)
-{
-    for (struct option_walk walk = {.command = command}; options_next_listed(&walk);) {
-        if (walk.starts_title)
-            buffer_printf(out, "\n%s:\n", walk.title);
-        append_option(out, walk.option);
-    }
-}
-
 static void append_commands(struct buffer *out)
 {
     buffer_append_string(out, "\nCommands:\n");
     for (const struct command *command = NULL; (command = command_after(command));) {
         const size_t line_start = out->size;
         buffer_printf(out, "  %s", command->name);
-        append_wrapped(out, line_start, COMMAND_COLUMN, command->summary);
+        help_append_wrapped(out, line_start, COMMAND_COLUMN, command->summary);
     }
 }
 
 void help_append(struct buffer *out, const struct command *command)
 {
     const struct command *described = command ? command : &program_description;
-    buffer_printf(out, "Usage: unspool %s%s%s\n\n", command ? command->name : "", command ? " " : "",
-                  described->usage);
-    append_wrapped(out, out->size, 0, described->description);
+    char *program = command ? format_string("unspool %s", command->name) : copy_string("unspool");
+    help_append_usage(out, program, described->usage, described->description);
+    free(program);
     if (command)
-        append_options(out, command);
+        help_append_options(out, command_options(command));
     else
         append_commands(out);
-    buffer_append_string(out, "\nExamples:\n");
-    for (const char *text = described->examples; *text;) {
-        const struct span line = help_take_line(&text);
-        buffer_printf(out, "  %.*s\n", (int)line.size, (const char *)line.data);
-    }
+    help_append_examples(out, described->examples);
     if (!command)
         buffer_append_string(
             out, "\n'unspool COMMAND --help' describes a command; --version gives the version.\n");
@@ -148,11 +86,7 @@ void version_append(struct buffer *out)
     buffer_append_string(out, "unspool " UNSPOOL_VERSION "\n");
 }
 
-enum exit_status help_print(struct buffer *text)
+enum exit_status help_show(struct buffer *text)
 {
-    const bool written = file_write_all(STDOUT_FILENO, buffer_span(text));
-    if (!written)
-        say("cannot write standard output: %s", strerror(errno));
-    buffer_deinit(text);
-    return written ? EXIT_DONE : EXIT_FAILED;
+    return help_print("unspool", text) ? EXIT_DONE : EXIT_FAILED;
 }

@@ -11,9 +11,6 @@ const struct command *command_after(const struct command *command);
 /* Null, after a message with a suggestion, if there is none. */
 const struct command *command_find(const char *name);
 
-/* Takes the next line off `*text`. Empty at its end, and for a blank line. */
-struct span help_take_line(const char **text);
-
 /* A null `command` stands for the program as a whole. */
 void help_append(struct buffer *out, const struct command *command);
 void manual_append(struct buffer *out, const struct command *command);
@@ -22,4 +19,4 @@ void completion_append_zsh(struct buffer *out);
 void version_append(struct buffer *out);
 
 /* Writes `text` to standard output, and releases it. */
-enum exit_status help_print(struct buffer *text);
+enum exit_status help_show(struct buffer *text);

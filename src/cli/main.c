@@ -96,7 +96,7 @@ static enum exit_status print_help(const struct command *command)
 {
     struct buffer text = {0};
     help_append(&text, command);
-    return help_print(&text);
+    return help_show(&text);
 }
 
 static enum exit_status parse_and_run(struct invocation *invocation, struct parsed_extras *extras,
@@ -145,7 +145,7 @@ static enum exit_status run_command(const struct command *command, char **argume
 
 static bool is_option(const char *word, const char *letter, const char *name)
 {
-    return word && (strcmp(word, letter) == 0 || strcmp(word, name) == 0);
+    return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
 }
 
 int main(int argc, char **argv)
@@ -162,13 +162,10 @@ int main(int argc, char **argv)
         return (int)print_help(NULL);
     if (is_option(argv[1], "-v", "--version") || strcmp(argv[1], "version") == 0) {
         version_append(&text);
-        return (int)help_print(&text);
+        return (int)help_show(&text);
     }
     const struct command *command = command_find(argv[1]);
     if (!command)
         return EXIT_USAGE;
-    if (!command->run_unparsed)
-        return (int)run_command(command, argv + 2);
-    return is_option(argv[2], "-h", "--help") ? (int)print_help(command)
-                                              : command->run_unparsed(argc - 1, argv + 1);
+    return command->run_unparsed ? command->run_unparsed(argv + 2) : (int)run_command(command, argv + 2);
 }

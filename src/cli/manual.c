@@ -1,6 +1,7 @@
 /* Manual pages, in roff. */
 #include "cli/help.h"
 #include "cli/options.h"
+#include "usage/help_text.h"
 
 static void append_escaped(struct buffer *out, struct span text)
 {
@@ -49,9 +50,9 @@ static void append_option(struct buffer *out, const struct command_option *optio
 static void append_options(struct buffer *out, const struct command *command)
 {
     buffer_append_string(out, ".SH OPTIONS\n");
-    for (struct option_walk walk = {.command = command}; options_next_listed(&walk);) {
-        if (walk.starts_title && strcmp(walk.title, "Options") != 0)
-            buffer_printf(out, ".SS %s\n", walk.title);
+    for (struct option_walk walk = {.table = command_options(command)}; options_next_listed(&walk);) {
+        if (walk.starts_title && strcmp(walk.section.title, "Options") != 0)
+            buffer_printf(out, ".SS %s\n", walk.section.title);
         append_option(out, walk.option);
     }
 }

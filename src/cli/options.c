@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "cli/suggestion.h"
+#include "usage/parser.h"
 
 #include <unistd.h>
 
@@ -56,54 +56,26 @@ static const struct command_option input_options[] = {
     {0},
 };
 
-static const struct command_option general_options[] = {
-    {"help", 'h', NULL, "show this help"},
-    {0},
-};
-
-static const struct {
-    const char *title;
-    unsigned group;
-    const struct command_option *options; /* null for the command's own */
-} sections[] = {
-    {"Options", 0, NULL},
-    {"Options", OPTIONS_OUTPUT, output_options},
-    {"Options", OPTIONS_WEIGHT, weight_options},
-    {"Options", OPTIONS_NAMES, name_options},
-    {"Options", 0, general_options},
-    {"Choosing samples", OPTIONS_FILTER, filter_options},
-    {"Reading the recording", OPTIONS_INPUT, input_options},
-};
-
-static bool next_option(struct option_walk *walk)
+struct option_table command_options(const struct command *command)
 {
-    if (walk->option)
-        walk->option++;
-    while (!walk->option || !walk->option->name) {
-        if (walk->next_section == COUNT_OF(sections))
-            return false;
-        const size_t section = walk->next_section++;
-        walk->title = sections[section].title;
-        walk->group = sections[section].group;
-        if (!walk->group || walk->group & walk->command->groups)
-            walk->option = sections[section].options ? sections[section].options : walk->command->options;
+    struct option_table table = {{
+        {"Options", command->options, 0},
+        {"Options", output_options, OPTIONS_OUTPUT},
+        {"Options", weight_options, OPTIONS_WEIGHT},
+        {"Options", name_options, OPTIONS_NAMES},
+        {"Options", help_options, 0},
+        {"Choosing samples", filter_options, OPTIONS_FILTER},
+        {"Reading the recording", input_options, OPTIONS_INPUT},
+    }};
+    for (size_t i = 0; i < COUNT_OF(table.sections); i++) {
+        if (table.sections[i].group & ~command->groups)
+            table.sections[i].options = NULL;
     }
-    return true;
+    return table;
 }
 
-bool options_next_listed(struct option_walk *walk)
-{
-    const char *title = walk->title;
-    while (next_option(walk)) {
-        walk->starts_title = !title || strcmp(title, walk->title) != 0;
-        if (walk->option->help)
-            return true;
-    }
-    return false;
-}
-
-struct parser {
-    char **arguments; /* those that are left */
+/* Where the options' values go. */
+struct settings {
     struct invocation *invocation;
     struct parsed_extras *extras;
     struct error *error;
@@ -114,13 +86,13 @@ static bool equals(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
-static bool set_ids(struct parser *parser, const char *name, const char *list)
+static bool set_ids(struct settings *settings, const char *name, const char *list)
 {
-    struct sample_filter *filter = &parser->invocation->resolving.filter;
-    for (const char *item; (item = list_take(&list, ", ", &parser->invocation->strings));) {
+    struct sample_filter *filter = &settings->invocation->resolving.filter;
+    for (const char *item; (item = list_take(&list, ", ", &settings->invocation->strings));) {
         struct id_range range;
         if (!parse_id_range(item, &range))
-            return fail(parser->error, "--%s takes numbers and ranges such as 1,4-7, not '%s'", name, item);
+            return fail(settings->error, "--%s takes numbers and ranges such as 1,4-7, not '%s'", name, item);
         if (equals(name, "pid"))
             array_push(&filter->pids, range);
         else if (equals(name, "tid"))
@@ -131,80 +103,80 @@ static bool set_ids(struct parser *parser, const char *name, const char *list)
     return true;
 }
 
-static bool set_times(struct parser *parser, const char *list)
+static bool set_times(struct settings *settings, const char *list)
 {
     const bool in_percent = strchr(list, '%');
     for (const char *item;
-         (item = list_take(&list, in_percent ? ", " : " ", &parser->invocation->strings));) {
+         (item = list_take(&list, in_percent ? ", " : " ", &settings->invocation->strings));) {
         struct time_range range;
         struct time_share share;
         if (in_percent && parse_time_share(item, &share))
-            array_push(&parser->extras->time_shares, share);
+            array_push(&settings->extras->time_shares, share);
         else if (!in_percent && parse_time_range(item, &range))
-            array_push(&parser->invocation->resolving.filter.times, range);
+            array_push(&settings->invocation->resolving.filter.times, range);
         else
-            return fail(parser->error, "--time takes START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'",
+            return fail(settings->error, "--time takes START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'",
                         item);
     }
     return true;
 }
 
-static bool set_filter(struct parser *parser, const char *name, const char *value)
+static bool set_filter(struct settings *settings, const char *name, const char *value)
 {
-    struct sample_filter *filter = &parser->invocation->resolving.filter;
+    struct sample_filter *filter = &settings->invocation->resolving.filter;
     if (!value[strspn(value, ", ")])
-        return fail(parser->error, "--%s names nothing: '%s'", name, value);
+        return fail(settings->error, "--%s names nothing: '%s'", name, value);
     if (equals(name, "time"))
-        return set_times(parser, value);
+        return set_times(settings, value);
     if (equals(name, "event")) {
-        for (const char *event; (event = list_take_event(&value, &parser->invocation->strings));)
+        for (const char *event; (event = list_take_event(&value, &settings->invocation->strings));)
             array_push(&filter->events, event);
     } else if (equals(name, "comm") || equals(name, "comms")) {
-        for (const char *comm; (comm = list_take(&value, ",", &parser->invocation->strings));)
+        for (const char *comm; (comm = list_take(&value, ",", &settings->invocation->strings));)
             array_push(&filter->comms, comm);
     } else {
-        return set_ids(parser, name, value);
+        return set_ids(settings, name, value);
     }
     return true;
 }
 
-static bool set_count(struct parser *parser, const char *name, const char *value, uint32_t most,
+static bool set_count(struct settings *settings, const char *name, const char *value, uint32_t most,
                       uint32_t *count)
 {
     uint64_t number;
     if (!parse_number(value, 1, most, &number))
-        return fail(parser->error, "--%s takes a number from 1 to %u, not '%s'", name, most, value);
+        return fail(settings->error, "--%s takes a number from 1 to %u, not '%s'", name, most, value);
     *count = (uint32_t)number;
     return true;
 }
 
-static bool set_recording(struct parser *parser, const char *path)
+static bool set_recording(struct settings *settings, const char *path)
 {
-    struct resolver_options *resolving = &parser->invocation->resolving;
+    struct resolver_options *resolving = &settings->invocation->resolving;
     if (resolving->input)
-        return fail(parser->error, "one recording at a time: got '%s' and '%s'", resolving->input, path);
+        return fail(settings->error, "one recording at a time: got '%s' and '%s'", resolving->input, path);
     resolving->input = path;
     return true;
 }
 
-static bool set_input(struct parser *parser, const char *name, const char *value)
+static bool set_input(struct settings *settings, const char *name, const char *value)
 {
-    struct resolver_options *resolving = &parser->invocation->resolving;
+    struct resolver_options *resolving = &settings->invocation->resolving;
     if (equals(name, "input"))
-        return set_recording(parser, value);
+        return set_recording(settings, value);
     if (equals(name, "max-stack"))
-        return set_count(parser, name, value, INT32_MAX, &resolving->max_stack);
+        return set_count(settings, name, value, INT32_MAX, &resolving->max_stack);
     if (equals(name, "jobs"))
-        return set_count(parser, name, value, MAX_JOBS, &resolving->jobs);
+        return set_count(settings, name, value, MAX_JOBS, &resolving->jobs);
     if (equals(name, "arch")) {
         resolving->arch = arch_from_name(value);
         return resolving->arch != ARCH_UNKNOWN ||
-               fail(parser->error, "--arch takes x86-64, arm64 or arm, not '%s'", value);
+               fail(settings->error, "--arch takes x86-64, arm64 or arm, not '%s'", value);
     }
     if (equals(name, "sysroot") || equals(name, "symfs"))
         resolving->search.sysroot = value;
     else if (equals(name, "debug-dir"))
-        array_push(&parser->extras->debug_dirs, value);
+        array_push(&settings->extras->debug_dirs, value);
     else if (equals(name, "buildid-dir"))
         resolving->search.buildid_dir = value;
     else if (equals(name, "kallsyms"))
@@ -216,7 +188,7 @@ static bool set_input(struct parser *parser, const char *name, const char *value
     else if (equals(name, "stitch"))
         resolving->stitch = true;
     else if (equals(name, "quiet"))
-        parser->invocation->quiet = true;
+        settings->invocation->quiet = true;
     return true;
 }
 
@@ -230,55 +202,35 @@ static void set_names(struct symbol_options *names, const char *name)
         names->demangle = equals(name, "demangle");
 }
 
-static bool set_option(struct parser *parser, unsigned group, const char *name, const char *value)
+static bool set_option(struct settings *settings, unsigned group, const char *name, const char *value)
 {
-    struct invocation *invocation = parser->invocation;
+    struct invocation *invocation = settings->invocation;
     switch (group) {
     case OPTIONS_INPUT:
-        return set_input(parser, name, value);
+        return set_input(settings, name, value);
     case OPTIONS_FILTER:
-        return set_filter(parser, name, value);
+        return set_filter(settings, name, value);
     case OPTIONS_NAMES:
         set_names(&invocation->names, name);
         return true;
     case OPTIONS_WEIGHT:
         invocation->weigh_samples = equals(value, "samples");
         return invocation->weigh_samples || equals(value, "period") ||
-               fail(parser->error, "--weight takes period or samples, not '%s'", value);
+               fail(settings->error, "--weight takes period or samples, not '%s'", value);
     case OPTIONS_OUTPUT:
         invocation->output = value;
         return true;
     default:
-        parser->extras->wants_help |= equals(name, "help");
+        settings->extras->wants_help |= equals(name, "help");
         array_push(&invocation->given, (struct given_option){name, value});
         return true;
     }
 }
 
-/* By `name`, or by `letter` if that is null. */
-static const struct command_option *find_option(struct parser *parser, const char *name, char letter,
-                                                unsigned *group)
-{
-    struct suggestion suggestion = {.typed = name ? name : ""};
-    for (struct option_walk walk = {.command = parser->invocation->command}; next_option(&walk);) {
-        *group = walk.group;
-        if (name ? equals(walk.option->name, name) : walk.option->letter == letter)
-            return walk.option;
-        suggestion_consider(&suggestion, walk.option->name);
-    }
-    if (!name)
-        fail(parser->error, "unknown option -%c", letter);
-    else if (suggestion.best)
-        fail(parser->error, "unknown option --%s; did you mean --%s?", name, suggestion.best);
-    else
-        fail(parser->error, "unknown option --%s", name);
-    return NULL;
-}
-
 /* An optional argument may be the next word, unless that is the recording. */
 static bool is_argument(const struct command_option *option, const char *word)
 {
-    if (!word || word[0] == '-')
+    if (word[0] == '-')
         return false;
     const size_t length = strlen(word);
     for (const char *at = option->argument; (at = strpbrk(at, "[|"));)
@@ -287,53 +239,20 @@ static bool is_argument(const struct command_option *option, const char *word)
     return access(word, F_OK) != 0;
 }
 
-/* `attached` is what the option's own word held of its argument, or null. */
-static bool take_option(struct parser *parser, const struct command_option *option, unsigned group,
-                        const char *attached)
+static bool take_option(struct settings *settings, const struct parsed *parsed)
 {
-    if (!option->argument) {
-        return attached ? fail(parser->error, "--%s takes no argument", option->name)
-                        : set_option(parser, group, option->name, "");
-    }
-    const char *next = *parser->arguments;
-    if (option_argument_is_optional(option) && !attached && !is_argument(option, next))
-        return set_option(parser, group, option->name, "");
-    const char *value = attached ? attached : next;
-    if (!value || !*value)
-        return fail(parser->error, "--%s needs an argument: %s", option->name, option->argument);
-    parser->arguments += !attached;
-    return set_option(parser, group, option->name, value);
+    if (parsed->value && !*parsed->value)
+        return option_fail_without_argument(parsed->option, settings->error);
+    return set_option(settings, parsed->group, parsed->option->name, parsed->value ? parsed->value : "");
 }
 
-static bool parse_long_option(struct parser *parser, const char *word)
+static bool take_operand(struct settings *settings, const char *word)
 {
-    const size_t length = strcspn(word, "=");
-    unsigned group;
-    const struct command_option *option =
-        find_option(parser, arena_copy(&parser->invocation->strings, word, length), 0, &group);
-    return option && take_option(parser, option, group, word[length] ? word + length + 1 : NULL);
-}
-
-static bool parse_letters(struct parser *parser, const char *letters)
-{
-    for (; *letters; letters++) {
-        unsigned group;
-        const struct command_option *option = find_option(parser, NULL, *letters, &group);
-        if (option && option->argument)
-            return take_option(parser, option, group, letters[1] ? letters + 1 : NULL);
-        if (!option || !take_option(parser, option, group, NULL))
-            return false;
-    }
-    return true;
-}
-
-static bool parse_operand(struct parser *parser, const char *word)
-{
-    struct invocation *invocation = parser->invocation;
+    struct invocation *invocation = settings->invocation;
     if (invocation->command->groups & OPTIONS_INPUT)
-        return set_recording(parser, word);
+        return set_recording(settings, word);
     if (invocation->operand)
-        return fail(parser->error, "unexpected argument '%s'", word);
+        return fail(settings->error, "unexpected argument '%s'", word);
     invocation->operand = word;
     return true;
 }
@@ -341,17 +260,18 @@ static bool parse_operand(struct parser *parser, const char *word)
 bool options_parse(char **arguments, struct invocation *invocation, struct parsed_extras *extras,
                    struct error *error)
 {
-    struct parser parser = {arguments, invocation, extras, error};
+    struct option_parser parser = {
+        .table = command_options(invocation->command), .words = arguments, .is_argument = is_argument};
+    struct settings settings = {invocation, extras, error};
     invocation->names = (struct symbol_options){.inline_frames = true, .demangle = true};
-    bool ok = true, takes_options = true;
-    while (ok && *parser.arguments && !extras->wants_help) {
-        const char *word = *parser.arguments++;
-        if (!takes_options || word[0] != '-' || !word[1])
-            ok = parse_operand(&parser, word);
-        else if (equals(word, "--"))
-            takes_options = false;
-        else
-            ok = word[1] == '-' ? parse_long_option(&parser, word + 2) : parse_letters(&parser, word + 1);
+    bool ok = true;
+    while (ok && !extras->wants_help) {
+        struct parsed parsed;
+        const enum parsed_kind kind = option_parser_next(&parser, &parsed, error);
+        if (kind == PARSED_END)
+            break;
+        ok = kind == PARSED_OPERAND ? take_operand(&settings, parsed.value)
+                                    : kind == PARSED_OPTION && take_option(&settings, &parsed);
     }
     if (!invocation->resolving.input)
         invocation->resolving.input = "perf.data";

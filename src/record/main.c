@@ -1,6 +1,7 @@
 #include "record/program.h"
+#include "record/usage.h"
 
 int main(int argc, char **argv)
 {
-    return record_main("unspool-record", argc, argv);
+    return record_main("unspool-record", RECORD_EXAMPLES("unspool-record"), argv + (argc > 0));
 }

@@ -1,10 +1,7 @@
 #include "record/options.h"
 
-#include "base/buffer.h"
 #include "record/system/machine.h"
-#include "record/usage.h"
-
-#include <getopt.h>
+#include "usage/parser.h"
 
 enum {
     DEFAULT_COMPRESSION_LEVEL = 3,
@@ -13,16 +10,31 @@ enum {
     PERF_SNAPSHOT_SIZE = 8 << 10, /* what a bare "dwarf" means to perf, and so here */
     MAX_SNAPSHOT_SIZE = 65528,    /* the kernel's limit */
     MAX_RING_SIZE = 1 << 30,
-    FIRST_CODE_WITHOUT_LETTER = 256,
 };
 
-#define DESCRIBE(name, letter, argument, help) {name, letter, argument},
+const struct command_option recorder_options[] = {
+    {"pid", 'p', "PID,...", "record running processes"},
+    {"tid", 't', "TID,...", "record running threads"},
+    {"all-cpus", 'a', NULL, "record the whole machine"},
+    {"cpu", 'C', "LIST", "record these processors, such as 0,2-3"},
+    {"event", 'e', "EVENT,...", "what to sample, with :u or :k (default: cycles)"},
+    {"freq", 'F', "N", "samples per second, or 'max' (default: 999)"},
+    {"count", 'c', "N", "sample once in N events instead"},
+    {"call-graph", 0, "fp|dwarf[,SIZE]", "how to take stacks (default: dwarf,32768)"},
+    {"frame-pointers", 'g', NULL, "the same as --call-graph fp"},
+    {"mmap-pages", 'm', "N", "each ring buffer's pages, or a size such as 4M"},
+    {"compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 3)"},
+    {"output", 'o', "FILE", "where to write; - streams (default: perf.data)"},
+    {"max-size", 0, "SIZE", "stop before the output outgrows SIZE, such as 20M"},
+    {"quiet", 'q', NULL, "print only errors and lost samples"},
+    {"version", 0, NULL, "show the version"},
+    {0},
+};
 
-static const struct known_option {
-    const char *name;
-    char letter;
-    const char *argument;
-} known_options[] = {RECORD_OPTIONS(DESCRIBE){"help", 'h', NULL}, {"version", 0, NULL}};
+struct option_table record_option_table(void)
+{
+    return (struct option_table){{{"Options", recorder_options, 0}, {"Options", help_options, 0}}};
+}
 
 static bool parse_count(struct span text, uint64_t least, uint64_t most, uint64_t *value)
 {
@@ -107,7 +119,7 @@ static bool parse_tasks(struct span text, id_list *ids)
 }
 
 /* Null if the argument is good; otherwise what it should have been. */
-static const char *apply_argument(const struct known_option *option, struct span text,
+static const char *apply_argument(const struct command_option *option, struct span text,
                                   struct record_options *options)
 {
     switch (option->letter) {
@@ -135,7 +147,7 @@ static const char *apply_argument(const struct known_option *option, struct span
     }
 }
 
-static void apply_flag(const struct known_option *option, struct record_options *options)
+static void apply_flag(const struct command_option *option, struct record_options *options)
 {
     options->all_cpus |= option->letter == 'a';
     options->quiet |= option->letter == 'q';
@@ -146,7 +158,7 @@ static void apply_flag(const struct known_option *option, struct record_options 
         options->call_graph = CALL_GRAPH_FRAME_POINTERS;
 }
 
-static bool apply(const struct known_option *option, const char *argument, struct record_options *options,
+static bool apply(const struct command_option *option, const char *argument, struct record_options *options,
                   struct error *error)
 {
     if (!option->argument) {
@@ -159,62 +171,51 @@ static bool apply(const struct known_option *option, const char *argument, struc
     return !expected || fail(error, "--%s takes %s, not '%s'", option->name, expected, argument);
 }
 
-static int option_code(size_t index)
-{
-    return known_options[index].letter ? known_options[index].letter : FIRST_CODE_WITHOUT_LETTER + (int)index;
-}
-
-static const struct known_option *find_option(int code)
-{
-    for (size_t i = 0; i < COUNT_OF(known_options); i++)
-        if (option_code(i) == code)
-            return &known_options[i];
-    return NULL;
-}
-
-static void describe_for_getopt(struct buffer *letters, struct option *names)
-{
-    buffer_append_string(letters, "+:"); /* stop at the command, and print nothing */
-    for (size_t i = 0; i < COUNT_OF(known_options); i++) {
-        const struct known_option *option = &known_options[i];
-        const int need = !option->argument            ? no_argument
-                         : option->argument[0] == '[' ? optional_argument
-                                                      : required_argument;
-        names[i] = (struct option){option->name, need, NULL, option_code(i)};
-        if (option->letter)
-            buffer_printf(letters, "%c%.*s", option->letter, need, "::");
-    }
-}
-
-/* For options that advice on perf often gives: why they are not needed here. Otherwise null. */
-static const char *why_needless(int letter, const char *word)
+/* For unknown options that advice on perf often gives: says why they are not needed here. */
+static void explain_if_needless(const struct parsed *unknown, struct error *error)
 {
     static const struct {
         char letter;
         const char *name, *reason;
     } needless[] = {
-        {'k', "--clockid", "samples always carry CLOCK_MONOTONIC"},
-        {'N', "--no-buildid-cache", "no build-id cache is written"},
-        {0, "--buildid-mmap", "mappings always carry build-ids"},
-        {0, "--user-regs", "the registers that unwinding needs are always sampled"},
+        {'k', "clockid", "samples always carry CLOCK_MONOTONIC"},
+        {'N', "no-buildid-cache", "no build-id cache is written"},
+        {0, "buildid-mmap", "mappings always carry build-ids"},
+        {0, "user-regs", "the registers that unwinding needs are always sampled"},
     };
-    const struct span name = {(const uint8_t *)word, strcspn(word, "=")};
-    for (size_t i = 0; i < COUNT_OF(needless); i++)
-        if (letter ? letter == needless[i].letter : span_equals(name, span_of_string(needless[i].name)))
-            return needless[i].reason;
-    return NULL;
+    for (size_t i = 0; i < COUNT_OF(needless); i++) {
+        if (unknown->letter && unknown->letter == needless[i].letter)
+            fail(error, "leave out perf's -%c: %s", needless[i].letter, needless[i].reason);
+        else if (span_equals(unknown->name, span_of_string(needless[i].name)))
+            fail(error, "leave out perf's --%s: %s", needless[i].name, needless[i].reason);
+    }
 }
 
-static bool reject(const char *word, struct error *error)
+/* Up to the command, whose arguments are its own. */
+static bool apply_all(char **arguments, struct record_options *options, struct error *error)
 {
-    const struct known_option *option = find_option(optopt);
-    if (option)
-        return fail(error, "--%s %s", option->name,
-                    option->argument ? "needs an argument" : "takes no argument");
-    const char letter[] = {'-', (char)optopt, 0}, *const given = optopt ? letter : word;
-    const char *reason = why_needless(optopt, word);
-    return reason ? fail(error, "leave out perf's '%s': %s", given, reason)
-                  : fail(error, "unknown option '%s'", given);
+    struct option_parser parser = {
+        .table = record_option_table(), .words = arguments, .takes_abbreviations = true};
+    while (!options->wants_help) {
+        struct parsed parsed;
+        switch (option_parser_next(&parser, &parsed, error)) {
+        case PARSED_OPTION:
+            if (!apply(parsed.option, parsed.value ? parsed.value : "", options, error))
+                return false;
+            break;
+        case PARSED_OPERAND:
+            options->command = parser.words - 1;
+            return true;
+        case PARSED_END:
+            return true;
+        case PARSED_UNKNOWN:
+            explain_if_needless(&parsed, error);
+            return false;
+        case PARSED_MISUSED:
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool check_together(const struct record_options *options, struct error *error)
@@ -228,26 +229,16 @@ static bool check_together(const struct record_options *options, struct error *e
     return true;
 }
 
-bool record_options_parse(int argc, char **argv, struct record_options *options, struct error *error)
+bool record_options_parse(char **arguments, struct record_options *options, struct error *error)
 {
-    *options = (struct record_options){.arguments = argv + 1,
+    *options = (struct record_options){.arguments = arguments,
                                        .snapshot_size = DEFAULT_SNAPSHOT_SIZE,
                                        .output = "perf.data",
                                        .compression_level = DEFAULT_COMPRESSION_LEVEL};
-    struct buffer letters = {0};
-    struct option names[COUNT_OF(known_options) + 1] = {0};
-    describe_for_getopt(&letters, names);
-    bool is_valid = true;
-    for (int code;
-         is_valid && (code = getopt_long(argc, argv, buffer_string(&letters), names, NULL)) != -1;) {
-        const struct known_option *option = find_option(code);
-        is_valid =
-            option ? apply(option, optarg ? optarg : "", options, error) : reject(argv[optind - 1], error);
-    }
-    buffer_deinit(&letters);
-    if (!is_valid || options->wants_help || options->wants_version)
-        return is_valid;
-    options->command = optind < argc ? argv + optind : NULL;
+    if (!apply_all(arguments, options, error))
+        return false;
+    if (options->wants_help || options->wants_version)
+        return true;
     return check_together(options, error) &&
            (options->events.count || parse_events("cycles", options, error));
 }

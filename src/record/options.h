@@ -3,6 +3,7 @@
 
 #include "record/sampling/event_names.h"
 #include "record/system/numbers.h"
+#include "usage/option_table.h"
 
 enum {
     MAX_EVENTS = 32,
@@ -36,8 +37,12 @@ struct record_options {
     bool quiet, wants_help, wants_version;
 };
 
-/* `options` needs record_options_deinit() whatever the result. */
-bool record_options_parse(int argc, char **argv, struct record_options *options, struct error *error);
+/* Without --help, which the table adds. */
+extern const struct command_option recorder_options[];
+struct option_table record_option_table(void);
+
+/* `arguments` follow the program's name. `options` needs record_options_deinit() whatever the result. */
+bool record_options_parse(char **arguments, struct record_options *options, struct error *error);
 void record_options_deinit(struct record_options *options);
 
 static inline bool is_attaching(const struct record_options *options)

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "record/session.h"
 #include "record/usage.h"
+#include "usage/help_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,29 +11,20 @@
 enum {
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
-    HELP_COLUMN = 30,
 };
 
-static void print_option(const char *name, char letter, const char *argument, const char *help)
+/* For --help and --version. */
+static int describe(const char *name, const char *examples, const struct record_options *options)
 {
-    int width = letter ? printf("  -%c, --%s", letter, name) : printf("      --%s", name);
-    if (argument)
-        width += argument[0] == '[' ? printf("[=%s", argument + 1) : printf(" %s", argument);
-    if (width + 2 > HELP_COLUMN)
-        printf("\n%*s%s\n", HELP_COLUMN, "", help);
-    else
-        printf("%*s%s\n", HELP_COLUMN - width, "", help);
-}
-
-static void print_help(const char *name)
-{
-    printf("Usage: %s " RECORD_USAGE "\n\n" RECORD_DESCRIPTION "\n\nOptions:\n", name);
-#define PRINT(...) print_option(__VA_ARGS__);
-    RECORD_OPTIONS(PRINT)
-    fputs("\nExamples:\n  ", stdout);
-    for (const char *at = RECORD_EXAMPLES("unspool-record"); *at; at++)
-        printf(*at == '\n' ? "%c  " : "%c", *at);
-    putchar('\n');
+    struct buffer text = {0};
+    if (options->wants_help) {
+        help_append_usage(&text, name, RECORD_USAGE, RECORD_DESCRIPTION);
+        help_append_options(&text, record_option_table());
+        help_append_examples(&text, examples);
+    } else {
+        buffer_append_string(&text, "unspool-record " UNSPOOL_VERSION "\n");
+    }
+    return help_print(name, &text) ? 0 : STATUS_FAILED;
 }
 
 static void report_losses(const char *name, const struct session *session)
@@ -94,22 +86,20 @@ static int record(const char *name, const struct record_options *options)
     return status || is_whole ? status : STATUS_FAILED;
 }
 
-int record_main(const char *name, int argc, char **argv)
+int record_main(const char *name, const char *examples, char **arguments)
 {
     struct record_options options;
     struct error error;
-    int status = 0;
-    if (!record_options_parse(argc, argv, &options, &error)) {
+    int status;
+    if (!record_options_parse(arguments, &options, &error)) {
         tell(name, "%s", error.message);
         fprintf(stderr, "Try '%s --help'.\n", name);
         status = STATUS_USAGE;
-    } else if (options.wants_help) {
-        print_help(name);
-    } else if (options.wants_version) {
-        puts("unspool-record " UNSPOOL_VERSION);
+    } else if (options.wants_help || options.wants_version) {
+        status = describe(name, examples, &options);
     } else {
         status = record(name, &options);
     }
     record_options_deinit(&options);
-    return fflush(stdout) == 0 ? status : STATUS_FAILED;
+    return status;
 }

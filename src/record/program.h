@@ -5,5 +5,5 @@
  *   capture/    the records to write: the kernel's, and what a later host needs besides */
 #pragma once
 
-/* Returns the status to exit with. `name` starts each message. */
-int record_main(const char *name, int argc, char **argv);
+/* Returns the status to exit with. `name` starts each message, and `arguments` follow it. */
+int record_main(const char *name, const char *examples, char **arguments);

@@ -73,6 +73,8 @@ class CommandLine(harness.TestCase):
             ("flame",): "did you mean 'flamegraph'?",
             (self.recording,): "did you mean 'unspool report ",
             ("folded", "--sysrot=x"): "did you mean --sysroot?",
+            ("folded", "--sysroo=x"): "did you mean --sysroot?",
+            ("folded", "--sysroot="): "--sysroot needs an argument",
             ("folded", "-Z"): "unknown option -Z",
             ("folded", "-i"): "--input needs an argument",
             ("folded", "--stitch=yes"): "takes no argument",

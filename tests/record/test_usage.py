@@ -8,21 +8,56 @@ RECORDER = BUILD / "unspool-record"
 
 
 class Usage(harness.TestCase):
-    def test_both_programs_list_the_same_options(self):
-        alone, within = (
-            re.findall(r"^  (?:-\w, |    )--[\w-]+", done.stdout, re.M)
-            for done in (run(RECORDER, "--help"), unspool("record", "--help"))
-        )
+    def test_both_programs_give_the_same_help(self):
+        alone, within = run(RECORDER, "--help").stdout, unspool("help", "record").stdout
         self.assertIn("      --call-graph", alone)
-        self.assertEqual(alone, [option for option in within if "--help" not in option])
+        self.assertEqual(*(text.replace("unspool-record", "unspool record") for text in (alone, within)))
+        self.assertEqual(unspool("record", "-q", "--he").stdout, within)
+
+    def complaint(self, *arguments):
+        done = run(RECORDER, *arguments, cwd=self.folder, check=False)
+        self.assertEqual(done.returncode, 2)
+        return done.stderr
+
+    def test_released_abbreviations_keep_their_meaning(self):
+        """A new option must not make one of these ambiguous."""
+        names = "p:id t:id a:ll-cpus cp:u e:vent fre:q cou:nt ca:ll-graph fra:me-pointers mm:ap-pages"
+        names += " com:pression-level o:utput ma:x-size q:uiet h:elp v:ersion"
+        for shortest, rest in (name.split(":") for name in names.split()):
+            for length in range(len(rest) + 1):
+                with self.subTest(typed=shortest + rest[:length]):
+                    arguments = (
+                        [f"--{shortest}{rest[:length]}=?"] if shortest != "o" else ["--o" + rest[:length]]
+                    )
+                    expected = "'?'" if shortest == "e" else f"--{shortest}{rest} "
+                    self.assertIn(expected, self.complaint(*arguments))
+
+    def test_the_command_starts_at_the_first_operand(self):
+        for arguments, command in (
+            ("-q absent --frob", "absent"),
+            ("-z 9", "9"),
+            ("--compression-level 9", "9"),
+            ("--compression-level= -qz9 -F99 absent", "absent"),
+            ("-o -- absent", "absent"),
+            ("-- -q", "-q"),
+            ("-- -- absent", "--"),
+            ("- absent", "-"),
+        ):
+            with self.subTest(arguments=arguments):
+                done = unspool("record", *arguments.split(), cwd=self.folder, check=False)
+                self.assertIn(f"cannot run {command}: ", done.stderr)
 
     def test_mistakes_are_named(self):
         for arguments, message in (
             ("", "nothing to record"),
-            ("--frob true", "unknown option '--frob'"),
-            ("-Y true", "unknown option '-Y'"),
-            ("-k mono true", "leave out perf's '-k': samples always carry CLOCK_MONOTONIC"),
-            ("--user-regs=lr true", "leave out perf's '--user-regs=lr'"),
+            ("--frob true", "unknown option --frob\n"),
+            ("--ouptut=x true", "unknown option --ouptut; did you mean --output?"),
+            ("--m 4 true", "ambiguous option --m; did you mean --mmap-pages or --max-size?"),
+            ("--c 4 true", "did you mean --cpu, --count, --call-graph or --compression-level?"),
+            ("--=4 true", "unknown option --\n"),
+            ("-Y true", "unknown option -Y"),
+            ("-k mono true", "leave out perf's -k: samples always carry CLOCK_MONOTONIC"),
+            ("--user-regs=lr true", "leave out perf's --user-regs:"),
             ("-o", "--output needs an argument"),
             ("--quiet=1 true", "--quiet takes no argument"),
             ("-F 0 true", "--freq takes a number above 0"),
@@ -43,9 +78,7 @@ class Usage(harness.TestCase):
             ("-e \x1b[2J true", "'\\x1b[2J'"),
         ):
             with self.subTest(arguments=arguments):
-                done = run(RECORDER, *arguments.split(), cwd=self.folder, check=False)
-                self.assertEqual(done.returncode, 2)
-                self.assertIn(message, done.stderr)
+                self.assertIn(message, self.complaint(*arguments.split()))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ static enum exit_status run(struct invocation *invocation)
         completion_append_zsh(&text);
     else
         return invocation_misused(invocation, "--format takes text, man, bash or zsh, not '%s'", format);
-    return help_print(&text);
+    return help_show(&text);
 }
 
 static const struct command_option own_options[] = {

@@ -1,14 +1,11 @@
 #include "cli/command.h"
+#include "record/options.h"
 #include "record/program.h"
 #include "record/usage.h"
 
-#define DESCRIBE(name, letter, argument, help) {name, letter, argument, help},
-
-static const struct command_option options[] = {RECORD_OPTIONS(DESCRIBE){0}};
-
-static int run(int argc, char **argv)
+static int run(char **arguments)
 {
-    return record_main("unspool record", argc, argv);
+    return record_main("unspool record", RECORD_EXAMPLES("unspool record"), arguments);
 }
 
 const struct command command_record = {
@@ -18,6 +15,6 @@ const struct command command_record = {
     .usage = RECORD_USAGE,
     .description = RECORD_DESCRIPTION,
     .examples = RECORD_EXAMPLES("unspool record"),
-    .options = options,
+    .options = recorder_options,
     .run_unparsed = run,
 };

@@ -1,7 +1,7 @@
 #include "output/script.h"
 #include "cli/command.h"
-#include "cli/suggestion.h"
 #include "cli/values.h"
+#include "usage/suggestion.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "cli/suggestion.h"
+#include "usage/suggestion.h"
 
 #include "base/compiler.h"
 
