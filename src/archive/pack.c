@@ -43,8 +43,7 @@ static void compress(struct packer *packer, struct span bytes, ZSTD_EndDirective
             packer->has_failed =
                 !fail(packer->error, "cannot compress the archive: %s", ZSTD_getErrorName(pending));
         } else if (!sink_drain(packer->sink)) {
-            errno = packer->sink->write_errno;
-            packer->has_failed = !fail_errno(packer->error, "cannot write %s", packer->sink->name);
+            packer->has_failed = !sink_fail(packer->sink, packer->error);
         }
     }
 }

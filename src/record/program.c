@@ -48,12 +48,13 @@ static void report_losses(const char *name, const struct session *session)
 
 static void report_result(const char *name, const struct session *session)
 {
-    const uint64_t samples = session->capture.totals.samples, size = session->destination.size;
+    const uint64_t samples = session->capture.totals.samples, size = session->output_size;
     const bool is_small = size < 1 << 20;
     if (writer_is_full(session->writer))
         tell(name, "stopped at --max-size");
     tell(name, "wrote %" PRIu64 " sample%s, %.1f %s, to %s", samples, samples == 1 ? "" : "s",
-         (double)size / (is_small ? 1 << 10 : 1 << 20), is_small ? "KB" : "MB", session->destination.name);
+         (double)size / (is_small ? 1 << 10 : 1 << 20), is_small ? "KB" : "MB",
+         sink_name_of(session->options->output));
 }
 
 static bool prepare(const char *name, const struct record_options *options, struct session *session,

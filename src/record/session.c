@@ -3,6 +3,7 @@
 #include "record/system/machine.h"
 #include "record/system/signals.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -33,27 +34,35 @@ static uint64_t milliseconds(void)
     return machine_nanoseconds(CLOCK_MONOTONIC) / 1000000;
 }
 
+static bool open_output(struct sink *output, const char *path, struct error *error)
+{
+    /* Private, as snapshots hold whatever the programs had on their stacks. */
+    return sink_open_with(output, path, SINK_PRIVATE | SINK_KEEPS_OLD, error) &&
+           (!isatty(output->descriptor) ||
+            fail(error, "%s is a terminal: send the recording to a pipe or a file (with ssh, leave out -t)",
+                 output->name));
+}
+
 static bool write_prologue(struct session *session, struct warnings *warnings, struct error *error)
 {
     const struct record_options *options = session->options;
-    const struct writer_options format = {.is_pipe = session->destination.is_stream,
+    const struct writer_options format = {.is_pipe = !sink_is_seekable(&session->output),
                                           .compression_level = options->compression_level,
                                           .early_features = true,
                                           .max_size = options->max_size};
-    session->writer = writer_create(&format, &session->destination.buffer);
+    session->writer = writer_create(&format, &session->output.buffer);
     capture_init(&session->capture, session->writer, options, &session->counters, session->child.pid,
                  warnings);
     writer_flush(session->writer);
     if (writer_is_full(session->writer))
         return fail(error, "--max-size leaves no room for samples after the description of the machine");
-    return destination_write(&session->destination, error) &&
-           destination_publish(&session->destination, error);
+    return sink_publish(&session->output, error); /* now, so that a killed recorder leaves its samples */
 }
 
 bool session_init(struct session *session, const struct record_options *options, struct warnings *warnings,
                   struct error *error)
 {
-    *session = (struct session){.options = options, .signals = -1};
+    *session = (struct session){.options = options, .output.descriptor = -1, .signals = -1};
     /* First, so that it inherits none of the recorder's descriptors, limits or blocked signals. */
     if (options->command &&
         !child_prepare(&session->child, options->command, is_standard_output(options->output), error))
@@ -62,7 +71,7 @@ bool session_init(struct session *session, const struct record_options *options,
         !rings_init(&session->rings, &session->plan, options->ring_size, error) ||
         !counters_init(&session->counters, options, &session->plan, &session->rings, session->child.pid,
                        error) ||
-        !destination_init(&session->destination, options->output, error))
+        !open_output(&session->output, options->output, error))
         return false;
     session->signals = signals_open(error);
     if (session->signals < 0 || !write_prologue(session, warnings, error))
@@ -80,7 +89,7 @@ void session_deinit(struct session *session)
     child_deinit(&session->child);
     capture_deinit(&session->capture);
     writer_destroy(session->writer);
-    destination_deinit(&session->destination);
+    sink_abandon(&session->output);
     counters_deinit(&session->counters);
     rings_deinit(&session->rings);
     plan_deinit(&session->plan);
@@ -108,8 +117,7 @@ static bool copy_until_over(struct session *session, struct error *error)
     struct pollfd *watches = allocate(WATCH_FIRST_RING + session->rings.each.count, sizeof *watches);
     watches[WATCH_SIGNALS] = (struct pollfd){.fd = session->signals, .events = POLLIN};
     watches[WATCH_THREADS].fd = -1;
-    watches[WATCH_READER].fd =
-        session->destination.descriptor; /* idle tasks cause no write that could fail */
+    watches[WATCH_READER].fd = session->output.descriptor; /* idle tasks cause no write that could fail */
     for (size_t i = 0; i < session->rings.each.count; i++)
         watches[WATCH_FIRST_RING + i] = (struct pollfd){session->rings.each.items[i].descriptor, POLLIN, 0};
 
@@ -123,8 +131,9 @@ static bool copy_until_over(struct session *session, struct error *error)
             writer_flush(session->writer);
             next_flush = milliseconds() + FLUSH_GAP;
         }
-        is_written = watches[WATCH_READER].revents ? destination_fail_as_unread(&session->destination, error)
-                                                   : destination_write(&session->destination, error);
+        if (watches[WATCH_READER].revents)
+            session->output.write_errno = EPIPE;
+        is_written = sink_flush(&session->output) || sink_fail(&session->output, error);
     }
     free(watches);
     return is_written;
@@ -140,7 +149,11 @@ bool session_record(struct session *session, struct error *error)
         return false;
     capture_drain(&session->capture, &session->rings);
     capture_conclude(&session->capture);
-    return destination_finish(&session->destination, writer_finish(session->writer), error);
+    const struct span header = writer_finish(session->writer);
+    if (header.size)
+        sink_patch(&session->output, 0, header);
+    session->output_size = session->output.written + session->output.buffer.size;
+    return sink_commit(&session->output, error);
 }
 
 /* False on a timeout, or when the user asks again to stop. */

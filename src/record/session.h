@@ -1,8 +1,8 @@
 /* One recording, from the first system call to the command's exit status. */
 #pragma once
 
+#include "base/sink.h"
 #include "record/capture/capture.h"
-#include "record/destination.h"
 #include "record/system/child.h"
 
 struct session {
@@ -11,7 +11,8 @@ struct session {
     struct plan plan;
     struct rings rings;
     struct counters counters;
-    struct destination destination;
+    struct sink output;
+    uint64_t output_size; /* once the recording is whole */
     struct writer *writer;
     struct capture capture;
     int signals;
