@@ -79,12 +79,17 @@ bool invocation_output_ends_in(const struct invocation *invocation, const char *
 bool invocation_open_output(const struct invocation *invocation, bool is_binary, struct sink *sink,
                             struct error *error);
 
-/* resolver_run(), which also fails with a clear message if there was no sample, or none passed the filter. */
-bool invocation_read(const struct invocation *invocation, struct resolver *resolver, sample_handler *handler,
-                     void *context, struct error *error);
+/* resolver_pull(), which shows progress instead of returning it. */
+enum pulled invocation_pull(const struct invocation *invocation, struct resolver *resolver,
+                            struct resolved_sample *sample, struct error *error);
+/* At the end: fails with a clear message if there was no sample, or none passed the filter. */
+bool invocation_require_samples(const struct invocation *invocation, const struct resolver *resolver,
+                                struct error *error);
+/* Pulls to the end and requires samples, for a command that asks only for what the resolver keeps. */
+bool invocation_read_all(const struct invocation *invocation, struct resolver *resolver, struct error *error);
 
-/* The course of a command that writes as it reads: opens the recording and the output, lets `write` call
- * invocation_read(), publishes the output if that went well, and concludes. */
+/* The course of a command that writes as it reads: opens the recording and the output, lets `write` pull
+ * to the end, publishes the output if that went well, and concludes. */
 typedef bool stream_writer(const struct invocation *invocation, struct resolver *resolver,
                            const void *options, struct sink *sink, struct error *error);
 enum exit_status invocation_stream(const struct invocation *invocation, bool is_binary, stream_writer *write,
@@ -92,6 +97,6 @@ enum exit_status invocation_stream(const struct invocation *invocation, bool is_
 
 /* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
 enum exit_status invocation_done(const struct invocation *invocation, const struct resolver *resolver);
-/* The same for a part of the profile. `subject` follows the number of samples, as " of cycles" would. */
+/* The same for a part of the samples. `subject` follows the number of samples, as " of cycles" would. */
 enum exit_status invocation_conclude(const struct invocation *invocation,
                                      const struct resolver_summary *summary, const char *subject);

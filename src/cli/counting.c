@@ -20,6 +20,16 @@ static enum exit_status conclude(const struct invocation *invocation, const stru
     return status;
 }
 
+static bool count_samples(const struct invocation *invocation, struct resolver *resolver, struct tally *tally,
+                          struct error *error)
+{
+    struct resolved_sample sample;
+    enum pulled pulled;
+    while ((pulled = invocation_pull(invocation, resolver, &sample, error)) == PULLED_SAMPLE)
+        tally_add(tally, &sample);
+    return pulled == PULLED_END && invocation_require_samples(invocation, resolver, error);
+}
+
 static bool write_tally(const struct invocation *invocation, const struct counting *counting,
                         const struct tally *tally, struct sink *sink, struct error *error)
 {
@@ -39,9 +49,9 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
 
     struct tally tally = {.options = {invocation->weigh_samples, counting->by_thread, counting->by_cpu}};
     struct resolver_options options = invocation->resolving;
-    options.only_counts = true;
+    options.frames = FRAMES_OF_EACH_STACK;
     struct resolver *resolver = resolver_open(&options, invocation->warnings, &error);
-    bool ok = resolver && invocation_read(invocation, resolver, tally_add, &tally, &error);
+    bool ok = resolver && count_samples(invocation, resolver, &tally, &error);
     if (ok) {
         tally_finish(&tally, resolver);
         ok = write_tally(invocation, counting, &tally, &sink, &error);
@@ -50,7 +60,6 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
     }
     const enum exit_status status = ok ? conclude(invocation, &tally) : invocation_failed(invocation, &error);
     tally_deinit(&tally);
-    if (resolver)
-        resolver_close(resolver);
+    resolver_close(resolver);
     return status;
 }

@@ -74,6 +74,19 @@ bool invocation_open_output(const struct invocation *invocation, bool is_binary,
     return fail(error, "will not write binary data to a terminal; name a file with -o");
 }
 
+enum pulled invocation_pull(const struct invocation *invocation, struct resolver *resolver,
+                            struct resolved_sample *sample, struct error *error)
+{
+    enum pulled pulled;
+    while ((pulled = resolver_pull(resolver, sample, error)) == PULLED_PROGRESS) {
+        const struct resolver_progress progress = resolver_progress(resolver);
+        progress_update(invocation->progress, progress.bytes_read, progress.bytes);
+    }
+    if (pulled == PULLED_END)
+        progress_clear(invocation->progress);
+    return pulled;
+}
+
 static bool explain_empty_filter(const struct sample_filter *filter, const struct resolver *resolver,
                                  struct error *error)
 {
@@ -84,18 +97,26 @@ static bool explain_empty_filter(const struct sample_filter *filter, const struc
     return false;
 }
 
-bool invocation_read(const struct invocation *invocation, struct resolver *resolver, sample_handler *handler,
-                     void *context, struct error *error)
+bool invocation_require_samples(const struct invocation *invocation, const struct resolver *resolver,
+                                struct error *error)
 {
-    const bool ok = resolver_run(resolver, handler, context, error);
-    progress_clear(invocation->progress);
     const struct resolver_summary *summary = resolver_summary(resolver);
-    if (!ok || summary->samples)
-        return ok;
+    if (summary->samples)
+        return true;
     if (summary->sample_records)
         return explain_empty_filter(&invocation->resolving.filter, resolver, error);
     return fail(error, "%s has no samples%s", resolver_recording(resolver)->name,
                 summary->is_cut ? ": it ends before the first one" : "");
+}
+
+bool invocation_read_all(const struct invocation *invocation, struct resolver *resolver, struct error *error)
+{
+    struct resolved_sample sample;
+    enum pulled pulled;
+    do
+        pulled = invocation_pull(invocation, resolver, &sample, error);
+    while (pulled == PULLED_SAMPLE);
+    return pulled == PULLED_END && invocation_require_samples(invocation, resolver, error);
 }
 
 static void print_lost_samples(const struct resolver_summary *summary)
@@ -144,9 +165,11 @@ enum exit_status invocation_stream(const struct invocation *invocation, bool is_
         ok = sink_commit(&sink, &error);
     else
         sink_abandon(&sink);
-    const enum exit_status status =
-        ok ? invocation_done(invocation, resolver) : invocation_failed(invocation, &error);
-    if (resolver)
-        resolver_close(resolver);
+    if (!ok) {
+        resolver_close(resolver); /* first, as its threads may still be adding warnings */
+        return invocation_failed(invocation, &error);
+    }
+    const enum exit_status status = invocation_done(invocation, resolver);
+    resolver_close(resolver);
     return status;
 }

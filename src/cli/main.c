@@ -71,13 +71,18 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
                                        .search = invocation->resolving.search,
                                        .arch = invocation->resolving.arch,
                                        .max_stack = 1,
+                                       .frames = FRAMES_OF_EACH_STACK,
                                        .jobs = invocation->resolving.jobs};
     if (is_dash(options.input) || is_pipe(options.input))
         return fail(error, "--time cannot take percentages of a stream, whose length is not known");
     struct resolver *resolver = resolver_open(&options, NULL, error);
     if (!resolver)
         return false;
-    const bool ok = resolver_run(resolver, NULL, NULL, error);
+    struct resolved_sample sample;
+    enum pulled pulled;
+    do
+        pulled = resolver_pull(resolver, &sample, error);
+    while (pulled == PULLED_SAMPLE);
     const uint64_t start = resolver_summary(resolver)->first_time;
     const uint64_t length = MIN(resolver_summary(resolver)->last_time - start, (uint64_t)INT64_MAX);
     resolver_close(resolver);
@@ -89,7 +94,7 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
         };
         array_push(&invocation->resolving.filter.times, range);
     }
-    return ok;
+    return pulled == PULLED_END;
 }
 
 static enum exit_status print_help(const struct command *command)
@@ -111,10 +116,7 @@ static enum exit_status parse_and_run(struct invocation *invocation, struct pars
         return invocation_failed(invocation, &error);
     if (extras->time_shares.count && !resolve_time_shares(invocation, extras, &error))
         return invocation_failed(invocation, &error);
-    if (!invocation->quiet && isatty(STDERR_FILENO)) {
-        invocation->resolving.progress = progress_update;
-        invocation->resolving.progress_context = invocation->progress;
-    }
+    invocation->resolving.with_progress = !invocation->quiet && isatty(STDERR_FILENO);
     if (is_pipe(invocation->resolving.input))
         signals_outlast_one_interrupt();
     return invocation->command->run(invocation);

@@ -20,9 +20,9 @@ void progress_init(struct progress *progress)
     *progress = (struct progress){.started = now, .due = now + FIRST_DELAY};
 }
 
-void progress_update(void *context, uint64_t bytes_read, uint64_t total)
+void progress_update(struct progress *progress, uint64_t bytes_read, uint64_t total)
 {
-    struct progress *progress = context;
+
     const double now = seconds_now();
     if (now < progress->due)
         return;

@@ -14,6 +14,6 @@ struct progress {
 };
 
 void progress_init(struct progress *progress);
-/* For resolver_options. Short runs show nothing. */
-void progress_update(void *context, uint64_t bytes_read, uint64_t total);
+/* Short runs show nothing. */
+void progress_update(struct progress *progress, uint64_t bytes_read, uint64_t total);
 void progress_clear(struct progress *progress);

@@ -4,5 +4,5 @@
 #include "base/buffer.h"
 #include "resolve/resolver.h"
 
-/* After resolver_run(). Sorted by path. */
+/* After the last sample. Sorted by path. */
 void buildids_write(const struct resolver *resolver, struct buffer *out);

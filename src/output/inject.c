@@ -170,9 +170,8 @@ static bool drain(struct inject *inject, struct error *error)
     return fail(error, "cannot write %s: %s", inject->sink->name, strerror(inject->sink->write_errno));
 }
 
-static bool add_record(void *context, const struct record *record, struct error *error)
+bool inject_add_record(struct inject *inject, const struct record *record, struct error *error)
 {
-    struct inject *inject = context;
     write_new_events(inject);
     if (record->type != RECORD_PAYLOAD)
         inject->skips_payload = record->type == RECORD_HEADER_TRACING_DATA;
@@ -221,9 +220,8 @@ static bool write_sample(struct inject *inject, const struct resolved_sample *re
     return true;
 }
 
-bool inject_add(void *context, const struct resolved_sample *sample, struct error *error)
+bool inject_add_sample(struct inject *inject, const struct resolved_sample *sample, struct error *error)
 {
-    struct inject *inject = context;
     if (!inject->has_marks) {
         write_new_events(inject);
         write_inferred_arch(inject);
@@ -241,16 +239,15 @@ bool inject_add(void *context, const struct resolved_sample *sample, struct erro
     return drain(inject, error);
 }
 
-static void flush(void *context)
+void inject_flush(struct inject *inject)
 {
-    struct inject *inject = context;
     if (!inject->has_marks) /* a pipe's header is not yet known to be whole */
         return;
     writer_flush(inject->writer);
     sink_flush(inject->sink);
 }
 
-struct inject *inject_create(struct resolver *resolver, int compression_level, struct sink *sink)
+struct inject *inject_create(const struct resolver *resolver, int compression_level, struct sink *sink)
 {
     struct inject *inject = allocate(1, sizeof *inject);
     inject->resolver = resolver;
@@ -260,8 +257,6 @@ struct inject *inject_create(struct resolver *resolver, int compression_level, s
                                            .swap = inject->recording->swap,
                                            .compression_level = compression_level};
     inject->writer = writer_create(&options, &sink->buffer);
-    resolver_on_record(resolver, add_record);
-    resolver_on_pause(resolver, flush);
 
     write_new_events(inject);
     const struct container *container = resolver_container(resolver);

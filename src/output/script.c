@@ -165,7 +165,7 @@ static void append_heading(struct script *script, unsigned fields, const struct 
     const struct sample *sample = resolved->sample;
     struct buffer *out = &script->sink->buffer;
     if (fields & FIELD_COMM)
-        append_padded_comm(script, resolved->comm,
+        append_padded_comm(script, resolved->task->comm,
                            fields & FIELD_IP && shows_chain(script, sample->event) ? 0 : COMM_WIDTH);
     if (fields & (FIELD_PID | FIELD_TID))
         append_ids(out, fields, sample);
@@ -375,9 +375,8 @@ static void begin_event(struct script *script, unsigned fields, const struct eve
     warn_of_absent_fields(script, fields, event);
 }
 
-bool script_add(void *context, const struct resolved_sample *sample, struct error *error)
+bool script_add(struct script *script, const struct resolved_sample *sample, struct error *error)
 {
-    struct script *script = context;
     const struct event *event = sample->sample->event;
     const unsigned fields = fields_of(script, event);
     if (UNLIKELY(event->index >= script->has_printed.count || !script->has_printed.items[event->index]))
@@ -392,10 +391,4 @@ bool script_add(void *context, const struct resolved_sample *sample, struct erro
         return true;
     errno = script->sink->write_errno;
     return fail_errno(error, "cannot write %s", script->sink->name);
-}
-
-void script_flush(void *context)
-{
-    const struct script *script = context;
-    sink_flush(script->sink); /* the next sample meets a failure */
 }

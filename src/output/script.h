@@ -47,7 +47,5 @@ struct script *script_create(const struct script_options *options, const struct 
                              struct names *names, struct sink *sink, struct warnings *warnings);
 void script_destroy(struct script *script);
 
-/* A sample_handler whose context is the script. It fails when the sink does. */
-bool script_add(void *context, const struct resolved_sample *sample, struct error *error);
-/* A pause_handler, so that the samples of a live stream show at once. */
-void script_flush(void *context);
+/* It fails when the sink does. */
+bool script_add(struct script *script, const struct resolved_sample *sample, struct error *error);

@@ -51,14 +51,13 @@ void examination_destroy(struct examination *examination)
     free(examination);
 }
 
-bool examination_add(void *context, const struct resolved_sample *sample, struct error *error)
+void examination_add(struct examination *examination, const struct resolved_sample *sample)
 {
-    (void)error;
-    struct examination *self = context;
+    struct examination *self = examination;
     struct case_key key;
     memset(&key, 0, sizeof key);
     key.blamed = sample->unwound->blamed;
-    key.comm = sample->comm;
+    key.comm = sample->task->comm;
     key.stack = sample->stack;
     key.lacks_link_register = sample->unwound->lacks_link_register;
     const uint32_t index = intern(&self->cases, &key, sizeof key);
@@ -67,7 +66,6 @@ bool examination_add(void *context, const struct resolved_sample *sample, struct
     snapshot_estimator_add(&self->estimator, sample);
     if (sample->unwound->end == END_KERNEL_LIMIT)
         self->diagnosis.chain_limit = sample->sample->event->max_chain_length;
-    return true;
 }
 
 /* From the name of a program, a library or a thread. */

@@ -60,9 +60,8 @@ struct examination;
 struct examination *examination_create(void);
 void examination_destroy(struct examination *examination);
 
-/* A sample_handler whose context is the examination. */
-bool examination_add(void *context, const struct resolved_sample *sample, struct error *error);
+void examination_add(struct examination *examination, const struct resolved_sample *sample);
 
-/* Once, after resolver_run(). The result lives as long as the examination. */
+/* Once, after the last sample. The result lives as long as the examination. */
 const struct diagnosis *examination_conclude(struct examination *examination, const struct resolver *resolver,
                                              struct warnings *warnings);

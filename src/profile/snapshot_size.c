@@ -38,7 +38,7 @@ void snapshot_estimator_add(struct snapshot_estimator *estimator, const struct r
             table_put(&estimator->tops, key, top);
     } else if (unwound->end == END_TRUNCATED) {
         const uint64_t sp = sampled_sp(unwound);
-        const struct mapping *mapping = address_space_find(sample->user_space, sp);
+        const struct mapping *mapping = address_space_find(sample->task->user_space, sp);
         const struct cut_depth depth = {
             .sp = sp - sp % SP_STEP,
             .tid = tid,

@@ -12,7 +12,7 @@ static uint32_t find_thread(struct tally *tally, const struct resolved_sample *r
 {
     struct tally_thread thread;
     memset(&thread, 0, sizeof thread);
-    thread.comm = resolved->comm;
+    thread.comm = resolved->task->comm;
     thread.event = resolved->sample->event;
     if (tally->options.by_thread) {
         thread.pid = resolved->sample->pid;
@@ -49,14 +49,11 @@ static struct tally_row *find_row(struct tally *tally, uint32_t thread, uint32_t
     return &tally->rows.items[number - 1];
 }
 
-bool tally_add(void *context, const struct resolved_sample *sample, struct error *error)
+void tally_add(struct tally *tally, const struct resolved_sample *sample)
 {
-    (void)error;
-    struct tally *tally = context;
     struct tally_row *row = find_row(tally, find_thread(tally, sample), sample->stack);
     row->weight = add_weights(row->weight, tally->options.weigh_samples ? 1 : sample->sample->period);
     row->samples++;
-    return true;
 }
 
 /* In the recording's order, but with perf's side-band event last. */

@@ -40,8 +40,7 @@ struct tally {
     struct resolver_summary summary; /* its figures on stacks are for `event` alone */
 };
 
-/* A sample_handler whose context is the tally. */
-bool tally_add(void *context, const struct resolved_sample *sample, struct error *error);
+void tally_add(struct tally *tally, const struct resolved_sample *sample);
 /* Keeps the rows of the recording's first event that has samples. There must be a sample. */
 void tally_finish(struct tally *tally, const struct resolver *resolver);
 void tally_deinit(struct tally *tally);

@@ -159,7 +159,7 @@ static size_t unwind_item(struct batch *batch, size_t index, struct batch_tools 
     const size_t used = item->sample.user_stack.size ? stack_bytes_used(&result->unwound) : 0;
 
     array_reserve(&batch->frames, batch->frames.count + result->unwound.count + 1);
-    if (batch->keeps_only_binaries)
+    if (batch->frames_wanted == FRAMES_OF_EACH_BINARY)
         keep_new_binaries(batch, tools, &result->unwound);
     else
         keep_frames(batch, &result->unwound);
@@ -184,7 +184,8 @@ static void find_keys(const struct batch *batch, struct batch_tools *tools)
         const struct batch_item *item = &batch->items.items[i];
         const struct unwind_request request = request_for(batch, item);
         struct chain_key *key = &tools->keys.items[i];
-        if (batch->may_omit_frames && item->record.type == PERF_RECORD_SAMPLE && chain_key_of(&request, key))
+        if (batch->frames_wanted != FRAMES_OF_EVERY_SAMPLE && item->record.type == PERF_RECORD_SAMPLE &&
+            chain_key_of(&request, key))
             known_chains_expect(&tools->known_chains, *key);
         else
             *key = (struct chain_key){0};

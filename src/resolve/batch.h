@@ -7,7 +7,7 @@
 #include "process/task_table.h"
 #include "resolve/finished_chain.h"
 #include "resolve/known_chains.h"
-#include "resolve/stacks.h"
+#include "resolve/resolver.h"
 #include "unwind/unwinder.h"
 
 /* A record that is no sample only keeps its place in the order. */
@@ -39,8 +39,7 @@ struct batch {
     struct arena copies;
     enum arch kernel_arch;
     uint32_t max_stack;
-    bool may_omit_frames;     /* of a stack that was delivered before */
-    bool keeps_only_binaries; /* of all its frames, the first in each binary */
+    enum frames_wanted frames_wanted;
 
     ARRAY(struct batch_result) results; /* one for each item */
     ARRAY(struct frame) frames;

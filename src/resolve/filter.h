@@ -1,8 +1,42 @@
 /* Which samples the user asked for. */
 #pragma once
 
-#include "resolve/resolver.h"
+#include "base/array.h"
 
-bool sample_filter_passes(const struct sample_filter *filter, const struct sample *sample, const char *comm);
+struct id_range {
+    int32_t first, last;
+};
 
-void refused_samples_add(struct refused_samples *refused, const struct sample *sample, const char *comm);
+struct time_range {
+    uint64_t first, last; /* nanoseconds, inclusive */
+};
+
+/* An empty list lets everything pass. */
+struct sample_filter {
+    ARRAY(const char *) events; /* names, with or without their modifiers */
+    ARRAY(struct id_range) pids, tids, cpus;
+    ARRAY(const char *) comms;
+    ARRAY(struct time_range) times;
+};
+
+enum {
+    REFUSED_THREADS_KEPT = 8,
+};
+
+/* A glimpse of the samples that did not pass the filter, to tell the user what would. */
+struct refused_samples {
+    uint64_t first_time, last_time;
+    bool has_cpus;
+    struct refused_thread {
+        const char *comm;
+        int32_t pid, tid;
+    } threads[REFUSED_THREADS_KEPT]; /* the first that were met */
+    size_t thread_count;
+    bool has_more_threads;
+};
+
+static inline bool sample_filter_is_empty(const struct sample_filter *filter)
+{
+    return !filter->events.count && !filter->pids.count && !filter->tids.count && !filter->cpus.count &&
+           !filter->comms.count && !filter->times.count;
+}

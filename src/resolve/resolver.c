@@ -1,59 +1,142 @@
-#include "resolve/private.h"
+/* Joins the stages that the options call for, and numbers and counts what comes out of the last. */
+#include "resolve/resolver.h"
+
+#include "perfdata/reader.h"
+#include "resolve/stages/stages.h"
+
+struct resolver {
+    const struct resolver_options *options;
+    struct source *source;
+    struct stacks *stacks;
+    struct resolver_summary summary;
+
+    /* Until the stream is over. */
+    struct workers *workers;
+    ARRAY(struct stage *) stages; /* all but the source */
+    struct stage *last;
+    struct sample_filter thread_filter;
+};
+
+static struct stage *keep(struct resolver *self, struct stage *stage)
+{
+    array_push(&self->stages, stage);
+    return stage;
+}
+
+static uint32_t max_stack_of(const struct resolver_options *options)
+{
+    return options->max_stack ? options->max_stack : DEFAULT_MAX_STACK;
+}
+
+/* From the source to unwound samples. */
+static struct stage *add_branch(struct resolver *self, const struct sample_filter *filter,
+                                struct refused_samples *refused, enum frames_wanted frames)
+{
+    struct stage *stage = source_stage(self->source);
+    if (!self->options->keeps_groups)
+        stage = keep(self, groups_stage_create(stage, resolver_recording(self)));
+    if (!sample_filter_is_empty(filter))
+        stage = keep(self, filter_stage_create(stage, filter, refused));
+    const struct unwinding_options unwinding = {self->workers, &self->summary.arch,
+                                                max_stack_of(self->options), frames, self->stacks};
+    return keep(self, unwinding_stage_create(stage, unwinding));
+}
+
+static struct stage *add_stages(struct resolver *self)
+{
+    const struct resolver_options *options = self->options;
+    if (!options->stitch)
+        return add_branch(self, &options->filter, &self->summary.refused, options->frames);
+
+    /* What is filtered out by time, processor, name or event still shows its thread's stack. */
+    self->thread_filter = (struct sample_filter){.pids = options->filter.pids, .tids = options->filter.tids};
+    const struct stitching_options stitching = {
+        .first_pass = add_branch(self, &self->thread_filter, NULL, FRAMES_OF_EVERY_SAMPLE),
+        .source = self->source,
+        .max_stack = max_stack_of(options),
+        .stitched = &self->summary.stitched,
+    };
+    struct stage *upstream =
+        add_branch(self, &options->filter, &self->summary.refused, FRAMES_OF_EVERY_SAMPLE);
+    return keep(self, stitching_stage_create(upstream, stitching));
+}
+
+/* As soon as the stream is over, so that their memory is free before names need theirs. */
+static void remove_stages(struct resolver *self)
+{
+    workers_destroy(self->workers);
+    self->workers = NULL;
+    array_for_each (stage, &self->stages)
+        (*stage)->destroy(*stage);
+    array_deinit(&self->stages);
+    self->last = NULL;
+}
 
 struct resolver *resolver_open(const struct resolver_options *options, struct warnings *warnings,
                                struct error *error)
 {
-    struct resolver *resolver = allocate(1, sizeof *resolver);
-    resolver->options = options;
-    resolver->warnings = warnings;
-    resolver->stacks = stacks_create();
-    const char *name = strcmp(options->input, "-") == 0 ? "standard input" : options->input;
-
-    resolver->unpacked = unpacked_create(options->input, &options->search, error);
-    if (resolver->unpacked)
-        resolver->binaries = binary_set_create(&resolver->unpacked->search, warnings, error);
-    if (resolver->unpacked && resolver->binaries)
-        resolver->reader =
-            reader_open(&(struct reader_options){resolver->unpacked->input, name, options->is_frugal,
-                                                 options->stitch, warnings},
-                        error);
-    if (!resolver->reader) {
-        resolver_close(resolver);
+    struct resolver *self = allocate(1, sizeof *self);
+    self->options = options;
+    self->source = source_open(options, &self->summary, warnings, error);
+    if (!self->source) {
+        free(self);
         return NULL;
     }
-    return resolver;
+    self->stacks = stacks_create();
+    self->workers = workers_create(options->jobs, options->max_default_jobs);
+    self->last = add_stages(self);
+    return self;
 }
 
 void resolver_close(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    task_table_destroy(resolver->tasks);
+    if (resolver->last)
+        remove_stages(resolver);
     stacks_destroy(resolver->stacks);
-    reader_close(resolver->reader);
-    binary_set_destroy(resolver->binaries);
-    unpacked_destroy(resolver->unpacked);
+    source_close(resolver->source);
     free(resolver);
 }
 
-void resolver_on_pause(struct resolver *resolver, pause_handler *handler)
+static void count(struct resolver_summary *summary, const struct resolved_sample *resolved)
 {
-    resolver->on_pause = handler;
+    const uint64_t time = resolved->sample->time;
+    summary->first_time = summary->samples++ ? MIN(summary->first_time, time) : time;
+    summary->last_time = MAX(summary->last_time, time);
+    summary->ends[resolved->unwound->end]++;
+    summary->with_gap += resolved->unwound->has_gap;
 }
 
-void resolver_on_record(struct resolver *resolver, record_handler *handler)
+enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sample, struct error *error)
 {
-    resolver->on_record = handler;
+    enum pulled pulled;
+    do
+        pulled = stage_pull(resolver->last, sample, error);
+    while (pulled == PULLED_BARRIER);
+    if (pulled == PULLED_SAMPLE) {
+        sample->stack = stacks_intern(resolver->stacks, sample->unwound, sample->fingerprint);
+        count(&resolver->summary, sample);
+    } else if (pulled == PULLED_END || pulled == PULLED_FAILED) {
+        remove_stages(resolver);
+    }
+    return pulled;
+}
+
+struct resolver_progress resolver_progress(const struct resolver *resolver)
+{
+    const struct reader_totals totals = reader_totals(source_reader(resolver->source));
+    return (struct resolver_progress){totals.bytes_read, totals.bytes};
 }
 
 const struct container *resolver_container(const struct resolver *resolver)
 {
-    return reader_container(resolver->reader);
+    return reader_container(source_reader(resolver->source));
 }
 
 const struct recording *resolver_recording(const struct resolver *resolver)
 {
-    return reader_recording(resolver->reader);
+    return reader_recording(source_reader(resolver->source));
 }
 
 const struct resolver_summary *resolver_summary(const struct resolver *resolver)
@@ -68,5 +151,5 @@ const struct stacks *resolver_stacks(const struct resolver *resolver)
 
 struct binary_set *resolver_binaries(const struct resolver *resolver)
 {
-    return resolver->binaries;
+    return source_binaries(resolver->source);
 }

@@ -7,7 +7,6 @@
 
 enum {
     MAX_DEFAULT_JOBS = 8, /* one thread orders the samples, and cannot keep more busy */
-    FRUGAL_JOBS = 2,      /* each has its own cache of rules */
     MAX_JOBS = 64,
     SPARE_BATCHES = 4,
     STACK_SIZE = 2 << 20,
@@ -43,9 +42,9 @@ static unsigned default_jobs(unsigned limit)
     return MIN(count, limit);
 }
 
-struct workers *workers_create(unsigned jobs, bool is_frugal)
+struct workers *workers_create(unsigned jobs, unsigned max_default_jobs)
 {
-    jobs = jobs ? MIN(jobs, MAX_JOBS) : default_jobs(is_frugal ? FRUGAL_JOBS : MAX_DEFAULT_JOBS);
+    jobs = jobs ? MIN(jobs, MAX_JOBS) : default_jobs(max_default_jobs ? max_default_jobs : MAX_DEFAULT_JOBS);
     struct workers *workers = allocate(1, sizeof *workers);
     workers->slot_count = jobs == 1 ? 1 : 2 * (size_t)jobs + SPARE_BATCHES;
     workers->slots = allocate(workers->slot_count, sizeof *workers->slots);

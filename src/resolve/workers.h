@@ -4,9 +4,9 @@
 
 #include "resolve/batch.h"
 
-/* `jobs` counts the owner; zero suits the machine, or makes do with two if `is_frugal`. Threads start only
- * once there is work for several. */
-struct workers *workers_create(unsigned jobs, bool is_frugal);
+/* `jobs` counts the owner; zero suits the machine, up to `max_default_jobs` if that is set. Threads start
+ * only once there is work for several. */
+struct workers *workers_create(unsigned jobs, unsigned max_default_jobs);
 /* Drops batches that were not taken back. */
 void workers_destroy(struct workers *workers);
 

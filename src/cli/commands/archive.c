@@ -94,7 +94,7 @@ static bool write_archive(const struct invocation *invocation, struct resolver *
     if (!invocation_open_output(invocation, true, &sink, error))
         return false;
     struct packed packed;
-    const bool is_read = invocation_read(invocation, resolver, NULL, NULL, error);
+    const bool is_read = invocation_read_all(invocation, resolver, error);
     const size_t missing = is_read ? resolve_everything(invocation, resolver) : 0;
     const char *recording = binary_set_target(resolver_binaries(resolver))->recording_path;
     if (!is_read ||
@@ -117,6 +117,7 @@ static enum exit_status run(struct invocation *invocation)
 {
     if (!invocation->output)
         return invocation_misused(invocation, "name the archive with -o, as in -o profile.tar.zst");
+    invocation->resolving.frames = FRAMES_OF_EACH_STACK;
     struct error error;
     struct scratch scratch = {0};
     char *stream = NULL;

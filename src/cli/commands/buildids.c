@@ -1,12 +1,16 @@
 #include "output/buildids.h"
 #include "cli/command.h"
 
+enum {
+    MAX_DEFAULT_JOBS = 2, /* this command spares memory, and each thread has its own cache of rules */
+};
+
 static bool list_binaries(const struct invocation *invocation, struct resolver *resolver, struct error *error)
 {
     struct sink sink;
     if (!invocation_open_output(invocation, false, &sink, error))
         return false;
-    if (!invocation_read(invocation, resolver, NULL, NULL, error)) {
+    if (!invocation_read_all(invocation, resolver, error)) {
         sink_abandon(&sink);
         return false;
     }
@@ -17,7 +21,9 @@ static bool list_binaries(const struct invocation *invocation, struct resolver *
 static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
-    invocation->resolving.is_frugal = true;
+    invocation->resolving.frames = FRAMES_OF_EACH_BINARY;
+    invocation->resolving.max_default_jobs = MAX_DEFAULT_JOBS;
+    invocation->resolving.releases_input_early = true;
     struct resolver *resolver = resolver_open(&invocation->resolving, invocation->warnings, &error);
     if (!resolver)
         return invocation_failed(invocation, &error);

@@ -1,6 +1,5 @@
 #include "output/doctor.h"
 #include "cli/command.h"
-#include "cli/messages.h"
 #include "cli/terminal.h"
 
 #include <unistd.h>
@@ -11,8 +10,11 @@ static bool write_report(const struct invocation *invocation, struct resolver *r
     if (!invocation_open_output(invocation, false, &sink, error))
         return false;
     struct examination *examination = examination_create();
-    const bool is_read = resolver_run(resolver, examination_add, examination, error);
-    progress_clear(invocation->progress);
+    struct resolved_sample sample;
+    enum pulled pulled;
+    while ((pulled = invocation_pull(invocation, resolver, &sample, error)) == PULLED_SAMPLE)
+        examination_add(examination, &sample);
+    const bool is_read = pulled == PULLED_END;
     if (is_read) {
         const struct doctor_report report = {
             .resolver = resolver,

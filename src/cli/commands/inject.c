@@ -9,7 +9,18 @@ static bool rewrite(const struct invocation *invocation, struct resolver *resolv
                     struct sink *sink, struct error *error)
 {
     struct inject *inject = inject_create(resolver, *(const int *)level, sink);
-    const bool ok = invocation_read(invocation, resolver, inject_add, inject, error);
+    struct resolved_sample sample;
+    bool ok = true;
+    for (enum pulled pulled;
+         ok && (pulled = invocation_pull(invocation, resolver, &sample, error)) != PULLED_END;) {
+        if (pulled == PULLED_PAUSE)
+            inject_flush(inject);
+        else if (pulled == PULLED_RECORD)
+            ok = inject_add_record(inject, sample.record, error);
+        else
+            ok = pulled == PULLED_SAMPLE && inject_add_sample(inject, &sample, error);
+    }
+    ok = ok && invocation_require_samples(invocation, resolver, error);
     if (ok)
         inject_finish(inject);
     inject_destroy(inject);
@@ -19,6 +30,9 @@ static bool rewrite(const struct invocation *invocation, struct resolver *resolv
 static enum exit_status run(struct invocation *invocation)
 {
     const int level = invocation_option(invocation, "compress") ? COMPRESSION_LEVEL : 0;
+    invocation->resolving.keeps_groups = true;
+    invocation->resolving.with_records = true;
+    invocation->resolving.with_pauses = true;
     return invocation_stream(invocation, true, rewrite, &level);
 }
 

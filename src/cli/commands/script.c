@@ -62,11 +62,18 @@ static bool print_samples(const struct invocation *invocation, struct resolver *
 {
     struct names *names = names_create(resolver, &invocation->names, invocation->warnings);
     struct script *script = script_create(options, resolver, names, sink, invocation->warnings);
-    resolver_on_pause(resolver, script_flush);
-    const bool ok = invocation_read(invocation, resolver, script_add, script, error);
+    struct resolved_sample sample;
+    bool ok = true;
+    for (enum pulled pulled;
+         ok && (pulled = invocation_pull(invocation, resolver, &sample, error)) != PULLED_END;) {
+        if (pulled == PULLED_PAUSE)
+            sink_flush(sink); /* the next sample meets a failure */
+        else
+            ok = pulled == PULLED_SAMPLE && script_add(script, &sample, error);
+    }
     script_destroy(script);
     names_destroy(names);
-    return ok;
+    return ok && invocation_require_samples(invocation, resolver, error);
 }
 
 static enum exit_status run(struct invocation *invocation)
@@ -96,7 +103,8 @@ static enum exit_status run(struct invocation *invocation)
     /* Progress would tear the lines on a terminal, or in the pager behind a pipe. */
     if (invocation_writes_standard_output(invocation) &&
         (isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0))
-        invocation->resolving.progress = NULL;
+        invocation->resolving.with_progress = false;
+    invocation->resolving.with_pauses = true;
 
     return invocation_stream(invocation, false, print_samples, &options);
 }

@@ -1,7 +1,14 @@
-#include "resolve/filter.h"
+#include "resolve/stages/stages.h"
 
 enum {
     KERNEL_COMM_LENGTH = 15,
+};
+
+struct filter_stage {
+    struct stage stage;
+    struct stage *upstream;
+    const struct sample_filter *filter;
+    struct refused_samples *refused;
 };
 
 static bool in_ranges(const struct id_range *ranges, size_t count, int32_t id)
@@ -56,7 +63,7 @@ static bool in_events(const struct sample_filter *filter, const struct event *ev
     return !filter->events.count;
 }
 
-bool sample_filter_passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)
+static bool passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)
 {
     return in_ranges(filter->pids.items, filter->pids.count, sample->pid) &&
            in_ranges(filter->tids.items, filter->tids.count, sample->tid) &&
@@ -64,7 +71,7 @@ bool sample_filter_passes(const struct sample_filter *filter, const struct sampl
            in_comms(filter, comm) && in_events(filter, sample->event);
 }
 
-void refused_samples_add(struct refused_samples *refused, const struct sample *sample, const char *comm)
+static void note_refused(struct refused_samples *refused, const struct sample *sample, const char *comm)
 {
     refused->first_time = refused->thread_count ? MIN(refused->first_time, sample->time) : sample->time;
     refused->last_time = MAX(refused->last_time, sample->time);
@@ -76,4 +83,29 @@ void refused_samples_add(struct refused_samples *refused, const struct sample *s
         refused->threads[refused->thread_count++] = (struct refused_thread){comm, sample->pid, sample->tid};
     else
         refused->has_more_threads = true;
+}
+
+static enum pulled pull(struct stage *stage, struct resolved_sample *sample, struct error *error)
+{
+    const struct filter_stage *self = (struct filter_stage *)stage;
+    for (;;) {
+        const enum pulled pulled = stage_pull(self->upstream, sample, error);
+        if (pulled != PULLED_SAMPLE || passes(self->filter, sample->sample, sample->task->comm))
+            return pulled;
+        if (self->refused)
+            note_refused(self->refused, sample->sample, sample->task->comm);
+    }
+}
+
+static void destroy(struct stage *stage)
+{
+    free(stage);
+}
+
+struct stage *filter_stage_create(struct stage *upstream, const struct sample_filter *filter,
+                                  struct refused_samples *refused)
+{
+    struct filter_stage *self = allocate(1, sizeof *self);
+    *self = (struct filter_stage){{pull, destroy}, upstream, filter, refused};
+    return &self->stage;
 }

@@ -1,0 +1,17 @@
+/* Where the stream begins: it reads records in time order, keeps threads and binaries up to date with them,
+ * and gives each sample with its `record` and `task`. It outlives the other stages. */
+#pragma once
+
+#include "resolve/stages/stage.h"
+
+/* It keeps the summary's `arch`, and at the end sets its figures on the whole recording. */
+struct source *source_open(const struct resolver_options *options, struct resolver_summary *summary,
+                           struct warnings *warnings, struct error *error);
+void source_close(struct source *source);
+
+struct stage *source_stage(struct source *source);
+/* After PULLED_END, and only if the options ask for stitching. */
+void source_rewind(struct source *source);
+
+const struct reader *source_reader(const struct source *source);
+struct binary_set *source_binaries(const struct source *source);
