@@ -1,9 +1,12 @@
 /* Unwinds at every step of a trace, and compares the result with the shadow stack.
  *
- *     judge_tool TRACE snapshot|chain PROGRAM STAND-IN
+ *     judge_tool TRACE snapshot|chain STAND-IN LIBRARIES
  *
- * The unwinder is given STAND-IN, which has the same code, in place of the traced PROGRAM. Each line of
- * output is a JSON object: one for each place where unwinding first went astray, then the totals. */
+ * The unwinder is given STAND-IN, which has the same code, in place of the traced file "program", and the
+ * files in the folder LIBRARIES in place of the others. Each line of output is a JSON object: one for each
+ * place where unwinding first went astray, then the totals with the outcome of every step (see outcomes.py).
+ */
+#include "base/file.h"
 #include "base/table.h"
 #include "locate/binary_set.h"
 #include "support/shadow_stack.h"
@@ -34,6 +37,15 @@ enum verdict {
 static const char *const verdict_names[] = {"exact",    "gapped", "short", "wrong",
                                             "escaping", "misled", "lost"};
 
+static const char verdict_letters[] = "egswxml";
+
+/* Steps in a row that came out alike. */
+struct run {
+    size_t length;
+    enum verdict verdict;
+    size_t true_frames; /* zero where the verdict says all: exact, wrong or misled */
+};
+
 struct module {
     const char *path;
     uint64_t start, end, bias, entry;
@@ -60,7 +72,8 @@ struct judge {
 
     ARRAY(struct place) truth; /* innermost first */
     uint64_t start_up_address; /* where the function that calls main returns to */
-    size_t counts[VERDICT_COUNT], steps_in_program;
+    size_t steps_in_program;
+    ARRAY(struct run) runs;
     ARRAY(struct failure) failures;
     struct table failure_numbers; /* by place and verdict; from one */
 };
@@ -95,15 +108,21 @@ static void map_image(struct judge *judge, const struct elf_image *image, struct
     array_push(&judge->modules, module);
 }
 
-static bool map_modules(struct judge *judge, const char *program, const char *stand_in, struct error *error)
+static bool map_modules(struct judge *judge, const char *stand_in, const char *libraries, struct error *error)
 {
     const struct span vdso = buffer_span(&judge->trace->vdso);
     binary_set_describe_target(judge->binaries, &(struct target){.arch = judge->trace->machine->arch});
     if (vdso.size)
         binary_set_embed(judge->binaries, EMBEDDED_VDSO, vdso);
     array_for_each (traced, &judge->trace->modules) {
-        const bool is_program = strcmp(traced->path, program) == 0;
-        const char *path = is_program ? stand_in : traced->path;
+        char *path = traced->path;
+        const bool is_program = strcmp(path_name(path), "program") == 0;
+        if (path[0] != '[') {
+            char *given =
+                is_program ? copy_string(stand_in) : format_string("%s/%s", libraries, path_name(path));
+            snprintf(path, sizeof traced->path, "%s", given);
+            free(given);
+        }
         struct elf_image *image =
             path[0] == '[' ? elf_image_from_bytes(path, vdso, error) : elf_image_open(NULL, path, error);
         if (!image)
@@ -297,6 +316,19 @@ static void note_failure(struct judge *judge, const struct unwound *result, enum
     judge->failures.items[table_get(&judge->failure_numbers, key) - 1].count++;
 }
 
+static void note_outcome(struct judge *judge, const struct unwound *result, enum verdict verdict)
+{
+    size_t true_frames = 0;
+    if (verdict != EXACT && verdict != WRONG && verdict != MISLED)
+        for (size_t i = 0; i < result->count; i++)
+            true_frames += result->frames[i].kind != FRAME_GAP;
+    struct run *last = judge->runs.count ? &judge->runs.items[judge->runs.count - 1] : NULL;
+    if (last && last->verdict == verdict && last->true_frames == true_frames)
+        last->length++;
+    else
+        array_push(&judge->runs, (struct run){1, verdict, true_frames});
+}
+
 static void judge_step(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape)
 {
     struct unwound result;
@@ -314,7 +346,7 @@ static void judge_step(struct judge *judge, const struct shadow_stack *shadow, c
         }
         verdict = verdict == EXACT ? EXACT : verdict == WRONG ? MISLED : ESCAPING;
     }
-    judge->counts[verdict]++;
+    note_outcome(judge, &result, verdict);
     if (verdict != EXACT)
         note_failure(judge, &result, verdict);
 }
@@ -363,11 +395,11 @@ static void print_results(struct judge *judge, const struct shadow_stack *survey
 {
     array_for_each (failure, &judge->failures)
         printf("{\"count\": %zu, %s}\n", failure->count, failure->description);
-    printf("{\"steps\": %zu, \"in_program\": %zu, \"escapes\": %zu", surveyed->step_count,
-           judge->steps_in_program, surveyed->escapes.count);
-    for (size_t i = 0; i < VERDICT_COUNT; i++)
-        printf(", \"%s\": %zu", verdict_names[i], judge->counts[i]);
-    puts("}");
+    printf("{\"in_program\": %zu, \"escapes\": %zu, \"outcomes\": \"", judge->steps_in_program,
+           surveyed->escapes.count);
+    array_for_each (run, &judge->runs)
+        printf("%zu%c%zu ", run->length, verdict_letters[run->verdict], run->true_frames);
+    puts("\"}");
 }
 
 static void judge_deinit(struct judge *judge)
@@ -375,6 +407,7 @@ static void judge_deinit(struct judge *judge)
     array_for_each (failure, &judge->failures)
         free(failure->description);
     array_deinit(&judge->failures);
+    array_deinit(&judge->runs);
     array_deinit(&judge->truth);
     array_deinit(&judge->modules);
     table_deinit(&judge->failure_numbers);
@@ -388,7 +421,7 @@ int main(int argc, char **argv)
 {
     struct judge judge = {.trace = argc == 5 ? trace_load(argv[1]) : NULL};
     if (!judge.trace) {
-        fputs("usage: judge_tool TRACE snapshot|chain PROGRAM STAND-IN\n", stderr);
+        fputs("usage: judge_tool TRACE snapshot|chain STAND-IN LIBRARIES\n", stderr);
         return 2;
     }
     struct error error;

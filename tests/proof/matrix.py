@@ -5,6 +5,7 @@ from dataclasses import dataclass
 # name: (architecture, compiler options)
 TARGETS = {
     "x86-64": ("x86-64", ()),
+    "native": ("x86-64", ("-DNATIVE",)),
     "arm64": ("arm64", ()),
     "arm64-pac": ("arm64", ("-mbranch-protection=standard",)),
     "arm": ("arm", ("-marm",)),
@@ -23,6 +24,28 @@ LAZY = ("-Wl,-z,lazy",)
 HARDENED = ("-fstack-protector-all", "-fstack-clash-protection", "-fno-plt")
 
 GENERATED = "generated.c"
+
+# For `make test`: each architecture with each input and language; each compiler, level and table at least once.
+QUICK_BUILDS = (
+    "x86-64/gcc/O2/plain",
+    "x86-64/clang/Os/bare",
+    "x86-64/clang/O2/lazy-bfd",
+    "x86-64/clang/O2/bare-records",
+    "x86-64/gcc/O2/c++-records",
+    "native/gcc/O2/records",
+    "arm64/gcc/O2/records",
+    "arm64/gcc/O0/plain",
+    "arm64/gcc/O2/c++-records",
+    "arm64-pac/clang/O2/c++",
+    "arm64-pac/gcc/Os/bare",
+    "arm/gcc/O2/apcs",
+    "arm/clang/O0/bare-records",
+    "thumb/gcc/O2/bare",
+    "thumb/gcc/O2/c++",
+    "thumb/clang/Os/plain",
+    "thumb/clang/O2/bare-random",
+    "thumb/gcc/O2/veneers-lld",
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +67,11 @@ class Build:
     @property
     def name(self):
         return f"{self.target}/{self.family}/{self.level}/{self.style}"
+
+    @property
+    def is_native(self):
+        """Stepped on this machine's processor and kernel, so that no two machines give the same trace."""
+        return self.target == "native"
 
     @property
     def steps_from_start(self):
@@ -93,6 +121,9 @@ def _compiler_cases(target, family, level):
         yield from _cases(build("bare-apcs", NO_TABLES + APCS), "none", inputs=("snapshot", "chain"))
     runtime = ("-static-libstdc++", "-static-libgcc")
     yield from _cases(build("c++", TABLES + runtime, source="exceptions.cc"), usual)
+    if level == "O2" and usual == "eh_frame":
+        with_records = build("c++-records", TABLES + RECORDS + runtime, source="exceptions.cc")
+        yield from _cases(with_records, usual, inputs=("snapshot", "chain"))
     if target != "arm64-pac":
         inputs = ("snapshot", "chain") if usual == "eh_frame" else ("snapshot",)
         yield from _cases(build("random", TABLES + RECORDS, source=GENERATED), usual, inputs=inputs)
@@ -120,8 +151,24 @@ def _linker_cases(target):
         yield from cases("gcc", "shared-c++", BOUND_EARLY, source="exceptions.cc")
 
 
+def _native_cases():
+    """What qemu cannot show: the kernel's vDSO and signal frames, and the code that libc picks for this processor."""
+
+    def build(family, style, options, **others):
+        return Build("native", family, "O2", style, options, **others)
+
+    both = ("snapshot", "chain")
+    yield from _cases(build("gcc", "records", TABLES + RECORDS + BOUND_EARLY), "eh_frame", inputs=both)
+    yield from _cases(build("clang", "bare", NO_TABLES + NO_RECORDS + BOUND_EARLY), "none")
+    yield from _cases(build("clang", "static", TABLES + ("-static",)), "eh_frame")
+    yield from _cases(build("gcc", "loader", TABLES + LAZY, with_loader=True), "eh_frame")
+
+
 def all_cases():
     for target in TARGETS:
+        if target == "native":
+            yield from _native_cases()
+            continue
         for family, level in itertools.product(FAMILIES, LEVELS):
             yield from _compiler_cases(target, family, level)
         yield from _linker_cases(target)

@@ -1,31 +1,19 @@
 """A quick part of the single-step proof; prove.py runs all of it."""
 import re
 
+from proof.baseline import RECORD, Baseline
 from proof.explain import explain
-from proof.matrix import GENERATED, all_cases
-from proof.workbench import Workbench
+from proof.matrix import GENERATED, QUICK_BUILDS, all_cases
+from proof.targets import shortfall
+from proof.workbench import CACHE, Workbench
 from support.harness import TestCase, main, run, tool
-
-# Each target, compiler, level and kind of table at least once.
-BUILDS = (
-    "x86-64/gcc/O2/plain",
-    "x86-64/clang/Os/bare",
-    "x86-64/clang/O2/lazy-bfd",
-    "arm64/gcc/O2/records",
-    "arm64/gcc/O0/plain",
-    "arm64-pac/clang/O2/c++",
-    "arm64-pac/gcc/Os/bare",
-    "arm/gcc/O2/apcs",
-    "arm/clang/O0/bare-records",
-    "thumb/gcc/O2/bare",
-    "thumb/gcc/O2/c++",
-    "thumb/clang/Os/plain",
-    "thumb/clang/O2/bare-random",
-    "thumb/gcc/O2/veneers-lld",
-)
 
 
 class ProofTest(TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.baseline = Baseline()
+
     def check_decoders(self, workbench):
         *disagreements, totals = run(tool("effects"), workbench.trace).stdout.splitlines()
         steps, predicted_values = map(int, totals.split())
@@ -34,23 +22,30 @@ class ProofTest(TestCase):
 
     def check_unwinder(self, workbench, case):
         result = workbench.judge(case)
-        self.assertGreater(result.counts["in_program"], 3000)
-        self.assertTrue(result.counts["escapes"] or case.build.source == GENERATED)
-        self.assertLess(result.unknowable, result.counts["steps"] / 5)
-        if result.shortfall():
-            self.fail(f"{result.shortfall()}\n{explain([result], ('wrong', 'short', 'gapped'), limit=5)}")
+        self.assertGreater(result.in_program, 3000)
+        self.assertTrue(result.escapes or case.build.source == GENERATED)
+        found = self.baseline.compare(result)
+        if found.better:
+            print(f"NOTE {case.name}: {found.better}; keep that with {RECORD}")
+        fault = found.worse or found.stale or shortfall(case, result.outcomes.counts)
+        if fault:
+            self.fail(f"{fault}\n{explain([result], ('wrong', 'misled', 'short', 'gapped'), limit=5)}")
+        return found.foreign
 
     def check_build(self, name):
         cases = [case for case in all_cases() if case.build.name == name]
-        workbench = Workbench(cases[0].build, self.folder)
+        workbench = Workbench(cases[0].build, CACHE)
         workbench.prepare()
         self.check_decoders(workbench)
+        reasons = set()
         for case in cases:
             with self.subTest(case.name):
-                self.check_unwinder(workbench, case)
+                reasons.add(self.check_unwinder(workbench, case))
+        for reason in reasons - {None}:
+            print(f"NOTE {name} is held to the targets alone: {reason}")
 
 
-for build in BUILDS:
+for build in QUICK_BUILDS:
     setattr(ProofTest, "test_" + re.sub(r"\W", "_", build), lambda self, name=build: self.check_build(name))
 
 if __name__ == "__main__":

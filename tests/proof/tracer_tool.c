@@ -1,11 +1,13 @@
 /* Single-steps a program and saves its trace.
  *
- *     tracer_tool TRACE x86-64|arm64|arm GUEST-BASE all|late COMMAND...
+ *     tracer_tool TRACE x86-64|arm64|arm native|GUEST-BASE all|late COMMAND...
  *
- * An x86-64 program is stepped by ptrace. For the others, COMMAND is qemu-user told to log the registers
+ * A native x86-64 program is stepped by ptrace. Otherwise COMMAND is qemu-user told to log the registers
  * before each instruction: ptrace holds qemu in the write() of each such entry, and the guest's memory is
  * read from GUEST-BASE on. That is far faster than qemu's gdb stub, which drops all translated code at each
  * stop.
+ *
+ * It prints a hash of the instructions in the order in which they ran, then the path of each module.
  *
  * With `late`, the program runs freely until it sends itself SIGURG. Once it has sent itself SIGUSR2, it gets
  * another every few hundred instructions, so that signals interrupt all kinds of code. */
@@ -35,9 +37,10 @@ enum {
 struct tracer {
     struct trace *trace;
     pid_t pid;
-    uint64_t guest_base;
-    bool is_emulated, is_stepping, interrupts, has_signal;
+    uint64_t guest_base, code_hash;
+    bool is_stepping, interrupts, has_signal;
     unsigned step_count, steps_since_signal;
+    const char *open_module; /* the path of the module whose mappings are being read; else empty */
     uint8_t stack[TRACE_STACK_SIZE];
 };
 
@@ -52,18 +55,25 @@ static bool read_guest(const struct tracer *tracer, uint64_t address, void *byte
     return read_host(tracer, tracer->guest_base + address, bytes, size);
 }
 
-static void note_module(struct tracer *tracer, const struct trace_module *module, size_t size)
+static void note_module(struct tracer *tracer, const struct trace_module *module, size_t size,
+                        bool is_executable)
 {
     struct trace *trace = tracer->trace;
+    const bool is_known = strcmp(tracer->open_module, module->path) == 0;
+    if (!is_known || (trace->is_emulated && is_executable))
+        tracer->open_module = "";
+    /* The host never runs a guest's code, so this is a part of qemu, which may use the very same libc. */
+    if (trace->is_emulated && is_executable) {
+        trace->modules.count -= is_known;
+        return;
+    }
     Elf32_Ehdr header; /* the machine is in the same place in both classes */
-    if (!read_guest(tracer, module->start, &header, sizeof header) ||
+    if (is_known || !read_guest(tracer, module->start, &header, sizeof header) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         arch_from_elf_machine(header.e_machine) != trace->machine->arch)
         return;
-    array_for_each (known, &trace->modules)
-        if (strcmp(known->path, module->path) == 0)
-            return;
     array_push(&trace->modules, *module);
+    tracer->open_module = trace->modules.items[trace->modules.count - 1].path;
     if (strcmp(module->path, "[vdso]") == 0)
         read_guest(tracer, module->start, buffer_extend(&trace->vdso, size), size);
 }
@@ -77,13 +87,13 @@ static void read_maps(struct tracer *tracer, uint64_t sp)
     if (!maps)
         return;
     while (fgets(line, sizeof line, maps)) {
-        char *rest;
+        char *rest, access[5];
         struct trace_module module = {.start = strtoull(line, &rest, 16) - tracer->guest_base};
         const uint64_t end = strtoull(rest + 1, &rest, 16) - tracer->guest_base;
         if (sp && module.start <= sp && sp < end) /* the kernel may have merged qemu's own memory into it */
             tracer->trace->stack_top = MIN(end, sp - sp % PAGE + PAGES_ABOVE_FIRST_STEP * PAGE);
-        if (!sp && sscanf(rest, "%*s %*s %*s %*s %511[^\n]", module.path) == 1)
-            note_module(tracer, &module, (size_t)(end - module.start));
+        if (!sp && sscanf(rest, "%4s %*s %*s %*s %511[^\n]", access, module.path) == 2)
+            note_module(tracer, &module, (size_t)(end - module.start), strchr(access, 'x'));
     }
     fclose(maps);
 }
@@ -102,24 +112,31 @@ static bool read_native_step(const struct tracer *tracer, struct step *step)
     return true;
 }
 
-/* False unless qemu is about to write "PC=... X00=... SP=..." or "R00=... R15=... PSR=...". */
+/* False unless qemu is about to write "RAX=... R15=... RIP=... RFL=...", "PC=... X00=... SP=..." or "R00=...
+ * R15=... PSR=...". */
 static bool read_emulated_step(const struct tracer *tracer, struct step *step)
 {
     struct __ptrace_syscall_info call;
-    char text[1024] = {0};
+    static const char *const openings[] = {
+        [ARCH_X86_64] = "RAX=", [ARCH_ARM64] = " PC=", [ARCH_ARM] = "R00="};
+    char text[2048] = {0};
     if (ptrace(PTRACE_GET_SYSCALL_INFO, tracer->pid, (void *)sizeof call, &call) <= 0 ||
         call.op != PTRACE_SYSCALL_INFO_ENTRY || call.entry.args[2] >= sizeof text ||
         !read_host(tracer, call.entry.args[1], text, (size_t)call.entry.args[2]))
         return false;
-    const bool is_arm = tracer->trace->machine->arch == ARCH_ARM;
-    if (strncmp(text, is_arm ? "R00=" : " PC=", 4) != 0)
+    const enum arch arch = tracer->trace->machine->arch;
+    if (strncmp(text, openings[arch], 4) != 0)
         return false;
 
     uint64_t values[TRACE_REGISTERS] = {0};
     char *rest = text;
     for (size_t i = 0; i < TRACE_REGISTERS && (rest = strchr(rest, '=')); i++)
         values[i] = strtoull(rest + 1, &rest, 16);
-    if (is_arm) {
+    if (arch == ARCH_X86_64) {
+        memcpy(step->registers, values, 8 * sizeof *values);
+        memcpy(step->registers + 8, values + 16, 2 * sizeof *values);
+        memcpy(step->registers + 16, values + 8, 8 * sizeof *values);
+    } else if (arch == ARCH_ARM) {
         memcpy(step->registers, values, 16 * sizeof *values);
         step->is_thumb = values[16] & 0x20;
     } else {
@@ -142,6 +159,7 @@ static bool add_step(struct tracer *tracer, struct step *step, struct error *err
         length--;
     step->enters_handler = tracer->has_signal;
     tracer->has_signal = false;
+    tracer->code_hash = tracer->code_hash * UINT64_C(0x100000001b3) + step_code_word(step);
     trace_add(trace, step, (struct span){tracer->stack, (size_t)size});
 
     /* At a system call it would be open whether the signal came before or after. */
@@ -168,6 +186,7 @@ static int note_signal(struct tracer *tracer, int number)
 
 static bool follow(struct tracer *tracer, struct error *error)
 {
+    const bool is_emulated = tracer->trace->is_emulated;
     const int options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
     ptrace(PTRACE_SETOPTIONS, tracer->pid, NULL, (void *)(intptr_t)options);
     for (int status = W_STOPCODE(SIGTRAP);;) {
@@ -180,11 +199,11 @@ static bool follow(struct tracer *tracer, struct error *error)
         else if (WSTOPSIG(status) != SIGTRAP && WSTOPSIG(status) != SYSTEM_CALL_STOP)
             passed = note_signal(tracer, WSTOPSIG(status));
         else if (tracer->is_stepping &&
-                 (tracer->is_emulated ? read_emulated_step : read_native_step)(tracer, &step) &&
+                 (is_emulated ? read_emulated_step : read_native_step)(tracer, &step) &&
                  !add_step(tracer, &step, error))
             return false;
 
-        const enum __ptrace_request stepping = tracer->is_emulated ? PTRACE_SYSCALL : PTRACE_SINGLESTEP;
+        const enum __ptrace_request stepping = is_emulated ? PTRACE_SYSCALL : PTRACE_SINGLESTEP;
         if (ptrace(tracer->is_stepping ? stepping : PTRACE_CONT, tracer->pid, NULL,
                    (void *)(intptr_t)passed) != 0 ||
             waitpid(tracer->pid, &status, 0) < 0)
@@ -223,16 +242,17 @@ int main(int argc, char **argv)
 {
     const enum arch arch = argc > 5 ? arch_from_name(argv[2]) : ARCH_UNKNOWN;
     if (arch == ARCH_UNKNOWN) {
-        fputs("usage: tracer_tool TRACE ARCHITECTURE GUEST-BASE all|late COMMAND...\n", stderr);
+        fputs("usage: tracer_tool TRACE ARCHITECTURE native|GUEST-BASE all|late COMMAND...\n", stderr);
         return 2;
     }
     stay_on_this_processor();
     const pid_t pid = start(argv + 5);
     struct tracer *tracer = allocate(1, sizeof *tracer);
     tracer->pid = pid;
+    tracer->open_module = "";
     tracer->trace = trace_create(arch);
     tracer->guest_base = strtoull(argv[3], NULL, 0);
-    tracer->is_emulated = arch != ARCH_X86_64;
+    tracer->trace->is_emulated = strcmp(argv[3], "native") != 0;
     tracer->is_stepping = strcmp(argv[4], "all") == 0;
 
     struct error error;
@@ -241,6 +261,9 @@ int main(int argc, char **argv)
         (trace_save(tracer->trace, argv[1]) || fail_errno(&error, "cannot write %s", argv[1]));
     if (!traced)
         fprintf(stderr, "%s\n", error.message);
+    printf("%016" PRIx64 "\n", tracer->code_hash);
+    array_for_each (module, &tracer->trace->modules)
+        puts(module->path);
     trace_destroy(tracer->trace);
     free(tracer);
     return !traced;

@@ -1,23 +1,30 @@
 """Builds, traces and judges the cases of the matrix. Programs and traces are kept, and made again only when
 what they are made from has changed."""
+import contextlib
+import fcntl
 import hashlib
 import json
+import os
 import platform
 import shutil
 import struct
+import tempfile
 import unittest
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from proof.generator import generate
 from proof.matrix import GENERATED, TARGETS
-from support.harness import ROOT, SKIPPED, TRIPLES, compiler, need, run, tool
+from proof.outcomes import Outcomes
+from proof.toolchain import library_folder, toolchain
+from support.harness import BUILD, ROOT, SKIPPED, TRIPLES, compiler, need, run, tool
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 TRACER_SOURCES = (PROGRAMS.parent / "tracer_tool.c", ROOT / "tests/support/trace.c")
+CACHE = Path(os.environ.get("UNSPOOL_PROOF_CACHE", BUILD / "proof"))
 ARM_GUEST_BASE = 1 << 32
 QEMU = {
+    "x86-64": ("qemu-x86_64", "-cpu", "max"),
     "arm64": ("qemu-aarch64", "-cpu", "max,pauth-impdef=on,sve=off"),
     "arm": ("qemu-arm", "-cpu", "cortex-a15", "-B", hex(ARM_GUEST_BASE)),
 }
@@ -33,37 +40,37 @@ TABLES = {
 @dataclass
 class Result:
     case: object
-    counts: Counter
+    trace_id: str  # the same where the same files ran the same instructions
+    outcomes: Outcomes
+    in_program: int  # steps
+    escapes: int
     failures: list
 
-    @property
-    def unknowable(self):
-        """Steps that are not exact because the program itself has destroyed a return address."""
-        return sum(self.counts[verdict] for verdict in ("escaping", "misled", "lost"))
 
-    def shortfall(self):
-        """How the case misses its target, or None. A chain need not be whole, but must be true."""
-        knowable = self.counts["steps"] - self.unknowable
-        least_exact, most_wrong = (0.99, 0.001) if self.case.table == "none" else (0.999, 0)
-        if self.counts["wrong"] > most_wrong * knowable:
-            return f"{self.counts['wrong']} of {knowable} are wrong"
-        if self.case.input == "snapshot" and self.counts["exact"] < least_exact * knowable:
-            return f"{self.counts['exact']} of {knowable} are exact"
-        return None
-
-
-def _emulator(arch):
-    if arch == "x86-64":
+def _emulator(build):
+    """All that a guest could learn of this machine is pinned: even ld.so.cache would change its steps."""
+    if build.is_native:
         if platform.machine() != "x86_64":
-            raise unittest.SkipTest("x86-64 programs are stepped natively")
+            raise unittest.SkipTest("this machine cannot run x86-64 programs natively")
         return []
+    arch = build.arch
     need(QEMU[arch][0])
     has_new_name = "-one-insn-per-tb" in run(QEMU[arch][0], "-h", check=False).stdout
     stepping = ["-one-insn-per-tb" if has_new_name else "-singlestep", "-d", "cpu,nochain", "-D", "/dev/null"]
-    return [*QEMU[arch], *stepping, "-seed", "1", "-L", f"/usr/{TRIPLES[arch]}"]
+    libraries = ["-L", f"/usr/{TRIPLES[arch]}", "-E", f"LD_LIBRARY_PATH={library_folder(arch)}"]
+    return [*QEMU[arch], *stepping, *libraries, "-seed", "1", "-r", "6.1.0", "-s", "8M"]
 
 
-def _erase(path, names, segment_type):
+@contextlib.contextmanager
+def _locked(folder):
+    """Several runs may share a cache."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _erase(path, names, segment_type=None):
     """Blank some sections, their headers and a segment's header, and move nothing."""
     data = bytearray(path.read_bytes())
     is_64_bit = data[4] == 2
@@ -90,21 +97,32 @@ class Workbench:
         self.build = build
         self.folder = Path(cache).resolve() / build.name.replace("/", "_")
         self.program, self.trace = self.folder / "program", self.folder / "trace"
+        self.libraries = self.folder / "libraries"
 
     def judge(self, case):
-        done = run(tool("judge"), self.trace, case.input, self.program, self._stand_in(case), timeout=600)
-        *failures, counts = map(json.loads, done.stdout.splitlines())
-        return Result(case, Counter(counts), failures)
+        with _locked(self.folder):
+            stand_in = self._stand_in(case)
+        done = run(tool("judge"), self.trace, case.input, stand_in, self.libraries, timeout=600)
+        *failures, totals = map(json.loads, done.stdout.splitlines())
+        trace_id = (self.folder / "id").read_text()
+        return Result(case, trace_id, Outcomes(totals.pop("outcomes")), failures=failures, **totals)
 
     def prepare(self):
-        stamp = self.folder / "stamp"
-        if stamp.exists() and stamp.read_text() == self._fingerprint():
-            return
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir(parents=True)
-        self._compile()
-        self._step()
-        stamp.write_text(self._fingerprint())
+        stamp, fingerprint = self.folder / "stamp", self._fingerprint()
+        with _locked(self.folder):
+            if stamp.exists() and stamp.read_text() == fingerprint:
+                return
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.libraries.mkdir(parents=True)
+            self._compile()
+            code_hash, *modules = self._step()
+            libraries = sorted(
+                Path(path) for path in modules if path[0] == "/" and Path(path).name != "program"
+            )
+            files = [self.program, *map(self._copy_library, libraries)]
+            digest = hashlib.sha256(code_hash.encode() + b"".join(path.read_bytes() for path in files))
+            (self.folder / "id").write_text(digest.hexdigest()[:8])
+            stamp.write_text(fingerprint)
 
     def _compiler(self):
         return compiler(self.build.arch, self.build.family, cxx=self.build.source.endswith(".cc"))
@@ -114,13 +132,16 @@ class Workbench:
         return generate(self.build.name) if is_generated else (PROGRAMS / self.build.source).read_text()
 
     def _fingerprint(self):
-        digest = hashlib.sha256(repr(self.build).encode())
-        digest.update(self._source().encode())
+        inputs = (
+            self.build,
+            self._compiler(),
+            _emulator(self.build),
+            toolchain(self.build.arch),
+            self._source(),
+        )
+        digest = hashlib.sha256(repr(inputs).encode())
         for path in (PROGRAMS / "program.h", *TRACER_SOURCES):
             digest.update(path.read_bytes())
-        libc = Path("/usr", TRIPLES[self.build.arch], "lib/libc.so.6")
-        for path in (shutil.which(self._compiler()[0]), libc, Path("/lib", libc.parts[2], libc.name)):
-            digest.update(str(Path(path).exists() and Path(path).stat().st_mtime).encode())
         return digest.hexdigest()
 
     def _compile(self):
@@ -129,19 +150,22 @@ class Workbench:
             need("ld.lld")
             (self.folder / "ld.lld").symlink_to(shutil.which("ld.lld"))
         options = [option.format(lld=self.folder) for option in TARGETS[build.target][1] + build.options]
-        source = self.folder / build.source
-        source.write_text(self._source())
-        options += [f"-I{PROGRAMS}", "-Wl,--build-id"]
-        run(*self._compiler(), f"-{build.level}", *options, source, "-o", self.program)
+        (self.folder / build.source).write_text(self._source())
+        shutil.copy(PROGRAMS / "program.h", self.folder)
+        options += [f"-{build.level}", f"-fdebug-prefix-map={self.folder}=.", "-Wl,--build-id"]
+        environment = {"PATH": os.environ["PATH"]}
+        run(*self._compiler(), *options, build.source, "-o", "program", cwd=self.folder, env=environment)
 
     def _step(self):
-        arch = self.build.arch
-        base = ARM_GUEST_BASE if arch == "arm" else 0
-        start = "all" if self.build.steps_from_start else "late"
-        command = [*_emulator(arch), "./program"]
-        done = run(
-            tool("tracer"), self.trace, arch, base, start, *command, cwd=self.folder, check=False, timeout=900
-        )
+        build = self.build
+        base = "native" if build.is_native else ARM_GUEST_BASE if build.arch == "arm" else 0
+        start = "all" if build.steps_from_start else "late"
+        command = [*_emulator(build), "./program"]
+        # glibc's _dl_get_origin copies the program's path, which must therefore have one length everywhere.
+        with tempfile.TemporaryDirectory(prefix="unspool-", dir="/tmp") as place:
+            shutil.copy(self.program, place)
+            tracer = (tool("tracer"), self.trace, build.arch, base, start)
+            done = run(*tracer, *command, cwd=place, check=False, timeout=900)
         if done.returncode == SKIPPED:
             raise unittest.SkipTest("this machine forbids ptrace")
         if done.returncode and run(*command, cwd=self.folder, check=False).returncode < 0:
@@ -149,6 +173,13 @@ class Workbench:
             raise unittest.SkipTest(f"the toolchain's {self.build.name} crashes even when it is not traced")
         if done.returncode:
             raise AssertionError(f"cannot trace {self.build.name}: {done.stderr}")
+        return done.stdout.splitlines()
+
+    def _copy_library(self, path):
+        """Without what leads to its debug file, which one machine has and another lacks."""
+        copy = Path(shutil.copy(path, self.libraries))
+        _erase(copy, (".note.gnu.build-id", ".gnu_debuglink"))
+        return copy
 
     def _stand_in(self, case):
         """The program as the case gives it to the unwinder."""

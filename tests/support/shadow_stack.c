@@ -2,6 +2,7 @@
 
 enum {
     MAX_X86_INSTRUCTION = 15,
+    X86_SYSCALL_SIZE = 2,
     NEAR = 64, /* an escaping function may still branch this far within itself */
 };
 
@@ -125,10 +126,10 @@ static void enter_handler(struct shadow_stack *shadow, const struct trace *trace
     const struct machine *machine = trace->machine;
     const struct step *before = &shadow->previous;
     /* qemu shows no step between a system call and the signal that it raises. */
-    const bool was_raised = machine->lr >= 0 && step_is_system_call(machine, before);
-    push(shadow, trace, SHADOW_INTERRUPTED,
-         was_raised ? next_arm_instruction(machine, before) : before->registers[machine->pc],
-         before->registers[machine->sp]);
+    uint64_t pc = before->registers[machine->pc];
+    if (trace->is_emulated && step_is_system_call(machine, before))
+        pc = machine->lr < 0 ? pc + X86_SYSCALL_SIZE : next_arm_instruction(machine, before);
+    push(shadow, trace, SHADOW_INTERRUPTED, pc, before->registers[machine->sp]);
     uint64_t sp;
     const uint64_t trampoline = return_address(trace, &sp);
     push(shadow, trace, SHADOW_TRAMPOLINE, trampoline, sp);

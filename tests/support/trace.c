@@ -12,7 +12,7 @@ enum {
 };
 
 struct header {
-    uint64_t arch, stack_top, module_count, vdso_size;
+    uint64_t arch, is_emulated, stack_top, module_count, vdso_size;
 };
 
 const struct machine *machine_of(enum arch arch)
@@ -58,8 +58,8 @@ void trace_destroy(struct trace *trace)
 
 bool trace_save(const struct trace *trace, const char *path)
 {
-    const struct header header = {trace->machine->arch, trace->stack_top, trace->modules.count,
-                                  trace->vdso.size};
+    const struct header header = {trace->machine->arch, trace->is_emulated, trace->stack_top,
+                                  trace->modules.count, trace->vdso.size};
     FILE *file = fopen(path, "wb");
     if (!file)
         return false;
@@ -85,6 +85,7 @@ struct trace *trace_load(const char *path)
     }
 
     struct trace *trace = trace_create((enum arch)header.arch);
+    trace->is_emulated = header.is_emulated;
     trace->stack_top = header.stack_top;
     for (uint64_t i = 0; i < header.module_count && !cursor.failed; i++) {
         struct trace_module module;

@@ -43,6 +43,7 @@ struct trace_module {
 
 struct trace {
     const struct machine *machine;
+    bool is_emulated;
     uint64_t stack_top;
     ARRAY(struct trace_module) modules;
     struct buffer vdso, steps;

@@ -346,7 +346,7 @@ FUNCTION void uses_libc(size_t size)
         qsort(values, sizeof values / sizeof *values, sizeof *values, compare);
         sink = snprintf(text, size, "%ld %s", values[0], copy + size - 3) + strtol(text, NULL, 10);
     }
-#ifdef __x86_64__ /* qemu has no vDSO */
+#ifdef NATIVE /* qemu has no vDSO */
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
 #endif
