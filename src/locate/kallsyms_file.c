@@ -55,20 +55,20 @@ static bool lists_another_running_kernel(const struct binary_files *files, int d
     return !target_may_be_this_host(&kernel);
 }
 
-/* A walk through all places. It passes over those that an earlier walk tried, and stops at the first new
+/* A search through all places. It passes over those that an earlier search tried, and stops at the first new
  * file. */
-struct walk {
+struct kallsyms_search {
     struct binary_files *files;
     size_t position;
     bool has_found;
     bool needs_same_layout; /* in places that only their name ties to the recorded kernel */
 };
 
-static bool is_due(struct walk *walk)
+static bool is_due(struct kallsyms_search *search)
 {
-    if (walk->has_found || walk->position++ < walk->files->kallsyms_places_tried)
+    if (search->has_found || search->position++ < search->files->kallsyms_places_tried)
         return false;
-    walk->files->kallsyms_places_tried++;
+    search->files->kallsyms_places_tried++;
     return true;
 }
 
@@ -94,27 +94,27 @@ static enum verdict read_text(int descriptor, struct buffer *text)
 }
 
 /* Takes over `descriptor`, which is -1 if opening has just failed. Copies `place`. */
-static enum verdict offer(struct walk *walk, const char *place, int descriptor)
+static enum verdict offer(struct kallsyms_search *search, const char *place, int descriptor)
 {
     struct buffer text = {0};
-    enum verdict verdict = lists_another_running_kernel(walk->files, descriptor)
+    enum verdict verdict = lists_another_running_kernel(search->files, descriptor)
                                ? VERDICT_OTHER_KERNEL
                                : read_text(descriptor, &text);
     if (descriptor >= 0)
         close(descriptor);
-    if (verdict == VERDICT_TAKEN && walk->needs_same_layout &&
-        layout_of(walk->files, buffer_span(&text)).is_other_build) {
+    if (verdict == VERDICT_TAKEN && search->needs_same_layout &&
+        layout_of(search->files, buffer_span(&text)).is_other_build) {
         verdict = VERDICT_OTHER_BUILD;
         warnings_add(
-            walk->files->set->warnings,
+            search->files->set->warnings,
             "not using %s: it seems to be from another build of the kernel; --kallsyms takes it all the same",
             place);
     }
-    struct attempt *attempt = trail_add(&walk->files->kallsyms, copy_string(place), verdict);
-    walk->has_found = verdict == VERDICT_TAKEN;
-    if (walk->has_found) {
+    struct attempt *attempt = trail_add(&search->files->kallsyms, copy_string(place), verdict);
+    search->has_found = verdict == VERDICT_TAKEN;
+    if (search->has_found) {
         attempt->content = buffer_span(&text);
-        array_push(&walk->files->kallsyms_texts, text);
+        array_push(&search->files->kallsyms_texts, text);
     } else {
         buffer_deinit(&text);
     }
@@ -122,14 +122,14 @@ static enum verdict offer(struct walk *walk, const char *place, int descriptor)
 }
 
 /* The path is the three parts in a row; a null part rules it out. */
-static void try_file(struct walk *walk, const char *root, const char *first, const char *second,
+static void try_file(struct kallsyms_search *search, const char *root, const char *first, const char *second,
                      const char *third)
 {
-    if (!first || !second || !third || !is_due(walk))
+    if (!first || !second || !third || !is_due(search))
         return;
     char *path = format_string("%s%s%s", first, second, third);
-    char *place = place_name(walk->files->set, root, path);
-    offer(walk, place, file_open_regular(root, path));
+    char *place = place_name(search->files->set, root, path);
+    offer(search, place, file_open_regular(root, path));
     free(place);
     free(path);
 }
@@ -143,92 +143,92 @@ static int open_given(const char *path)
     return descriptor;
 }
 
-static void try_given(struct walk *walk, const char *path)
+static void try_given(struct kallsyms_search *search, const char *path)
 {
-    const enum verdict verdict = is_due(walk) ? offer(walk, path, open_given(path)) : VERDICT_TAKEN;
+    const enum verdict verdict = is_due(search) ? offer(search, path, open_given(path)) : VERDICT_TAKEN;
     if (verdict != VERDICT_TAKEN)
-        warnings_add(walk->files->set->warnings, "not using %s: %s%s", path, verdict_text(verdict),
+        warnings_add(search->files->set->warnings, "not using %s: %s%s", path, verdict_text(verdict),
                      verdict == VERDICT_NO_ADDRESSES ? "; copy /proc/kallsyms as root" : "");
 }
 
-static void try_archive(struct walk *walk)
+static void try_archive(struct kallsyms_search *search)
 {
-    struct binary_files *files = walk->files;
+    struct binary_files *files = search->files;
     const struct manifest *manifest = files->set->manifest;
     size_t count = 0;
     const struct stored_attempt *stored =
         manifest ? manifest_find(manifest, &files->visible, &files->kallsyms, &count) : NULL;
     for (size_t i = 0; i < count; i++) {
-        if (!is_due(walk))
+        if (!is_due(search))
             continue;
         if (stored[i].member)
-            offer(walk, stored[i].place,
+            offer(search, stored[i].place,
                   file_open_regular(files->set->options.archive_dir, stored[i].member));
         else
             trail_add(&files->kallsyms, copy_string(stored[i].place), stored[i].verdict);
     }
 }
 
-static void try_caches(struct walk *walk)
+static void try_caches(struct kallsyms_search *search)
 {
-    const struct binary_set *set = walk->files->set;
+    const struct binary_set *set = search->files->set;
     const struct search_options *options = &set->options;
-    const struct build_id *id = &walk->files->visible.recorded.build_id;
+    const struct build_id *id = &search->files->visible.recorded.build_id;
     if (!id->size)
         return;
     char *entry = format_string("/[kernel.kallsyms]/%s/kallsyms", build_id_format(id).hex);
     if (options->sysroot) {
-        try_file(walk, options->sysroot, "/.debug", entry, "");
-        try_file(walk, options->sysroot, entry, "", "");
+        try_file(search, options->sysroot, "/.debug", entry, "");
+        try_file(search, options->sysroot, entry, "", "");
     }
-    try_file(walk, NULL, options->buildid_dir, entry, "");
+    try_file(search, NULL, options->buildid_dir, entry, "");
     for (size_t i = 0; i < options->debug_dir_count; i++)
         if (options->debug_dirs[i] != options->sysroot && options->debug_dirs[i] != options->buildid_dir)
-            try_file(walk, NULL, options->debug_dirs[i], entry, "");
+            try_file(search, NULL, options->debug_dirs[i], entry, "");
     if (search_may_use_host(set))
-        try_file(walk, NULL, set->host_cache, entry, "");
+        try_file(search, NULL, set->host_cache, entry, "");
     free(entry);
 }
 
-static void try_system(struct walk *walk, const char *root)
+static void try_system(struct kallsyms_search *search, const char *root)
 {
-    const char *release = walk->files->set->target.kernel_release;
+    const char *release = search->files->set->target.kernel_release;
     release = release && !strchr(release, '/') ? release : NULL;
-    walk->needs_same_layout = root != NULL;
-    try_file(walk, root, "/proc/kallsyms", "", "");
-    try_file(walk, root, "/boot/System.map-", release, "");
-    try_file(walk, root, "/usr/lib/debug/boot/System.map-", release, "");
-    try_file(walk, root, "/lib/modules/", release, "/System.map");
+    search->needs_same_layout = root != NULL;
+    try_file(search, root, "/proc/kallsyms", "", "");
+    try_file(search, root, "/boot/System.map-", release, "");
+    try_file(search, root, "/usr/lib/debug/boot/System.map-", release, "");
+    try_file(search, root, "/lib/modules/", release, "/System.map");
 }
 
-static void try_host(struct walk *walk)
+static void try_host(struct kallsyms_search *search)
 {
-    struct binary_files *files = walk->files;
-    if (walk->has_found || !search_may_use_host(files->set))
+    struct binary_files *files = search->files;
+    if (search->has_found || !search_may_use_host(files->set))
         return;
     const struct build_id running = running_kernel_id(), *recorded = &files->visible.recorded.build_id;
     if (running.size && recorded->size ? build_id_matches(&running, recorded) : was_recorded_here(files))
-        try_system(walk, NULL);
-    else if (is_due(walk))
+        try_system(search, NULL);
+    else if (is_due(search))
         trail_add(&files->kallsyms, copy_string("/proc/kallsyms"), VERDICT_OTHER_KERNEL);
 }
 
 static bool find_next(struct binary_files *files)
 {
     const struct binary_set *set = files->set;
-    struct walk walk = {.files = files};
+    struct kallsyms_search search = {.files = files};
     if (set->options.kallsyms)
-        try_given(&walk, set->options.kallsyms);
-    try_archive(&walk);
+        try_given(&search, set->options.kallsyms);
+    try_archive(&search);
     const char *recording = set->target.recording_path;
     char *kcore = recording && search_may_use_host(set) ? path_resolve_in_root(recording, "kcore_dir") : NULL;
-    try_file(&walk, NULL, kcore, "/kallsyms", "");
+    try_file(&search, NULL, kcore, "/kallsyms", "");
     free(kcore);
-    try_caches(&walk);
+    try_caches(&search);
     if (set->options.sysroot)
-        try_system(&walk, set->options.sysroot);
-    try_host(&walk);
-    return walk.has_found;
+        try_system(&search, set->options.sysroot);
+    try_host(&search);
+    return search.has_found;
 }
 
 static struct kallsyms_file describe(const struct binary_files *files, const struct attempt *taken)
