@@ -1,1 +1,1 @@
-unspool_layer(elf USES base input LIBRARIES elf)
+unspool_layer(elf USES base)

@@ -1,23 +1,14 @@
-/* An opened ELF file. Any thread may use it; what it hands out is immutable and lasts as long. */
+/* An ELF file in memory. Any thread may use it; what it hands out is immutable and lasts as long. */
 #pragma once
 
 #include "base/arch.h"
+#include "base/buffer.h"
 #include "base/build_id.h"
 #include "base/error.h"
-
-struct elf_segment {
-    uint32_t type, flags; /* PT_*, PF_* */
-    uint64_t offset, address, file_size, memory_size, alignment;
-};
-
-struct elf_section {
-    const char *name;
-    uint32_t type, link, info; /* SHT_* */
-    uint64_t flags, address, offset, size, entry_size, alignment;
-};
+#include "elf/headers.h"
 
 struct elf_image {
-    const char *path; /* where it was found on this host */
+    const char *path; /* where it was found on this host, or the name that it was given */
     struct span file;
     enum arch arch;
     uint16_t machine, type; /* EM_*, ET_* */
@@ -30,21 +21,36 @@ struct elf_image {
     size_t segment_count;
     const struct elf_section *sections; /* none in a file that was stripped of its section table */
     size_t section_count;
+    void *owner; /* for its creator, to find what holds the bytes */
 };
 
-/* `root` as for file_open_regular(). A compressed kernel module is expanded. A failure also leaves its cause
- * in errno: ENOEXEC for a file that is no ELF file. */
-struct elf_image *elf_image_open(const char *root, const char *path, struct error *error);
-/* Copies `bytes`. `name` becomes the path. */
-struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error);
-void elf_image_close(struct elf_image *image);
+enum elf_compression {
+    ELF_COMPRESSION_NONE,
+    ELF_COMPRESSION_ZLIB,
+    ELF_COMPRESSION_ZSTD,
+};
+
+/* Decompression, from whoever links the libraries for it. Any thread may call these. */
+struct elf_expander {
+    /* The first `size` bytes that `packed` expands to. */
+    bool (*expand_section)(enum elf_compression compression, struct span packed, uint8_t *output,
+                           size_t size);
+    /* Appends all that `packed` expands to, in whichever format it has. */
+    bool (*expand_file)(struct span packed, struct buffer *output);
+};
+
+/* Borrows `bytes` and `expander`, and copies `name`. With a null `expander`, compressed sections and
+ * MiniDebugInfo count as absent. */
+struct elf_image *elf_image_create(const char *name, struct span bytes, const struct elf_expander *expander,
+                                   struct error *error);
+void elf_image_destroy(struct elf_image *image);
 
 /* Null if there is none. A section without bytes (SHT_NOBITS) counts as none. */
 const struct elf_section *elf_find_section(const struct elf_image *image, const char *name);
 const struct elf_segment *elf_find_segment(const struct elf_image *image, uint32_t type);
-/* Inflated on first use if compressed. Empty for a null or damaged section. */
+/* Expanded on first use if compressed. Empty for a null or damaged section. */
 struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section);
-/* The same in two steps, into the caller's memory: the size once inflated, and the first `size` bytes. */
+/* The same in two steps, into the caller's memory: the size once expanded, and the first `size` bytes. */
 uint64_t elf_section_size(const struct elf_image *image, const struct elf_section *section);
 bool elf_section_expand(const struct elf_image *image, const struct elf_section *section, uint8_t *output,
                         size_t size);

@@ -2,7 +2,7 @@
  * Its files are sought when first asked for, by whichever thread asks. */
 #pragma once
 
-#include "elf/image.h"
+#include "locate/elf_file.h"
 
 /* An `offset` within a binary is a file offset, except as noted here. */
 enum binary_kind {

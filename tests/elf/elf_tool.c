@@ -1,5 +1,6 @@
-/* Prints what the ELF reader finds, for test_elf.py:  elf_tool FILE symtab|dynsym|.SECTION */
+/* Prints what the ELF reader finds, for test_elf.py:  elf_tool FILE WHAT [no-expander] */
 #include "elf/symbols.h"
+#include "locate/elf_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,19 +16,49 @@ static void print_functions(const struct elf_image *image, uint32_t type)
     }
 }
 
+static void print_headers(const struct elf_image *image)
+{
+    for (size_t i = 1; i < image->section_count; i++) {
+        const struct elf_section *section = &image->sections[i];
+        printf("%s %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %u %u %" PRIu64 "\n", section->name,
+               section->address, section->offset, section->size, section->entry_size, section->link,
+               section->info, section->alignment);
+    }
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct elf_segment *segment = &image->segments[i];
+        printf("%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %u %" PRIx64 "\n", segment->offset,
+               segment->address, segment->file_size, segment->memory_size, segment->flags,
+               segment->alignment);
+    }
+    if (image->is_cut_short)
+        puts("cut short");
+}
+
+static void print(const struct elf_image *image, const char *what)
+{
+    const struct elf_section *section = elf_find_section(image, what);
+    const struct span bytes = elf_section_bytes(image, section);
+    if (bytes.size)
+        fwrite(bytes.data, 1, bytes.size, stdout);
+    else if (what[0] == '.')
+        fputs(section ? "" : "absent", stdout);
+    else if (strcmp(what, "headers") == 0)
+        print_headers(image);
+    else
+        print_functions(image, strcmp(what, "symtab") == 0 ? SHT_SYMTAB : SHT_DYNSYM);
+}
+
 int main(int argc, char **argv)
 {
-    struct error error = {"usage: elf_tool FILE symtab|dynsym|.SECTION"};
-    struct elf_image *image = argc == 3 ? elf_image_open(NULL, argv[1], &error) : NULL;
+    struct error error = {"usage: elf_tool FILE headers|symtab|dynsym|.SECTION [no-expander]"};
+    struct elf_image *image = argc >= 3 ? elf_image_open(NULL, argv[1], &error) : NULL;
     if (!image) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    const struct span section = elf_section_bytes(image, elf_find_section(image, argv[2]));
-    if (section.size)
-        fwrite(section.data, 1, section.size, stdout);
-    else if (argv[2][0] != '.')
-        print_functions(image, strcmp(argv[2], "symtab") == 0 ? SHT_SYMTAB : SHT_DYNSYM);
+    struct elf_image *bare = argc > 3 ? elf_image_create(argv[1], image->file, NULL, &error) : NULL;
+    print(bare ? bare : image, argv[2]);
+    elf_image_destroy(bare);
     elf_image_close(image);
     return 0;
 }

@@ -16,6 +16,20 @@ def functions_by_readelf(path, table):
     return "".join(f"{int(value, 16):x} {size} {name}\n" for value, size, name in rows)
 
 
+def headers_by_readelf(path):
+    text, lines = run("readelf", "-WSl", path).stdout, []
+    for row in re.findall(r"\] (\.\S+) +\w+ +(\w+) (\w+) (\w+) (\w+) +[A-Z]* +(\d+) +(\d+) +(\d+)\n", text):
+        lines.append(" ".join([row[0], *(f"{int(number, 16):x}" for number in row[1:5]), *row[5:]]))
+    for *numbers, flags, align in re.findall(r"0x(\w+) 0x(\w+) \w+ 0x(\w+) 0x(\w+) ([RWE ]{3}) (\w+)", text):
+        bits = sum({"R": 4, "W": 2, "E": 1, " ": 0}[flag] for flag in flags)
+        lines.append(" ".join(f"{int(number, 16):x}" for number in (*numbers, str(bits), align)))
+    return lines
+
+
+def headers(path):
+    return run(tool("elf"), path, "headers").stdout.splitlines()
+
+
 class ElfFiles(harness.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -29,11 +43,40 @@ class ElfFiles(harness.TestCase):
             ("x86-64", []),
         ):
             path = build(self.folder / arch, "unused", *flags, arch=arch, source=MANY).path
+            self.assertEqual(headers(path), headers_by_readelf(path))
             bare = objcopy(path, self.folder / "bare", "--strip-sections")
             for file, table in (path, "symtab"), (path, "dynsym"), (bare, "dynsym"):
                 expected = functions_by_readelf(path, table)
                 self.assertEqual(expected.count("\n"), 60)
                 self.assertEqual(run(tool("elf"), file, table).stdout, expected)
+
+    def changed(self, content):
+        (self.folder / "changed").write_bytes(content)
+        return self.folder / "changed"
+
+    def test_counts_that_stand_in_the_first_section_header(self):
+        content = bytearray(build(self.folder / "x", arch="x86-64", source=MANY).path.read_bytes())
+        (table,) = struct.unpack_from("<Q", content, 40)
+        segments, _, sections, names = struct.unpack_from("<4H", content, 56)
+        struct.pack_into("<4H", content, 56, 0xFFFF, 64, 0, 0xFFFF)
+        struct.pack_into("<QII", content, table + 32, sections, names, segments)
+        path = self.changed(content)
+        self.assertEqual(len(headers(path)), sections - 1 + segments)
+        self.assertEqual(headers(path), headers_by_readelf(path))
+
+    def test_a_cut_file_keeps_its_whole_program_headers(self):
+        path = build(self.folder / "x", arch="x86-64", source=MANY).path
+        segments = [line for line in headers_by_readelf(path) if line[0] != "."]
+        self.assertEqual(headers(self.changed(path.read_bytes()[:-1])), [*segments, "cut short"])
+        self.assertEqual(
+            headers(self.changed(path.read_bytes()[: 64 + 3 * 56 - 1])), [*segments[:2], "cut short"]
+        )
+
+    def test_an_unknown_class_byte_order_or_version_is_no_elf_file(self):
+        whole = self.library.read_bytes()
+        for content in whole[:51], *(whole[:at] + b"\3" + whole[at + 1 :] for at in (4, 5, 6)):
+            done = run(tool("elf"), self.changed(content), "headers", check=False)
+            self.assertIn("is not an ELF file", done.stderr)
 
     def compress(self, method):
         need("objcopy")
@@ -49,6 +92,8 @@ class ElfFiles(harness.TestCase):
             with self.subTest(method):
                 inflated = run(tool("elf"), self.compress(method), ".debug_info", text=False).stdout
                 self.assertEqual(inflated, (self.folder / "info").read_bytes())
+                without = run(tool("elf"), self.folder / method, ".debug_info", "no-expander").stdout
+                self.assertEqual(without, "absent")
 
     def test_a_section_that_claims_a_huge_size_is_empty(self):
         path = self.compress("zlib-gabi")

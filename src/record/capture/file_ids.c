@@ -1,14 +1,16 @@
 #include "record/capture/file_ids.h"
 
 #include "base/file.h"
-#include "record/capture/elf_headers.h"
+#include "elf/headers.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    MAX_CACHED_FILES = 8192
+    MAX_CACHED_FILES = 8192,
+    READ_LIMIT = 4096, /* for program headers, and for each segment of notes */
 };
 
 enum route {
@@ -51,7 +53,31 @@ static bool is_mapped_file(enum route route, const struct stat *status, const st
     return (uint32_t)status->st_ino == (uint32_t)mapping->inode;
 }
 
-static struct build_id read_id(struct file_ids *cache, const char *path, const struct stat *status)
+static struct span read_at(int descriptor, uint64_t offset, uint64_t size, uint8_t bytes[READ_LIMIT])
+{
+    const ssize_t got = pread(descriptor, bytes, (size_t)MIN(size, READ_LIMIT), (off_t)offset);
+    return (struct span){bytes, (size_t)MAX(got, 0)};
+}
+
+/* The file is not mapped: one that is cut short meanwhile would end the recording with SIGBUS. */
+static struct build_id read_build_id(int descriptor)
+{
+    uint8_t bytes[READ_LIMIT], notes[READ_LIMIT];
+    struct build_id id = {0};
+    struct elf_header header;
+    if (!elf_header_decode(read_at(descriptor, 0, sizeof(Elf64_Ehdr), bytes), &header))
+        return id;
+    const struct span table = read_at(descriptor, header.segments_offset,
+                                      elf_segment_table_size(&header, header.segment_count), bytes);
+    struct elf_segment segment;
+    for (uint32_t i = 0; !id.size && elf_segment_decode(&header, table, i, &segment); i++)
+        if (segment.type == PT_NOTE)
+            id = build_id_from_notes(read_at(descriptor, segment.offset, segment.file_size, notes),
+                                     segment.alignment, header.swap);
+    return id;
+}
+
+static struct build_id cached_id(struct file_ids *cache, const char *path, const struct stat *status)
 {
     if (cache->ids.count == MAX_CACHED_FILES)
         file_ids_deinit(cache);
@@ -60,7 +86,7 @@ static struct build_id read_id(struct file_ids *cache, const char *path, const s
     const uint32_t index = intern(&cache->files, key, sizeof key);
     if (index == cache->ids.count) {
         const int descriptor = file_open_regular(NULL, path);
-        array_push(&cache->ids, elf_headers_read(descriptor, 0).build_id);
+        array_push(&cache->ids, read_build_id(descriptor));
         if (descriptor >= 0)
             close(descriptor);
     }
@@ -76,7 +102,7 @@ struct build_id file_ids_find(struct file_ids *cache, uint32_t tid, const struct
         struct stat status;
         is_found = stat(path, &status) == 0 && is_mapped_file(route, &status, mapping);
         if (is_found)
-            id = read_id(cache, path, &status);
+            id = cached_id(cache, path, &status);
         free(path);
     }
     return id;

@@ -1,7 +1,8 @@
 #include "record/capture/vdso.h"
 
-#include "record/capture/elf_headers.h"
+#include "elf/image.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -11,18 +12,28 @@
 static void embed_from(struct vdsos *vdsos, struct stream *stream, bool is_64_bit, int descriptor,
                        uint64_t offset)
 {
-    const struct elf_headers headers = elf_headers_read(descriptor, offset);
-    if (!headers.size || headers.size > EMBEDDED_MAX_SIZE)
+    uint8_t start[sizeof(Elf64_Ehdr)];
+    struct elf_header header;
+    if (pread(descriptor, start, sizeof start, (off_t)offset) != (ssize_t)sizeof start ||
+        !elf_header_decode((struct span){start, sizeof start}, &header) || header.is_64_bit != is_64_bit)
         return;
-    const size_t size = (size_t)headers.size;
-    uint8_t *image = allocate(size, 1);
-    if (pread(descriptor, image, size, (off_t)offset) == (ssize_t)size &&
-        (image[EI_CLASS] == ELFCLASS64) == is_64_bit) {
-        stream_add_embedded(stream, &(struct embedded){.kind = EMBEDDED_KIND_VDSO, .bytes = {image, size}});
+    /* The section table comes last. */
+    const uint64_t end = header.sections_offset + elf_section_table_size(&header, header.section_count);
+    if (!end || end > EMBEDDED_MAX_SIZE)
+        return;
+    const size_t size = (size_t)end;
+    uint8_t *bytes = allocate(size, 1);
+    struct error ignored;
+    struct elf_image *image = pread(descriptor, bytes, size, (off_t)offset) == (ssize_t)size
+                                  ? elf_image_create("[vdso]", (struct span){bytes, size}, NULL, &ignored)
+                                  : NULL;
+    if (image) {
+        stream_add_embedded(stream, &(struct embedded){.kind = EMBEDDED_KIND_VDSO, .bytes = image->file});
         vdsos->of_width[is_64_bit].is_embedded = true;
-        vdsos->of_width[is_64_bit].id = headers.build_id;
+        vdsos->of_width[is_64_bit].id = image->build_id;
     }
-    free(image);
+    elf_image_destroy(image);
+    free(bytes);
 }
 
 struct build_id vdsos_identify(struct vdsos *vdsos, struct stream *stream, uint32_t tid,
