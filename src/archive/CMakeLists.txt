@@ -1,1 +1,1 @@
-unspool_layer(archive USES locate LIBRARIES zstd)
+unspool_layer(archive USES input locate LIBRARIES zstd)

@@ -3,7 +3,6 @@
 #include "archive/tar.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "input/decompress.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +22,7 @@ enum {
 };
 
 struct extraction {
-    struct decompressor *input;
+    struct input *input;
     const char *name, *folder;
     uint64_t total_size;
     size_t entries;
@@ -34,14 +33,14 @@ struct extraction {
     struct error *error;
 };
 
-bool starts_tar_file(struct span start)
+bool is_tar_file(struct input *input)
 {
-    uint8_t block[TAR_BLOCK_SIZE];
-    struct decompressor *decompressor = decompressor_over(compression_of(start), start);
-    const size_t size = decompressor_read(decompressor, block, sizeof block);
-    decompressor_destroy(decompressor);
+    /* A live recording may be long in giving a whole block. */
+    const struct span magic = input_peek(input, strlen("PERFILE2"));
+    if (span_equals(magic, span_of_string("PERFILE2")) || span_equals(magic, span_of_string("2ELIFREP")))
+        return false;
     struct tar_header header;
-    return tar_header_decode((struct span){block, size}, &header);
+    return tar_header_decode(input_peek(input, TAR_BLOCK_SIZE), &header);
 }
 
 static bool fail_damaged(const struct extraction *self)
@@ -52,8 +51,7 @@ static bool fail_damaged(const struct extraction *self)
 static bool read_chunk(struct extraction *self, size_t size)
 {
     self->chunk.size = 0;
-    return decompressor_read(self->input, buffer_extend(&self->chunk, size), size) == size ||
-           fail_damaged(self);
+    return input_read(self->input, buffer_extend(&self->chunk, size), size) == size || fail_damaged(self);
 }
 
 static bool fail_to_write(const struct extraction *self)
@@ -191,9 +189,9 @@ static bool read_trailer(struct extraction *self)
 {
     self->chunk.size = 0;
     uint8_t *room = buffer_extend(&self->chunk, CHUNK_SIZE);
-    for (size_t size = 0; size < MAX_TRAILER_SIZE && decompressor_read(self->input, room, CHUNK_SIZE);)
+    for (size_t size = 0; size < MAX_TRAILER_SIZE && input_read(self->input, room, CHUNK_SIZE);)
         size += CHUNK_SIZE;
-    return decompressor_is_done(self->input) || fail_damaged(self);
+    return input_is_done(self->input) || fail_damaged(self);
 }
 
 static bool extract_members(struct extraction *self)
@@ -219,14 +217,12 @@ static bool extract_members(struct extraction *self)
     return false;
 }
 
-bool extract_tar_file(int descriptor, const char *name, const char *folder, struct error *error)
+bool extract_tar_file(struct input *input, const char *name, const char *folder, struct error *error)
 {
-    struct extraction self = {
-        .input = decompressor_from_file(descriptor), .name = name, .folder = folder, .error = error};
+    struct extraction self = {.input = input, .name = name, .folder = folder, .error = error};
     const bool ok = extract_members(&self);
     free(self.long_name);
     free(self.long_link);
     buffer_deinit(&self.chunk);
-    decompressor_destroy(self.input);
     return ok;
 }

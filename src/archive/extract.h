@@ -2,11 +2,10 @@
  * member can lead a later one out of the folder. */
 #pragma once
 
-#include "base/error.h"
-#include "base/span.h"
+#include "input/input.h"
 
-/* Whether a file that starts with these bytes is a tar file. */
-bool starts_tar_file(struct span start);
+/* Takes nothing from `input`. */
+bool is_tar_file(struct input *input);
 
 /* Into the existing, empty `folder`. `name` is for messages. */
-bool extract_tar_file(int descriptor, const char *name, const char *folder, struct error *error);
+bool extract_tar_file(struct input *input, const char *name, const char *folder, struct error *error);

@@ -188,7 +188,7 @@ bool pack_archive(const char *recording, struct binary_set *binaries, struct sin
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_nbWorkers,
                            COMPRESSING_THREADS); /* where the library has them */
 
-    /* In a frame of its own, so that the first bytes on a pipe show what follows. */
+    /* In a frame of its own, as unspool 0.1.0 tells an archive on a pipe by its first 512 bytes. */
     char *version = format_string("%d\n", ARCHIVE_VERSION);
     add_bytes(&packer, ARCHIVE_VERSION_MEMBER, span_of_string(version));
     compress(&packer, (struct span){0}, ZSTD_e_end);

@@ -2,7 +2,6 @@
 
 #include "archive/extract.h"
 #include "archive/format.h"
-#include "archive/peek.h"
 #include "archive/scratch.h"
 #include "base/array.h"
 #include "base/file.h"
@@ -36,21 +35,35 @@ static const char *entry_of(struct unpacking *self, const char *folder, const ch
     return path ? keep_path(self, path) : NULL;
 }
 
-/* Takes over `descriptor`. Leaves `folder` alone if it is not of a tar file. */
-static bool unpack(struct unpacking *self, int descriptor, const char *name, const char **folder,
+static bool unpack(struct unpacking *self, struct input *tar, const char *name, const char **folder,
                    struct error *error)
+{
+    if (!self->scratch.path && !scratch_init(&self->scratch, error))
+        return false;
+    *folder = keep_path(self, format_string("%s/%zu", self->scratch.path, self->paths.count));
+    return (mkdir(*folder, 0700) == 0 || fail_errno(error, "cannot make %s", *folder)) &&
+           extract_tar_file(tar, name, *folder, error);
+}
+
+/* Takes over `descriptor`, which may be -1. Leaves `folder` alone if it is not of a tar file, and takes
+ * nothing from it then: a file is put back where it stood, and a pipe is handed on. */
+static bool unpack_if_tar(struct unpacking *self, int descriptor, const char *name, const char **folder,
+                          struct error *error)
 {
     if (descriptor < 0)
         return true;
+    const off_t position = lseek(descriptor, 0, SEEK_CUR);
+    struct input *input = input_create(descriptor);
     bool ok = true;
-    if (peek_is_tar_file(descriptor)) {
-        ok = self->scratch.path || scratch_init(&self->scratch, error);
-        if (ok)
-            *folder = keep_path(self, format_string("%s/%zu", self->scratch.path, self->paths.count));
-        ok = ok && (mkdir(*folder, 0700) == 0 || fail_errno(error, "cannot make %s", *folder)) &&
-             extract_tar_file(descriptor, name, *folder, error);
+    if (is_tar_file(input)) {
+        ok = unpack(self, input, name, folder, error);
+    } else if (position >= 0) {
+        lseek(descriptor, position, SEEK_SET);
+    } else {
+        self->visible.stream = input;
+        return true;
     }
-    close(descriptor);
+    input_destroy(input);
     return ok;
 }
 
@@ -58,7 +71,7 @@ static bool unpack(struct unpacking *self, int descriptor, const char *name, con
 static bool unpack_place(struct unpacking *self, const char **place, bool is_debug_dir, struct error *error)
 {
     const char *given = *place;
-    if (given && !unpack(self, file_open_regular(NULL, given), given, place, error))
+    if (given && !unpack_if_tar(self, file_open_regular(NULL, given), given, place, error))
         return false;
     if (*place != given)
         array_push(&self->aliases, (struct folder_alias){*place, given});
@@ -103,18 +116,20 @@ static bool use_perf_bundle(struct unpacking *self, const char *folder, const ch
     return unpack_place(self, &binaries, false, error);
 }
 
-/* A named pipe is left alone: its writer would take our closing it for the end. */
+/* A named pipe and a terminal are left to the reader of recordings. */
 static int open_input(const char *input)
 {
     const int inherited = file_inherited(input, STDIN_FILENO);
-    return inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, 3) : file_open_regular(NULL, input);
+    if (inherited < 0)
+        return file_open_regular(NULL, input);
+    return isatty(inherited) ? -1 : fcntl(inherited, F_DUPFD_CLOEXEC, 3);
 }
 
 static bool unpack_input(struct unpacking *self, const char *input, struct error *error)
 {
     const bool is_standard_input = strcmp(input, "-") == 0;
     const char *name = is_standard_input ? "standard input" : input, *folder = input;
-    if (!unpack(self, open_input(input), name, &folder, error))
+    if (!unpack_if_tar(self, open_input(input), name, &folder, error))
         return false;
     if ((folder != input || !is_standard_input) && *folder && entry_of(self, folder, ARCHIVE_VERSION_MEMBER))
         return use_archive(self, folder, name, error);
@@ -124,7 +139,7 @@ static bool unpack_input(struct unpacking *self, const char *input, struct error
 struct unpacked *unpacked_create(const char *input, const struct search_options *search, struct error *error)
 {
     struct unpacking *self = allocate(1, sizeof *self);
-    self->visible = (struct unpacked){input, *search};
+    self->visible = (struct unpacked){.input = input, .search = *search};
     struct search_options *places = &self->visible.search;
     bool ok = unpack_place(self, &places->sysroot, false, error) &&
               unpack_place(self, &places->buildid_dir, false, error);
@@ -148,6 +163,7 @@ void unpacked_destroy(struct unpacked *unpacked)
     struct unpacking *self = (struct unpacking *)unpacked;
     if (!self)
         return;
+    input_destroy(unpacked->stream);
     scratch_deinit(&self->scratch);
     array_for_each (path, &self->paths)
         free(*path);

@@ -22,13 +22,13 @@ struct storage {
 
 static bool expand_section(enum elf_compression compression, struct span packed, uint8_t *output, size_t size)
 {
-    return decompress_exactly(compression == ELF_COMPRESSION_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_DEFLATE,
+    return decompress_exactly(compression == ELF_COMPRESSION_ZSTD ? COMPRESSION_ZSTD : COMPRESSION_ZLIB,
                               packed, output, size);
 }
 
 static bool expand_file(struct span packed, struct buffer *output)
 {
-    return decompress(compression_of(packed), packed, MAX_EXPANDED_FILE, output);
+    return decompress(packed, MAX_EXPANDED_FILE, output);
 }
 
 static const struct elf_expander expander = {expand_section, expand_file};

@@ -77,11 +77,10 @@ static enum verdict read_text(int descriptor, struct buffer *text)
 {
     if (descriptor < 0 || !file_read_all(descriptor, MAX_TEXT_SIZE, text))
         return verdict_from_errno();
-    const enum compression compression = compression_of(buffer_span(text));
-    if (compression != COMPRESSION_NONE) {
+    if (compression_of(buffer_span(text)) != COMPRESSION_NONE) {
         struct buffer packed = *text;
         *text = (struct buffer){0};
-        const bool is_whole = decompress(compression, buffer_span(&packed), MAX_TEXT_SIZE, text);
+        const bool is_whole = decompress(buffer_span(&packed), MAX_TEXT_SIZE, text);
         buffer_deinit(&packed);
         if (!is_whole)
             return VERDICT_UNREADABLE;

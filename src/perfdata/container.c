@@ -1,6 +1,7 @@
 #include "perfdata/container.h"
 
 #include "base/file.h"
+#include "input/decompressor.h"
 #include "perfdata/events.h"
 
 #include <dirent.h>
@@ -15,6 +16,7 @@ enum {
     SECTION_SIZE = 16,
     OLDEST_HEADER_SIZE = 72, /* it had no features */
     MAX_SECTION_SIZE = 256 << 20,
+    COPY_BLOCK_SIZE = 128 << 10,
     MAX_EVENT_IDS = 1 << 22,
     MAX_ATTR_TABLE_SIZE = 16 << 20,
 };
@@ -77,10 +79,6 @@ static bool read_magic(struct container *container, struct span start, struct re
             return fail(error, "%s is in the format of perf 3.3 or older, which unspool does not read", name);
         if (span_starts_with(span_of_string("PERFILE2"), start))
             return fail_in_header(recording, error);
-        const bool is_xz = span_starts_with(start, span_of_string("\3757zXZ"));
-        if (is_xz || span_starts_with(start, span_of_string("BZh")))
-            return fail(error, "%s is compressed with %s: unpack it first, or use gzip or zstd", name,
-                        is_xz ? "xz" : "bzip2");
         return fail(error, "%s is not a perf recording", name);
     }
     recording->swap = cursor.swap = magic != PERFDATA_MAGIC;
@@ -227,32 +225,52 @@ static bool open_records(struct container *container, const char *folder, struct
            add_shards(container, folder, recording, error);
 }
 
+static bool copy_stream(const struct container *container, int copy, const char *name, struct error *error)
+{
+    uint8_t *block = reallocate(NULL, COPY_BLOCK_SIZE, 1);
+    bool ok = true;
+    for (size_t size; ok && (size = input_read_some(container->stream, block, COPY_BLOCK_SIZE));)
+        ok = file_write_all(copy, (struct span){block, size}) ||
+             fail_errno(error, "cannot copy %s to a temporary file (TMPDIR says where)", name);
+    free(block);
+    return ok && input_check(container->stream, name, error);
+}
+
 /* A file's header points to its end, so one that comes as a stream is copied to where it can be sought in. */
 static bool open_stream(struct container *container, struct recording *recording, struct error *error)
 {
-    if (!(container->stream = byte_stream_create(container->descriptor, recording->name, error)))
+    struct input *stream = container->stream;
+    const char *name = recording->name;
+    input_limit_expansion(stream);
+    const struct span start = input_peek(stream, PIPE_HEADER_SIZE);
+    if (!input_check(stream, name, error))
         return false;
-    uint8_t bytes[PIPE_HEADER_SIZE];
-    struct span start = {bytes, 0};
-    for (size_t size = 1; size && start.size < sizeof bytes; start.size += size)
-        if (!byte_stream_read(container->stream, bytes + start.size, sizeof bytes - start.size, &size, error))
-            return false;
-    if (start.size < sizeof bytes && byte_stream_damage(container->stream))
-        return fail(error, "cannot decompress %s: %s", recording->name,
-                    byte_stream_damage(container->stream));
-    if (!start.size && byte_stream_is_compressed(container->stream))
-        return fail(error, "%s is cut short, or an empty file that was compressed", recording->name);
+    if (start.size < PIPE_HEADER_SIZE && input_damage(stream))
+        return fail(error, "cannot decompress %s: %s", name, input_damage(stream));
+    if (!start.size && input_is_compressed(stream))
+        return fail(error, "%s is cut short, or an empty file that was compressed", name);
     if (!read_magic(container, start, recording, error))
         return false;
-    if (container->is_pipe_format && !container->must_seek)
+    if (container->is_pipe_format && !container->must_seek) {
+        uint8_t header[PIPE_HEADER_SIZE];
+        input_read(stream, header, sizeof header);
         return open_records(container, NULL, recording, error);
-    const int copy = byte_stream_spool(container->stream, start, error);
-    if (copy < 0)
+    }
+    container->descriptor = temporary_file_open();
+    if (container->descriptor < 0)
+        return fail_errno(error, "cannot make a temporary file for %s (TMPDIR says where)", name);
+    if (!copy_stream(container, container->descriptor, name, error))
         return false;
-    close(container->descriptor);
-    container->descriptor = copy;
-    container->size = (uint64_t)lseek(copy, 0, SEEK_END);
+    container->size = (uint64_t)lseek(container->descriptor, 0, SEEK_END);
     return open_records(container, NULL, recording, error);
+}
+
+static bool open_descriptor_as_stream(struct container *container, struct recording *recording,
+                                      struct error *error)
+{
+    container->stream = container->own_stream = input_create(container->descriptor);
+    container->descriptor = -1;
+    return open_stream(container, recording, error);
 }
 
 static bool open_descriptor(struct container *container, const char *folder, struct recording *recording,
@@ -264,22 +282,24 @@ static bool open_descriptor(struct container *container, const char *folder, str
     if (isatty(container->descriptor))
         return fail(error, "%s is a terminal, not a recording", recording->name);
     if (!S_ISREG(status.st_mode) || lseek(container->descriptor, 0, SEEK_CUR) != 0)
-        return open_stream(container, recording, error);
+        return open_descriptor_as_stream(container, recording, error);
 
     uint8_t bytes[PIPE_HEADER_SIZE];
     const struct span start = {bytes, read_at(container->descriptor, 0, bytes, sizeof bytes)};
-    if (is_compressed_file(start))
-        return open_stream(container, recording, error);
+    if (compression_of(start) != COMPRESSION_NONE)
+        return open_descriptor_as_stream(container, recording, error);
     container->size = (uint64_t)status.st_size;
     if (!read_magic(container, start, recording, error))
         return false;
     return open_records(container, folder, recording, error);
 }
 
-bool container_open(struct container *container, const char *path, bool must_seek,
+bool container_open(struct container *container, const char *path, struct input *stream, bool must_seek,
                     struct recording *recording, struct error *error)
 {
-    *container = (struct container){.descriptor = -1, .must_seek = must_seek};
+    *container = (struct container){.descriptor = -1, .stream = stream, .must_seek = must_seek};
+    if (stream)
+        return open_stream(container, recording, error);
     char *folder = NULL;
     struct stat status;
     if (strcmp(path, "-") == 0) {
@@ -306,7 +326,7 @@ void container_close(struct container *container)
     for (size_t i = 1; i < container->sources.count; i++)
         close(container->sources.items[i].descriptor);
     array_deinit(&container->sources);
-    byte_stream_destroy(container->stream);
+    input_destroy(container->own_stream);
     if (container->descriptor >= 0)
         close(container->descriptor);
 }

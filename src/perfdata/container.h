@@ -9,9 +9,9 @@ struct file_section {
 };
 
 struct container {
-    int descriptor; /* of the file with the header */
-    uint64_t size;  /* of that file; zero for a stream */
-    struct byte_stream *stream;
+    int descriptor;                             /* of the file with the header */
+    uint64_t size;                              /* of that file; zero for a stream */
+    struct input *stream, *own_stream;          /* the second is null if the first is borrowed */
     ARRAY(struct shard_source) sources;         /* the first is in `descriptor` or `stream` */
     bool must_seek;                             /* even a pipe's records are needed more than once */
     bool is_pipe_format;                        /* its header is spread over records */
@@ -20,9 +20,9 @@ struct container {
     struct file_section features[FEATURE_BITS]; /* those that are whole; the others have offset zero */
 };
 
-/* `path` is "-" for standard input. Fills `recording` from the header. Call container_close() even on
- * failure. */
-bool container_open(struct container *container, const char *path, bool must_seek,
+/* `path` is "-" for standard input. A `stream` that is not null is read in its place. Fills `recording` from
+ * the header. Call container_close() even on failure. */
+bool container_open(struct container *container, const char *path, struct input *stream, bool must_seek,
                     struct recording *recording, struct error *error);
 void container_close(struct container *container);
 

@@ -82,7 +82,8 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
     reader->warnings = options->warnings;
     reader->recording.name = options->name;
     reader->pool.is_frugal = options->is_frugal;
-    if (!container_open(&reader->container, options->path, options->will_rewind, &reader->recording, error)) {
+    if (!container_open(&reader->container, options->path, options->stream, options->will_rewind,
+                        &reader->recording, error)) {
         reader_close(reader);
         return NULL;
     }
@@ -308,7 +309,7 @@ static enum read_result finish(struct reader *reader, struct error *error)
 {
     const struct container *container = &reader->container;
     const char *name = reader->recording.name;
-    const char *damage = container->stream ? byte_stream_damage(container->stream) : NULL;
+    const char *damage = container->stream ? input_damage(container->stream) : NULL;
     reader->has_flaw |= damage != NULL;
     if (reader->sample_records && reader->sample_records == reader->unreadable_samples) {
         fail(error, "%s is damaged: none of its samples fits an event that it describes", name);

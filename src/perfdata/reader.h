@@ -18,6 +18,7 @@ struct reader_options {
     bool is_frugal;   /* trade some speed for memory */
     bool will_rewind; /* a stream is then copied to a temporary file first */
     struct warnings *warnings;
+    struct input *stream; /* if `path` has been opened as one already; else null */
 };
 
 struct reader *reader_open(const struct reader_options *options, struct error *error);

@@ -2,8 +2,7 @@
 
 #include "base/memory.h"
 #include "base/prefetch.h"
-
-#include <zstd.h>
+#include "input/decompressor.h"
 
 enum {
     WINDOW_ALIGNMENT = 2 << 20, /* lets the kernel map huge pages of its cache whole */
@@ -29,9 +28,8 @@ struct shard {
     uint64_t loaded; /* the position of the outer window's end */
     bool was_waiting;
 
-    ZSTD_DStream *zstd;
+    struct decompressor *zstd;
     struct span compressed; /* in the outer window */
-    bool zstd_may_hold_output;
     struct window inflated;
 
     const char *flaw;
@@ -50,7 +48,7 @@ void shard_destroy(struct shard *shard)
 {
     chunk_release(shard->outer.chunk);
     chunk_release(shard->inflated.chunk);
-    ZSTD_freeDStream(shard->zstd);
+    decompressor_destroy(shard->zstd);
     free(shard);
 }
 
@@ -115,8 +113,8 @@ static void make_room(struct chunk_pool *pool, struct window *window)
 
 static void start_inflating(struct shard *shard, const struct record *record)
 {
-    if (!shard->zstd && !(shard->zstd = ZSTD_createDStream()))
-        out_of_memory();
+    if (!shard->zstd)
+        shard->zstd = decompressor_create(COMPRESSION_ZSTD);
     struct cursor body = record_body(record);
     const uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
     shard->compressed = cursor_take(&body, size);
@@ -128,15 +126,10 @@ static void inflate_some(struct shard *shard)
 {
     struct window *window = &shard->inflated;
     make_room(shard->pool, window);
-    ZSTD_inBuffer in = {shard->compressed.data, shard->compressed.size, 0};
-    ZSTD_outBuffer out = {window->chunk->data, window->chunk->size, window->end};
-    if (ZSTD_isError(ZSTD_decompressStream(shard->zstd, &out, &in))) {
+    window->end += decompressor_run(shard->zstd, &shard->compressed, window->chunk->data + window->end,
+                                    window->chunk->size - window->end);
+    if (decompressor_damage(shard->zstd))
         shard->flaw = "a damaged compressed record";
-        return;
-    }
-    shard->compressed = span_from(shard->compressed, in.pos);
-    shard->zstd_may_hold_output = out.pos == out.size;
-    window->end = out.pos;
 }
 
 /* This and load_from_stream() give READ_RECORD when there are more bytes. */
@@ -160,14 +153,14 @@ static enum read_result load_from_file(struct shard *shard, struct error *error)
 
 static enum read_result load_from_stream(struct shard *shard, struct error *error)
 {
-    shard->was_waiting = !shard->was_waiting && !byte_stream_is_ready(shard->source.stream);
+    shard->was_waiting = !shard->was_waiting && !input_is_ready(shard->source.stream);
     if (shard->was_waiting)
         return READ_WAITING;
     struct window *window = &shard->outer;
     make_room(shard->pool, window);
-    size_t size;
-    if (!byte_stream_read(shard->source.stream, window->chunk->data + window->end,
-                          window->chunk->size - window->end, &size, error))
+    const size_t size = input_read_some(shard->source.stream, window->chunk->data + window->end,
+                                        window->chunk->size - window->end);
+    if (!size && !input_check(shard->source.stream, shard->source.name, error))
         return READ_FAILED;
     window->end += size;
     shard->loaded += size;
@@ -184,7 +177,7 @@ enum read_result shard_next(struct shard *shard, struct record *record, struct e
     while (!shard->flaw) {
         if (shard->zstd && take_record(shard, &shard->inflated, record))
             return READ_RECORD;
-        if (shard->compressed.size || shard->zstd_may_hold_output) {
+        if (shard->zstd && (shard->compressed.size || decompressor_may_hold_output(shard->zstd))) {
             inflate_some(shard);
         } else if (take_record(shard, &shard->outer, record)) {
             if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)

@@ -2,7 +2,7 @@
  * directory recording. Compressed records are replaced by what they hold. */
 #pragma once
 
-#include "perfdata/byte_stream.h"
+#include "input/input.h"
 #include "perfdata/records.h"
 
 enum read_result {
@@ -16,7 +16,7 @@ enum read_result {
 struct shard_source {
     const char *name;
     bool swap;
-    struct byte_stream *stream; /* if null, they are in the file `descriptor` */
+    struct input *stream; /* if null, they are in the file `descriptor` */
     int descriptor;
     uint64_t start, end;
 };

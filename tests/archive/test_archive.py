@@ -1,9 +1,12 @@
 """Archives give the same output with nothing else at hand, and are safe to open."""
+import bz2
+import fcntl
 import io
 import os
 import shutil
 import subprocess
 import tarfile
+import termios
 import time
 from pathlib import Path
 
@@ -144,6 +147,17 @@ class Archives(harness.TestCase):
         self.assertEqual(packed.stdout, self.archive.read_bytes())
         folded = unspool("folded", "-i", "-", input=packed.stdout, text=False)
         self.assertEqual(folded.stdout.decode(), unspool("folded", self.archive).stdout)
+
+    def test_a_slow_pipe_in_a_format_that_yields_nothing_at_first(self):
+        need("zstd")
+        packed = bz2.compress(run("zstd", "-dc", self.archive, text=False).stdout)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen([UNSPOOL, "folded", "-i", "-"], stderr=subprocess.DEVNULL, **pipes) as process:
+            for piece in packed[:1], packed[1:600]:
+                process.stdin.write(piece)
+                self.wait_until(lambda: fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
+            folded, _ = process.communicate(packed[600:])
+        self.assertEqual(folded.decode(), unspool("folded", self.archive).stdout)
 
     def test_tar_unpacks_it_and_may_pack_it_again(self):
         need("tar", "zstd")

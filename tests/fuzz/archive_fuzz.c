@@ -6,7 +6,6 @@
 #include "archive/tar.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "input/decompress.h"
 #include "locate/manifest.h"
 
 #include <stdio.h>
@@ -35,25 +34,35 @@ static void repair_checksums(uint8_t *data, size_t size)
     }
 }
 
-static bool is_bomb(struct span input)
+static struct input *input_of(struct span bytes)
 {
-    struct buffer expanded = {0};
-    decompress(compression_of(input), input, MAX_EXPANDED_SIZE, &expanded);
-    const bool is_too_large = expanded.size > MAX_EXPANDED_SIZE;
-    buffer_deinit(&expanded);
-    return is_too_large;
+    const int descriptor = memfd_create("input", 0);
+    if (!file_write_all(descriptor, bytes) || lseek(descriptor, 0, SEEK_SET) != 0)
+        abort();
+    return input_create(descriptor);
+}
+
+static bool is_small_tar_file(struct span bytes)
+{
+    struct input *input = input_of(bytes);
+    uint8_t *expanded = reallocate(NULL, MAX_EXPANDED_SIZE, 1);
+    const bool is_wanted =
+        is_tar_file(input) && input_read(input, expanded, MAX_EXPANDED_SIZE) < MAX_EXPANDED_SIZE;
+    free(expanded);
+    input_destroy(input);
+    return is_wanted;
 }
 
 static void unpack(struct span input, const char *outer)
 {
     char *folder = format_string("%s/inner", outer);
-    const int descriptor = memfd_create("input", 0);
-    if (mkdir(folder, 0700) != 0 || !file_write_all(descriptor, input) || lseek(descriptor, 0, SEEK_SET) != 0)
+    if (mkdir(folder, 0700) != 0)
         abort();
     struct error error;
-    extract_tar_file(descriptor, "input", folder, &error);
+    struct input *tar = input_of(input);
+    extract_tar_file(tar, "input", folder, &error);
     manifest_destroy(manifest_read(folder, &error));
-    close(descriptor);
+    input_destroy(tar);
     remove_tree(folder);
     free(folder);
 }
@@ -63,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t *copy = copy_bytes(data, size);
     repair_checksums(copy, size);
     const struct span input = {copy, size};
-    if (starts_tar_file(input) && !is_bomb(input)) {
+    if (is_small_tar_file(input)) {
         char outer[] = "/tmp/unspool-fuzz-XXXXXX";
         if (!mkdtemp(outer))
             abort();

@@ -1,4 +1,5 @@
 """Every kind of container and record gives the samples that were put in, in time order."""
+import bz2
 import gzip
 import lzma
 import os
@@ -15,6 +16,13 @@ from support.samples import read_samples
 def zstd(data):
     need("zstd")
     return run("zstd", "-c", input=data, text=False).stdout
+
+
+def layered(data):
+    return gzip.compress(bz2.compress(zstd(lzma.compress(data))))
+
+
+COMPRESSORS = gzip.compress, zstd, lzma.compress, bz2.compress
 
 
 def started(*events, **options):
@@ -73,15 +81,25 @@ class Containers(ReadingTest):
         for big_endian in (False, True):
             data = counted(big_endian=big_endian)
             for form in (data.file_bytes, data.pipe_bytes):
-                for wrap in (bytes, gzip.compress, zstd):
-                    with self.subTest(big_endian=big_endian, form=form.__name__, wrap=wrap.__name__):
+                for wrap in (bytes, *COMPRESSORS, layered):
+                    with self.subTest(big_endian=big_endian, form=form.__name__, wrap=wrap):
                         self.assert_order(self.offsets(self.save(wrap(form()))), range(50))
                         self.assert_order(self.offsets_through_pipe(wrap(form())), range(50))
 
-    def test_redirected_file_and_several_gzip_members(self):
+    def test_redirected_file_of_several_compressed_streams(self):
         whole = counted().file_bytes()
-        with self.save(gzip.compress(whole[:999]) + gzip.compress(whole[999:])).open() as file:
-            self.assert_order(self.offsets("-", stdin=file), range(50))
+        for wrap in COMPRESSORS:
+            with self.save(
+                wrap(whole[:5]) + wrap(b"") + wrap(whole[5:999]) + wrap(whole[999:])
+            ).open() as file:
+                self.assert_order(self.offsets("-", stdin=file), range(50))
+
+    def test_layers_that_outgrow_their_buffers(self):
+        data, noise = started(), random.Random(1)
+        for number in range(50):
+            data.sample(7, 0x10000 + number)
+            data.record(200, noise.randbytes(8000) + bytes(32000))
+        self.assert_order(self.offsets_through_pipe(layered(data.pipe_bytes())), range(50))
 
     def test_both_kinds_of_compressed_record(self):
         for kind in (pd.COMPRESSED, pd.COMPRESSED2):
@@ -211,7 +229,10 @@ class Damage(ReadingTest):
     def test_each_cause_has_its_own_message(self):
         self.assertIn("perf.data is empty", self.failure(self.save(b"")))
         self.assertIn("perf.data is not a perf recording", self.failure(self.save(b"main;work 12\n" * 9)))
-        self.assertIn("is compressed with xz", self.failure(self.save(lzma.compress(b"PERFILE2"))))
+        self.assertIn("not a perf recording", self.failure(self.save(layered(zstd(counted().file_bytes())))))
+        for wrap, cause in (lzma.compress, "damaged xz data"), (bz2.compress, "damaged bzip2 data"):
+            self.assertIn(cause, self.failure(self.save(wrap(counted().file_bytes())[:10] + bytes(999))))
+            self.assertIn("an empty file that was compressed", self.failure(self.save(wrap(b""))))
         self.assertIn("is cut short", self.failure(self.save(gzip.compress(b"PERFILE2")[:10])))
         self.assertIn("perf.data has no samples", self.failure(self.save(started())))
         self.assertIn("in its header", self.failure(self.save(counted().file_bytes()[:60])))
@@ -242,6 +263,16 @@ class Damage(ReadingTest):
         run("zstd", "-q", path)
         self.assertIn("times its size", self.failure(f"{path}.zst"))
 
+    def test_a_bomb_in_a_layer_that_yields_nothing_is_refused(self):
+        skipped_frame = b"\x50\x2a\x4d\x18" + (1 << 20).to_bytes(4, "little") + bytes(1 << 20)
+        self.assertIn("times its size", self.failure(self.save(zstd(skipped_frame) * 200)))
+
+    def test_bytes_after_the_compressed_stream_cost_no_sample(self):
+        for wrap in COMPRESSORS:
+            samples, messages = read_samples(self.save(wrap(counted().pipe_bytes()) + b"something else" * 3))
+            self.assertEqual(len(samples), 50)
+            self.assertIn("could be decompressed only in part", messages)
+
     def test_a_cut_at_any_byte(self):
         data = counted(9)
         for whole in (data.file_bytes(), data.pipe_bytes()):
@@ -257,7 +288,7 @@ class Damage(ReadingTest):
 
     def test_a_cut_in_compressed_bytes(self):
         records = compress_records(counted(9), pd.COMPRESSED2).file_bytes()
-        for whole in (records, gzip.compress(counted(9).pipe_bytes())):
+        for whole in (records, *(wrap(counted(9).pipe_bytes()) for wrap in COMPRESSORS)):
             lines = run(harness.tool("cut"), self.save(whole)).stdout.splitlines()
             counts = [int(line) if line.isdigit() else 0 for line in lines]
             self.assertEqual((counts[0], counts), (9, sorted(counts, reverse=True)))

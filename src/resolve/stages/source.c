@@ -180,6 +180,7 @@ static bool open_input(struct source *self, struct error *error)
         return false;
     const struct reader_options reading = {
         .path = self->unpacked->input,
+        .stream = self->unpacked->stream,
         .name = strcmp(options->input, "-") == 0 ? "standard input" : options->input,
         .is_frugal = options->releases_input_early,
         .will_rewind = options->stitch,
