@@ -12,7 +12,7 @@ enum {
     EH_FRAME_HEADER_VERSION = 1,
 };
 
-enum record_type {
+enum jitdump_record_type {
     RECORD_LOAD = 0,
     RECORD_MOVE = 1,
     RECORD_LINES = 2,
@@ -22,7 +22,7 @@ enum record_type {
 static const uint32_t v8_mark = 0xdeadbeef;                   /* what V8 puts in the header's padding */
 static const uint64_t longest_wait = UINT64_C(3600000000000); /* from the header to the first record */
 
-struct reader {
+struct jitdump_reader {
     struct code_log *log;
     uint64_t line_shift;
     struct table moves; /* code index to the number of its latest version, plus one */
@@ -31,13 +31,13 @@ struct reader {
     uint64_t lines_address;
 };
 
-static void add_version(struct reader *reader, const struct code_version *version, uint64_t index)
+static void add_version(struct jitdump_reader *reader, const struct code_version *version, uint64_t index)
 {
     if (code_log_add(reader->log, version))
         table_put(&reader->moves, index, reader->log->versions.count);
 }
 
-static void read_load(struct reader *reader, struct cursor *record, uint64_t time)
+static void read_load(struct jitdump_reader *reader, struct cursor *record, uint64_t time)
 {
     struct code_version version = {.since = time, .eh_frame = reader->eh_frame};
     cursor_skip(record, 16); /* pid, tid, mapping */
@@ -56,7 +56,7 @@ static void read_load(struct reader *reader, struct cursor *record, uint64_t tim
         add_version(reader, &version, index);
 }
 
-static void read_move(struct reader *reader, struct cursor *record, uint64_t time)
+static void read_move(struct jitdump_reader *reader, struct cursor *record, uint64_t time)
 {
     cursor_skip(record, 16); /* pid, tid, mapping */
     const uint64_t from = cursor_u64(record), to = cursor_u64(record);
@@ -72,7 +72,7 @@ static void read_move(struct reader *reader, struct cursor *record, uint64_t tim
     add_version(reader, &moved, index);
 }
 
-static void read_lines(struct reader *reader, struct cursor *record)
+static void read_lines(struct jitdump_reader *reader, struct cursor *record)
 {
     reader->lines_address = cursor_u64(record);
     reader->line_entries = span_from(record->bytes, record->position);
@@ -80,7 +80,7 @@ static void read_lines(struct reader *reader, struct cursor *record)
 
 /* The specification puts .eh_frame_hdr first. perf expects it last, and so runtimes put it there. The first
  * byte tells: .eh_frame begins with a length that is a multiple of four. */
-static void read_unwind(struct reader *reader, struct cursor *record)
+static void read_unwind(struct jitdump_reader *reader, struct cursor *record)
 {
     const uint64_t size = cursor_u64(record), header_size = cursor_u64(record);
     cursor_skip(record, 8); /* the mapped size */
@@ -89,7 +89,7 @@ static void read_unwind(struct reader *reader, struct cursor *record)
     reader->eh_frame = span_slice(data, header_first ? header_size : 0, size - header_size);
 }
 
-static void read_record(struct reader *reader, uint32_t type, uint64_t time, struct cursor *record)
+static void read_record(struct jitdump_reader *reader, uint32_t type, uint64_t time, struct cursor *record)
 {
     if (type == RECORD_LOAD)
         read_load(reader, record, time);
@@ -101,7 +101,7 @@ static void read_record(struct reader *reader, uint32_t type, uint64_t time, str
         read_unwind(reader, record);
 }
 
-static bool read_records(struct reader *reader, struct cursor *file, struct error *error)
+static bool read_records(struct jitdump_reader *reader, struct cursor *file, struct error *error)
 {
     while (cursor_left(file)) {
         const size_t start = file->position;
@@ -152,7 +152,7 @@ bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log,
     dump->opened_at = opening_time(time, file);
     dump->is_from_v8 = padding == v8_mark;
 
-    struct reader reader = {.log = log, .line_shift = dump->is_from_v8 ? v8_line_shift(machine) : 0};
+    struct jitdump_reader reader = {.log = log, .line_shift = dump->is_from_v8 ? v8_line_shift(machine) : 0};
     const bool whole = read_records(&reader, &file, error);
     table_deinit(&reader.moves);
     return whole;

@@ -251,7 +251,7 @@ static void add_binary(struct binary_set *set, const struct binary_identity *ide
     binary->recorded.path = keep_string(set, identity->path);
     binary->recorded.reference_symbol = keep_string(set, identity->reference_symbol);
     files->set = set;
-    files->witness = set->witness;
+    files->first_with_inode = set->first_with_inode;
     files->debug.purpose = PURPOSE_DEBUG;
     files->kallsyms.purpose = PURPOSE_KALLSYMS;
     array_push(&set->binaries, files);
@@ -269,8 +269,8 @@ static void add_binary(struct binary_set *set, const struct binary_identity *ide
     if (identity->kind == BINARY_KERNEL && !binary_is_guest_kernel(binary) &&
         (!set->kernel || !set->kernel->recorded.load_address))
         set->kernel = binary;
-    if (!set->witness && identity->kind == BINARY_FILE && identity->inode)
-        set->witness = binary;
+    if (!set->first_with_inode && identity->kind == BINARY_FILE && identity->inode)
+        set->first_with_inode = binary;
 }
 
 struct binary *binary_set_intern(struct binary_set *set, const struct binary_identity *identity)

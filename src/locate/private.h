@@ -17,7 +17,7 @@ struct binary_files {
     struct binary visible;
     struct binary_set *set;
     /* An earlier binary with a recorded inode, or null: it can show that the recording was made here. */
-    struct binary *witness;
+    struct binary *first_with_inode;
     struct binary_files *next_of_path; /* among those that wait for a build-id */
 
     /* Without an id of its own: those that the recording has for its path, as when containers share one. */
@@ -58,7 +58,7 @@ struct binary_set {
     ARRAY(struct binary_files *) binaries;
     struct interner identities, strings, noted_paths;
     ARRAY(struct path_note) notes;
-    struct binary *witness, *kernel;
+    struct binary *first_with_inode, *kernel;
     struct buffer key;
 
     pthread_mutex_t embedded_lock;

@@ -16,7 +16,8 @@ bool machine_fits(const struct binary_files *files, const struct elf_image *imag
     if (recorded->kind == BINARY_VDSO) {
         if (image->is_64_bit == recorded->is_32_bit)
             return false;
-        const struct elf_image *program = !arch && files->witness ? binary_code(files->witness) : NULL;
+        const struct elf_image *program =
+            !arch && files->first_with_inode ? binary_code(files->first_with_inode) : NULL;
         arch = program ? program->arch : arch;
     }
     return arch == ARCH_UNKNOWN || image->arch == arch || (arch == ARCH_ARM64 && image->arch == ARCH_ARM) ||
@@ -106,18 +107,18 @@ static bool lies_where_it_ran(const struct binary_files *files, const struct elf
            found.st_ino == original.st_ino;
 }
 
-enum verdict judge_without_id(const struct binary_files *files, enum standing standing,
+enum verdict judge_without_id(const struct binary_files *files, enum trust trust,
                               const struct elf_image *image)
 {
     const struct binary_identity *recorded = &files->visible.recorded;
     const struct binary_set *set = files->set;
-    if (standing == STANDING_GIVEN && lies_where_it_ran(files, image))
-        standing = STANDING_HOST;
-    if (standing != STANDING_GIVEN && recorded->kind != BINARY_FILE)
+    if (trust == TRUST_GIVEN && lies_where_it_ran(files, image))
+        trust = TRUST_HOST;
+    if (trust != TRUST_GIVEN && recorded->kind != BINARY_FILE)
         return was_recorded_here(files) ? VERDICT_TAKEN : VERDICT_UNPROVEN;
-    if (standing == STANDING_GUESS && (set->options.sysroot || !recorded->inode))
+    if (trust == TRUST_GUESS && (set->options.sysroot || !recorded->inode))
         return VERDICT_UNPROVEN;
-    if (standing != STANDING_GIVEN) {
+    if (trust != TRUST_GIVEN) {
         const enum verdict verdict = judge_original(files, image->path);
         if (verdict != VERDICT_TAKEN || target_may_be_this_host(&set->target))
             return verdict;
@@ -138,8 +139,9 @@ bool was_recorded_here(const struct binary_files *files)
     if (set->target.hostname && set->target.kernel_release)
         return true;
     /* A recording that was cut short names no machine, but a program on the same disk and inode does. */
-    const struct binary_identity *witness = files->witness ? &files->witness->recorded : NULL;
+    const struct binary_identity *program =
+        files->first_with_inode ? &files->first_with_inode->recorded : NULL;
     struct stat status;
-    return witness && stat(witness->path, &status) == 0 && status.st_ino == witness->inode &&
-           status.st_dev == makedev(witness->device_major, witness->device_minor);
+    return program && stat(program->path, &status) == 0 && status.st_ino == program->inode &&
+           status.st_dev == makedev(program->device_major, program->device_minor);
 }

@@ -6,8 +6,8 @@
 /* Whether the recorded machine could have run `image` as this binary. */
 bool machine_fits(const struct binary_files *files, const struct elf_image *image);
 
-/* Compares inode, time and size, as far as each means something for a file of that standing. */
-enum verdict judge_without_id(const struct binary_files *files, enum standing standing,
+/* Compares inode, time and size, as far as each means something for a file with that trust. */
+enum verdict judge_without_id(const struct binary_files *files, enum trust trust,
                               const struct elf_image *image);
 
 /* Whether the recording is known to come from the kernel that runs this machine, and no sysroot says

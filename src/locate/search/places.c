@@ -16,11 +16,11 @@ static char *plain_path(const struct binary_files *files)
 }
 
 /* Also with or without /usr: the target may have had /lib as a link that the copy lacks, or the other way. */
-static void try_path(struct search *search, enum standing standing, const char *root, const char *path)
+static void try_path(struct file_search *search, enum trust trust, const char *root, const char *path)
 {
     if (path[0] != '/')
         return;
-    search_try(search, standing, root, "%s", path);
+    search_try(search, trust, root, "%s", path);
     if (search->is_done || !root)
         return;
     const bool has_usr = strncmp(path, "/usr/", 5) == 0;
@@ -30,10 +30,10 @@ static void try_path(struct search *search, enum standing standing, const char *
         trail->attempts.count && trail->attempts.items[trail->attempts.count - 1].verdict == VERDICT_ABSENT;
     if (was_absent &&
         (strncmp(rest, "/lib", 4) == 0 || strncmp(rest, "/bin/", 5) == 0 || strncmp(rest, "/sbin/", 6) == 0))
-        search_try(search, standing, root, "%s%s", has_usr ? "" : "/usr", rest);
+        search_try(search, trust, root, "%s%s", has_usr ? "" : "/usr", rest);
 }
 
-static void try_kernel_paths(struct search *search, enum standing standing, const char *root)
+static void try_kernel_paths(struct file_search *search, enum trust trust, const char *root)
 {
     static const char *const patterns[][2] = {
         {DEBUG_ROOT "/boot/vmlinux-", ""},
@@ -43,21 +43,21 @@ static void try_kernel_paths(struct search *search, enum standing standing, cons
     };
     const char *release = search->files->set->target.kernel_release;
     for (size_t i = 0; release && !strchr(release, '/') && i < COUNT_OF(patterns); i++)
-        search_try(search, standing, root, "%s%s%s", patterns[i][0], release, patterns[i][1]);
+        search_try(search, trust, root, "%s%s%s", patterns[i][0], release, patterns[i][1]);
     if (root) {
-        search_try(search, standing, root, "/boot/vmlinux");
-        search_try(search, standing, root, "/vmlinux");
+        search_try(search, trust, root, "/boot/vmlinux");
+        search_try(search, trust, root, "/vmlinux");
     }
 }
 
 /* Where the recorded machine itself kept the file. */
-static void try_recorded_place(struct search *search, enum standing standing, const char *root,
+static void try_recorded_place(struct file_search *search, enum trust trust, const char *root,
                                const char *path)
 {
     if (search->files->visible.recorded.kind == BINARY_KERNEL)
-        try_kernel_paths(search, standing, root);
+        try_kernel_paths(search, trust, root);
     else
-        try_path(search, standing, root, path);
+        try_path(search, trust, root, path);
 }
 
 static bool has_entry(const char *root, const char *path)
@@ -70,7 +70,7 @@ static bool has_entry(const char *root, const char *path)
 }
 
 /* `folder` may be one of perf's build-id caches, or hold a .build-id tree as distributions lay it out. */
-static void try_build_id_folder(struct search *search, const char *root, const char *folder)
+static void try_build_id_folder(struct file_search *search, const char *root, const char *folder)
 {
     if (search->is_done || !search->id.size)
         return;
@@ -82,23 +82,23 @@ static void try_build_id_folder(struct search *search, const char *root, const c
     char *own = format_string("%s/%s", entry, own_name);
     if (has_entry(root, own)) {
         if (!wants_code)
-            search_try(search, STANDING_GIVEN, root, "%s/debug", entry);
-        search_try(search, STANDING_GIVEN, root, "%s", own);
+            search_try(search, TRUST_GIVEN, root, "%s/debug", entry);
+        search_try(search, TRUST_GIVEN, root, "%s", own);
     } else {
-        search_try(search, STANDING_GIVEN, root, "%s%s", entry, wants_code ? "" : ".debug");
+        search_try(search, TRUST_GIVEN, root, "%s%s", entry, wants_code ? "" : ".debug");
     }
     free(own);
     free(entry);
 }
 
 /* The user's own folders are no roots: links in them may lead anywhere. */
-static void try_host_folder(struct search *search, const char *folder)
+static void try_host_folder(struct file_search *search, const char *folder)
 {
     if (!search->is_done && folder && has_entry(NULL, folder))
         try_build_id_folder(search, NULL, folder);
 }
 
-static void try_given_build_id_folders(struct search *search)
+static void try_given_build_id_folders(struct file_search *search)
 {
     const struct search_options *options = &search->files->set->options;
     if (options->sysroot) {
@@ -110,7 +110,7 @@ static void try_given_build_id_folders(struct search *search)
     try_host_folder(search, options->buildid_dir);
 }
 
-static void try_host_build_id_folders(struct search *search)
+static void try_host_build_id_folders(struct file_search *search)
 {
     if (!search_may_use_host(search->files->set))
         return;
@@ -119,7 +119,7 @@ static void try_host_build_id_folders(struct search *search)
 }
 
 /* Where only its name speaks for a file, two builds that both fit the recording rule each other out. */
-static bool has_rival_builds(const struct search *search, const struct loose_file *files, size_t count)
+static bool has_rival_builds(const struct file_search *search, const struct loose_file *files, size_t count)
 {
     if (search->id.size || search->trail->purpose != PURPOSE_CODE || count < 2)
         return false;
@@ -127,7 +127,7 @@ static bool has_rival_builds(const struct search *search, const struct loose_fil
     bool has_rivals = false;
     for (size_t i = 0; i < count && !has_rivals; i++) {
         struct trail trial = {0};
-        search_try(&(struct search){.files = search->files, .trail = &trial}, STANDING_GIVEN, NULL, "%s",
+        search_try(&(struct file_search){.files = search->files, .trail = &trial}, TRUST_GIVEN, NULL, "%s",
                    files[i].path);
         if (trial.image && trial.image->build_id.size) {
             has_rivals = seen.size && !build_id_matches(&seen, &trial.image->build_id);
@@ -139,7 +139,7 @@ static bool has_rival_builds(const struct search *search, const struct loose_fil
 }
 
 /* By build-id if there is one, else by `name`. */
-static void try_debug_dirs(struct search *search, const char *name)
+static void try_debug_dirs(struct file_search *search, const char *name)
 {
     struct binary_set *set = search->files->set;
     if (search->is_done || !set->options.debug_dir_count)
@@ -164,7 +164,7 @@ static void try_debug_dirs(struct search *search, const char *name)
         return;
     }
     for (size_t i = 0; i < count; i++)
-        search_try(search, STANDING_GIVEN, NULL, "%s", files[i].path);
+        search_try(search, TRUST_GIVEN, NULL, "%s", files[i].path);
     for (size_t i = 0; !count && i < set->options.debug_dir_count; i++) {
         char *folder = place_name(set, NULL, set->options.debug_dirs[i]);
         trail_add(search->trail, format_string("anywhere under %s", folder), VERDICT_ABSENT);
@@ -172,21 +172,21 @@ static void try_debug_dirs(struct search *search, const char *name)
     }
 }
 
-static void try_debuginfod(struct search *search, enum debuginfod_file file)
+static void try_debuginfod(struct file_search *search, enum debuginfod_file file)
 {
     struct binary_set *set = search->files->set;
     if (search->is_done || !search->id.size || !search_may_use_host(set) || !debuginfod_is_wanted())
         return;
     char *path = debuginfod_fetch(&set->debuginfod, file, &search->id, set->warnings);
     if (path)
-        search_try(search, STANDING_GIVEN, NULL, "%s", path);
+        search_try(search, TRUST_GIVEN, NULL, "%s", path);
     else
         trail_add(search->trail, copy_string("the servers in DEBUGINFOD_URLS"), VERDICT_ABSENT);
     free(path);
 }
 
 /* A process that still runs shows its own root, such as a container's, and even a deleted program. */
-static void try_running_process(struct search *search, const char *path)
+static void try_running_process(struct file_search *search, const char *path)
 {
     const struct binary_identity *recorded = &search->files->visible.recorded;
     char root[32];
@@ -194,16 +194,16 @@ static void try_running_process(struct search *search, const char *path)
     if (search->is_done || recorded->kind != BINARY_FILE || access(root, X_OK) != 0)
         return;
     const size_t attempts_before = search->trail->attempts.count;
-    search_try(search, STANDING_GUESS, root, "%s", path);
+    search_try(search, TRUST_GUESS, root, "%s", path);
     if (search->trail->purpose == PURPOSE_CODE)
-        search_try(search, STANDING_GUESS, NULL, "/proc/%d/exe", recorded->pid);
+        search_try(search, TRUST_GUESS, NULL, "/proc/%d/exe", recorded->pid);
     else
         try_build_id_folder(search, root, DEBUG_ROOT);
     if (!search->is_done)
         trail_forget_absent(search->trail, attempts_before);
 }
 
-static void try_places_of_code(struct search *search, const char *path)
+static void try_places_of_code(struct file_search *search, const char *path)
 {
     const struct search_options *options = &search->files->set->options;
     const enum binary_kind kind = search->files->visible.recorded.kind;
@@ -211,15 +211,15 @@ static void try_places_of_code(struct search *search, const char *path)
     if (kind == BINARY_VDSO)
         try_vdsos(search);
     if (kind == BINARY_KERNEL && options->vmlinux)
-        search_try(search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
+        search_try(search, TRUST_GIVEN, NULL, "%s", options->vmlinux);
     if (options->sysroot)
-        try_recorded_place(search, STANDING_GIVEN, options->sysroot, path);
+        try_recorded_place(search, TRUST_GIVEN, options->sysroot, path);
     else if (may_use_host)
-        try_recorded_place(search, STANDING_HOST, NULL, path);
+        try_recorded_place(search, TRUST_HOST, NULL, path);
     try_given_build_id_folders(search);
     try_debug_dirs(search, kind == BINARY_KERNEL ? "vmlinux" : path_name(path));
     if (may_use_host && options->sysroot && search->id.size)
-        try_recorded_place(search, STANDING_GUESS, NULL, path);
+        try_recorded_place(search, TRUST_GUESS, NULL, path);
     try_host_build_id_folders(search);
     if (may_use_host)
         try_running_process(search, path);
@@ -228,11 +228,11 @@ static void try_places_of_code(struct search *search, const char *path)
 
 /* The very file that ran comes first, whatever its id. Then one of the likely builds will do, if no other
  * fits. */
-static void try_likely_ids(struct search *search, const char *path)
+static void try_likely_ids(struct file_search *search, const char *path)
 {
     struct binary_files *files = search->files;
     if (search_may_use_host(files->set) && !files->set->options.sysroot) {
-        try_path(search, STANDING_GUESS, NULL, path);
+        try_path(search, TRUST_GUESS, NULL, path);
         try_running_process(search, path);
         trail_forget_absent(search->trail, 0);
     }
@@ -242,7 +242,7 @@ static void try_likely_ids(struct search *search, const char *path)
     size_t fitting = 0;
     array_for_each (id, &files->likely_ids) {
         struct trail trial = {0};
-        try_places_of_code(&(struct search){.files = files, .trail = &trial, .id = *id}, path);
+        try_places_of_code(&(struct file_search){.files = files, .trail = &trial, .id = *id}, path);
         fitting += trial.image != NULL;
         const bool is_better = trial.image || id == files->likely_ids.items;
         trail_deinit(is_better ? &best : &trial);
@@ -262,7 +262,8 @@ static void try_likely_ids(struct search *search, const char *path)
 
 void find_code(struct binary_files *files)
 {
-    struct search search = {.files = files, .trail = &files->code, .id = files->visible.recorded.build_id};
+    struct file_search search = {
+        .files = files, .trail = &files->code, .id = files->visible.recorded.build_id};
     char *path = plain_path(files);
     search_replay(&search);
     if (files->likely_ids.count)
@@ -285,22 +286,22 @@ static const char *read_debuglink(const struct elf_image *code, uint32_t *checks
     return cursor.failed || !*name ? NULL : path_name(name);
 }
 
-static void try_debuglink(struct search *search, const char *root, const char *path, const char *link)
+static void try_debuglink(struct file_search *search, const char *root, const char *path, const char *link)
 {
     if (!link || path[0] != '/')
         return;
     const int length = (int)(path_name(path) - path);
     if (strcmp(link, path_name(path)) != 0)
-        search_try(search, STANDING_GIVEN, root, "%.*s%s", length, path, link);
-    search_try(search, STANDING_GIVEN, root, "%.*s.debug/%s", length, path, link);
-    search_try(search, STANDING_GIVEN, root, DEBUG_ROOT "%.*s%s", length, path, link);
+        search_try(search, TRUST_GIVEN, root, "%.*s%s", length, path, link);
+    search_try(search, TRUST_GIVEN, root, "%.*s.debug/%s", length, path, link);
+    search_try(search, TRUST_GIVEN, root, DEBUG_ROOT "%.*s%s", length, path, link);
 }
 
 void find_debug_file(struct binary_files *files)
 {
     const struct search_options *options = &files->set->options;
     const struct elf_image *code = files->code.image;
-    struct search search = {
+    struct file_search search = {
         .files = files,
         .trail = &files->debug,
         .id = code ? code->build_id : files->visible.recorded.build_id,
@@ -312,19 +313,19 @@ void find_debug_file(struct binary_files *files)
 
     search_replay(&search);
     if (files->visible.recorded.kind == BINARY_KERNEL && options->vmlinux)
-        search_try(&search, STANDING_GIVEN, NULL, "%s", options->vmlinux);
+        search_try(&search, TRUST_GIVEN, NULL, "%s", options->vmlinux);
     try_given_build_id_folders(&search);
     if (options->sysroot) {
         try_debuglink(&search, options->sysroot, path, link);
         if (!code)
-            try_recorded_place(&search, STANDING_GIVEN, options->sysroot, path);
+            try_recorded_place(&search, TRUST_GIVEN, options->sysroot, path);
     }
     try_debug_dirs(&search, link ? link : "");
     try_host_build_id_folders(&search);
     if (search_may_use_host(files->set) && (search.id.size || !options->sysroot)) {
         try_debuglink(&search, NULL, path, link);
         if (!code || strcmp(code->path, path) != 0)
-            try_recorded_place(&search, STANDING_GUESS, NULL, path);
+            try_recorded_place(&search, TRUST_GUESS, NULL, path);
         if (code && strncmp(code->path, "/proc/", 6) == 0)
             try_running_process(&search, path);
     }
@@ -333,7 +334,7 @@ void find_debug_file(struct binary_files *files)
 }
 
 /* From the folder of `neighbour`, which was found under the sysroot or elsewhere. */
-static void try_beside(struct search *search, const struct elf_image *neighbour, const char *path)
+static void try_beside(struct file_search *search, const struct elf_image *neighbour, const char *path)
 {
     if (!neighbour || !search_may_use_host(search->files->set))
         return;
@@ -343,7 +344,7 @@ static void try_beside(struct search *search, const struct elf_image *neighbour,
     const bool is_in_root = root && strncmp(found, root, root_length) == 0 && found[root_length] == '/';
     char *real = is_in_root ? copy_string(found + root_length) : realpath(found, NULL);
     if (real)
-        search_try(search, STANDING_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real),
+        search_try(search, TRUST_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real),
                    real, path);
     free(real);
 }
@@ -352,7 +353,7 @@ void find_companion(struct binary_files *files, struct trail *trail, const char 
                     const struct build_id *id, companion_test *test, const void *context)
 {
     const struct search_options *options = &files->set->options;
-    struct search search = {
+    struct file_search search = {
         .files = files,
         .trail = trail,
         .id = id ? *id : (struct build_id){0},
@@ -361,7 +362,7 @@ void find_companion(struct binary_files *files, struct trail *trail, const char 
     };
     search_replay(&search);
     if (path && path[0] == '/' && options->sysroot)
-        search_try(&search, STANDING_GIVEN, options->sysroot, "%s", path);
+        search_try(&search, TRUST_GIVEN, options->sysroot, "%s", path);
     const struct elf_image *const neighbours[] = {files->debug.image, files->code.image};
     for (size_t i = 0; path && i < COUNT_OF(neighbours); i++) {
         if (path[0] != '/')
@@ -372,7 +373,7 @@ void find_companion(struct binary_files *files, struct trail *trail, const char 
     try_given_build_id_folders(&search);
     if (path && path[0] == '/' && search_may_use_host(files->set) &&
         (search.id.size || test || !options->sysroot))
-        search_try(&search, STANDING_GUESS, NULL, "%s", path);
+        search_try(&search, TRUST_GUESS, NULL, "%s", path);
     try_debug_dirs(&search, path ? path_name(path) : "");
     try_host_build_id_folders(&search);
     try_debuginfod(&search, DEBUGINFOD_DEBUGINFO);

@@ -18,7 +18,7 @@ int debug_detail(const struct elf_image *image)
     return (elf_find_section(image, ".symtab") ? 2 : 0) + (elf_find_section(image, ".debug_frame") ? 1 : 0);
 }
 
-static enum verdict judge_code(const struct search *search, enum standing standing,
+static enum verdict judge_code(const struct file_search *search, enum trust trust,
                                const struct elf_image *image)
 {
     const bool is_same_build = build_id_matches(&search->id, &image->build_id);
@@ -29,10 +29,10 @@ static enum verdict judge_code(const struct search *search, enum standing standi
         return VERDICT_OTHER_BUILD;
     if (!elf_has_code(image) && recorded->kind != BINARY_KERNEL) /* the kernel unwinds itself */
         return VERDICT_NO_CODE;
-    return recorded->build_id.size ? VERDICT_TAKEN : judge_without_id(search->files, standing, image);
+    return recorded->build_id.size ? VERDICT_TAKEN : judge_without_id(search->files, trust, image);
 }
 
-static enum verdict judge_debug_file(const struct search *search, const struct elf_image *image)
+static enum verdict judge_debug_file(const struct file_search *search, const struct elf_image *image)
 {
     if (search->id.size ? !build_id_matches(&search->id, &image->build_id)
                         : crc32_z(0, image->file.data, image->file.size) != search->checksum)
@@ -41,24 +41,24 @@ static enum verdict judge_debug_file(const struct search *search, const struct e
     return debug_detail(image) > in_hand ? VERDICT_TAKEN : VERDICT_NO_DEBUG_INFO;
 }
 
-static enum verdict judge_companion(const struct search *search, const struct elf_image *image)
+static enum verdict judge_companion(const struct file_search *search, const struct elf_image *image)
 {
     const bool fits = (!search->id.size || build_id_matches(&search->id, &image->build_id)) &&
                       (!search->test || search->test(image, search->test_context));
     return fits ? VERDICT_TAKEN : VERDICT_OTHER_BUILD;
 }
 
-static enum verdict judge(const struct search *search, enum standing standing, const struct elf_image *image)
+static enum verdict judge(const struct file_search *search, enum trust trust, const struct elf_image *image)
 {
     const enum purpose purpose = search->trail->purpose;
     if (purpose != PURPOSE_CODE)
         return purpose == PURPOSE_DEBUG ? judge_debug_file(search, image) : judge_companion(search, image);
-    const enum verdict verdict = judge_code(search, standing, image);
-    return standing == STANDING_GUESS && verdict >= VERDICT_OTHER_BUILD ? VERDICT_UNPROVEN : verdict;
+    const enum verdict verdict = judge_code(search, trust, image);
+    return trust == TRUST_GUESS && verdict >= VERDICT_OTHER_BUILD ? VERDICT_UNPROVEN : verdict;
 }
 
 /* Takes over `place` and `image`. A debug file gives way to a fuller one. */
-static void conclude(struct search *search, char *place, struct elf_image *image, enum verdict verdict)
+static void conclude(struct file_search *search, char *place, struct elf_image *image, enum verdict verdict)
 {
     struct trail *trail = search->trail;
     struct attempt *attempt = trail_add(trail, place, verdict);
@@ -109,7 +109,7 @@ char *place_name(const struct binary_set *set, const char *root, const char *pat
     return format_string("%s%.*s/%s", alias, (int)folder_length(start), start, path + strspn(path, "/"));
 }
 
-void search_try(struct search *search, enum standing standing, const char *root, const char *format, ...)
+void search_try(struct file_search *search, enum trust trust, const char *root, const char *format, ...)
 {
     if (search->is_done)
         return;
@@ -125,21 +125,21 @@ void search_try(struct search *search, enum standing standing, const char *root,
     struct error ignored;
     struct elf_image *image = elf_image_open(root, path, &ignored);
     if (image)
-        conclude(search, place, image, judge(search, standing, image));
+        conclude(search, place, image, judge(search, trust, image));
     else
         trail_add(search->trail, place, verdict_from_errno());
 }
 
-void search_try_bytes(struct search *search, enum standing standing, const char *place, struct span bytes)
+void search_try_bytes(struct file_search *search, enum trust trust, const char *place, struct span bytes)
 {
     struct error ignored;
     struct elf_image *image = search->is_done ? NULL : elf_image_from_bytes(place, bytes, &ignored);
     if (image)
-        conclude(search, copy_string(place), image, judge(search, standing, image));
+        conclude(search, copy_string(place), image, judge(search, trust, image));
 }
 
 /* What the archive's maker checked without a build-id cannot be checked again, and stands. */
-static void replay_member(struct search *search, const struct stored_attempt *stored)
+static void replay_member(struct file_search *search, const struct stored_attempt *stored)
 {
     struct error ignored;
     struct elf_image *image =
@@ -151,7 +151,7 @@ static void replay_member(struct search *search, const struct stored_attempt *st
     conclude(search, copy_string(stored->place), image, judge_companion(search, image));
 }
 
-void search_replay(struct search *search)
+void search_replay(struct file_search *search)
 {
     const struct manifest *manifest = search->files->set->manifest;
     size_t count = 0;

@@ -5,13 +5,13 @@
 #include "locate/private.h"
 
 /* Who speaks for a candidate. It matters most where there is no build-id to compare. */
-enum standing {
-    STANDING_GIVEN, /* the user put it there, or the recorder did: a copy, with its own inode and times */
-    STANDING_HOST,  /* it lies at the recorded path of this machine, so it should be the very file that ran */
-    STANDING_GUESS, /* nobody: it needs proof, and is no mismatch without */
+enum trust {
+    TRUST_GIVEN, /* the user put it there, or the recorder did: a copy, with its own inode and times */
+    TRUST_HOST,  /* it lies at the recorded path of this machine, so it should be the very file that ran */
+    TRUST_GUESS, /* nobody: it needs proof, and is no mismatch without */
 };
 
-struct search {
+struct file_search {
     struct binary_files *files;
     struct trail *trail;
     struct build_id id; /* what the file must have; none if that is unknown */
@@ -22,12 +22,12 @@ struct search {
 };
 
 /* Begins with what an archive stored, if there is one. */
-void search_replay(struct search *search);
+void search_replay(struct file_search *search);
 
 /* `root` as for file_open_regular(). */
-void search_try(struct search *search, enum standing standing, const char *root, const char *format, ...)
+void search_try(struct file_search *search, enum trust trust, const char *root, const char *format, ...)
     PRINTF_LIKE(4);
-void search_try_bytes(struct search *search, enum standing standing, const char *place, struct span bytes);
+void search_try_bytes(struct file_search *search, enum trust trust, const char *place, struct span bytes);
 
 /* Whether this machine's own files may be looked at: not when reading an archive. */
 static inline bool search_may_use_host(const struct binary_set *set)

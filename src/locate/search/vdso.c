@@ -21,7 +21,7 @@ static struct span own_vdso(void)
 }
 
 /* Without an id, a cache still answers if it holds just one vDSO for that machine. */
-static void try_only_cached_vdso(struct search *search, const char *root, const char *cache)
+static void try_only_cached_vdso(struct file_search *search, const char *root, const char *cache)
 {
     char *folder = format_string("%s/[vdso]", cache);
     char *resolved = root && !search->is_done ? path_resolve_in_root(root, folder) : NULL;
@@ -38,7 +38,7 @@ static void try_only_cached_vdso(struct search *search, const char *root, const 
         free(path);
     }
     if (fitting == 1)
-        search_try(search, STANDING_GIVEN, root, "%s", only);
+        search_try(search, TRUST_GIVEN, root, "%s", only);
     if (listing)
         closedir(listing);
     free(only);
@@ -46,14 +46,14 @@ static void try_only_cached_vdso(struct search *search, const char *root, const 
     free(folder);
 }
 
-void try_vdsos(struct search *search)
+void try_vdsos(struct file_search *search)
 {
     struct binary_set *set = search->files->set;
     struct span bytes;
     for (size_t i = 0; (bytes = binary_set_embedded(set, EMBEDDED_VDSO, i)).size; i++)
-        search_try_bytes(search, STANDING_GIVEN, "the recording's own copy", bytes);
+        search_try_bytes(search, TRUST_GIVEN, "the recording's own copy", bytes);
     if (search_may_use_host(set))
-        search_try_bytes(search, STANDING_GUESS, "this machine's vDSO", own_vdso());
+        search_try_bytes(search, TRUST_GUESS, "this machine's vDSO", own_vdso());
     /* perf caches only the vDSO of its own kind, so a 32-bit one would be another kernel's. */
     if (!search->id.size && (!search->files->visible.recorded.is_32_bit || set->target.arch == ARCH_ARM)) {
         try_only_cached_vdso(search, set->options.sysroot, "/.debug");

@@ -3,4 +3,4 @@
 
 #include "locate/search/search.h"
 
-void try_vdsos(struct search *search);
+void try_vdsos(struct file_search *search);
