@@ -37,8 +37,11 @@ void batch_add(struct batch *batch, const struct record *record, const struct sa
     }
     item->sample = *sample;
     item->task = *task;
-    hold_space(batch, task->user_space);
-    hold_space(batch, task->kernel_space);
+    const bool is_first = item == batch->items.items;
+    if (is_first || task->user_space != item[-1].task.user_space)
+        hold_space(batch, task->user_space);
+    if (is_first || task->kernel_space != item[-1].task.kernel_space)
+        hold_space(batch, task->kernel_space);
     if (sample->deferred_chain.size)
         item->sample.deferred_chain.data =
             arena_copy(&batch->copies, sample->deferred_chain.data, sample->deferred_chain.size);
