@@ -4,6 +4,7 @@
 ARM programs run in the guests of tests/system/guest, x86-64 programs here. Recordings are made once and kept.
 """
 import argparse
+import os
 import re
 import shutil
 import sys
@@ -31,7 +32,7 @@ FEATURES = {
 
 
 class MazeCase(NamedTuple):
-    kernel: str
+    kernel: str  # x86-64, armhf, arm64, or arm64-nopauth: without pointer authentication
     target: str
     compiler: str
     features: str
@@ -39,10 +40,11 @@ class MazeCase(NamedTuple):
     rounds: int  # over all threads; for about a thousand samples
     call_graph: str = "dwarf"
     threads: int = 1
+    perf_options: str = ""
 
     @property
     def name(self):
-        return re.sub(r"\W+", "-", " ".join(map(str, self)))
+        return re.sub(r"\W+", "-", " ".join(map(str, self)).strip())
 
     def command(self, job):
         family, level = self.compiler.split()
@@ -57,6 +59,7 @@ class ProgramCase(NamedTuple):
     program: str
     arguments: str
     call_graph: str = "dwarf,16384"
+    perf_options: str = ""
 
     @property
     def name(self):
@@ -106,14 +109,16 @@ def record(kernel, cases, job):
     lines = []
     for case in cases:
         perf = "perf --buildid-dir $PWD/buildids record -q --buildid-all -e cpu-clock:u -F 1999"
-        options = f"--call-graph {case.call_graph} -o $draft"
+        options = f"--call-graph {case.call_graph} {case.perf_options} -o $draft"
         lines.append(f"{perf} {options} -- {case.command(job)} >/dev/null; cat $draft >{case.name}.data")
     script = job / "record.sh"
     script.write_text("\n".join(["draft=$(mktemp -d)/data", *lines, "rm -r ${draft%/*}\n"]))
     if kernel == "x86-64":
         run("sh", "-e", script, cwd=job, timeout=600)
     else:
-        run(ROOT / "tests/system/guest", kernel, job, script, timeout=3600)
+        arch, _, variant = kernel.partition("-")
+        environment = {**os.environ, "PAUTH": "off" if variant == "nopauth" else "on"}
+        run(ROOT / "tests/system/guest", arch, job, script, env=environment, timeout=3600)
 
 
 class Recordings:
