@@ -4,8 +4,8 @@
  *     effects_tool TRACE
  *
  * Prints each disagreement, then the numbers of steps and of predicted values. */
+#include "isa/instruction.h"
 #include "support/trace.h"
-#include "unwind/decode/instruction.h"
 
 #include <inttypes.h>
 #include <stdio.h>

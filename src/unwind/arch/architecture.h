@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/image.h"
-#include "unwind/decode/instruction.h"
+#include "isa/instruction.h"
 
 enum {
     GENERAL_REGISTERS = 32,

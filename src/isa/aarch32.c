@@ -1,4 +1,4 @@
-#include "unwind/decode/aarch32.h"
+#include "isa/aarch32.h"
 
 /* The register to name in an effect that reads `number`. */
 static unsigned source(const struct aarch32 *cpu, unsigned number)

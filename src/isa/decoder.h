@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/decode/instruction.h"
+#include "isa/instruction.h"
 
 bool x86_64_decode(struct span code, uint64_t address, struct instruction *out);
 bool arm64_decode(struct span code, uint64_t address, struct instruction *out);

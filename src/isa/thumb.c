@@ -1,6 +1,6 @@
 /* T32, the Thumb instruction set. A 32-bit instruction is taken as one word with its first halfword on top.
  */
-#include "unwind/decode/aarch32.h"
+#include "isa/aarch32.h"
 
 /* Bits of ARM's ldm and stm. */
 enum {

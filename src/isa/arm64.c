@@ -1,5 +1,5 @@
 /* A64, in the groups of the Arm Architecture Reference Manual's encoding index. */
-#include "unwind/decode/decoder.h"
+#include "isa/decoder.h"
 
 enum {
     X16 = 16,

@@ -1,7 +1,7 @@
 /* Splits an x86-64 instruction into its fields, without regard to what it does. */
 #pragma once
 
-#include "unwind/decode/instruction.h"
+#include "isa/instruction.h"
 
 /* DWARF's numbers. */
 enum {

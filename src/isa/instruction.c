@@ -1,4 +1,4 @@
-#include "unwind/decode/decoder.h"
+#include "isa/decoder.h"
 
 static bool transfers_base(const struct transfer *transfer)
 {

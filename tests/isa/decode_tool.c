@@ -3,7 +3,7 @@
  * For each line "ADDRESS BYTES" of hexadecimal input, prints "SIZE FLOW CONDITION TARGET WRITTEN-REGISTERS",
  * or "invalid". It fails if an instruction still decodes without its last byte. */
 #include "base/compiler.h"
-#include "unwind/decode/instruction.h"
+#include "isa/instruction.h"
 
 #include <inttypes.h>
 #include <stdio.h>

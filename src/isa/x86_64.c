@@ -1,6 +1,6 @@
 /* What x86-64 instructions do. */
-#include "unwind/decode/decoder.h"
-#include "unwind/decode/x86_encoding.h"
+#include "isa/decoder.h"
+#include "isa/x86_encoding.h"
 
 /* What each opcode writes, sixteen to a row, where no function below knows better:
  *   E  ModRM's register or memory operand     G  its other register     X  both     (e, g, x: a byte of it)

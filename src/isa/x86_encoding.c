@@ -1,6 +1,6 @@
-#include "unwind/decode/x86_encoding.h"
+#include "isa/x86_encoding.h"
 
-#include "unwind/decode/decoder.h"
+#include "isa/decoder.h"
 
 enum {
     MAX_INSTRUCTION_SIZE = 15,

@@ -1,5 +1,5 @@
 /* A32, the ARM instruction set. */
-#include "unwind/decode/aarch32.h"
+#include "isa/aarch32.h"
 
 static unsigned rn(uint32_t word)
 {

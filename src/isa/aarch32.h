@@ -1,7 +1,7 @@
 /* The operations that ARM and Thumb encode differently but share, with all that follows from naming pc. */
 #pragma once
 
-#include "unwind/decode/decoder.h"
+#include "isa/decoder.h"
 
 enum {
     THUMB_FP = 7,

@@ -1,0 +1,1 @@
+unspool_layer(isa USES base)
