@@ -87,3 +87,10 @@ struct instruction {
 /* Decodes the start of `code`, which lies at `address`. False if it is cut off, or is no valid instruction.
  */
 bool instruction_decode(enum isa isa, struct span code, uint64_t address, struct instruction *instruction);
+
+/* Every instruction starts at a multiple of this. */
+static inline unsigned isa_alignment(enum isa isa)
+{
+    static const uint8_t alignments[] = {[ISA_X86_64] = 1, [ISA_ARM64] = 4, [ISA_ARM] = 4, [ISA_THUMB] = 2};
+    return alignments[isa];
+}

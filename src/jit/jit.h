@@ -34,8 +34,9 @@ uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time);
 
 struct jit_function {
     const char *name;
-    uint64_t offset;  /* of its first byte, as from jit_locate() */
-    uint64_t address; /* of its first byte, in the process */
+    const char *producer; /* see producer.h */
+    uint64_t offset;      /* of its first byte, as from jit_locate() */
+    uint64_t address;     /* of its first byte, in the process */
     uint64_t size;
     struct span code;     /* empty when it comes from a perf map */
     struct span eh_frame; /* empty without unwind data */

@@ -19,7 +19,6 @@ enum jitdump_record_type {
     RECORD_UNWIND = 4,
 };
 
-static const uint32_t v8_mark = 0xdeadbeef;                   /* what V8 puts in the header's padding */
 static const uint64_t longest_wait = UINT64_C(3600000000000); /* from the header to the first record */
 
 struct jitdump_reader {
@@ -150,9 +149,10 @@ bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log,
     if (file.failed || header_size < HEADER_SIZE)
         return fail(error, "its header is damaged");
     dump->opened_at = opening_time(time, file);
-    dump->is_from_v8 = padding == v8_mark;
+    dump->producer = producer_of_jitdump(padding);
 
-    struct jitdump_reader reader = {.log = log, .line_shift = dump->is_from_v8 ? v8_line_shift(machine) : 0};
+    struct jitdump_reader reader = {.log = log,
+                                    .line_shift = jitdump_is_from_v8(dump) ? v8_line_shift(machine) : 0};
     const bool whole = read_records(&reader, &file, error);
     table_deinit(&reader.moves);
     return whole;

@@ -48,7 +48,7 @@ bool jitdump_find_line(const struct jitdump *dump, const struct code_version *ve
                        struct span *file, uint32_t *line)
 {
     struct cursor entries = cursor_over(version->line_entries, dump->swap);
-    const struct span script = dump->is_from_v8 ? script_in_name(version->name) : (struct span){0};
+    const struct span script = jitdump_is_from_v8(dump) ? script_in_name(version->name) : (struct span){0};
     struct span current_file = {0};
     uint64_t nearest = 0;
     *line = 0;

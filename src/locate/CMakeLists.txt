@@ -1,1 +1,1 @@
-unspool_layer(locate USES elf input jit kernel LIBRARIES z ${CMAKE_DL_LIBS})
+unspool_layer(locate USES unwind input jit kernel LIBRARIES z ${CMAKE_DL_LIBS})

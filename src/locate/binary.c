@@ -1,19 +1,13 @@
 #include "locate/binary.h"
 
-#include "base/sorted.h"
 #include "elf/symbols.h"
 #include "kernel/layout.h"
 #include "locate/private.h"
 #include "locate/search/places.h"
 
-enum {
-    MAX_NESTED_FUNCTIONS = 8, /* assembly has entry points inside other functions */
-};
-
 void binary_files_destroy(struct binary_files *files)
 {
-    if (files->unwind_index)
-        files->destroy_unwind_index(files->unwind_index);
+    module_deinit(&files->visible.module);
     trail_deinit(&files->code);
     trail_deinit(&files->debug);
     trail_deinit(&files->kallsyms);
@@ -27,7 +21,6 @@ void binary_files_destroy(struct binary_files *files)
         buffer_deinit(text);
     array_deinit(&files->kallsyms_texts);
     array_deinit(&files->likely_ids);
-    array_deinit(&files->functions);
     free(files);
 }
 
@@ -215,60 +208,4 @@ bool binary_address_to_offset(struct binary *binary, uint64_t address, uint64_t 
         return false;
     *offset = address + slide;
     return true;
-}
-
-static bool add_functions(struct binary_files *files, const struct elf_image *image, uint32_t table)
-{
-    const struct elf_symbols symbols = elf_symbols_of(image, table);
-    for (size_t i = 0; i < symbols.count; i++) {
-        const struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-        if (!elf_symbol_is_function(&symbol) || !symbol.size)
-            continue;
-        const bool is_thumb = symbols.image->arch == ARCH_ARM && symbol.value & 1;
-        const uint64_t start = symbol.value - is_thumb;
-        array_push(&files->functions, (struct function_extent){start, start + symbol.size, is_thumb});
-    }
-    return symbols.count > 0;
-}
-
-static void index_functions(struct binary *binary)
-{
-    struct binary_files *files = files_of(binary);
-    const struct elf_image *code = binary_code(binary);
-    if (!add_functions(files, code, SHT_SYMTAB) &&
-        !add_functions(files, binary_debug_file(binary), SHT_SYMTAB) && code) {
-        add_functions(files, code, SHT_DYNSYM);
-        add_functions(files, elf_mini_debug_info(code), SHT_SYMTAB);
-    }
-    sort_by_key(files->functions.items, files->functions.count, sizeof *files->functions.items);
-}
-
-bool binary_find_function(struct binary *binary, uint64_t address, struct function_extent *extent)
-{
-    struct binary_files *files = files_of(binary);
-    if (once_begin(&files->functions_once)) {
-        index_functions(binary);
-        once_end(&files->functions_once);
-    }
-    const struct function_extent *functions = files->functions.items;
-    const size_t count = count_up_to_key(functions, files->functions.count, sizeof *functions, address);
-    for (size_t back = 1; back <= MIN(count, MAX_NESTED_FUNCTIONS); back++) {
-        if (address < functions[count - back].end) {
-            *extent = functions[count - back];
-            return true;
-        }
-    }
-    return false;
-}
-
-const void *binary_unwind_index(struct binary *binary, void *(*create)(struct binary *),
-                                void (*destroy)(void *))
-{
-    struct binary_files *files = files_of(binary);
-    if (once_begin(&files->unwind_once)) {
-        files->unwind_index = create(binary);
-        files->destroy_unwind_index = destroy;
-        once_end(&files->unwind_once);
-    }
-    return files->unwind_index;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "locate/elf_file.h"
+#include "unwind/module.h"
 
 /* An `offset` within a binary is a file offset, except as noted here. */
 enum binary_kind {
@@ -38,10 +39,21 @@ struct binary_identity {
 };
 
 struct binary {
-    uint32_t index; /* 0, 1, 2... in order of first mapping */
+    struct module module; /* its index counts 0, 1, 2... in order of first mapping */
     struct binary_identity recorded;
     struct jit *jit; /* for BINARY_ANONYMOUS */
 };
+
+/* The binary that a frame's module is part of; null for null. */
+static inline struct binary *binary_of(struct module *module)
+{
+    return (struct binary *)module;
+}
+
+static inline struct module *module_of(struct binary *binary)
+{
+    return (struct module *)binary;
+}
 
 /* That of a virtual machine, sampled from outside: none of the recorded kernel's files apply to it. */
 static inline bool binary_is_guest_kernel(const struct binary *binary)
@@ -73,15 +85,3 @@ const struct elf_image *binary_find_companion(struct binary *binary, const char 
 bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *address);
 /* And back. Both also work with a debug file alone, and for the kernel's vmlinux. */
 bool binary_address_to_offset(struct binary *binary, uint64_t address, uint64_t *offset);
-
-struct function_extent {
-    uint64_t start, end; /* addresses, without the Thumb bit */
-    bool is_thumb;
-};
-
-/* The function symbol whose size covers `address`. It reads the symbols' values, never a name. */
-bool binary_find_function(struct binary *binary, uint64_t address, struct function_extent *extent);
-
-/* Lets the unwinder keep its index of this binary's tables here, built once for all threads. */
-const void *binary_unwind_index(struct binary *binary, void *(*create)(struct binary *),
-                                void (*destroy)(void *));

@@ -246,8 +246,8 @@ static void add_binary(struct binary_set *set, const struct binary_identity *ide
 {
     struct binary_files *files = allocate(1, sizeof *files);
     struct binary *binary = &files->visible;
-    binary->index = (uint32_t)set->binaries.count;
     binary->recorded = *identity;
+    binary_init_module(binary, (uint32_t)set->binaries.count);
     binary->recorded.path = keep_string(set, identity->path);
     binary->recorded.reference_symbol = keep_string(set, identity->reference_symbol);
     files->set = set;

@@ -23,7 +23,7 @@ struct binary_files {
     /* Without an id of its own: those that the recording has for its path, as when containers share one. */
     ARRAY(struct build_id) likely_ids;
 
-    struct once code_once, debug_once, slide_once, functions_once, unwind_once;
+    struct once code_once, debug_once, slide_once;
     struct trail code, debug, kallsyms;
     enum binary_state state;
 
@@ -35,9 +35,6 @@ struct binary_files {
 
     bool has_slide;
     uint64_t slide; /* the kernel's run-time addresses less those of its vmlinux */
-    ARRAY(struct function_extent) functions;
-    void *unwind_index;
-    void (*destroy_unwind_index)(void *);
 };
 
 /* The build-ids that the recording has for one path. */
@@ -81,3 +78,6 @@ static inline struct kernel_mapping kernel_mapping_of(const struct binary_files 
 }
 
 void binary_files_destroy(struct binary_files *files);
+
+/* Makes the binary, whose identity is set, a module for the unwinder. */
+void binary_init_module(struct binary *binary, uint32_t index);

@@ -34,8 +34,8 @@ void buildids_write(const struct resolver *resolver, struct buffer *out)
     ARRAY(struct line) lines = {0};
     for (uint32_t place = 0; place < stacks_place_count(stacks); place++) {
         struct binary *binary = stacks_get_place(stacks, place).binary;
-        if (binary && !is_listed[binary->index] && has_file(binary)) {
-            is_listed[binary->index] = true;
+        if (binary && !is_listed[binary->module.index] && has_file(binary)) {
+            is_listed[binary->module.index] = true;
             array_push(&lines, line_of(binary));
         }
     }

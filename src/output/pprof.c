@@ -92,7 +92,7 @@ static uint32_t mapping_id(struct exporter *exporter, const struct place *place,
         *address = offset;
     if (!place->binary)
         return 0;
-    const struct segment segment = {place->binary->index, *address - offset};
+    const struct segment segment = {place->binary->module.index, *address - offset};
     const uint32_t number = intern(&exporter->segments, &segment, sizeof segment);
     if (number == exporter->mappings.count)
         array_push(&exporter->mappings, (struct mapping_extent){.binary = place->binary, .first = *address});

@@ -56,7 +56,7 @@ void examination_add(struct examination *examination, const struct resolved_samp
     struct examination *self = examination;
     struct case_key key;
     memset(&key, 0, sizeof key);
-    key.blamed = sample->unwound->blamed;
+    key.blamed = binary_of(sample->unwound->blamed);
     key.comm = sample->task->comm;
     key.stack = sample->stack;
     key.lacks_link_register = sample->unwound->lacks_link_register;
@@ -110,8 +110,8 @@ static void identify_runtimes(struct examination *self)
 static struct finding *finding_of(struct examination *self, enum problem problem, struct binary *binary)
 {
     const bool is_generated = binary && binary->recorded.kind == BINARY_ANONYMOUS;
-    const enum runtime runtime = is_generated ? self->runtimes.items[binary->index] : RUNTIME_UNKNOWN;
-    const uint64_t subject = is_generated ? runtime : binary ? (uint64_t)binary->index + 1 : 0;
+    const enum runtime runtime = is_generated ? self->runtimes.items[binary->module.index] : RUNTIME_UNKNOWN;
+    const uint64_t subject = is_generated ? runtime : binary ? (uint64_t)binary->module.index + 1 : 0;
     const uint64_t key = subject * PROBLEM_COUNT + problem;
     if (!table_get(&self->finding_numbers, key)) {
         array_push(&self->diagnosis.findings,
@@ -212,8 +212,8 @@ static void charge_unnamed(struct examination *self, struct binary *binary, doub
 
 static void count_use(struct examination *self, struct binary *binary, bool has_name)
 {
-    struct binary_use *use = &self->diagnosis.binaries.items[binary->index];
-    struct stamps *stamps = &self->binary_stamps.items[binary->index];
+    struct binary_use *use = &self->diagnosis.binaries.items[binary->module.index];
+    struct stamps *stamps = &self->binary_stamps.items[binary->module.index];
     use->binary = binary;
     use->samples += stamps->any != self->stamp ? self->samples : 0;
     stamps->any = self->stamp;
@@ -247,14 +247,15 @@ static void learn_runtime(struct examination *self, const struct case_key *key)
     const struct stack stack = stacks_get(stacks, key->stack);
     for (uint32_t i = 0; i < stack.depth; i++) {
         const struct binary *binary = stacks_get_place(stacks, stack.places[i]).binary;
-        if (binary && binary->recorded.kind == BINARY_ANONYMOUS && !self->runtimes.items[binary->index])
-            self->runtimes.items[binary->index] = runtime_named(key->comm);
+        if (binary && binary->recorded.kind == BINARY_ANONYMOUS &&
+            !self->runtimes.items[binary->module.index])
+            self->runtimes.items[binary->module.index] = runtime_named(key->comm);
     }
 }
 
 static uint32_t index_of(const struct binary *binary)
 {
-    return binary ? binary->index : 0;
+    return binary ? binary->module.index : 0;
 }
 
 static int compare_findings(const void *a, const void *b)

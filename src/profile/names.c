@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/intern.h"
+#include "unwind/unwinder.h"
 
 struct names {
     const struct resolver *resolver;
@@ -75,7 +76,7 @@ static uint64_t unnamed_address(struct binary *binary, uint64_t offset)
     if (recorded->kind != BINARY_FILE && recorded->kind != BINARY_VDSO)
         return offset;
     uint64_t start, address;
-    if (unwind_function_start(binary, offset, &start))
+    if (unwind_function_start(module_of(binary), offset, &start))
         offset = start;
     return binary_offset_to_address(binary, offset, &address) ? address : offset;
 }

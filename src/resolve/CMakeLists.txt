@@ -1,1 +1,1 @@
-unspool_layer(resolve USES archive process unwind)
+unspool_layer(resolve USES archive process)

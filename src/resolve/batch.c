@@ -73,12 +73,12 @@ void batch_deinit(struct batch *batch)
 
 void batch_tools_init(struct batch_tools *tools)
 {
-    *tools = (struct batch_tools){.unwinder = unwinder_create()};
+    *tools = (struct batch_tools){.unwinder = sample_unwinder_create()};
 }
 
 void batch_tools_deinit(struct batch_tools *tools)
 {
-    unwinder_destroy(tools->unwinder);
+    sample_unwinder_destroy(tools->unwinder);
     known_chains_deinit(&tools->known_chains);
     array_deinit(&tools->keys);
     array_deinit(&tools->scratch.frames);
@@ -119,11 +119,12 @@ static void keep_new_binaries(struct batch *batch, struct batch_tools *tools, st
 {
     const size_t start = batch->frames.count;
     for (size_t i = 0; i < unwound->count; i++) {
-        const struct binary *binary = unwound->frames[i].binary;
-        if (!binary || (binary->index < tools->is_seen.count && tools->is_seen.items[binary->index]))
+        const struct binary *binary = binary_of(unwound->frames[i].module);
+        if (!binary ||
+            (binary->module.index < tools->is_seen.count && tools->is_seen.items[binary->module.index]))
             continue;
-        array_extend(&tools->is_seen, (size_t)binary->index + 1);
-        tools->is_seen.items[binary->index] = true;
+        array_extend(&tools->is_seen, (size_t)binary->module.index + 1);
+        tools->is_seen.items[binary->module.index] = true;
         batch->frames.items[batch->frames.count++] = unwound->frames[i];
     }
     unwound->frames = batch->frames.items + start;

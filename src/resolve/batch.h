@@ -4,11 +4,11 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "perfdata/records.h"
+#include "process/sample_unwinder.h"
 #include "process/task_table.h"
 #include "resolve/finished_chain.h"
 #include "resolve/known_chains.h"
 #include "resolve/resolver.h"
-#include "unwind/unwinder.h"
 
 /* A record that is no sample only keeps its place in the order. */
 struct batch_item {
@@ -25,7 +25,7 @@ struct batch_result {
 
 /* What a thread keeps from one batch to the next. It must get batches in the order of their delivery. */
 struct batch_tools {
-    struct unwinder *unwinder;
+    struct sample_unwinder *unwinder;
     struct known_chains known_chains;
     ARRAY(struct chain_key) keys; /* one for each item; zero if it has none */
     struct frame_list scratch;

@@ -72,11 +72,11 @@ static struct frame user_frame(const struct unwind_request *request, uint64_t bl
 {
     const struct mapping *mapping = address_space_find(request->user_space, blamed);
     struct frame frame = {
-        .offset = blamed, .address = blamed, .kind = (uint8_t)kind, .source = SOURCE_KERNEL_CHAIN};
+        .offset = blamed, .address = blamed, .kind = (uint8_t)kind, .via = SOURCE_KERNEL_CHAIN};
     if (mapping && mapping->is_executable) {
-        frame.binary = mapping->binary;
-        frame.offset = frame.binary->jit ? jit_locate(frame.binary->jit, blamed, request->sample->time)
-                                         : blamed - mapping->start + mapping->offset;
+        frame.module = module_of(mapping->binary);
+        frame.offset = mapping->binary->jit ? jit_locate(mapping->binary->jit, blamed, request->sample->time)
+                                            : blamed - mapping->start + mapping->offset;
     }
     frame.offset += kind == FRAME_CALLING;
     frame.address += kind == FRAME_CALLING;
@@ -123,13 +123,13 @@ static bool skip_to_user_part(struct cursor *chain)
     return false;
 }
 
-void unwind_or_read_finished(struct unwinder *unwinder, const struct unwind_request *request,
+void unwind_or_read_finished(struct sample_unwinder *unwinder, const struct unwind_request *request,
                              struct frame_list *storage, struct unwound *result)
 {
     const struct sample *sample = request->sample;
     struct cursor chain = cursor_over(sample->chain, sample->swap);
     if (!sample->event->excludes_user_chain || sample->user_stack_room || !skip_to_user_part(&chain)) {
-        unwind(unwinder, request, result);
+        unwind_sample(unwinder, request, result);
         return;
     }
     struct unwound kernel_part = {0};
@@ -138,7 +138,7 @@ void unwind_or_read_finished(struct unwinder *unwinder, const struct unwind_requ
         struct unwind_request kernel_request = *request;
         in_kernel.chain.size = chain.position - sizeof(uint64_t);
         kernel_request.sample = &in_kernel;
-        unwind(unwinder, &kernel_request, &kernel_part);
+        unwind_sample(unwinder, &kernel_request, &kernel_part);
     }
     storage->frames.count = 0;
     for (size_t i = 0; i < kernel_part.count && kernel_part.frames[i].in_kernel; i++)

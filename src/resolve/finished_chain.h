@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "unwind/unwinder.h"
+#include "process/sample_unwinder.h"
 
 /* A range of made-up addresses. */
 struct chain_mark {
@@ -30,6 +30,7 @@ struct frame_list {
     ARRAY(struct frame) frames;
 };
 
-/* unwind(), except that it takes a finished chain as it is. `storage` may then hold the result's frames. */
-void unwind_or_read_finished(struct unwinder *unwinder, const struct unwind_request *request,
+/* unwind_sample(), except that it takes a finished chain as it is. `storage` may then hold the result's
+ * frames. */
+void unwind_or_read_finished(struct sample_unwinder *unwinder, const struct unwind_request *request,
                              struct frame_list *storage, struct unwound *result);

@@ -2,8 +2,8 @@
  * looking one up costs a fraction of checking its frames again. A zeroed structure is empty. */
 #pragma once
 
+#include "process/sample_unwinder.h"
 #include "resolve/stacks.h"
-#include "unwind/unwinder.h"
 
 /* 128 bits of all that decides how a sample unwinds. */
 struct chain_key {
@@ -13,7 +13,7 @@ struct chain_key {
 struct known_chain {
     struct chain_key key;
     struct stack_fingerprint fingerprint;
-    struct binary *blamed;
+    struct module *blamed;
     uint32_t depth;
     uint8_t end; /* enum stack_end */
     bool has_gap, lacks_link_register;

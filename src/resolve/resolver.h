@@ -3,10 +3,10 @@
 
 #include "locate/binary_set.h"
 #include "perfdata/recording.h"
+#include "process/sample_unwinder.h"
 #include "process/task_table.h"
 #include "resolve/filter.h"
 #include "resolve/stacks.h"
-#include "unwind/unwinder.h"
 
 /* Which frames the caller reads. With fewer, resolving takes less time or memory. */
 enum frames_wanted {

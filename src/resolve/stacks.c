@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/table.h"
-#include "unwind/unwinder.h"
+#include "process/sample_unwinder.h"
 
 enum {
     FIRST_SLOT_COUNT = 4096,
@@ -44,8 +44,8 @@ void stacks_destroy(struct stacks *stacks)
 
 static struct place place_of(const struct frame *frame)
 {
-    return (struct place){frame->binary, frame->offset, frame->kind, frame->in_kernel,
-                          frame->source == SOURCE_STITCHED};
+    return (struct place){binary_of(frame->module), frame->offset, frame->kind, frame->in_kernel,
+                          frame->via == SOURCE_STITCHED};
 }
 
 /* All of a place but its offset, in one word. */

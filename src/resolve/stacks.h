@@ -1,7 +1,7 @@
 /* Each distinct place and stack, once. Numbers are given in time order, so they do not depend on threads. */
 #pragma once
 
-#include "unwind/frame.h"
+#include "locate/binary.h"
 
 /* A frame, less what differs between processes and samples. */
 struct place {

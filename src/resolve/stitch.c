@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/table.h"
+#include "unwind/unwinder.h"
 
 enum {
     /* A full table learns no new frame, but still notices when one that it knows has a second caller. */
@@ -72,12 +73,13 @@ static uint64_t thread_id(const struct sample *sample)
 
 static uint64_t hash_place(const struct binary *binary, uint64_t offset)
 {
-    return hash_combine(hash_u64(binary ? binary->index + UINT64_C(1) : 0), offset);
+    return hash_combine(hash_u64(binary ? binary->module.index + UINT64_C(1) : 0), offset);
 }
 
 static uint64_t hash_frame(const struct frame *frame)
 {
-    return hash_combine(hash_combine(hash_place(frame->binary, frame->offset), frame->sp), frame->kind);
+    return hash_combine(hash_combine(hash_place(binary_of(frame->module), frame->offset), frame->sp),
+                        frame->kind);
 }
 
 static bool is_from_snapshot(const struct frame *frame)
@@ -88,11 +90,11 @@ static bool is_from_snapshot(const struct frame *frame)
 static uint64_t function_start(struct stitcher *stitcher, const struct frame *frame)
 {
     const uint64_t offset = frame_blamed_offset(frame->offset, frame->kind),
-                   key = hash_place(frame->binary, offset);
+                   key = hash_place(binary_of(frame->module), offset);
     uint64_t start = table_get(&stitcher->function_starts, key);
     if (start)
         return start - 1;
-    if (!frame->binary || !unwind_function_start(frame->binary, offset, &start))
+    if (!frame->module || !unwind_function_start(frame->module, offset, &start))
         start = offset;
     table_put(&stitcher->function_starts, key, MAX(start, start + 1));
     return start;
@@ -101,7 +103,8 @@ static uint64_t function_start(struct stitcher *stitcher, const struct frame *fr
 static size_t note_activation(struct stitcher *stitcher, struct thread_memory *thread,
                               const struct frame *frame, const struct frame *caller, bool may_add)
 {
-    const uint64_t key = hash_combine(hash_place(frame->binary, function_start(stitcher, frame)), caller->sp);
+    const uint64_t key =
+        hash_combine(hash_place(binary_of(frame->module), function_start(stitcher, frame)), caller->sp);
     const size_t number = (size_t)table_get(&thread->activation_numbers, key);
     if (number) {
         struct activation *known = &thread->activations.items[number - 1];
@@ -202,7 +205,7 @@ bool stitcher_complete(struct stitcher *stitcher, const struct sample *sample, u
     stitcher->frames.count = unwound->count;
     for (; caller && caller->sp && stitcher->frames.count < max_stack; caller = sure_caller(thread, caller)) {
         array_push(&stitcher->frames, *caller);
-        stitcher->frames.items[stitcher->frames.count - 1].source = SOURCE_STITCHED;
+        stitcher->frames.items[stitcher->frames.count - 1].via = SOURCE_STITCHED;
     }
     unwound->frames = stitcher->frames.items;
     unwound->count = stitcher->frames.count;

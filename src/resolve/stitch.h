@@ -5,7 +5,7 @@
  * any is completed, so that a second caller is known however late it shows. */
 #pragma once
 
-#include "unwind/unwinder.h"
+#include "process/sample_unwinder.h"
 
 struct stitcher *stitcher_create(void);
 void stitcher_destroy(struct stitcher *stitcher);

@@ -57,8 +57,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 
 static struct binary_names *names_of(struct symbolizer *symbolizer, const struct binary *binary)
 {
-    array_extend(&symbolizer->binaries, (size_t)binary->index + 1);
-    return &symbolizer->binaries.items[binary->index];
+    array_extend(&symbolizer->binaries, (size_t)binary->module.index + 1);
+    return &symbolizer->binaries.items[binary->module.index];
 }
 
 static struct elf_names *symbols_of(struct symbolizer *symbolizer, struct binary *binary)

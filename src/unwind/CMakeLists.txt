@@ -1,1 +1,1 @@
-unspool_layer(unwind USES isa locate process)
+unspool_layer(unwind USES elf isa)

@@ -1,7 +1,9 @@
 /* What unwinding yields. */
 #pragma once
 
-#include "locate/binary.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 enum frame_kind {
     FRAME_INTERRUPTED, /* the offset is of the next instruction to run: the first frame, or one above a signal
@@ -23,15 +25,21 @@ enum frame_source {
     SOURCE_ANALYSIS,
     SOURCE_FRAME_RECORD,
     SOURCE_STITCHED, /* inferred from other samples */
+    SOURCE_COUNT,
 };
 
+/* A frame's `via` is its source, or a higher number for the runtime whose special knowledge gave it. Those
+ * numbers change from release to release; the names do not. */
+uint8_t via_count(void);
+const char *via_name(uint8_t via);
+
 struct frame {
-    struct binary *binary; /* null in a gap, and where nothing was mapped */
+    struct module *module; /* null in a gap, and where nothing was mapped */
     uint64_t offset;       /* without the Thumb bit; the address itself where nothing was mapped */
     uint64_t address;      /* in the process or kernel */
     uint64_t sp;           /* on unwinding a snapshot; else zero */
     uint8_t kind;          /* enum frame_kind */
-    uint8_t source;        /* enum frame_source */
+    uint8_t via;
     bool in_kernel;
 };
 
@@ -54,4 +62,14 @@ enum stack_end {
     END_KERNEL_LIMIT, /* kernel.perf_event_max_stack */
     END_NOT_RECORDED, /* the sample has neither a user chain nor a snapshot */
     END_COUNT,
+};
+
+struct unwound {
+    const struct frame *frames; /* innermost first, kernel before user */
+    size_t count;
+    enum stack_end end;
+    struct module *blamed; /* in which it ended or was left unchecked; may be null */
+    bool has_gap;
+    bool lacks_link_register; /* a gap that a sampled link register would have filled */
+    uint64_t stack_needed;    /* END_TRUNCATED: a snapshot of this size would have given one more frame */
 };

@@ -1,4 +1,3 @@
-#include "unwind/analysis/instruction_set.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/sites/stubs.h"
@@ -20,11 +19,9 @@ static bool find_earliest_block(struct explorer *explorer, const struct code *co
     for (int misses = 0; misses < MAX_MISSES && query.goal.address - at.address < MAX_LEAF_SIZE;) {
         query.start = at.address;
         struct instruction before;
-        uint64_t word;
         const bool follows_code = step_back(code, &at, &before);
-        const bool follows_literal = code->architecture->has_thumb && query.start % 4 == 0 &&
-                                     code_read(code, query.start - 4, 4, &word) &&
-                                     looks_like_literal((uint32_t)word);
+        const bool follows_literal =
+            is_literal(code, (struct position){query.start - 4, code->architecture->isa});
         if (!follows_code || follows_literal || ends_block(&before) || before.is_padding) {
             struct replayed replayed;
             replay(explorer, code, &query, &replayed);
@@ -44,21 +41,19 @@ static bool find_earliest_block(struct explorer *explorer, const struct code *co
 static bool find_start_in_code(const struct code *code, uint64_t address, uint64_t *start)
 {
     /* A calling frame is blamed on its call's last byte. */
-    const struct architecture *architecture = code->architecture;
-    const struct position next = {address + 1, plausible_readings(code, address & ~UINT64_C(3)).likelier.isa};
+    const struct position next = {address + 1, guess_isa(code, address & ~UINT64_C(3)).likelier.isa};
     struct instruction call;
-    const bool is_in_call =
-        has_link_register(architecture) ? address % 2 : find_call_before(code, next, &call);
+    const bool is_in_call = isa_alignment(next.isa) > 1 ? address % 2 : find_call_before(code, next, &call);
     const struct replay_query query = {{address + is_in_call, next.isa}, .is_return_address = is_in_call};
 
     struct explorer explorer = {0};
     struct replayed replayed = {0};
     replay(&explorer, code, &query, &replayed);
     const struct replay_query to_prologue = {.goal = {replayed.start, next.isa}};
-    bool found = has_link_register(architecture) && replayed.confidence < CONFIDENCE_LIKELY && !is_in_call &&
+    bool found = can_step_back(code) && replayed.confidence < CONFIDENCE_LIKELY && !is_in_call &&
                  find_earliest_block(&explorer, code, query, start);
     if (!found && replayed.confidence != CONFIDENCE_NONE) {
-        if (!has_link_register(architecture) || !find_earliest_block(&explorer, code, to_prologue, start))
+        if (!can_step_back(code) || !find_earliest_block(&explorer, code, to_prologue, start))
             *start = replayed.start;
         found = true;
     }
@@ -66,18 +61,17 @@ static bool find_start_in_code(const struct code *code, uint64_t address, uint64
     return found;
 }
 
-bool unwind_function_start(struct binary *binary, uint64_t offset, uint64_t *start)
+bool unwind_function_start(struct module *module, uint64_t offset, uint64_t *start)
 {
     uint64_t address, first = 0;
-    if ((binary->recorded.kind != BINARY_FILE && binary->recorded.kind != BINARY_VDSO) ||
-        !binary_offset_to_address(binary, offset, &address))
+    if (!module_offset_to_address(module, offset, &address))
         return false;
     struct code code;
-    const bool has_code = code_init(&code, binary, address);
+    const bool has_code = code_init(&code, module, address);
     if (has_code && is_in_stubs(&code, address))
         return false;
     struct table_entry entry = {0};
-    const bool has_entry = tables_find(binary, address, &entry, NULL);
+    const bool has_entry = tables_find(module, address, &entry, NULL);
     /* Linkers merge the exidx entries of neighbours with equal frames. */
     if (entry.is_one_function || !has_code || !find_start_in_code(&code, address, &first) ||
         first < entry.start) {

@@ -10,7 +10,7 @@ void rule_init(struct rule *rule, const struct architecture *architecture, enum 
         .cfa = location_value(architecture->sp, in_register ? 0 : architecture->word_size),
         .return_address = in_register ? location_value(architecture->lr, 0)
                                       : location_memory(REGISTER_CFA, -architecture->word_size),
-        .source = (uint16_t)source,
+        .source = (uint8_t)source,
     };
 }
 

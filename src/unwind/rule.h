@@ -1,7 +1,7 @@
 /* The answer that every source of knowledge gives: at this address, where is the caller's frame? */
 #pragma once
 
-#include "unwind/arch/architecture.h"
+#include "unwind/architecture.h"
 #include "unwind/frame.h"
 
 enum {
@@ -28,9 +28,10 @@ struct rule {
     struct location cfa;
     struct location return_address; /* undefined at the root of a stack */
     uint32_t changed;               /* the registers whose location is not LOCATION_SAME */
-    uint16_t source;                /* enum frame_source. With SOURCE_SIGNAL, the caller was interrupted. */
+    uint8_t source;                 /* enum frame_source. With SOURCE_SIGNAL, the caller was interrupted. */
+    uint8_t runtime;                /* the `via` of the runtime that made the rule; else zero */
     bool has_expression;
-    bool saves_sp; /* the frame holds a copy of the CFA, by which it shows whether it has been rewritten */
+    bool saves_sp; /* the frame holds a copy of the CFA, which shows whether it has been overwritten */
     struct span expressions;
     struct location registers[GENERAL_REGISTERS];
 };
@@ -58,6 +59,12 @@ static inline bool location_is_expression(struct location location)
 static inline bool rule_is_root(const struct rule *rule)
 {
     return rule->return_address.kind == LOCATION_UNDEFINED;
+}
+
+/* For the frame that the rule finds. */
+static inline uint8_t rule_via(const struct rule *rule)
+{
+    return MAX(rule->source, rule->runtime);
 }
 
 static inline bool fits_offset(int64_t value)

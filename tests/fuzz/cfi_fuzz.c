@@ -13,10 +13,9 @@ enum {
 
 static void apply(const struct architecture *architecture, const struct rule *rule, struct span bytes)
 {
-    const struct event event = {.user_register_mask = UINT64_MAX};
-    const struct sample sample = {.event = &event, .user_registers = bytes, .user_stack = bytes};
+    const struct task task = {architecture, .registers = {.mask = UINT64_MAX, .values = bytes}};
     struct frame_stack stack = {0};
-    frame_stack_reset(&stack, architecture, &sample, 0x1000, 0);
+    frame_stack_reset(&stack, &task, &(struct snapshot){.bytes = bytes}, 0x1000);
     uint64_t value;
     for (size_t depth = 0; depth < DEPTH && frame_stack_apply(&stack, depth, rule, &value); depth++) {
         const struct walked_frame caller = {.pc = value, .sp = stack.frames.items[depth].cfa};

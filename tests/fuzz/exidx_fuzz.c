@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct rule rule;
     for (uint64_t address = 0x100; address <= 0x400; address += 0x100)
         if (exidx_find(&table, address, &entry))
-            exidx_find_rule(&entry, &rule);
+            exidx_find_rule(&entry, architecture_of(ARCH_ARM), &rule);
     return 0;
 }

@@ -16,7 +16,7 @@ static void look_up_all(const struct architecture *architecture, struct span byt
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    look_up_all(&architecture_x86_64, (struct span){data, size});
-    look_up_all(&architecture_arm64, (struct span){data, size});
+    look_up_all(architecture_of(ARCH_X86_64), (struct span){data, size});
+    look_up_all(architecture_of(ARCH_ARM64), (struct span){data, size});
     return 0;
 }

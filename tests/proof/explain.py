@@ -65,11 +65,11 @@ def _describe(case, failure):
     path, address, kind = _culprit(failure)
     role = "interrupted" if kind == INTERRUPTED else "calling"
     text = _instruction(arch, _with_symbols(path), address, failure["is_thumb"] and agreed <= 1)
-    sources, kinds = _enumerators("SOURCE"), _enumerators("FRAME")
+    kinds = _enumerators("FRAME")
     truth = [_name(arch, *frame[:2]) for frame in failure["truth"][agreed:][:SHOWN_FRAMES]]
     found = [
-        "[gap]" if kinds[kind] == "gap" else f"{_name(arch, path, address)}[{sources[source]}]"
-        for path, address, kind, source in failure["frames"][agreed:][:SHOWN_FRAMES]
+        "[gap]" if kinds[kind] == "gap" else f"{_name(arch, path, address)}[{via}]"
+        for path, address, kind, via in failure["frames"][agreed:][:SHOWN_FRAMES]
     ]
     registers = (f"{name}={failure['registers'][i]:x}" for i, name in REGISTER_NAMES[arch].items())
     return (

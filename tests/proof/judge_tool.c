@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "locate/binary_set.h"
+#include "process/sample_unwinder.h"
 #include "support/shadow_stack.h"
-#include "unwind/unwinder.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -46,7 +46,7 @@ struct run {
     size_t true_frames; /* zero where the verdict says all: exact, wrong or misled */
 };
 
-struct module {
+struct traced_file {
     const char *path;
     uint64_t start, end, bias, entry;
     bool is_program;
@@ -67,8 +67,8 @@ struct judge {
     bool from_chain;
     struct binary_set *binaries;
     struct address_space *space;
-    struct unwinder *unwinder;
-    ARRAY(struct module) modules;
+    struct sample_unwinder *unwinder;
+    ARRAY(struct traced_file) modules;
 
     ARRAY(struct place) truth; /* innermost first */
     uint64_t start_up_address; /* where the function that calls main returns to */
@@ -78,7 +78,7 @@ struct judge {
     struct table failure_numbers; /* by place and verdict; from one */
 };
 
-static const struct module *module_at(const struct judge *judge, uint64_t address)
+static const struct traced_file *module_at(const struct judge *judge, uint64_t address)
 {
     for (size_t i = 0; i < judge->modules.count; i++)
         if (judge->modules.items[i].start <= address && address < judge->modules.items[i].end)
@@ -87,7 +87,7 @@ static const struct module *module_at(const struct judge *judge, uint64_t addres
 }
 
 /* Maps the segments as a loader does. */
-static void map_image(struct judge *judge, const struct elf_image *image, struct module module)
+static void map_image(struct judge *judge, const struct elf_image *image, struct traced_file module)
 {
     const bool is_vdso = module.path[0] == '[';
     struct binary *binary = binary_set_intern(
@@ -128,7 +128,7 @@ static bool map_modules(struct judge *judge, const char *stand_in, const char *l
         if (!image)
             return false;
         map_image(judge, image,
-                  (struct module){.path = path, .start = traced->start, .is_program = is_program});
+                  (struct traced_file){.path = path, .start = traced->start, .is_program = is_program});
         elf_image_close(image);
     }
     return true;
@@ -141,7 +141,7 @@ static void map_signal_page(struct judge *judge, uint64_t pc)
     struct binary *binary = binary_set_intern(
         judge->binaries, &(struct binary_identity){.kind = BINARY_SIGPAGE, .path = "[sigpage]"});
     address_space_map(&judge->space, &(struct mapping){start, start + PAGE_SIZE, 0, binary, true});
-    array_push(&judge->modules, (struct module){"[sigpage]", start, start + PAGE_SIZE, .bias = start});
+    array_push(&judge->modules, (struct traced_file){"[sigpage]", start, start + PAGE_SIZE, .bias = start});
 }
 
 /* Leaves the trace at the first step at an entry point, where the stack is known to be empty. */
@@ -150,7 +150,7 @@ static struct cursor seek_entry(const struct judge *judge)
     struct cursor position = trace_rewind(judge->trace);
     while (trace_replay(judge->trace, &position)) {
         const uint64_t pc = judge->trace->step.registers[judge->trace->machine->pc];
-        const struct module *module = module_at(judge, pc);
+        const struct traced_file *module = module_at(judge, pc);
         if (module && module->entry == pc)
             break;
     }
@@ -210,7 +210,7 @@ static void unwind_step(const struct judge *judge, struct unwound *result)
                                            .kernel_arch = machine->arch,
                                            .user_space = judge->space,
                                            .max_stack = DEFAULT_MAX_STACK};
-    unwind(judge->unwinder, &request, result);
+    unwind_sample(judge->unwinder, &request, result);
 }
 
 /* The truth is the shadow stack. With an `escape`, it is as if the function in which that lands had called
@@ -269,7 +269,7 @@ static enum verdict compare(const struct judge *judge, const struct unwound *res
 
 static void describe_address(const struct judge *judge, uint64_t address, struct buffer *text)
 {
-    const struct module *module = module_at(judge, address);
+    const struct traced_file *module = module_at(judge, address);
     buffer_printf(text, "\"%s\", %" PRIu64, module ? module->path : "",
                   address - (module ? module->bias : 0));
 }
@@ -293,7 +293,7 @@ static char *describe_failure(const struct judge *judge, const struct unwound *r
     for (size_t i = 0; i < result->count; i++) {
         buffer_append_string(&text, i ? ", [" : "[");
         describe_address(judge, result->frames[i].address, &text);
-        buffer_printf(&text, ", %d, %d]", result->frames[i].kind, result->frames[i].source);
+        buffer_printf(&text, ", %d, \"%s\"]", result->frames[i].kind, via_name(result->frames[i].via));
     }
     buffer_append_char(&text, ']');
     char *description = copy_string(buffer_string(&text));
@@ -360,7 +360,7 @@ static bool survey(struct judge *judge, struct shadow_stack *shadow, struct erro
         return fail(error, "the trace passes no entry point");
     do {
         const uint64_t pc = trace->step.registers[trace->machine->pc];
-        const struct module *module = module_at(judge, pc);
+        const struct traced_file *module = module_at(judge, pc);
         if (!module && trace->machine->arch != ARCH_ARM)
             return fail(error, "the code at %#" PRIx64 " is in no file", pc);
         if (!module)
@@ -411,7 +411,7 @@ static void judge_deinit(struct judge *judge)
     array_deinit(&judge->truth);
     array_deinit(&judge->modules);
     table_deinit(&judge->failure_numbers);
-    unwinder_destroy(judge->unwinder);
+    sample_unwinder_destroy(judge->unwinder);
     address_space_release(judge->space);
     binary_set_destroy(judge->binaries);
     trace_destroy(judge->trace);
@@ -428,7 +428,7 @@ int main(int argc, char **argv)
     const struct search_options options = {0};
     judge.from_chain = strcmp(argv[2], "chain") == 0;
     judge.binaries = binary_set_create(&options, NULL, &error);
-    judge.unwinder = unwinder_create();
+    judge.unwinder = sample_unwinder_create();
 
     struct shadow_stack surveyed = {0};
     const bool is_sound = map_modules(&judge, argv[3], argv[4], &error) && survey(&judge, &surveyed, &error);

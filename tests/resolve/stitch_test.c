@@ -34,7 +34,7 @@ static void expect(struct stitcher *stitcher, const struct sample *sample, const
     assert_int_equal(unwound.end, end);
     for (size_t i = 0; i < unwound.count; i++) {
         assert_int_equal(unwound.frames[i].address, completed[i]);
-        assert_int_equal(unwound.frames[i].source == SOURCE_STITCHED, i >= strlen(letters));
+        assert_int_equal(unwound.frames[i].via == SOURCE_STITCHED, i >= strlen(letters));
     }
 }
 

@@ -3,7 +3,8 @@
  *     rules_tool cfi|exidx|tables|interrupted|calling FILE
  *
  * "cfi" prints every column of the row; "exidx" the entry's start and opcodes; the others print rules. */
-#include "locate/binary_set.h"
+#include "locate/elf_file.h"
+#include "support/bare_module.h"
 #include "unwind/sites/site_cache.h"
 #include "unwind/tables/cfi_program.h"
 #include "unwind/tables/exidx.h"
@@ -77,21 +78,18 @@ static void print_exidx(const struct elf_image *image, uint64_t address)
     printf(" start=%" PRIx64 " opcodes=", entry.start);
     for (size_t i = 0; i < entry.opcode_count; i++)
         printf("%02x", entry.opcodes[i]);
-    if (exidx_find_rule(&entry, &rule))
+    if (exidx_find_rule(&entry, architecture_of(ARCH_ARM), &rule))
         print_rule(&rule);
 }
 
-static void print_site(struct site_cache *cache, struct binary *binary, uint64_t address, bool is_calling)
+static void print_site(struct site_cache *cache, struct bare_module *bare, uint64_t address, bool is_calling)
 {
-    struct mapping mapping = {.end = UINT32_MAX, .binary = binary, .is_executable = true};
-    struct address_space *space = NULL;
-    address_space_map(&space, &mapping);
+    const struct task task = bare_module_task(bare);
     struct site_scope scope;
-    site_scope_init(&scope, cache, architecture_of_image(binary_code(binary)), space, 0, UINT64_MAX);
+    site_scope_init(&scope, cache, &task, UINT64_MAX);
     uint64_t offset;
-    struct site *site = elf_address_to_offset(binary_code(binary), address, &offset)
-                            ? site_at(&scope, offset, is_calling)
-                            : NULL;
+    struct site *site =
+        elf_address_to_offset(bare->image, address, &offset) ? site_at(&scope, offset, is_calling) : NULL;
     if (site) {
         printf(" record=%d", site_record_state(cache, site));
         for (size_t i = 0; i < site->rule_count; i++) {
@@ -99,12 +97,11 @@ static void print_site(struct site_cache *cache, struct binary *binary, uint64_t
             print_rule(site->rules[i]);
         }
     }
-    address_space_release(space);
 }
 
-static void answer(const char *mode, struct binary *binary)
+static void answer(const char *mode, struct bare_module *bare)
 {
-    const struct elf_image *image = binary_code(binary);
+    const struct elf_image *image = bare->image;
     const struct cfi_section header = cfi_section_named(image, ".eh_frame_hdr");
     const struct cfi_section debug_frame = cfi_section_named(image, ".debug_frame");
     const struct cfi_section frames =
@@ -122,8 +119,8 @@ static void answer(const char *mode, struct binary *binary)
         else if (strcmp(mode, "exidx") == 0)
             print_exidx(image, address);
         else if (strcmp(mode, "tables") != 0)
-            print_site(cache, binary, address, strcmp(mode, "calling") == 0);
-        else if (tables_find(binary, address, &entry, &rule))
+            print_site(cache, bare, address, strcmp(mode, "calling") == 0);
+        else if (tables_find(&bare->module, address, &entry, &rule))
             print_rule(&rule);
     }
     site_cache_deinit(cache);
@@ -135,16 +132,16 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    const struct search_options options = {.sysroot = "/"};
     struct error error;
-    struct binary_set *binaries = binary_set_create(&options, NULL, &error);
-    const struct binary_identity identity = {.kind = BINARY_FILE, .path = argv[2]};
-    struct binary *binary = binary_set_intern(binaries, &identity);
-    const bool found = architecture_of_image(binary_code(binary)) != NULL;
+    struct elf_image *image = elf_image_open(NULL, argv[2], &error);
+    struct bare_module bare;
+    bare_module_init(&bare, image);
+    const bool found = architecture_of_image(image) != NULL;
     if (found)
-        answer(argv[1], binary);
+        answer(argv[1], &bare);
     else
         fprintf(stderr, "cannot unwind %s\n", argv[2]);
-    binary_set_destroy(binaries);
+    module_deinit(&bare.module);
+    elf_image_close(image);
     return !found;
 }

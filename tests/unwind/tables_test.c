@@ -102,9 +102,9 @@ static bool find_sframe_rule(uint8_t version, uint8_t flags, struct span functio
     buffer_append(&section, rows.data, rows.size);
     struct sframe_table table;
     struct sframe_function found;
-    const bool has_rule = sframe_table_init(&table, &architecture_x86_64, buffer_span(&section), 0x1000) &&
-                          sframe_find(&table, address, &found) &&
-                          sframe_find_rule(&table, &found, address, rule);
+    const bool has_rule =
+        sframe_table_init(&table, architecture_of(ARCH_X86_64), buffer_span(&section), 0x1000) &&
+        sframe_find(&table, address, &found) && sframe_find_rule(&table, &found, address, rule);
     buffer_deinit(&section);
     return has_rule;
 }

@@ -76,9 +76,9 @@ static size_t resolve_everything(const struct invocation *invocation, const stru
     for (uint32_t i = 0; i < stacks_place_count(stacks); i++) {
         names_of_place(names, i);
         struct binary *binary = stacks_get_place(stacks, i).binary;
-        if (!binary || is_seen[binary->index])
+        if (!binary || is_seen[binary->module.index])
             continue;
-        is_seen[binary->index] = true;
+        is_seen[binary->module.index] = true;
         binary_debug_file(binary);
         missing += binary->recorded.kind == BINARY_FILE && !binary_code(binary);
     }

@@ -1,13 +1,14 @@
 #include "unwind/analysis/code.h"
 
 #include "base/cursor.h"
+#include "unwind/analysis/hooks.h"
 
 #include <elf.h>
 
-bool code_init(struct code *code, struct binary *binary, uint64_t address)
+bool code_init(struct code *code, struct module *module, uint64_t address)
 {
-    const struct elf_image *image = binary_code(binary);
-    *code = (struct code){.architecture = architecture_of_image(image), .binary = binary, .image = image};
+    const struct elf_image *image = module_code(module);
+    *code = (struct code){.architecture = architecture_of_image(image), .module = module, .image = image};
     for (size_t i = 0; code->architecture && i < image->segment_count; i++) {
         const struct elf_segment *segment = &image->segments[i];
         if (segment->type == PT_LOAD && segment->flags & PF_X &&
@@ -27,12 +28,18 @@ bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t 
     return !cursor.failed;
 }
 
+struct isa_candidates guess_isa(const struct code *code, uint64_t address)
+{
+    const struct architecture *architecture = code->architecture;
+    return architecture->analysis->guess_isa
+               ? architecture->analysis->guess_isa(code, address)
+               : (struct isa_candidates){.likelier = {address, architecture->isa}};
+}
+
 bool is_literal(const struct code *code, struct position at)
 {
-    uint64_t word;
-    return code->architecture->has_thumb && at.address % 4 == 0 && code_read(code, at.address, 4, &word) &&
-           looks_like_literal((uint32_t)word) &&
-           (at.isa == ISA_ARM || (uint16_t)word < FIRST_WIDE_THUMB_PREFIX || word >> 31);
+    const struct analysis_hooks *hooks = code->architecture->analysis;
+    return hooks->is_literal && hooks->is_literal(code, at);
 }
 
 bool ends_block(const struct instruction *instruction)

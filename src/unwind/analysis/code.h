@@ -1,18 +1,13 @@
 /* The machine code around an address: an executable segment, or one generated function. */
 #pragma once
 
-#include "locate/binary.h"
-#include "unwind/arch/architecture.h"
-
-enum {
-    FIRST_WIDE_THUMB_PREFIX = 0xe800,
-};
+#include "unwind/architecture.h"
 
 struct code {
     const struct architecture *architecture;
     struct span bytes;
     uint64_t address;              /* of the first byte */
-    struct binary *binary;         /* null for generated code */
+    struct module *module;         /* null for generated code */
     const struct elf_image *image; /* likewise */
 };
 
@@ -22,8 +17,22 @@ struct position {
     enum isa isa;
 };
 
-/* False unless the binary's file is at hand, and `address` is in an executable segment of it. */
-bool code_init(struct code *code, struct binary *binary, uint64_t address);
+/* How far an analysis can be trusted. */
+enum confidence {
+    CONFIDENCE_NONE,
+    CONFIDENCE_GUESS,  /* it rests on an assumption that is often false */
+    CONFIDENCE_LIKELY, /* it assumes that calls return, or that a function starts where it seems to */
+    CONFIDENCE_PROVEN,
+};
+
+/* No kernel samples which instruction set a task was running. */
+struct isa_candidates {
+    struct position likelier, other;
+    enum confidence other_cap; /* the most that the other deserves; none if it is out of the question */
+};
+
+/* False unless the module's file is at hand, and `address` is in an executable segment of it. */
+bool code_init(struct code *code, struct module *module, uint64_t address);
 
 /* Empty outside the code. */
 static inline struct span code_from(const struct code *code, uint64_t address)
@@ -39,12 +48,10 @@ static inline bool code_decode(const struct code *code, struct position at, stru
 /* False outside the code. */
 bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t *value);
 
-/* Where a code pointer leads: on 32-bit ARM, its lowest bit selects the instruction set. */
 static inline struct position position_of_pointer(const struct architecture *architecture, uint64_t pointer)
 {
-    if (architecture->has_thumb && pointer & 1)
-        return (struct position){pointer - 1, ISA_THUMB};
-    return (struct position){pointer, architecture->isa};
+    const uint8_t isa_bit = (uint8_t)(pointer & architecture->isa_bit);
+    return (struct position){pointer - isa_bit, isa_bit ? architecture->alternate_isa : architecture->isa};
 }
 
 static inline bool is_call(const struct instruction *instruction)
@@ -52,13 +59,9 @@ static inline bool is_call(const struct instruction *instruction)
     return instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT;
 }
 
-/* A small offset, as the literal pools of 32-bit ARM mostly hold. Few instructions look like one. */
-static inline bool looks_like_literal(uint32_t word)
-{
-    return word + (1U << 21) < 1U << 22;
-}
+struct isa_candidates guess_isa(const struct code *code, uint64_t address);
 
-/* Whether such a word lies at `at`, and is no wide Thumb instruction: many that write r0 look like one. */
+/* Whether a word of data seems to lie at `at`. */
 bool is_literal(const struct code *code, struct position at);
 
 /* Whether the next instruction in memory can only be reached from elsewhere. */

@@ -12,18 +12,17 @@
 #include "base/table.h"
 #include "unwind/analysis/machine.h"
 
-/* How far an analysis can be trusted. */
-enum confidence {
-    CONFIDENCE_NONE,
-    CONFIDENCE_GUESS,  /* it rests on an assumption that is often false */
-    CONFIDENCE_LIKELY, /* it assumes that calls return, or that a function starts where it seems to */
-    CONFIDENCE_PROVEN,
+/* Where ordinary instructions can be conditional: what a path takes the flags to be. */
+struct predication {
+    uint8_t block; /* what is left of a block of conditional instructions, in the architecture's own terms */
+    uint8_t holds; /* a condition that is taken to be true, or CONDITION_ALWAYS */
 };
+
+#define UNPREDICATED ((struct predication){0, CONDITION_ALWAYS})
 
 struct path {
     struct position at;
-    uint8_t it_state; /* Thumb: what is left of an IT block */
-    uint8_t holds;    /* an ARM condition that this path takes to be true, or CONDITION_ALWAYS */
+    struct predication predication;
     bool is_doubtful; /* it has crossed a call, or guessed where a jump leads */
     bool follows_call;
     bool is_suspect; /* it may have read past a jump table's end, or run into the padding after a function */
@@ -65,7 +64,10 @@ void explorer_drop_others(struct explorer *explorer);
 /* After explorer_execute(): whether the instruction jumps to an address that is not known. */
 bool explorer_is_at_unknown_jump(const struct explorer *explorer);
 
-static inline uint8_t it_state_advance(uint8_t state)
-{
-    return (uint8_t)(state & 7 ? (state & 0xe0) | (state << 1 & 0x1f) : 0);
-}
+/* For an architecture's hooks. */
+
+/* Sets a copy of the path aside, to go on from `at` as soon as the current one ends. */
+void explorer_branch(struct explorer *explorer, struct position at, struct predication predication);
+/* Sets the path aside until all that are less doubtful have ended. */
+void explorer_defer(struct explorer *explorer);
+void explorer_defer_as_suspect(struct explorer *explorer);

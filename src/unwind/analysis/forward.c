@@ -1,5 +1,6 @@
 #include "unwind/analysis/forward.h"
 
+#include "unwind/analysis/hooks.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/tables/tables.h"
 
@@ -24,25 +25,12 @@ static struct location location_of(struct value value)
                                    : location_memory(value.base, value.offset);
 }
 
-/* Turns away what only looks like a return, such as longjmp or a path through data. */
-static bool is_sound_return(const struct architecture *architecture, const struct path *path,
-                            const struct machine *returned)
+bool returns_to_saved_address(const struct architecture *architecture, const struct path *path,
+                              const struct machine *returned)
 {
     const struct value sp = returned->registers[architecture->sp],
                        target = returned->registers[REGISTER_TARGET];
-    if (sp.kind == VALUE_UNKNOWN || sp.added || !register_in(architecture->frame_bases, sp.base) ||
-        machine_sp_change(returned, architecture) < 0)
-        return false;
-    /* A function that finds its frame through a register has saved that. Else it has only freed an array. */
-    if (register_in(architecture->callee_saved, sp.base) &&
-        value_equals(returned->registers[sp.base], value_initial(sp.base)))
-        return false;
-    /* Only x86-64's realigned frames and ARM's APCS frames save sp. */
-    if (sp.kind == VALUE_LOADED && !architecture->has_register_sets)
-        return !has_link_register(architecture) && register_in(architecture->frame_pointers, sp.base);
-
-    const struct slot *pushed =
-        has_link_register(architecture) ? machine_find_saved(returned, architecture->lr) : NULL;
+    const struct slot *pushed = machine_find_saved(returned, architecture->lr);
     if (path->is_doubtful && pushed && pushed->address.base == architecture->sp && pushed->address.offset < 0)
         return value_equals(target,
                             value_initial(architecture->lr)); /* else the epilogue is another function's */
@@ -51,6 +39,24 @@ static bool is_sound_return(const struct architecture *architecture, const struc
     return target.kind == VALUE_LOADED && !target.added &&
            register_in(architecture->frame_bases, target.base) &&
            (!value_is_based_on(sp, target.base) || target.offset < sp.offset);
+}
+
+/* Turns away what only looks like a return, such as longjmp or a path through data. */
+static bool is_sound_return(const struct architecture *architecture, const struct path *path,
+                            const struct machine *returned)
+{
+    const struct value sp = returned->registers[architecture->sp];
+    if (sp.kind == VALUE_UNKNOWN || sp.added || !register_in(architecture->frame_bases, sp.base) ||
+        machine_sp_change(returned, architecture) < 0)
+        return false;
+    /* A function that finds its frame through a register has saved that. Else it has only freed an array. */
+    if (register_in(architecture->callee_saved, sp.base) &&
+        value_equals(returned->registers[sp.base], value_initial(sp.base)))
+        return false;
+    if (sp.kind != VALUE_LOADED)
+        return returns_to_saved_address(architecture, path, returned);
+    return architecture->analysis->may_load_sp &&
+           architecture->analysis->may_load_sp(architecture, path, returned);
 }
 
 /* Whether each register is as it was, or comes from a part of the stack that has been released. */
@@ -76,8 +82,7 @@ static enum confidence judge_path(const struct path *path, const struct architec
     if (!path->is_doubtful)
         return CONFIDENCE_PROVEN;
     /* A path that fell from a call into the next function is out by one return address. */
-    const bool is_misaligned = architecture->call_alignment && sp.kind == VALUE_SUM &&
-                               value_is_based_on(path->sp_at_call, sp.base) &&
+    const bool is_misaligned = sp.kind == VALUE_SUM && value_is_based_on(path->sp_at_call, sp.base) &&
                                ((int64_t)sp.offset - path->sp_at_call.offset) % architecture->call_alignment;
     return is_misaligned || path->is_suspect ? CONFIDENCE_GUESS : CONFIDENCE_LIKELY;
 }
@@ -140,8 +145,8 @@ static void offer_by_table(struct search *search)
     struct rule rule;
     const struct position next = {explorer->path.at.address + explorer->instruction.size,
                                   explorer->path.at.isa};
-    if (!search->query->uses_tables || link_register_shelter(search->code, next) != NO_REGISTER ||
-        !tables_find(search->code->binary, explorer->path.at.address, &entry, &rule) ||
+    if (!search->query->uses_tables || register_that_keeps_lr(search->code, next) != NO_REGISTER ||
+        !tables_find(search->code->module, explorer->path.at.address, &entry, &rule) ||
         rule.source == SOURCE_SIGNAL || rule_is_root(&rule))
         return;
     if (is_call(&explorer->instruction) &&
@@ -167,17 +172,9 @@ static enum confidence judge_tail_call(const struct search *search)
     const struct value target = registers[REGISTER_TARGET], sp = registers[architecture->sp];
     if (target.kind == VALUE_LOADED && target.base == REGISTER_ZERO && !target.added) /* through the GOT */
         return CONFIDENCE_PROVEN;
-    if (is_marked_tail_call(search->code, search->explorer->path.at, &search->explorer->instruction))
-        return CONFIDENCE_PROVEN;
-    if (is_switch(search->code, search->explorer->path.at, &search->explorer->instruction))
-        return architecture->has_thumb ? CONFIDENCE_GUESS : CONFIDENCE_NONE; /* right only without a frame */
-    const bool has_released = !value_is_based_on(sp, architecture->sp) || sp.offset > 0;
-    if (has_link_register(architecture))
-        return has_released || (!search->has_branched && follows_epilogue(search->code, search->query->at))
-                   ? CONFIDENCE_PROVEN
-                   : CONFIDENCE_GUESS;
-    /* Here a function also releases the arguments of its calls. */
-    return has_released ? CONFIDENCE_LIKELY : CONFIDENCE_GUESS;
+    const bool has_released = !value_is_based_on(sp, architecture->sp) || sp.offset > 0 ||
+                              (!search->has_branched && follows_epilogue(search->code, search->query->at));
+    return architecture->analysis->judge_tail_call(search->explorer, has_released);
 }
 
 static void look_at_unknown_jump(struct search *search)
@@ -189,22 +186,12 @@ static void look_at_unknown_jump(struct search *search)
         offer_by_table(search);
 }
 
-/* It has loaded both sp and lr. Alone, a load of sp only frees an array of variable length. */
-static bool has_left_apcs_frame(const struct machine *machine, const struct architecture *architecture)
-{
-    const struct value sp = machine->registers[architecture->sp];
-    return architecture->has_register_sets && sp.kind == VALUE_LOADED &&
-           value_equals(machine->registers[architecture->lr],
-                        (struct value){VALUE_LOADED, sp.base, 0, (int32_t)((uint32_t)sp.offset + 4)});
-}
-
 static void start_path(const struct search *search, bool recalls_constants)
 {
     const struct forward_query *query = search->query;
     struct path *path = &search->explorer->path;
     explorer_start(search->explorer, search->code, query->at, BUDGET);
-    path->it_state = query->it_state;
-    path->holds = query->holds;
+    path->predication = query->predication;
     recall_registers(search->code, query->at, recalls_constants, &path->machine);
     if (query->is_return_address) {
         machine_return_from_call(&path->machine, search->code, query->at);
@@ -216,6 +203,7 @@ static void start_path(const struct search *search, bool recalls_constants)
 
 static void explore(struct search *search, bool recalls_constants)
 {
+    const struct analysis_hooks *hooks = search->code->architecture->analysis;
     struct explorer *explorer = search->explorer;
     const struct path *path = &explorer->path;
     const struct instruction *instruction = &explorer->instruction;
@@ -234,8 +222,8 @@ static void explore(struct search *search, bool recalls_constants)
             offer_by_table(search);
         else if (explorer_is_at_unknown_jump(explorer))
             look_at_unknown_jump(search);
-        else if (instruction->flow == FLOW_JUMP && ends_block(instruction) &&
-                 has_left_apcs_frame(&path->machine, search->code->architecture))
+        else if (instruction->flow == FLOW_JUMP && ends_block(instruction) && hooks->has_left_frame &&
+                 hooks->has_left_frame(&path->machine, search->code->architecture))
             offer_tail_call(search, CONFIDENCE_PROVEN); /* the callee's pushes could not be followed */
         search->has_branched |= instruction->flow != FLOW_NEXT;
         has_jumped = ends_block(instruction);

@@ -8,8 +8,8 @@
 struct forward_query {
     struct position at;
     bool is_return_address;
-    bool callee_returns;     /* so that what follows its call is surely the same function */
-    uint8_t it_state, holds; /* as in struct path */
+    bool callee_returns; /* so that what follows its call is surely the same function */
+    struct predication predication;
     bool uses_tables;
     uint64_t function_end; /* zero if unknown */
 };
@@ -24,3 +24,7 @@ struct forward_finding {
 
 struct forward_finding analyse_forward(struct explorer *explorer, const struct code *code,
                                        const struct forward_query *query, struct rule *rule);
+
+/* Whether a machine that has just returned goes to a place where its return address can have been. */
+bool returns_to_saved_address(const struct architecture *architecture, const struct path *path,
+                              const struct machine *returned);

@@ -8,7 +8,8 @@ struct start_finder {
     const struct code *code;
     struct position at; /* everything from here on has been searched */
     uint64_t limit;
-    ARRAY(uint64_t) swept; /* found, and not yet handed out */
+    ARRAY(uint64_t) found; /* and not yet handed out; the nearest is last */
+    bool may_be_in_prologue;
 };
 
 void start_finder_init(struct start_finder *finder, const struct code *code, struct position before,

@@ -1,7 +1,7 @@
 #include "unwind/analysis/machine.h"
 
 #include "base/cursor.h"
-#include "unwind/rule.h"
+#include "unwind/analysis/hooks.h"
 
 #include <stdlib.h>
 
@@ -160,24 +160,17 @@ void machine_execute(struct machine *machine, const struct code *code, const str
         machine->highest_sp = sp;
 }
 
-unsigned link_register_shelter(const struct code *code, struct position return_address)
+unsigned register_that_keeps_lr(const struct code *code, struct position return_address)
 {
-    const struct architecture *architecture = code->architecture;
-    struct instruction next;
-    const struct effect *effect = &next.effects[0];
-    if (!architecture->return_restores_lr || !code_decode(code, return_address, &next) ||
-        !next.effect_count || effect->value != architecture->lr || effect->constant ||
-        effect->base >= GENERAL_REGISTERS)
-        return NO_REGISTER;
-    return effect->operation == (effect->base == architecture->sp ? OP_LOAD : OP_ADD_CONSTANT) ? effect->base
-                                                                                               : NO_REGISTER;
+    const struct analysis_hooks *hooks = code->architecture->analysis;
+    return hooks->keeps_lr ? hooks->keeps_lr(code, return_address) : NO_REGISTER;
 }
 
 void machine_return_from_call(struct machine *machine, const struct code *code, struct position at)
 {
-    const unsigned shelter = link_register_shelter(code, at);
+    const unsigned keeper = register_that_keeps_lr(code, at);
     forget(machine, ~(code->architecture->callee_saved | REGISTER_BIT(code->architecture->sp) |
-                      (shelter == NO_REGISTER ? 0 : REGISTER_BIT(shelter))));
+                      (keeper == NO_REGISTER ? 0 : REGISTER_BIT(keeper))));
 }
 
 const struct slot *machine_find_saved(const struct machine *machine, unsigned number)
@@ -186,6 +179,16 @@ const struct slot *machine_find_saved(const struct machine *machine, unsigned nu
         if (value_equals(machine->slots[i].content, value_initial(number)))
             return &machine->slots[i];
     return NULL;
+}
+
+const struct slot *machine_find_in_frame(const struct machine *machine,
+                                         const struct architecture *architecture, unsigned number)
+{
+    const struct slot *slot = machine_find_saved(machine, number);
+    const struct value sp = machine->registers[architecture->sp];
+    if (!slot || slot->address.base != architecture->sp || slot->address.offset >= 0)
+        return NULL;
+    return value_is_based_on(sp, architecture->sp) && slot->address.offset < sp.offset ? NULL : slot;
 }
 
 int32_t sp_change(const struct code *code, const struct instruction *instruction)

@@ -66,14 +66,23 @@ void machine_execute(struct machine *machine, const struct code *code, const str
 /* What is left once a callee has returned to `at`. */
 void machine_return_from_call(struct machine *machine, const struct code *code, struct position at);
 
-/* On arm64, clang moves repeated code out into pieces that it calls without regard to frames or CFI. Around
- * such a call, the link register is kept in another register, which this gives, or on the stack, for which it
- * gives sp. Else NO_REGISTER. */
-unsigned link_register_shelter(const struct code *code, struct position return_address);
+/* For a call that is made outside the calling convention, such as one to outlined code: the register in which
+ * lr is saved around it, or sp if it is on the stack. Else NO_REGISTER. */
+unsigned register_that_keeps_lr(const struct code *code, struct position return_address);
 
 struct value machine_load(const struct machine *machine, const struct code *code, struct value address);
 /* The first slot that holds the initial value of a register, or null. */
 const struct slot *machine_find_saved(const struct machine *machine, unsigned number);
+/* The same, within the part of the frame that still stands. */
+const struct slot *machine_find_in_frame(const struct machine *machine,
+                                         const struct architecture *architecture, unsigned number);
+
+/* Whether the return address is still in the link register. */
+static inline bool machine_has_lr(const struct machine *machine, const struct architecture *architecture)
+{
+    return has_link_register(architecture) &&
+           value_equals(machine->registers[architecture->lr], value_initial(architecture->lr));
+}
 
 /* machine_sp_change() of one instruction. */
 int32_t sp_change(const struct code *code, const struct instruction *instruction);

@@ -1,6 +1,6 @@
 #include "unwind/analysis/replay.h"
 
-#include "unwind/analysis/function_starts.h"
+#include "unwind/analysis/hooks.h"
 #include "unwind/analysis/lookback.h"
 
 enum {
@@ -27,52 +27,11 @@ bool machine_is_linked(const struct machine *machine, const struct code *code)
            value_equals(saved_return, return_address);
 }
 
-/* Where the initial value of a register has been saved, within the part of the frame that still stands. */
-static const struct slot *find_in_frame(const struct machine *machine,
-                                        const struct architecture *architecture, unsigned number)
-{
-    const struct slot *slot = machine_find_saved(machine, number);
-    const struct value sp = machine->registers[architecture->sp];
-    if (!slot || slot->address.base != architecture->sp || slot->address.offset >= 0)
-        return NULL;
-    return value_is_based_on(sp, architecture->sp) && slot->address.offset < sp.offset ? NULL : slot;
-}
-
-/* Profiling calls and the C++ runtime push lr a second time, but with none of these. */
-static bool saves_callee_saved(const struct architecture *architecture, const struct instruction *instruction)
-{
-    for (size_t i = 0; i < instruction->effect_count; i++)
-        if (instruction->effects[i].operation == OP_STORE &&
-            register_in(architecture->callee_saved, instruction->effects[i].value))
-            return true;
-    return false;
-}
-
-/* What no function does, so that the path did not begin at the start of one, or has left it. */
 static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
 {
     const struct architecture *architecture = explorer->code->architecture;
-    const struct instruction *instruction = &explorer->instruction;
-    const struct machine *machine = &explorer->path.machine;
-    const struct value sp = machine->registers[architecture->sp];
-    if (machine_sp_change(machine, architecture) > 0)
-        return true;
-    if (has_link_register(architecture)) {
-        if (is_call(instruction))
-            return !find_in_frame(machine, architecture, architecture->lr);
-        if (!saves_link_register(architecture, instruction) ||
-            !register_in(written_registers(instruction), architecture->sp))
-            return false;
-        /* A second prologue, after a call that does not return or after data that looks like a first. */
-        return value_equals(machine->registers[architecture->lr], value_initial(architecture->lr))
-                   ? !start_is_sure && saves_callee_saved(architecture, instruction) &&
-                         find_in_frame(machine, architecture, architecture->lr)
-                   : explorer->path.is_doubtful;
-    }
-    /* C compilers skip the alignment only for callees that they know. A record is evidence enough. */
-    return !start_is_sure && is_call(instruction) && !machine_is_linked(machine, explorer->code) &&
-           value_is_based_on(sp, architecture->sp) &&
-           ((int64_t)sp.offset - architecture->word_size) % architecture->call_alignment;
+    return machine_sp_change(&explorer->path.machine, architecture) > 0 ||
+           architecture->analysis->is_impossible(explorer, start_is_sure);
 }
 
 static void answer(const struct path *path, enum confidence confidence, struct replayed *replayed)
@@ -219,7 +178,8 @@ static unsigned choose_base(const struct machine *machine, const struct architec
         if (!register_in(architecture->frame_bases, number) || !value_is_based_on(value, architecture->sp))
             continue;
         const bool is_frame_pointer = register_in(architecture->frame_pointers, number);
-        const struct slot *saved = is_frame_pointer ? find_in_frame(machine, architecture, number) : NULL;
+        const struct slot *saved =
+            is_frame_pointer ? machine_find_in_frame(machine, architecture, number) : NULL;
         if (saved && value.offset >= saved->address.offset && value.offset < 0 &&
             (int64_t)value.offset - saved->address.offset <= -architecture->record.saved_pointer)
             return number;
@@ -232,28 +192,12 @@ static unsigned choose_base(const struct machine *machine, const struct architec
 static struct location find_initial(const struct machine *machine, const struct architecture *architecture,
                                     unsigned number, int32_t cfa)
 {
-    const struct slot *slot = find_in_frame(machine, architecture, number);
+    const struct slot *slot = machine_find_in_frame(machine, architecture, number);
     if (slot && fits_offset((int64_t)slot->address.offset - cfa))
         return location_memory(REGISTER_CFA, slot->address.offset - cfa);
     if (value_equals(machine->registers[number], value_initial(number)))
         return location_value(number, 0);
     return (struct location){.kind = LOCATION_UNDEFINED};
-}
-
-/* On 32-bit ARM a frame can hold sp and lr side by side, as in a whole set of registers. Another copy of lr
- * then stands for pc. */
-static void note_saved_register_set(const struct machine *machine, const struct code *code, struct rule *rule)
-{
-    const struct architecture *architecture = code->architecture;
-    const struct slot *sp =
-        architecture->has_register_sets ? find_in_frame(machine, architecture, architecture->sp) : NULL;
-    if (!sp ||
-        !value_equals(machine_load(machine, code, value_add(code, sp->address, architecture->word_size)),
-                      value_initial(architecture->lr)))
-        return;
-    rule->registers[architecture->sp] = location_memory(REGISTER_CFA, sp->address.offset);
-    rule->registers[architecture->pc] = rule->return_address;
-    rule->return_address = location_memory(REGISTER_CFA, sp->address.offset + architecture->word_size);
 }
 
 static bool make_rule(const struct machine *machine, const struct code *code, unsigned base,
@@ -271,7 +215,8 @@ static bool make_rule(const struct machine *machine, const struct code *code, un
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
         if (register_in(architecture->callee_saved, number))
             rule->registers[number] = find_initial(machine, architecture, number, cfa);
-    note_saved_register_set(machine, code, rule);
+    if (architecture->analysis->finish_replayed_rule)
+        architecture->analysis->finish_replayed_rule(machine, code, rule);
     rule_finish(rule, architecture);
     return fits_offset(offset) && !rule_is_root(rule);
 }
@@ -284,8 +229,6 @@ bool replayed_rule(const struct replayed *replayed, const struct code *code, str
 
 bool replayed_rule_by_pointer(const struct replayed *replayed, const struct code *code, struct rule *rule)
 {
-    const struct architecture *architecture = code->architecture;
-    const unsigned pointer = (unsigned)__builtin_ctz(architecture->frame_pointers);
-    return replayed->confidence != CONFIDENCE_NONE && architecture->has_other_records &&
-           make_rule(&replayed->machine, code, pointer, rule);
+    return replayed->confidence != CONFIDENCE_NONE &&
+           make_rule(&replayed->machine, code, code->architecture->loose_frame_pointer, rule);
 }

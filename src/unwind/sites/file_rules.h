@@ -3,12 +3,10 @@
 
 #include "unwind/sites/site.h"
 
-/* Also notes where the site's call leads. */
-enum site_role find_role_in_file(struct site *site, const struct site_code *located);
+/* Sets the site's role, and notes where its call leads. */
+void classify_in_file(const struct site_context *context);
 
-void find_rules_in_file(struct explorer *explorer, struct site *site, const struct site_code *located,
-                        struct candidates *candidates);
+void find_rules_in_file(const struct site_context *context, struct candidates *candidates);
 
 /* For when those rules have led nowhere: what the instructions say, whatever the tables do. */
-void find_second_opinion(struct explorer *explorer, const struct site *site, const struct site_code *located,
-                         struct candidates *candidates);
+void find_rules_without_tables(const struct site_context *context, struct candidates *candidates);

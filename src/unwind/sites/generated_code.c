@@ -1,12 +1,16 @@
 #include "unwind/sites/generated_code.h"
 
-#include "jit/jit.h"
 #include "unwind/analysis/forward.h"
 #include "unwind/analysis/replay.h"
-#include "unwind/sites/unlinked_frames.h"
+#include "unwind/runtime.h"
+#include "unwind/sites/hooks.h"
 #include "unwind/tables/cfi_program.h"
 
-static bool find_rule_in_unwind_data(const struct site *site, const struct jit_function *function,
+enum {
+    LEAST_LR_PROLOGUE_SIZE = 8, /* one instruction saves the record, and another links it */
+};
+
+static bool find_rule_in_unwind_data(const struct site *site, const struct generated_function *function,
                                      uint64_t address, struct rule *rule)
 {
     const struct cfi_section section = {function->eh_frame, function->eh_frame_address,
@@ -20,19 +24,26 @@ static bool find_rule_in_unwind_data(const struct site *site, const struct jit_f
     return found;
 }
 
-/* A perf map has no code. But CPython's trampolines are copies of one, which builds no frame record. */
-static struct span code_of(const struct site *site, const struct jit_function *function)
+static bool find_function(const struct site *site, struct generated_site *generated)
 {
-    /* endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret. Only some builds have the first. */
-    static const uint8_t trampoline[] = {0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0x83, 0xec, 0x08,
-                                         0xff, 0xd1, 0x48, 0x83, 0xc4, 0x08, 0xc3};
-    const bool is_trampoline =
-        !function->code.size && site->architecture->id == ARCH_X86_64 &&
-        strncmp(function->name, "py::", strlen("py::")) == 0 &&
-        (function->size == sizeof trampoline || function->size == sizeof trampoline - 4);
-    return is_trampoline
-               ? span_from((struct span){trampoline, sizeof trampoline}, sizeof trampoline - function->size)
-               : function->code;
+    *generated = (struct generated_site){.site = site};
+    struct generated_function *function = &generated->function;
+    if (!site->module->source->find_generated(site->module, site->offset - site->is_calling, function))
+        return false;
+    generated->address = function->address + (site->offset - function->offset);
+    for_each_runtime_with (describe_generated, runtime) {
+        if (!function->code.size && strcmp(runtime->name, function->producer) == 0) {
+            runtime->describe_generated(generated);
+            generated->runtime = runtime_via(runtime);
+        }
+    }
+    return true;
+}
+
+static struct code code_of(const struct generated_site *generated)
+{
+    return (struct code){generated->site->architecture, generated->function.code, generated->function.address,
+                         NULL, NULL};
 }
 
 /* Generated code keeps to no calling convention: a callee may pop its arguments, or build its caller's
@@ -40,10 +51,10 @@ static struct span code_of(const struct site *site, const struct jit_function *f
 static enum confidence analyse(struct explorer *explorer, const struct site *site, const struct code *code,
                                uint64_t address, struct rule *rule)
 {
-    const struct position at = {address, site->is_thumb ? ISA_THUMB : site->architecture->isa};
+    const struct position at = {address, position_of_pointer(site->architecture, site->isa_bit).isa};
     if (!site->is_calling) {
         const struct forward_query onward = {
-            .at = at, .holds = CONDITION_ALWAYS, .function_end = code->address + code->bytes.size};
+            .at = at, .predication = UNPREDICATED, .function_end = code->address + code->bytes.size};
         if (analyse_forward(explorer, code, &onward, rule).confidence == CONFIDENCE_PROVEN)
             return CONFIDENCE_PROVEN;
     }
@@ -56,25 +67,39 @@ static enum confidence analyse(struct explorer *explorer, const struct site *sit
     return replayed.confidence;
 }
 
+void add_tested_rule(const struct generated_site *generated, struct rule *rule, struct span expression)
+{
+    uint8_t *copy = arena_copy(generated->arena, expression.data, expression.size);
+    copy[0] = (uint8_t)(expression.size - 1);
+    rule->expressions = (struct span){copy, expression.size};
+    rule->return_address = (struct location){.kind = LOCATION_VALUE_EXPRESSION};
+    rule_finish(rule, generated->site->architecture);
+    candidates_add(generated->candidates, rule, CONFIDENCE_PROVEN);
+}
+
 void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, const struct site *site,
                                   struct candidates *candidates)
 {
-    const uint64_t blamed = site->offset - site->is_calling;
-    struct jit_function function = {0};
+    const struct architecture *architecture = site->architecture;
+    struct generated_site generated;
     struct rule rule;
-    if (jit_find_function(site->binary->jit, blamed, &function)) {
-        const uint64_t address = function.address + (site->offset - function.offset);
-        const struct code code = {site->architecture, code_of(site, &function), function.address, NULL, NULL};
-        if (find_rule_in_unwind_data(site, &function, address - site->is_calling, &rule)) {
+    if (find_function(site, &generated)) {
+        if (find_rule_in_unwind_data(site, &generated.function, generated.address - site->is_calling,
+                                     &rule)) {
             candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
             return;
         }
+        generated.arena = arena;
+        generated.candidates = candidates;
+        const struct code code = code_of(&generated);
         if (code.bytes.size)
-            candidates_add(candidates, &rule, analyse(explorer, site, &code, address, &rule));
-        else if (!site->is_calling)
-            add_rules_of_unlinked_frames(arena, site->architecture, &function, address, candidates);
+            candidates_add(candidates, &rule, analyse(explorer, site, &code, generated.address, &rule));
+        else if (!site->is_calling && architecture->sites->add_unlinked_rules)
+            architecture->sites->add_unlinked_rules(&generated);
+        for (size_t i = 0; i < candidates->count; i++)
+            candidates->rules[i].runtime = generated.runtime;
     }
-    rule_init_from_record(&rule, site->architecture, &site->architecture->generated_record);
+    rule_init_from_record(&rule, architecture, &architecture->generated_record);
     candidates_add(candidates, &rule, CONFIDENCE_LIKELY);
 }
 
@@ -82,13 +107,11 @@ static enum record_state record_state_by_code(struct explorer *explorer, const s
                                               const struct code *code, uint64_t address)
 {
     const struct architecture *architecture = site->architecture;
-    const unsigned lr = architecture->lr;
-    const bool has_lr = has_link_register(architecture);
     struct rule rule;
     if (analyse(explorer, site, code, address, &rule) == CONFIDENCE_PROVEN &&
         !register_in(rule.changed, architecture->generated_record.pointer))
-        return has_lr && location_equals(rule.return_address, location_value(lr, 0)) ? RECORD_CALLER_IN_LR
-                                                                                     : RECORD_CALLER_LOST;
+        return location_equals(rule.return_address, location_value(architecture->lr, 0)) ? RECORD_CALLER_IN_LR
+                                                                                         : RECORD_CALLER_LOST;
 
     /* The frame pointer has been saved, but no rule shows whether it has been set yet. */
     const struct replay_query query = {
@@ -97,17 +120,21 @@ static enum record_state record_state_by_code(struct explorer *explorer, const s
     replay(explorer, code, &query, &replayed);
     if (replayed.confidence < CONFIDENCE_PROVEN || replayed_is_linked(&replayed, code))
         return RECORD_LINKED;
-    return has_lr && value_equals(replayed.machine.registers[lr], value_initial(lr)) ? RECORD_CALLER_IN_LR
-                                                                                     : RECORD_CALLER_LOST;
+    return machine_has_lr(&replayed.machine, architecture) ? RECORD_CALLER_IN_LR : RECORD_CALLER_LOST;
+}
+
+enum record_state record_state_by_lr_prologue(const struct generated_site *generated)
+{
+    return generated->address - generated->function.address < LEAST_LR_PROLOGUE_SIZE ? RECORD_CALLER_IN_LR
+                                                                                     : RECORD_LINKED;
 }
 
 enum record_state generated_record_state(struct explorer *explorer, const struct site *site)
 {
-    struct jit_function function;
-    if (site->is_calling || !jit_find_function(site->binary->jit, site->offset, &function))
+    struct generated_site generated;
+    if (site->is_calling || !find_function(site, &generated))
         return RECORD_LINKED;
-    const uint64_t address = function.address + (site->offset - function.offset);
-    const struct code code = {site->architecture, code_of(site, &function), function.address, NULL, NULL};
-    return code.bytes.size ? record_state_by_code(explorer, site, &code, address)
-                           : record_state_without_code(site->architecture, &function, address);
+    const struct code code = code_of(&generated);
+    return code.bytes.size ? record_state_by_code(explorer, site, &code, generated.address)
+                           : site->architecture->sites->record_state_without_code(&generated);
 }

@@ -1,8 +1,22 @@
-/* Rules for sites in anonymous memory, where JIT compilers put their code. */
+/* Rules for sites in the code that JIT compilers generate. */
 #pragma once
 
-#include "base/arena.h"
 #include "unwind/sites/site.h"
+
+struct generated_site {
+    const struct site *site;
+    struct generated_function function;
+    uint64_t address;
+
+    /* The function's producer may set these, and supply code that it lacks. */
+    uint8_t
+        prologue_size; /* bytes in which it links its record and reserves no slot yet; zero if not known */
+    bool misaligns_frames;
+
+    uint8_t runtime; /* for rules that rest on those */
+    struct arena *arena;
+    struct candidates *candidates;
+};
 
 /* The rules may borrow from `arena`. */
 void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, const struct site *site,
@@ -10,3 +24,15 @@ void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena
 
 /* What the kernel's chain makes of the site. Where nothing shows otherwise, its record counts as linked. */
 enum record_state generated_record_state(struct explorer *explorer, const struct site *site);
+
+/* For an architecture's hooks. */
+
+#define REGISTER_PLUS(number, offset) (uint8_t)(DW_OP_breg0 + (number)), (uint8_t)(offset)
+#define WORD_AT(number, offset) REGISTER_PLUS(number, offset), DW_OP_deref
+
+/* Adds `rule` with a DWARF expression for its return address, which gives zero where the rule does not hold.
+ * The first byte of `expression` is left for its length. */
+void add_tested_rule(const struct generated_site *generated, struct rule *rule, struct span expression);
+
+/* A `record_state_without_code` hook for architectures with a link register. */
+enum record_state record_state_by_lr_prologue(const struct generated_site *generated);

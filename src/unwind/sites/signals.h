@@ -8,9 +8,5 @@
 const struct signal_trampoline *find_trampoline(const struct code *code, uint64_t address,
                                                 bool is_interrupted);
 
-/* How far the code at `at` runs straight to the end of a system call that sends or unblocks a signal; else
- * zero. */
-uint16_t distance_to_own_signal(const struct code *code, struct position at);
-
 void add_signal_rule(const struct architecture *architecture, const struct signal_trampoline *trampoline,
                      struct candidates *candidates);

@@ -1,6 +1,5 @@
 #include "unwind/sites/site_cache.h"
 
-#include "jit/jit.h"
 #include "unwind/sites/file_rules.h"
 #include "unwind/sites/frame_records.h"
 #include "unwind/sites/generated_code.h"
@@ -8,9 +7,9 @@
 
 void site_cache_deinit(struct site_cache *cache)
 {
-    array_for_each (table, &cache->by_binary)
+    array_for_each (table, &cache->by_module)
         table_deinit(table);
-    array_deinit(&cache->by_binary);
+    array_deinit(&cache->by_module);
     arena_deinit(&cache->sites);
     interner_deinit(&cache->rules);
     explorer_deinit(&cache->explorer);
@@ -21,50 +20,49 @@ static uint64_t mask_of_width(uint8_t width)
     return (UINT64_C(1) << width) - 1;
 }
 
-void site_scope_init(struct site_scope *scope, struct site_cache *cache,
-                     const struct architecture *architecture, const struct address_space *space,
-                     uint64_t time, uint64_t high_address)
+void site_scope_init(struct site_scope *scope, struct site_cache *cache, const struct task *task,
+                     uint64_t high_address)
 {
-    *scope = (struct site_scope){cache, architecture, space, address_space_version(space), time, UINT64_MAX};
+    *scope = (struct site_scope){cache, task->architecture, task->map, UINT64_MAX};
     /* A recording does not say how wide addresses are, but stacks and libraries lie near the top. */
-    for (const uint8_t *width = architecture->address_widths; width && *width; width++) {
+    for (const uint8_t *width = task->architecture->address_widths; width && *width; width++) {
         scope->address_mask = mask_of_width(*width);
         if (high_address <= scope->address_mask)
             break;
     }
 }
 
-static bool is_in_file(const struct site *site)
+static struct site_context context_of(struct site_cache *cache, struct site *site,
+                                      const struct site_code *located)
 {
-    return site->binary->recorded.kind == BINARY_FILE || site->binary->recorded.kind == BINARY_VDSO;
+    return (struct site_context){site, located, &cache->explorer, &cache->sites};
 }
 
-static enum site_role find_role(struct site *site)
+static void classify(struct site_cache *cache, struct site *site)
 {
-    if (site->binary->recorded.kind == BINARY_SIGPAGE)
-        return ROLE_SIGNAL_RETURN;
     struct site_code located;
-    if (is_in_file(site) && site_locate(site, &located))
-        return find_role_in_file(site, &located);
-    return is_in_file(site) && site->is_calling && architecture_of_image(binary_code(site->binary))
-               ? ROLE_NONE
-               : ROLE_UNCHECKED;
+    const struct site_context context = context_of(cache, site, &located);
+    if (site->module->kind == MODULE_SIGNAL_PAGE)
+        site->role = ROLE_SIGNAL_RETURN;
+    else if (site_locate(site, &located))
+        classify_in_file(&context);
+    else if (site->is_calling && architecture_of_image(module_code(site->module)))
+        site->role = ROLE_NONE;
 }
 
 static struct site *intern_site(struct site_cache *cache, const struct site *wanted)
 {
-    array_extend(&cache->by_binary, (size_t)wanted->binary->index + 1);
-    struct table *table = &cache->by_binary.items[wanted->binary->index];
+    array_extend(&cache->by_module, (size_t)wanted->module->index + 1);
+    struct table *table = &cache->by_module.items[wanted->module->index];
     /* No offset uses these bits. */
     const uint64_t key =
         wanted->offset ^
-        (uint64_t)(wanted->architecture->id << 2 | (unsigned)wanted->is_calling << 1 | wanted->is_thumb)
-            << 58;
+        (uint64_t)(wanted->architecture->id << 2 | (unsigned)wanted->is_calling << 1 | wanted->isa_bit) << 58;
     struct site *site = table_get_pointer(table, key);
     if (!site) {
         site = arena_allocate(&cache->sites, sizeof *site);
         *site = *wanted;
-        site->role = (uint8_t)find_role(site);
+        classify(cache, site);
         table_put_pointer(table, key, site);
     }
     return site;
@@ -72,24 +70,27 @@ static struct site *intern_site(struct site_cache *cache, const struct site *wan
 
 struct site *site_search(const struct site_scope *scope, uint64_t pointer, bool is_calling)
 {
-    const bool is_thumb = scope->architecture->has_thumb && pointer & 1;
-    const uint64_t address = pointer - is_thumb;
+    const struct code_map *map = &scope->map;
+    const uint8_t isa_bit = (uint8_t)(pointer & scope->architecture->isa_bit);
+    const uint64_t address = pointer - isa_bit;
+    struct code_place place;
     /* A call can be a mapping's last instruction, and a trampoline its first. */
-    const struct mapping *mapping = address_space_find(scope->space, address);
-    if (is_calling && (!mapping || !mapping->is_executable))
-        mapping = address_space_find(scope->space, address - 1);
-    if (!mapping || !mapping->is_executable)
-        return NULL;
+    if (!map->find(map->context, address, &place)) {
+        if (!is_calling || !map->find(map->context, address - 1, &place))
+            return NULL;
+        place.offset++;
+    }
 
+    struct module *module = place.module;
     struct site wanted = {
-        .binary = mapping->binary,
-        .offset = address - mapping->start + mapping->offset,
+        .module = module,
+        .offset = place.offset,
         .architecture = scope->architecture,
         .is_calling = is_calling,
-        .is_thumb = is_thumb,
+        .isa_bit = isa_bit,
     };
-    if (wanted.binary->jit) { /* what is there depends on the time, so it takes no shortcut */
-        wanted.offset = jit_locate(wanted.binary->jit, address - is_calling, scope->time) + is_calling;
+    if (module->kind == MODULE_GENERATED) { /* what is there depends on the time, so it takes no shortcut */
+        wanted.offset = module->source->offset_at(module, address - is_calling, map->time) + is_calling;
         return intern_site(scope->cache, &wanted);
     }
     const uint64_t key = recent_site_scope(scope, is_calling);
@@ -128,46 +129,58 @@ void site_find_rules(struct site_cache *cache, struct site *site)
 {
     const struct architecture *architecture = site->architecture;
     struct site_code located;
+    const struct site_context context = context_of(cache, site, &located);
     cache->candidates.count = 0;
-    if (site->binary->jit) {
+    if (site->module->kind == MODULE_GENERATED) {
         find_rules_in_generated_code(&cache->explorer, &cache->sites, site, &cache->candidates);
-    } else if (site->binary->recorded.kind == BINARY_SIGPAGE) {
-        for (size_t i = 0; i < architecture->trampoline_count; i++) /* the page's bytes are not known */
+    } else if (site->module->kind == MODULE_SIGNAL_PAGE) {
+        for (size_t i = 0; i < architecture->trampoline_count; i++)
             add_signal_rule(architecture, &architecture->trampolines[i], &cache->candidates);
-    } else if (is_in_file(site) && site_locate(site, &located)) {
-        find_rules_in_file(&cache->explorer, site, &located, &cache->candidates);
+    } else if (site_locate(site, &located)) {
+        find_rules_in_file(&context, &cache->candidates);
     }
     keep_candidates(cache, site);
     site->has_rules = true;
-    site->is_plain =
-        site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS && !site->rewriter_start;
+    site->is_plain = site->rule_count == 1 && site->confidences[0] > CONFIDENCE_GUESS && !site->is_watched;
 }
 
-struct site *site_second_opinion(struct site_cache *cache, struct site *site)
+struct site *site_without_tables(struct site_cache *cache, struct site *site)
 {
-    if (site->second_opinion)
-        return site->second_opinion;
-    struct site *second = site->second_opinion = arena_allocate(&cache->sites, sizeof *second);
-    *second = *site;
-    second->rule_count = 0;
+    static const char key;
+    struct site *twin = site_find_note(site, &key);
+    if (twin)
+        return twin;
+    twin = site_add_note(&cache->sites, site, &key, sizeof *twin);
+    *twin = *site;
+    twin->rule_count = 0;
     struct site_code located;
+    const struct site_context context = context_of(cache, twin, &located);
     cache->candidates.count = 0;
-    if (is_in_file(site) && site_locate(site, &located))
-        find_second_opinion(&cache->explorer, site, &located, &cache->candidates);
-    keep_candidates(cache, second);
-    return second;
+    if (site_locate(site, &located))
+        find_rules_without_tables(&context, &cache->candidates);
+    keep_candidates(cache, twin);
+    return twin;
 }
 
 void site_examine_record(struct site_cache *cache, struct site *site)
 {
     if (!site->has_rules)
         site_find_rules(cache, site);
-    examine_frame_record(&cache->explorer, site);
+    struct site_code located;
+    const struct site_context context = context_of(cache, site, &located);
+    if (site->role == ROLE_SIGNAL_RETURN)
+        site->record_state = RECORD_CALLER_LOST;
+    else if (site->module->kind == MODULE_GENERATED)
+        site->record_state = (uint8_t)generated_record_state(&cache->explorer, site);
+    else if (site_locate(site, &located) && (site->rule_count || located.code.bytes.size))
+        examine_frame_record(&context);
+    else
+        site->record_state = RECORD_UNKNOWN;
+    site->has_record_state = true;
 }
 
 enum stack_end site_lack(const struct site *site)
 {
-    if (!is_in_file(site) || binary_code(site->binary))
-        return END_NO_RULE;
-    return binary_state(site->binary) == BINARY_MISMATCH ? END_BUILD_ID_MISMATCH : END_BINARY_MISSING;
+    struct module *module = site->module;
+    return module_is_elf(module) && !module_code(module) ? module->source->why_no_code(module) : END_NO_RULE;
 }

@@ -1,10 +1,10 @@
-/* One thread's sites. They are keyed by binary and offset, so all processes that map a file share them, and
+/* One thread's sites. They are keyed by module and offset, so all processes that map a file share them, and
  * each fact about one is worked out when first asked for. */
 #pragma once
 
 #include "base/intern.h"
-#include "process/address_space.h"
 #include "unwind/sites/site.h"
+#include "unwind/task.h"
 
 enum {
     RECENT_SITES = 1 << 13,
@@ -20,7 +20,7 @@ struct recent_site {
 /* A zeroed cache is empty. */
 struct site_cache {
     struct recent_site recent[RECENT_SITES];
-    ARRAY(struct table) by_binary;
+    ARRAY(struct table) by_module;
     struct arena sites;
     struct interner rules;
     struct explorer explorer;
@@ -31,17 +31,15 @@ struct site_cache {
 struct site_scope {
     struct site_cache *cache;
     const struct architecture *architecture;
-    const struct address_space *space;
-    uint64_t version, time;
+    struct code_map map;
     uint64_t address_mask; /* the best guess at what strips a signed pointer */
 };
 
 void site_cache_deinit(struct site_cache *cache);
 
 /* `high_address` is the highest user address that the sample shows. */
-void site_scope_init(struct site_scope *scope, struct site_cache *cache,
-                     const struct architecture *architecture, const struct address_space *space,
-                     uint64_t time, uint64_t high_address);
+void site_scope_init(struct site_scope *scope, struct site_cache *cache, const struct task *task,
+                     uint64_t high_address);
 
 struct site *site_search(const struct site_scope *scope, uint64_t pointer, bool is_calling);
 struct site *site_search_signed(const struct site_scope *scope, uint64_t *pointer);
@@ -54,10 +52,10 @@ static inline struct recent_site *recent_site_slot(const struct site_scope *scop
 
 static inline uint64_t recent_site_scope(const struct site_scope *scope, bool is_calling)
 {
-    return scope->version << 3 | (uint64_t)scope->architecture->id << 1 | is_calling;
+    return scope->map.version << 5 | (uint64_t)scope->architecture->id << 1 | is_calling;
 }
 
-/* Null where no code is mapped. The `pointer` of a calling site is a return address, with its Thumb bit. */
+/* Null where no code is mapped. The `pointer` of a calling site is a return address, with its ISA bit. */
 static inline struct site *site_at(const struct site_scope *scope, uint64_t pointer, bool is_calling)
 {
     const uint64_t key = recent_site_scope(scope, is_calling);
@@ -83,12 +81,12 @@ const struct rule *site_cache_keep_rule(struct site_cache *cache, const struct r
 
 void site_find_rules(struct site_cache *cache, struct site *site);
 /* The same site, with the rules that its instructions give if its table is ignored. */
-struct site *site_second_opinion(struct site_cache *cache, struct site *site);
+struct site *site_without_tables(struct site_cache *cache, struct site *site);
 void site_examine_record(struct site_cache *cache, struct site *site);
 
 static inline enum record_state site_record_state(struct site_cache *cache, struct site *site)
 {
-    if (UNLIKELY(site->record_state == RECORD_UNEXAMINED))
+    if (UNLIKELY(!site->has_record_state))
         site_examine_record(cache, site);
     return site->record_state;
 }

@@ -1,6 +1,9 @@
 #include "unwind/tables/exidx.h"
 
 #include "base/cursor.h"
+#include "unwind/tables/format.h"
+
+#include <elf.h>
 
 enum {
     ROW_SIZE = 8,
@@ -177,11 +180,12 @@ static bool execute(struct interpreter *interpreter, uint8_t opcode)
     return execute_high(interpreter, opcode);
 }
 
-bool exidx_find_rule(const struct exidx_entry *entry, struct rule *rule)
+bool exidx_find_rule(const struct exidx_entry *entry, const struct architecture *architecture,
+                     struct rule *rule)
 {
     if (!entry->can_unwind)
         return false;
-    rule_init(rule, &architecture_arm, SOURCE_EXIDX);
+    rule_init(rule, architecture, SOURCE_EXIDX);
     struct interpreter interpreter = {
         cursor_little_endian((struct span){entry->opcodes, entry->opcode_count}), rule};
     for (uint8_t opcode;
@@ -193,6 +197,31 @@ bool exidx_find_rule(const struct exidx_entry *entry, struct rule *rule)
     if (rule->registers[returns_through].kind != LOCATION_SAME)
         rule->return_address = rule->registers[returns_through];
     rule->registers[PC] = (struct location){0};
-    rule_finish(rule, &architecture_arm);
+    rule_finish(rule, architecture);
     return !interpreter.opcodes.failed;
 }
+
+static struct span loaded_bytes_at(const void *image, uint64_t address)
+{
+    return elf_bytes_at(image, address);
+}
+
+static void *index_create(struct module *module, const struct architecture *architecture)
+{
+    (void)architecture;
+    struct exidx_table table = {.bytes_at = loaded_bytes_at, .file = module_code(module)};
+    table.index = find_loaded_table(module_code(module), PT_ARM_EXIDX, ".ARM.exidx", &table.address);
+    return copy_bytes(&table, sizeof table);
+}
+
+static bool find(const void *table, const struct architecture *architecture, uint64_t address,
+                 struct table_entry *entry, struct rule *rule)
+{
+    struct exidx_entry found;
+    if (!exidx_find(table, address, &found) || !found.can_unwind)
+        return false;
+    *entry = (struct table_entry){found.start, found.end, false};
+    return !rule || exidx_find_rule(&found, architecture, rule);
+}
+
+const struct table_format exidx_format = {index_create, free, find};

@@ -26,4 +26,5 @@ struct exidx_entry {
 };
 
 bool exidx_find(const struct exidx_table *table, uint64_t address, struct exidx_entry *entry);
-bool exidx_find_rule(const struct exidx_entry *entry, struct rule *rule);
+bool exidx_find_rule(const struct exidx_entry *entry, const struct architecture *architecture,
+                     struct rule *rule);

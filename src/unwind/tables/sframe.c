@@ -1,11 +1,12 @@
 #include "unwind/tables/sframe.h"
 
 #include "base/cursor.h"
+#include "unwind/tables/format.h"
+
+#define SEGMENT_SFRAME 0x6474e554 /* PT_GNU_SFRAME */
 
 enum {
     MAGIC = 0xdee2,
-    ABI_ARM64 = 2,
-    ABI_X86_64 = 3,
 
     FLAG_SORTED = 1,
     FLAG_START_IS_SELF_RELATIVE = 4,
@@ -43,9 +44,8 @@ bool sframe_table_init(struct sframe_table *table, const struct architecture *ar
     const uint32_t rows_offset = cursor_u32(&cursor);
     const uint64_t body = cursor.position + auxiliary_size;
 
-    const enum arch arch = abi == ABI_ARM64 ? ARCH_ARM64 : abi == ABI_X86_64 ? ARCH_X86_64 : ARCH_UNKNOWN;
     if (cursor.failed || magic != MAGIC || table->version < 1 || table->version > 3 ||
-        arch != architecture->id || !(table->flags & FLAG_SORTED))
+        abi != architecture->sframe_abi || !(table->flags & FLAG_SORTED))
         return false;
     table->functions_offset = body + functions_offset;
     table->functions =
@@ -166,3 +166,24 @@ bool sframe_find_rule(const struct sframe_table *table, const struct sframe_func
     rule_finish(rule, architecture);
     return !row.words.failed;
 }
+
+static void *index_create(struct module *module, const struct architecture *architecture)
+{
+    uint64_t address;
+    const struct span bytes = find_loaded_table(module_code(module), SEGMENT_SFRAME, ".sframe", &address);
+    struct sframe_table table;
+    return sframe_table_init(&table, architecture, bytes, address) ? copy_bytes(&table, sizeof table) : NULL;
+}
+
+static bool find(const void *table, const struct architecture *architecture, uint64_t address,
+                 struct table_entry *entry, struct rule *rule)
+{
+    (void)architecture;
+    struct sframe_function found;
+    if (!sframe_find(table, address, &found))
+        return false;
+    *entry = (struct table_entry){found.start, found.end, true};
+    return !rule || sframe_find_rule(table, &found, address, rule);
+}
+
+const struct table_format sframe_format = {index_create, free, find};

@@ -4,8 +4,6 @@
 
 #include "unwind/rule.h"
 
-#define SEGMENT_SFRAME 0x6474e554 /* PT_GNU_SFRAME */
-
 struct sframe_table {
     const struct architecture *architecture;
     uint64_t address;

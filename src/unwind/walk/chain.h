@@ -1,9 +1,38 @@
 /* Checks and repairs the user part of a chain that the kernel made by following frame pointers. */
 #pragma once
 
+#include "base/cursor.h"
+#include "unwind/backtrace.h"
 #include "unwind/sites/site_cache.h"
-#include "unwind/walk/trace.h"
 
 /* `entries` holds the return addresses that follow the sampled `pc`, which is at `site`. */
-void walk_chain(const struct site_scope *scope, const struct sample *sample, struct site *site, uint64_t pc,
-                struct cursor entries, struct trace *trace);
+void walk_chain(const struct site_scope *scope, const struct task *task, struct site *site, uint64_t pc,
+                struct cursor entries, struct backtrace *backtrace);
+
+/* The rest is for an architecture's hooks. */
+
+struct chain_walk {
+    const struct site_scope *scope;
+    const struct task *task;
+    struct cursor entries;
+    struct backtrace *backtrace;
+
+    struct site *last;      /* of the latest frame */
+    struct site *unchecked; /* the first whose code was not at hand */
+    bool is_broken;         /* the latest frame's caller is not the next entry */
+    bool is_clobbered;      /* and the frame pointer may have been anything */
+    size_t
+        clobbered_at; /* the number of frames before the last gap with a clobbered frame pointer; else zero */
+    size_t gap_at;    /* the same for the last gap of any kind */
+    struct site *before_gap, *after_gap;
+    bool met_sentinel;
+    bool has_dropped; /* an entry has been passed over since the latest frame */
+};
+
+static inline bool is_return_address(const struct site *site)
+{
+    return site && site->role != ROLE_NONE && site->role != ROLE_SENTINEL;
+}
+
+/* Adds the frame at `site`, after a gap if the chain is broken. False when there is no room for it. */
+bool chain_add(struct chain_walk *walk, struct site *site, uint64_t pointer, uint8_t via);

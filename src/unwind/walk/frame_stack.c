@@ -1,7 +1,6 @@
 #include "unwind/walk/frame_stack.h"
 
 #include "unwind/tables/expression.h"
-#include "unwind/walk/registers.h"
 
 enum {
     MAX_STEPS = 1 << 16, /* of expressions and register look-ups, in one walk */
@@ -15,16 +14,17 @@ struct view {
     unsigned nesting;
 };
 
-void frame_stack_reset(struct frame_stack *stack, const struct architecture *architecture,
-                       const struct sample *sample, uint64_t pc, uint64_t sp)
+void frame_stack_reset(struct frame_stack *stack, const struct task *task, const struct snapshot *snapshot,
+                       uint64_t pc)
 {
-    stack->architecture = architecture;
-    stack->sample = sample;
+    stack->architecture = task->architecture;
+    stack->task = task;
+    stack->snapshot = *snapshot;
     stack->steps_left = MAX_STEPS;
     stack->frames.count = 0;
-    array_push(
-        &stack->frames,
-        (struct walked_frame){.pc = pc, .sp = sp, .is_interrupted = true, .known_register = NO_REGISTER});
+    array_push(&stack->frames,
+               (struct walked_frame){
+                   .pc = pc, .sp = snapshot->sp, .is_interrupted = true, .known_register = NO_REGISTER});
 }
 
 static bool locate(const struct view *view, struct location location, bool is_cfa, uint64_t *result);
@@ -51,7 +51,7 @@ static bool find_saved_register(const struct view *view, unsigned number, uint64
         if (!frames[depth].is_interrupted || *value >= frames[depth].sp)
             return frame_stack_read(stack, *value, stack->architecture->word_size, value);
     }
-    return sampled_register(stack->sample, stack->architecture, number, value);
+    return task_register(stack->task, number, value);
 }
 
 static bool read_register(void *context, unsigned number, uint64_t *value)

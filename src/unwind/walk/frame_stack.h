@@ -5,8 +5,9 @@
 #pragma once
 
 #include "base/array.h"
-#include "perfdata/sample.h"
+#include "base/cursor.h"
 #include "unwind/rule.h"
+#include "unwind/task.h"
 
 struct walked_frame {
     uint64_t pc, sp;
@@ -21,21 +22,22 @@ struct walked_frame {
 
 struct frame_stack {
     const struct architecture *architecture;
-    const struct sample *sample;
+    const struct task *task;
+    struct snapshot snapshot;
     ARRAY(struct walked_frame) frames;
     uint32_t steps_left;
     uint64_t wanted_size; /* after a read past the snapshot's end: the size that would have held it */
 };
 
 /* Begins with the sampled frame. */
-void frame_stack_reset(struct frame_stack *stack, const struct architecture *architecture,
-                       const struct sample *sample, uint64_t pc, uint64_t sp);
+void frame_stack_reset(struct frame_stack *stack, const struct task *task, const struct snapshot *snapshot,
+                       uint64_t pc);
 
 static ALWAYS_INLINE bool frame_stack_read(struct frame_stack *stack, uint64_t address, size_t size,
                                            uint64_t *value)
 {
-    const uint64_t offset = address - stack->frames.items[0].sp;
-    struct cursor cursor = cursor_little_endian(stack->sample->user_stack);
+    const uint64_t offset = address - stack->snapshot.sp;
+    struct cursor cursor = cursor_little_endian(stack->snapshot.bytes);
     cursor_seek(&cursor, offset);
     *value = cursor_unsigned(&cursor, size);
     if (UNLIKELY(cursor.failed))

@@ -6,11 +6,10 @@ enum {
 
 struct step explain_failed_read(const struct frame_stack *stack)
 {
-    const struct sample *sample = stack->sample;
     if (!stack->wanted_size)
         return stop(END_NO_RULE); /* it needs a register that is not known */
     /* A shorter snapshot met the stack's end, or a page that the kernel could not read. */
-    if (sample->user_stack.size < sample->user_stack_room || stack->wanted_size > MAX_STACK_SIZE)
+    if (!stack->snapshot.is_full || stack->wanted_size > MAX_STACK_SIZE)
         return stop(END_BAD_MEMORY);
     return (struct step){.end = END_TRUNCATED, .wanted_size = stack->wanted_size};
 }
@@ -23,7 +22,7 @@ static bool copy_differs(struct frame_stack *stack, size_t depth, unsigned numbe
            frame_stack_evaluate(stack, depth, rule->registers[number], &saved) && saved != expected;
 }
 
-bool frame_is_rewritten(struct frame_stack *stack, size_t depth, uint64_t return_address)
+bool frame_is_overwritten(struct frame_stack *stack, size_t depth, uint64_t return_address)
 {
     return copy_differs(stack, depth, stack->architecture->sp, stack->frames.items[depth].cfa) ||
            copy_differs(stack, depth, stack->architecture->pc, return_address);

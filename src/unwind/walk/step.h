@@ -4,7 +4,7 @@
 #include "unwind/sites/site_cache.h"
 #include "unwind/walk/frame_stack.h"
 
-struct walk {
+struct snapshot_walk {
     const struct site_scope *scope;
     struct frame_stack *stack;
 };
@@ -16,8 +16,9 @@ struct step {
     uint64_t pointer, sp;
     enum stack_end end;
     uint64_t wanted_size;
-    bool is_final;        /* no other rule can do better */
-    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with a function */
+    bool
+        is_overwritten; /* the frame no longer holds its caller's registers, so no other rule can do better */
+    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with a sentinel */
 };
 
 static inline struct step stop(enum stack_end end)
@@ -27,8 +28,9 @@ static inline struct step stop(enum stack_end end)
 
 struct step explain_failed_read(const struct frame_stack *stack);
 
-/* On 32-bit ARM, the C++ runtime unwinds by editing the registers that it has saved in its own frame. */
-bool frame_is_rewritten(struct frame_stack *stack, size_t depth, uint64_t return_address);
+/* For a frame that holds its caller's sp, and perhaps its pc: whether those contradict the rule that found
+ * them. */
+bool frame_is_overwritten(struct frame_stack *stack, size_t depth, uint64_t return_address);
 
 static inline bool is_plausible_caller(const struct site *site, enum confidence confidence)
 {
@@ -50,8 +52,8 @@ static inline bool may_be_frameless(const struct frame_stack *stack, size_t dept
            (stack->frames.items[depth - 1].is_interrupted && rule->return_address.kind == LOCATION_VALUE);
 }
 
-static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth, const struct rule *rule,
-                                          enum confidence confidence)
+static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size_t depth,
+                                          const struct rule *rule, enum confidence confidence)
 {
     struct frame_stack *stack = walk->stack;
     if (UNLIKELY(rule_is_root(rule)))
@@ -69,19 +71,20 @@ static ALWAYS_INLINE struct step try_rule(const struct walk *walk, size_t depth,
     }
     if (UNLIKELY(step.sp <= frame->sp) && (step.sp < frame->sp || !may_be_frameless(stack, depth, rule)))
         return step;
-    if (UNLIKELY(rule->saves_sp) && frame_is_rewritten(stack, depth, step.pointer))
-        return (struct step){.rule = rule, .end = END_BAD_MEMORY, .is_final = confidence > CONFIDENCE_GUESS};
+    if (UNLIKELY(rule->saves_sp) && frame_is_overwritten(stack, depth, step.pointer))
+        return (struct step){
+            .rule = rule, .end = END_BAD_MEMORY, .is_overwritten = confidence > CONFIDENCE_GUESS};
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))
         step.site = site;
-    else if (site ? site->role == ROLE_FUNCTION_START && confidence > CONFIDENCE_GUESS &&
+    else if (site ? site->role == ROLE_SENTINEL && confidence > CONFIDENCE_GUESS &&
                         (rule->source == SOURCE_CFI || !frame->is_interrupted)
                   : !step.pointer && rule->source == SOURCE_CFI && !frame->is_interrupted)
         step.looks_like_root = true;
     return step;
 }
 
-static ALWAYS_INLINE void take_step(const struct walk *walk, size_t depth, const struct step *step)
+static ALWAYS_INLINE void take_step(const struct snapshot_walk *walk, size_t depth, const struct step *step)
 {
     struct frame_stack *stack = walk->stack;
     stack->frames.items[depth].rule = step->rule;
@@ -89,7 +92,7 @@ static ALWAYS_INLINE void take_step(const struct walk *walk, size_t depth, const
     stack->frames.count = depth + 2;
     array_reserve(&stack->frames, depth + 2);
     struct walked_frame *caller = &stack->frames.items[depth + 1];
-    caller->pc = step->pointer - step->site->is_thumb;
+    caller->pc = step->pointer - step->site->isa_bit;
     caller->sp = step->sp;
     caller->known_register = NO_REGISTER;
     caller->is_interrupted = !step->site->is_calling;

@@ -6,12 +6,12 @@ enum {
     USUAL_FUNCTION_SIZE = 4096,
 };
 
-enum outlook run_trial(const struct walk *walk, size_t depth, struct step step)
+enum trial_score run_trial(const struct snapshot_walk *walk, size_t depth, struct step step)
 {
     int frames = 0;
     for (; step.site; frames++) {
         if (frames == TRIAL_FRAMES)
-            return OUTLOOK_WHOLE;
+            return TRIAL_WHOLE;
         take_step(walk, depth++, &step);
         struct site *site = step.site;
         if (!site->has_rules)
@@ -24,8 +24,8 @@ enum outlook run_trial(const struct walk *walk, size_t depth, struct step step)
         }
     }
     if (step.end == END_ROOT || (step.end == END_TRUNCATED && frames > 1))
-        return OUTLOOK_WHOLE;
-    return frames > 2 ? OUTLOOK_SOUND : step.end == END_BAD_MEMORY ? OUTLOOK_REFUTED : OUTLOOK_OPEN;
+        return TRIAL_WHOLE;
+    return frames > 2 ? TRIAL_SOUND : step.end == END_BAD_MEMORY ? TRIAL_REFUTED : TRIAL_OPEN;
 }
 
 static bool is_same_step(const struct step *a, const struct step *b)
@@ -37,7 +37,7 @@ static bool is_same_step(const struct step *a, const struct step *b)
 static bool may_be_stale(const struct site *site, const struct step *step, bool has_rival_by_sp)
 {
     const struct site *caller = step->site;
-    if (step->rule->return_address.kind != LOCATION_VALUE || caller->binary != site->binary)
+    if (step->rule->return_address.kind != LOCATION_VALUE || caller->module != site->module)
         return false;
     if (caller->callee)
         return site->offset - caller->callee > MAX_FRAMELESS_SIZE;
@@ -46,24 +46,24 @@ static bool may_be_stale(const struct site *site, const struct step *step, bool 
 }
 
 /* Among callers that all look true, the one from which the walk goes best. Equal claims end the stack. */
-static struct step choose_by_trial(const struct walk *walk, size_t depth, const struct site *site,
+static struct step choose_by_trial(const struct snapshot_walk *walk, size_t depth, const struct site *site,
                                    const struct step *steps, const enum confidence *confidences, size_t count)
 {
     struct step best = stop(END_NO_RULE);
     int best_score = 0;
     uint64_t best_next_sp = 0;
     for (size_t i = 0; i < count; i++) {
-        const enum outlook outlook = run_trial(walk, depth, steps[i]);
-        if (outlook < OUTLOOK_SOUND && confidences[i] == CONFIDENCE_GUESS)
+        const enum trial_score trial = run_trial(walk, depth, steps[i]);
+        if (trial < TRIAL_SOUND && confidences[i] == CONFIDENCE_GUESS)
             continue;
         /* In order of weight. */
         const int score =
-            (outlook != OUTLOOK_REFUTED) << 5 | (int)confidences[i] << 3 | (int)outlook << 1 |
+            (trial != TRIAL_REFUTED) << 5 | (int)confidences[i] << 3 | (int)trial << 1 |
             !may_be_stale(site, &steps[i], steps[count - 1 - i].rule->cfa.base == site->architecture->sp);
         /* A tail call or a switch? If the frame holds the same return address as lr, it still stands. */
         const bool is_same_guess = confidences[i] == CONFIDENCE_GUESS && best.site == steps[i].site;
         /* A caller that goes by its frame pointer makes up for a difference in sp. */
-        const uint64_t next_sp = outlook >= OUTLOOK_SOUND ? walk->stack->frames.items[depth + 1].cfa : 0;
+        const uint64_t next_sp = trial >= TRIAL_SOUND ? walk->stack->frames.items[depth + 1].cfa : 0;
         const bool is_same_walk = best.site == steps[i].site && next_sp && next_sp == best_next_sp;
         if (score > best_score || (score == best_score && is_same_guess && steps[i].sp > best.sp)) {
             best = steps[i];
@@ -76,14 +76,14 @@ static struct step choose_by_trial(const struct walk *walk, size_t depth, const 
     return best;
 }
 
-struct step choose_step(const struct walk *walk, size_t depth, const struct site *site)
+struct step choose_step(const struct snapshot_walk *walk, size_t depth, const struct site *site)
 {
     struct step steps[MAX_CANDIDATES], failure = stop(END_NO_RULE);
     enum confidence confidences[MAX_CANDIDATES], failure_confidence = CONFIDENCE_NONE;
     size_t count = 0;
     for (size_t i = 0; i < site->rule_count; i++) {
         const struct step step = try_rule(walk, depth, site->rules[i], site->confidences[i]);
-        if (step.is_final)
+        if (step.is_overwritten)
             return step;
         if (!step.site) {
             if (site->confidences[i] > MAX(failure_confidence, CONFIDENCE_GUESS) ||

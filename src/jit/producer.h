@@ -1,0 +1,12 @@
+/* Which runtime generated a function, where that matters: for its jitdump's dialect, or for unwinding it. */
+#pragma once
+
+#include <stdint.h>
+
+#define PRODUCER_V8 "v8"
+#define PRODUCER_CPYTHON "cpython"
+
+/* Both give "" for any other. `padding` is that word of a jitdump's header. */
+const char *producer_of_jitdump(uint32_t padding);
+/* A perf map has only its names to tell by. */
+const char *producer_of_name(const char *name);

@@ -1,0 +1,52 @@
+/* A binary as the unwinder sees it. */
+#include "jit/jit.h"
+#include "locate/private.h"
+
+static const struct elf_image *code(struct module *module)
+{
+    return binary_code(binary_of(module));
+}
+
+static const struct elf_image *debug_file(struct module *module)
+{
+    return binary_debug_file(binary_of(module));
+}
+
+static enum stack_end why_no_code(struct module *module)
+{
+    return binary_state(binary_of(module)) == BINARY_MISMATCH ? END_BUILD_ID_MISMATCH : END_BINARY_MISSING;
+}
+
+static uint64_t offset_at(struct module *module, uint64_t address, uint64_t time)
+{
+    return jit_locate(binary_of(module)->jit, address, time);
+}
+
+static bool find_generated(struct module *module, uint64_t offset, struct generated_function *function)
+{
+    struct jit_function found;
+    if (!jit_find_function(binary_of(module)->jit, offset, &found))
+        return false;
+    *function = (struct generated_function){
+        .producer = found.producer,
+        .offset = found.offset,
+        .address = found.address,
+        .size = found.size,
+        .code = found.code,
+        .eh_frame = found.eh_frame,
+        .eh_frame_address = found.eh_frame_address,
+    };
+    return true;
+}
+
+void binary_init_module(struct binary *binary, uint32_t index)
+{
+    static const struct module_source source = {code, debug_file, why_no_code, offset_at, find_generated};
+    static const enum module_kind kinds[] = {
+        [BINARY_FILE] = MODULE_FILE,           [BINARY_VDSO] = MODULE_VDSO,
+        [BINARY_SIGPAGE] = MODULE_SIGNAL_PAGE, [BINARY_ANONYMOUS] = MODULE_GENERATED,
+        [BINARY_KERNEL] = MODULE_OTHER,        [BINARY_MODULE] = MODULE_OTHER,
+        [BINARY_SPECIAL] = MODULE_OTHER,
+    };
+    binary->module = (struct module){.source = &source, .kind = kinds[binary->recorded.kind], .index = index};
+}

@@ -1,0 +1,128 @@
+/* Reading ARM and Thumb code. */
+#include "unwind/analysis/forward.h"
+#include "unwind/analysis/lookback.h"
+#include "unwind/arch/arm/arm.h"
+#include "unwind/arch/lr_prologues.h"
+
+enum {
+    FIRST_WIDE_THUMB_PREFIX = 0xe800,
+    MAX_PREFIX_RUN = 256,
+};
+
+/* A halfword that cannot begin a 32-bit instruction ends an instruction. Those after it pair up. */
+static bool is_thumb_boundary(const struct code *code, uint64_t address)
+{
+    uint64_t run = 0, halfword;
+    while (run < MAX_PREFIX_RUN && code_read(code, address - 2 * (run + 1), 2, &halfword) &&
+           halfword >= FIRST_WIDE_THUMB_PREFIX)
+        run++;
+    return run % 2 == 0;
+}
+
+static unsigned size_before(const struct code *code, struct position at)
+{
+    return at.isa == ISA_THUMB && is_thumb_boundary(code, at.address - 2) ? 2 : 4;
+}
+
+/* Many wide Thumb instructions that write r0 look like a literal too. */
+static bool is_pool_word(const struct code *code, struct position at)
+{
+    uint64_t word;
+    return at.address % 4 == 0 && code_read(code, at.address, 4, &word) &&
+           looks_like_literal((uint32_t)word) &&
+           (at.isa == ISA_ARM || (uint16_t)word < FIRST_WIDE_THUMB_PREFIX || word >> 31);
+}
+
+/* Whether the path has come to a literal pool, or to the nop that aligns one. Thumb code can look like one
+ * literal, but hardly like two. */
+static bool meets_pool(const struct explorer *explorer)
+{
+    struct position at = explorer->path.at;
+    at.address += explorer->instruction.is_padding ? explorer->instruction.size : 0;
+    return is_pool_word(explorer->code, at) &&
+           (at.isa == ISA_ARM || is_pool_word(explorer->code, (struct position){at.address + 4, at.isa}));
+}
+
+/* Whether `jump` goes to a word that has just been popped. Thumb code for the oldest processors returns so,
+ * as it cannot pop lr. */
+static bool is_return_by_jump(const struct code *code, struct position at, const struct instruction *jump)
+{
+    struct instruction pop;
+    return at.isa == ISA_THUMB && jump_register(jump) < GENERAL_REGISTERS &&
+           find_pop(code, at, jump_register(jump), &pop) && sp_change(code, &pop) > 0 &&
+           !has_been_popped(code, at, code->architecture->lr);
+}
+
+/* A return and a jump differ only by their register, and compilers use any for either. */
+static void correct_flow(struct explorer *explorer)
+{
+    struct instruction *instruction = &explorer->instruction;
+    if (instruction->flow == FLOW_JUMP_INDIRECT &&
+        is_return_by_jump(explorer->code, explorer->path.at, instruction))
+        instruction->flow = FLOW_RETURN;
+    else if (instruction->flow == FLOW_RETURN && follows_sum(explorer->code, explorer->path.at, instruction))
+        instruction->flow = FLOW_JUMP_INDIRECT;
+}
+
+static void refine(struct explorer *explorer)
+{
+    arm_settle_condition(explorer);
+    correct_flow(explorer);
+    arm_advance_predication(explorer);
+}
+
+static enum confidence judge_tail_call(const struct explorer *explorer, bool has_released)
+{
+    /* For a switch, the guess is right only in a function without a frame. */
+    return has_released && !follows_sum(explorer->code, explorer->path.at, &explorer->instruction)
+               ? CONFIDENCE_PROVEN
+               : CONFIDENCE_GUESS;
+}
+
+/* It has loaded both sp and lr. Alone, a load of sp only frees an array of variable length. */
+static bool has_left_apcs_frame(const struct machine *machine, const struct architecture *architecture)
+{
+    const struct value sp = machine->registers[architecture->sp];
+    return sp.kind == VALUE_LOADED &&
+           value_equals(machine->registers[architecture->lr],
+                        (struct value){VALUE_LOADED, sp.base, 0, (int32_t)((uint32_t)sp.offset + 4)});
+}
+
+static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
+{
+    static const struct prologue_style style = {.max_taken_before_lr =
+                                                    16}; /* r0-r3, for variable arguments */
+    find_starts_by_lr(finder, may_be_in_prologue, &style);
+}
+
+/* A frame can hold sp and lr side by side, as in a whole set of registers. Another copy of lr
+ * then stands for pc. */
+static void note_saved_register_set(const struct machine *machine, const struct code *code, struct rule *rule)
+{
+    const struct architecture *architecture = code->architecture;
+    const struct slot *sp = machine_find_in_frame(machine, architecture, architecture->sp);
+    if (!sp ||
+        !value_equals(machine_load(machine, code, value_add(code, sp->address, architecture->word_size)),
+                      value_initial(architecture->lr)))
+        return;
+    rule->registers[architecture->sp] = location_memory(REGISTER_CFA, sp->address.offset);
+    rule->registers[architecture->pc] = rule->return_address;
+    rule->return_address = location_memory(REGISTER_CFA, sp->address.offset + architecture->word_size);
+}
+
+const struct analysis_hooks arm_analysis = {
+    .guess_isa = arm_guess_isa,
+    .size_before = size_before,
+    .is_literal = is_pool_word,
+    .find_predication = arm_find_predication,
+    .meets_data = meets_pool,
+    .refine = refine,
+    .is_switch = follows_sum,
+    .follow_cases = arm_follow_cases,
+    .judge_tail_call = judge_tail_call,
+    .may_load_sp = returns_to_saved_address, /* APCS frames do */
+    .has_left_frame = has_left_apcs_frame,
+    .find_starts = find_starts,
+    .is_impossible = is_impossible_with_lr,
+    .finish_replayed_rule = note_saved_register_set,
+};

@@ -1,0 +1,41 @@
+#include "unwind/arch/arm64/arm64.h"
+
+#include <dwarf.h>
+
+#define BYTES_32(value) \
+    (uint8_t)(value), (uint8_t)((value) >> 8), (uint8_t)((value) >> 16), (uint8_t)((value) >> 24)
+#define CONSTANT(value) DW_OP_const8u, BYTES_32(value), BYTES_32((value) >> 32)
+
+/* clang's CFI skips epilogues, and the saving of lr around a call to outlined code. */
+static bool doubts_table(const struct rule_search *search)
+{
+    return !search->site->is_calling ||
+           register_that_keeps_lr(&search->located->code, search->located->at) != NO_REGISTER;
+}
+
+/* In a linked function, the link register is either what its record holds, or left by a call of its own. */
+static void add_link_register_rule(const struct generated_site *generated)
+{
+    const struct architecture *architecture = generated->site->architecture;
+    const struct record_layout *record = &architecture->generated_record;
+    const unsigned lr = architecture->lr;
+    const uint64_t start = generated->function.address, end = start + generated->function.size;
+    // clang-format off
+    const uint8_t if_neither[] = {
+        0, REGISTER_PLUS(lr, 0),
+        REGISTER_PLUS(lr, 0), WORD_AT(record->pointer, record->return_address), DW_OP_ne, DW_OP_mul,
+        REGISTER_PLUS(lr, 0), CONSTANT(start), DW_OP_le,
+        REGISTER_PLUS(lr, 0), CONSTANT(end), DW_OP_gt, DW_OP_or, DW_OP_mul,
+    };
+    // clang-format on
+    struct rule rule;
+    rule_init(&rule, architecture, SOURCE_LINK_REGISTER);
+    add_tested_rule(generated, &rule, (struct span){if_neither, sizeof if_neither});
+}
+
+const struct site_hooks arm64_sites = {
+    .doubts_table = doubts_table,
+    .check_cfi = check_cfi_of_epilogues,
+    .add_unlinked_rules = add_link_register_rule,
+    .record_state_without_code = record_state_by_lr_prologue,
+};

@@ -1,0 +1,234 @@
+/* To deliver an exception, libgcc's _Unwind_RaiseException and _Unwind_Resume overwrite the registers that
+ * they have saved with those of the handler's frame, and then return. A walk through them must not mix the
+ * two stacks. The note of a site in such a function holds the offset of its start. */
+#include "unwind/analysis/replay.h"
+#include "unwind/analysis/straight_run.h"
+#include "unwind/runtime.h"
+#include "unwind/sites/analysed_rules.h"
+#include "unwind/walk/trial.h"
+
+enum {
+    MAX_FRAMES_TO_POINTER = 4,
+    MAX_WRAPPER_INSTRUCTIONS = 16,
+    BUDGET = 512,
+    MAX_CALLS_AFTER_OVERWRITING = 2, /* _Unwind_DebugHook, and on arm64 __arm_za_disable */
+    NO_HEIGHT = -1,
+};
+
+extern const struct runtime cxx_exceptions_runtime;
+
+/* Such a function saves the registers in which it hands the exception over. _dl_runtime_resolve saves more.
+ */
+static bool jumps_to_handlers(const struct architecture *architecture, const struct rule *rule)
+{
+    const uint32_t link = has_link_register(architecture) ? REGISTER_BIT(architecture->lr) : 0;
+    const uint32_t unusual = rule->changed & ~architecture->callee_saved & ~link;
+    return rule->source == SOURCE_CFI && rule->registers[0].kind == LOCATION_MEMORY &&
+           !(unusual & ~architecture->exception_registers);
+}
+
+/* Its last step but one, on arm64: the registers are already the handler's, and sp is not. */
+static bool is_about_to_land(const struct site *site, const struct site_code *located,
+                             const struct rule *rule)
+{
+    const struct architecture *architecture = site->architecture;
+    struct instruction instruction;
+    return !site->is_calling && architecture->id == ARCH_ARM64 &&
+           location_equals(rule->cfa, location_value(architecture->sp, 0)) &&
+           code_decode(&located->code, located->at, &instruction) && instruction.effect_count &&
+           instruction.effects[0].operation == OP_ADD && instruction.effects[0].value == architecture->sp &&
+           code_decode(&located->code,
+                       (struct position){located->at.address + instruction.size, located->at.isa},
+                       &instruction) &&
+           instruction.flow == FLOW_RETURN;
+}
+
+static bool find_rules(const struct rule_search *search)
+{
+    struct site *site = search->site;
+    if (!search->table_rule)
+        return false;
+    if (is_about_to_land(site, search->located, search->table_rule))
+        return true;
+    if (jumps_to_handlers(site->architecture, search->table_rule)) {
+        uint64_t *start = site_add_note(search->arena, site, &cxx_exceptions_runtime, sizeof *start);
+        *start = site->offset - (search->located->at.address - search->table_entry.start);
+        site->is_watched = true;
+    }
+    return false;
+}
+
+/* It overwrites its record in one of its last calls, once no decision is left. */
+static bool has_few_calls_left(struct explorer *explorer, const struct site *site,
+                               const struct site_code *located)
+{
+    int calls = 0;
+    bool has_branched = false;
+    explorer_start(explorer, &located->code, located->at, BUDGET);
+    while (calls <= MAX_CALLS_AFTER_OVERWRITING && explorer_next(explorer)) {
+        if (is_call(&explorer->instruction) && !calls++ && has_branched)
+            return false;
+        has_branched |= explorer->instruction.flow == FLOW_JUMP;
+        explorer_execute(explorer);
+        explorer_follow(explorer);
+    }
+    /* Its very last call may just hand the exception on. */
+    return calls <= MAX_CALLS_AFTER_OVERWRITING && (calls || !site->is_calling);
+}
+
+static void examine_record(const struct site_context *context)
+{
+    struct site *site = context->site;
+    if (site_find_note(site, &cxx_exceptions_runtime) &&
+        has_few_calls_left(context->explorer, site, context->located))
+        site->record_state = RECORD_OVERWRITTEN;
+}
+
+static int32_t find_record_height(struct explorer *explorer, const struct site *site)
+{
+    struct site_code located;
+    uint64_t start, end;
+    if (!site_locate(site, &located) || !site_find_function(&located, &start, &end))
+        return NO_HEIGHT;
+    /* The site itself may be in a landing pad, to which no path leads. */
+    const struct replay_query query = {located.at, .start = start, .stops_at_call = true};
+    struct replayed replayed;
+    replay(explorer, &located.code, &query, &replayed);
+    const struct value sp = replayed.machine.registers[site->architecture->sp],
+                       pointer = replayed.machine.registers[site->architecture->record.pointer];
+    if (!replayed_is_linked(&replayed, &located.code) || !value_is_based_on(sp, pointer.base))
+        return NO_HEIGHT;
+    const int64_t height = (int64_t)pointer.offset - sp.offset;
+    return height >= 0 && height < INT32_MAX ? (int32_t)height : NO_HEIGHT;
+}
+
+/* How far above sp the function's record lies once its prologue has run. Negative if it links none. */
+static int32_t record_height(struct site_cache *cache, struct site *site)
+{
+    static const char key;
+    int32_t *height = site_find_note(site, &key);
+    if (!height) {
+        height = site_add_note(&cache->sites, site, &key, sizeof *height);
+        *height = find_record_height(&cache->explorer, site);
+    }
+    return *height;
+}
+
+static bool calls_elsewhere(const struct site *caller, const struct site *site, uint64_t start)
+{
+    return caller->callee && (caller->module != site->module || caller->callee != start);
+}
+
+/* Whether the frame pointer of the frame at `depth` lies elsewhere than its function has put it. `is_likely`
+ * settles it where that place is not known. */
+static bool has_foreign_pointer(const struct snapshot_walk *walk, size_t depth, struct site *site,
+                                bool is_likely)
+{
+    struct frame_stack *stack = walk->stack;
+    const struct architecture *architecture = stack->architecture;
+    const struct record_layout *record = &architecture->record;
+    const int32_t height = record_height(walk->scope->cache, site);
+    const uint64_t expected = stack->frames.items[depth].sp + (uint64_t)height;
+    uint64_t pointer, return_address;
+    if (height < 0)
+        return is_likely && site->rules[0]->cfa.base == record->pointer;
+    if (!frame_stack_register(stack, depth, record->pointer, &pointer) || pointer == expected)
+        return false;
+    if (site->rules[0]->cfa.base == architecture->sp)
+        return true;
+    /* After alloca it lies higher, but then no record is in the usual place. */
+    if (!frame_stack_read(stack, expected + (uint64_t)record->return_address, architecture->word_size,
+                          &return_address))
+        return false;
+    const struct site *caller = site_returned_to(walk->scope, &return_address);
+    return caller && caller->role == ROLE_AFTER_CALL;
+}
+
+/* Whether `step` rests on a word that has been overwritten. */
+static bool step_is_overwritten(const struct snapshot_walk *walk, size_t depth, struct site *site,
+                                const struct step *step)
+{
+    const uint64_t *start = site_find_note(site, &cxx_exceptions_runtime);
+    if (!start)
+        return false;
+    if (calls_elsewhere(step->site, site, *start))
+        return true;
+    const bool is_late = site_record_state(walk->scope->cache, site) == RECORD_OVERWRITTEN;
+    if (is_late && run_trial(walk, depth, *step) < TRIAL_SOUND)
+        return true;
+    /* The frame pointer is overwritten first. It belongs to the nearest caller that has changed it. */
+    struct step next = *step;
+    for (int frames = 0; next.site && frames < MAX_FRAMES_TO_POINTER; frames++) {
+        take_step(walk, depth++, &next);
+        struct site *caller = next.site;
+        if (!caller->has_rules)
+            site_find_rules(walk->scope->cache, caller);
+        if (caller->rule_count != 1 || !caller->is_calling)
+            break;
+        if (register_in(caller->rules[0]->changed, site->architecture->record.pointer))
+            return has_foreign_pointer(walk, depth, caller, is_late);
+        next = try_rule(walk, depth, caller->rules[0], caller->confidences[0]);
+    }
+    return false;
+}
+
+static void check_step(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    if (step->site && step_is_overwritten(walk, depth, site, step))
+        *step = (struct step){.end = END_BAD_MEMORY, .is_overwritten = true};
+}
+
+/* Whether the call at `caller` leads straight to the one at `site`. */
+static bool leads_to(const struct site *caller, const struct site *site)
+{
+    struct site_code located;
+    if (!caller->callee || caller->module != site->module || !site_locate(site, &located))
+        return false;
+    struct straight_run run;
+    straight_run_start(
+        &run, &located.code,
+        (struct position){located.at.address - (site->offset - caller->callee), located.at.isa});
+    while (run.count < MAX_WRAPPER_INSTRUCTIONS && straight_run_next(&run))
+        if (run.instruction.flow != FLOW_NEXT)
+            return run.at.address + run.instruction.size == located.at.address;
+    return false;
+}
+
+/* On 32-bit ARM, the assembly wrapper around __gnu_Unwind_RaiseException saves all registers, and its callee
+ * unwinds by editing them. But there are two copies of the return address, and one may be left. */
+static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    const struct architecture *architecture = site->architecture;
+    if (!step->is_overwritten || !step->rule || architecture->id != ARCH_ARM)
+        return false;
+    const struct rule *refused = step->rule;
+    const struct location copies[] = {refused->return_address, refused->registers[architecture->pc]};
+    for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        struct rule rule;
+        rule_init(&rule, architecture, refused->source);
+        rule.runtime = runtime_via(&cxx_exceptions_runtime);
+        rule.cfa = refused->cfa;
+        rule.return_address = copies[i];
+        for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+            if (register_in(architecture->callee_saved, number))
+                rule.registers[number].kind = LOCATION_UNDEFINED;
+        rule_finish(&rule, architecture);
+        if (rule.return_address.kind != LOCATION_MEMORY)
+            continue;
+        const struct step by_copy =
+            try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &rule), CONFIDENCE_LIKELY);
+        if (by_copy.site && leads_to(by_copy.site, site)) {
+            *step = by_copy;
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct runtime cxx_exceptions_runtime = {
+    .name = "c++",
+    .find_rules = find_rules,
+    .examine_record = examine_record,
+    .check_step = check_step,
+    .recover = recover,
+};

@@ -1,0 +1,142 @@
+/* The vDSO has no file on the target, so a sysroot lacks it; and perf cannot save the 32-bit one of an arm64
+ * kernel. But its frames are small, and it is entered only by calls through a pointer or a stub. */
+#include "unwind/runtime.h"
+#include "unwind/walk/trial.h"
+
+enum {
+    MAX_FRAMES_SIZE = 256,
+    MAX_INNER_CALLS = 3,
+    MAX_ANCESTORS = 16,
+    NO_SLOT = -1,
+};
+
+extern const struct runtime missing_vdso_runtime;
+
+struct search {
+    const struct snapshot_walk *walk;
+    size_t depth;
+    const struct site *site;
+};
+
+static bool reaches_root(const struct search *search, const struct step *step)
+{
+    const struct frame_stack *stack = search->walk->stack;
+    const size_t caller = search->depth + 1;
+    /* With too small a frame, the caller finds the same return address once more. */
+    return run_trial(search->walk, search->depth, *step) == TRIAL_WHOLE &&
+           (stack->frames.count <= caller + 1 ||
+            stack->frames.items[caller + 1].pc != stack->frames.items[caller].pc);
+}
+
+/* `slot` is where the return address is, from sp; negative for the link register. `is_dead_end` if that
+ * holds a return address from which no walk succeeds. */
+static struct step try_slot(const struct search *search, int32_t slot, bool *is_dead_end)
+{
+    const struct architecture *architecture = search->site->architecture;
+    const int32_t word = architecture->word_size;
+    /* Only arm64 saves the return address below a frame's locals. */
+    const int32_t least = slot < 0 ? 0 : slot + word,
+                  most = architecture->id == ARCH_ARM64 ? MAX_FRAMES_SIZE : least;
+    for (int32_t size = least; size <= most; size += 2 * word) {
+        for (int has_record = slot >= word; has_record >= 0; has_record--) {
+            struct rule rule;
+            rule_init(&rule, architecture, SOURCE_ANALYSIS);
+            rule.runtime = runtime_via(&missing_vdso_runtime);
+            rule.cfa.offset = size;
+            if (slot >= 0)
+                rule.return_address = location_memory(architecture->sp, slot);
+            if (has_record)
+                rule.registers[architecture->record.pointer] = location_memory(architecture->sp, slot - word);
+            rule_finish(&rule, architecture);
+            const struct rule *kept = site_cache_keep_rule(search->walk->scope->cache, &rule);
+            const struct step step = try_rule(search->walk, search->depth, kept, CONFIDENCE_GUESS);
+            if (!step.site || step.site->role != ROLE_AFTER_CALL || step.site->callee)
+                return stop(END_NO_RULE);
+            if (reaches_root(search, &step))
+                return step;
+        }
+    }
+    *is_dead_end = slot >= 0;
+    return stop(END_NO_RULE);
+}
+
+/* The slot of the first frame record that returns out of the vDSO. */
+static int64_t find_outermost_record(const struct search *search)
+{
+    struct frame_stack *stack = search->walk->stack;
+    const struct record_layout *record = &stack->architecture->record;
+    uint64_t pointer, return_address;
+    if (!frame_stack_register(stack, search->depth, record->pointer, &pointer))
+        return NO_SLOT;
+    for (int calls = 0; calls <= MAX_INNER_CALLS; calls++) {
+        const uint64_t slot = pointer + (uint64_t)record->return_address;
+        if (!frame_stack_read(stack, slot, stack->architecture->word_size, &return_address))
+            break;
+        const struct site *site = site_returned_to(search->walk->scope, &return_address);
+        if (!site || site->module != search->site->module)
+            return (int64_t)(slot - stack->frames.items[search->depth].sp);
+        frame_stack_read(stack, pointer + (uint64_t)record->saved_pointer, stack->architecture->word_size,
+                         &pointer);
+    }
+    return NO_SLOT;
+}
+
+/* The callers that the latest trial went through. */
+struct ancestors {
+    size_t count;
+    uint64_t pcs[MAX_ANCESTORS];
+};
+
+static void note_ancestors(const struct search *search, struct ancestors *ancestors)
+{
+    const struct frame_stack *stack = search->walk->stack;
+    for (size_t depth = search->depth + 1; depth < stack->frames.count && ancestors->count < MAX_ANCESTORS;
+         depth++)
+        ancestors->pcs[ancestors->count++] = stack->frames.items[depth].pc;
+}
+
+static bool is_ancestor(const struct ancestors *ancestors, const struct step *step)
+{
+    for (size_t i = 0; i < ancestors->count; i++)
+        if (ancestors->pcs[i] == step->pointer - step->site->isa_bit)
+            return true;
+    return false;
+}
+
+/* Takes the nearest such return address, if the walk reaches its root from there and no rival's does. Skips
+ * calls within the vDSO. */
+static struct step leave_missing_vdso(const struct snapshot_walk *walk, size_t depth, const struct site *site)
+{
+    const struct search search = {walk, depth, site};
+    const struct architecture *architecture = site->architecture;
+    const int32_t word = architecture->word_size;
+    const int64_t record_slot = find_outermost_record(&search);
+    struct step nearest = stop(END_NO_RULE);
+    struct ancestors ancestors = {0};
+    for (int32_t slot = has_link_register(architecture) ? -word : 0; slot < MAX_FRAMES_SIZE; slot += word) {
+        /* The 64-bit vDSOs keep frame records, so outside a prologue there is only one place to look. */
+        if (slot > word && slot != record_slot && word == 8)
+            continue;
+        bool is_dead_end = false;
+        const struct step step = try_slot(&search, slot, &is_dead_end);
+        if (!nearest.site && is_dead_end)
+            break;
+        if (step.site && !nearest.site) {
+            nearest = step;
+            note_ancestors(&search, &ancestors);
+        } else if (step.site && !is_ancestor(&ancestors, &step)) {
+            return stop(END_NO_RULE); /* one of the two is left over from an earlier call */
+        }
+    }
+    return nearest;
+}
+
+static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    if (site->rule_count || site->module->kind != MODULE_VDSO || module_code(site->module))
+        return false;
+    *step = leave_missing_vdso(walk, depth, site);
+    return step->site != NULL;
+}
+
+const struct runtime missing_vdso_runtime = {.name = "no-vdso", .recover = recover};

@@ -1,0 +1,44 @@
+/* A thread at the moment of a sample, as the unwinder's user describes it. */
+#pragma once
+
+#include "unwind/architecture.h"
+#include "unwind/module.h"
+
+struct code_place {
+    struct module *module;
+    uint64_t offset; /* in a file; of no meaning in generated code */
+};
+
+/* Which module is at which address. */
+struct code_map {
+    /* False unless executable memory is mapped there. */
+    bool (*find)(const void *context, uint64_t address, struct code_place *place);
+    const void *context;
+    uint64_t version; /* maps of one version give the same answers */
+    uint64_t time;    /* for a module's offset_at() */
+};
+
+/* As the kernel samples them: a u64 for each bit of `mask`, which follows its <asm/perf_regs.h>. */
+struct sampled_registers {
+    uint64_t mask;
+    struct span values;
+    bool swap; /* they are not in the host's byte order */
+};
+
+struct task {
+    const struct architecture *architecture;
+    struct code_map map;
+    struct sampled_registers registers;
+    uint64_t pc;
+    bool is_in_kernel; /* and the registers are those with which it entered */
+};
+
+/* A copy of the top of a task's stack. */
+struct snapshot {
+    uint64_t sp; /* the address of the first byte */
+    struct span bytes;
+    bool is_full; /* it ends for lack of room, not because no more could be read */
+};
+
+/* By DWARF number. False if it was not sampled. */
+bool task_register(const struct task *task, unsigned number, uint64_t *value);
