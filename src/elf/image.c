@@ -79,15 +79,17 @@ static void read_sections(struct image *image, const struct elf_header *header)
     visible->section_count = image->sections.count;
 }
 
+/* A table that overruns the file may have a damaged count, so none of it is believed. */
 static void read_segments(struct image *image, const struct elf_header *header)
 {
     if (!header->segments_offset)
         return;
-    const struct span table = span_from(image->visible.file, header->segments_offset);
     const bool is_extended = header->segment_count == PN_XNUM && image->sections.count;
     const uint32_t count = is_extended ? image->sections.items[0].info : header->segment_count;
+    const struct span table =
+        span_slice(image->visible.file, header->segments_offset, elf_segment_table_size(header, count));
     struct elf_segment segment;
-    for (uint32_t i = 0; i < count && elf_segment_decode(header, table, i, &segment); i++)
+    for (uint32_t i = 0; elf_segment_decode(header, table, i, &segment); i++)
         array_push(&image->segments, segment);
     image->visible.segments = image->segments.items;
     image->visible.segment_count = image->segments.count;

@@ -64,13 +64,11 @@ class ElfFiles(harness.TestCase):
         self.assertEqual(len(headers(path)), sections - 1 + segments)
         self.assertEqual(headers(path), headers_by_readelf(path))
 
-    def test_a_cut_file_keeps_its_whole_program_headers(self):
+    def test_a_cut_file_keeps_only_its_whole_tables(self):
         path = build(self.folder / "x", arch="x86-64", source=MANY).path
         segments = [line for line in headers_by_readelf(path) if line[0] != "."]
         self.assertEqual(headers(self.changed(path.read_bytes()[:-1])), [*segments, "cut short"])
-        self.assertEqual(
-            headers(self.changed(path.read_bytes()[: 64 + 3 * 56 - 1])), [*segments[:2], "cut short"]
-        )
+        self.assertEqual(headers(self.changed(path.read_bytes()[: 64 + 3 * 56 - 1])), ["cut short"])
 
     def test_an_unknown_class_byte_order_or_version_is_no_elf_file(self):
         whole = self.library.read_bytes()
