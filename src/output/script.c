@@ -295,6 +295,24 @@ static void append_end_marker(struct script *script, unsigned fields, const stru
     script->text.size = 0;
 }
 
+/* Into the first line of the frame's text, which is the last `size` bytes. It is not kept with that text: the
+ * same place may be found in another way in the next sample. */
+static void insert_via(struct script *script, const struct frame *frame, size_t size)
+{
+    if (frame->kind == FRAME_GAP)
+        return;
+    struct buffer *out = &script->sink->buffer;
+    const uint8_t *end = out->data + out->size, *line_end = memchr(end - size, '\n', size);
+    if (line_end) {
+        buffer_append(&script->text, line_end, (size_t)(end - line_end));
+        out->size -= script->text.size;
+    }
+    buffer_append_string(out, " via ");
+    buffer_append_string(out, via_name(frame->via));
+    buffer_append(out, script->text.data, script->text.size);
+    script->text.size = 0;
+}
+
 static void append_chain(struct script *script, unsigned fields, const struct resolved_sample *sample)
 {
     const struct stacks *stacks = resolver_stacks(script->resolver);
@@ -317,6 +335,8 @@ static void append_chain(struct script *script, unsigned fields, const struct re
             memcpy(line, text->start, sizeof text->start);
             memcpy(line + sizeof text->start, text->rests[j].data, text->rests[j].size);
         }
+        if (UNLIKELY(fields & FIELD_VIA))
+            insert_via(script, frame, text->rests[text->count - 1].size);
     }
     if (fields & FIELD_END)
         append_end_marker(script, fields, sample->sample->event, stack.end);
@@ -343,6 +363,8 @@ static void append_lone_frame(struct script *script, unsigned fields, const stru
         *text = keep_text(script);
     }
     buffer_append(out, text->data, text->size);
+    if (fields & FIELD_VIA)
+        insert_via(script, &sample->unwound->frames[0], text->size);
 }
 
 static void warn_of_absent_fields(const struct script *script, unsigned fields, const struct event *event)

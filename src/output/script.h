@@ -23,6 +23,7 @@ enum script_field {
     FIELD_DSOFF = 1 << 15,
     FIELD_SRCLINE = 1 << 16,
     FIELD_END = 1 << 17, /* not perf's: [truncated] or [incomplete] as the last frame */
+    FIELD_VIA = 1 << 18, /* not perf's: what gave each frame */
 };
 
 enum time_base {

@@ -51,6 +51,12 @@ void examination_destroy(struct examination *examination)
     free(examination);
 }
 
+static void count_frames(struct diagnosis *diagnosis, const struct unwound *unwound)
+{
+    for (size_t i = 0, count = unwound->count; i < count; i++)
+        diagnosis->frames_via[unwound->frames[i].via] += unwound->frames[i].kind != FRAME_GAP;
+}
+
 void examination_add(struct examination *examination, const struct resolved_sample *sample)
 {
     struct examination *self = examination;
@@ -63,6 +69,7 @@ void examination_add(struct examination *examination, const struct resolved_samp
     const uint32_t index = intern(&self->cases, &key, sizeof key);
     array_extend(&self->case_counts, (size_t)index + 1);
     self->case_counts.items[index]++;
+    count_frames(&self->diagnosis, sample->unwound);
     snapshot_estimator_add(&self->estimator, sample);
     if (sample->unwound->end == END_KERNEL_LIMIT)
         self->diagnosis.chain_limit = sample->sample->event->max_chain_length;

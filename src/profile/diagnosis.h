@@ -49,8 +49,9 @@ struct binary_use {
 };
 
 struct diagnosis {
-    ARRAY(struct finding) findings;    /* most costly first */
-    ARRAY(struct binary_use) binaries; /* most used first */
+    ARRAY(struct finding) findings;     /* most costly first */
+    ARRAY(struct binary_use) binaries;  /* most used first */
+    uint64_t frames_via[UINT8_MAX + 1]; /* frames of all samples, gaps apart, by what gave them */
     struct snapshot_advice snapshots;
     uint32_t chain_limit; /* kernel.perf_event_max_stack, where chains reached it */
 };

@@ -71,8 +71,10 @@ void finished_chain_encode(const struct unwound *unwound, size_t room, struct bu
 static struct frame user_frame(const struct unwind_request *request, uint64_t blamed, enum frame_kind kind)
 {
     const struct mapping *mapping = address_space_find(request->user_space, blamed);
-    struct frame frame = {
-        .offset = blamed, .address = blamed, .kind = (uint8_t)kind, .via = SOURCE_KERNEL_CHAIN};
+    struct frame frame = {.offset = blamed,
+                          .address = blamed,
+                          .kind = (uint8_t)kind,
+                          .via = kind == FRAME_INTERRUPTED ? SOURCE_SAMPLE : SOURCE_KERNEL_CHAIN};
     if (mapping && mapping->is_executable) {
         frame.module = module_of(mapping->binary);
         frame.offset = mapping->binary->jit ? jit_locate(mapping->binary->jit, blamed, request->sample->time)

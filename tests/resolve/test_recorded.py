@@ -92,6 +92,12 @@ class Recorded(harness.TestCase):
         for leaf in ("first_leaf", "second_leaf"):
             self.assertEqual(stacks_of(leaf, "--stitch"), {f"[truncated];shared;middle;{leaf}"})
 
+    def test_stitched_frames_say_so(self):
+        lines = unspool("script", "--stitch", "--no-inline", "-F", "sym,via", self.deep).stdout.splitlines()
+        inferred = [line for line in lines if "(inferred)" in line]
+        self.assertTrue(inferred)
+        self.assertEqual([line for line in lines if line.endswith(" via stitch")], inferred)
+
     def inject(self, source, *arguments):
         path = self.scratch() / "injected.data"
         unspool("inject", "-i", source, "-o", path, *arguments)

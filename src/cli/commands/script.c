@@ -7,7 +7,8 @@
 
 enum {
     /* These follow a frame's address, and would print nothing without it. */
-    FIELDS_OF_FRAMES = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE | FIELD_END,
+    FIELDS_OF_FRAMES =
+        FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE | FIELD_END | FIELD_VIA,
 };
 
 static const struct {
@@ -18,7 +19,7 @@ static const struct {
     {"misc", FIELD_MISC},   {"time", FIELD_TIME},       {"period", FIELD_PERIOD}, {"event", FIELD_EVENT},
     {"trace", FIELD_TRACE}, {"addr", FIELD_ADDR},       {"weight", FIELD_WEIGHT}, {"ip", FIELD_IP},
     {"sym", FIELD_SYM},     {"symoff", FIELD_SYMOFF},   {"dso", FIELD_DSO},       {"dsoff", FIELD_DSOFF},
-    {"end", FIELD_END},     {"srcline", FIELD_SRCLINE},
+    {"end", FIELD_END},     {"srcline", FIELD_SRCLINE}, {"via", FIELD_VIA},
 };
 
 static bool find_field(const char *name, unsigned *field, struct error *error)
@@ -112,7 +113,7 @@ static enum exit_status run(struct invocation *invocation)
 static const struct command_option own_options[] = {
     {"fields", 'F', "LIST",
      "print these fields, or add (+pid) and remove (-period) some: comm, pid, tid, cpu, misc, time, period, "
-     "event, trace, addr, weight, ip, sym, symoff, dso, dsoff, srcline, end"},
+     "event, trace, addr, weight, ip, sym, symoff, dso, dsoff, srcline, end, via"},
     {"header", 0, NULL, "start with comments on the recorded machine, command and events"},
     {"ns", 0, NULL, "print times to the nanosecond"},
     {"reltime", 0, NULL, "count times from the first sample"},
@@ -130,8 +131,8 @@ const struct command command_script = {
     .description =
         "Prints every sample of every event with its call stack, in the format of 'perf script', for "
         "the tools that read it.\n\n"
-        "The field 'end' is unspool's own: it ends each stack that is not whole with the frame "
-        "[truncated] or [incomplete].",
+        "Two fields are unspool's own. 'end' ends each stack that is not whole with the frame "
+        "[truncated] or [incomplete]. 'via' says what gave each frame, such as cfi, analysis or chain.",
     .examples = "# Write a file for the Firefox Profiler\n"
                 "unspool script -F +pid -o profile.txt\n"
                 "# Show source lines, for one thread\n"

@@ -32,6 +32,15 @@ static void write_ends(struct json *json, const struct resolver_summary *summary
     json_end_object(json);
 }
 
+static void write_frames_via(struct json *json, const struct diagnosis *diagnosis)
+{
+    json_begin_object(json, "frames_via");
+    for (uint8_t via = 0; via < via_count(); via++)
+        if (diagnosis->frames_via[via])
+            json_unsigned(json, via_name(via), diagnosis->frames_via[via]);
+    json_end_object(json);
+}
+
 static void write_finding(struct json *json, const struct doctor_report *report,
                           const struct finding *finding)
 {
@@ -110,6 +119,7 @@ void doctor_write_json(const struct doctor_report *report, struct buffer *out)
     write_ends(&json, summary);
     json_unsigned(&json, "with_gap", summary->with_gap);
     json_unsigned(&json, "stitched", summary->stitched);
+    write_frames_via(&json, diagnosis);
     json_begin_array(&json, "findings");
     for (size_t i = 0; i < diagnosis->findings.count; i++)
         write_finding(&json, report, &diagnosis->findings.items[i]);

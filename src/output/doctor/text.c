@@ -6,6 +6,7 @@ enum {
     MARGIN = 8, /* holds a share */
     LABEL_WIDTH = 8,
     STATE_WIDTH = 12,
+    VIA_WIDTH = 15,
     MAX_EMPTY_PLACES = 3,
     MAX_FINDINGS = 15,
     MAX_BINARIES = 25,
@@ -184,6 +185,40 @@ static void append_binaries(const struct page *page)
         "'unspool record'.");
 }
 
+struct via_total {
+    uint8_t via;
+    uint64_t frames;
+};
+
+static int compare_via_totals(const void *a, const void *b)
+{
+    const struct via_total *first = a, *second = b;
+    return first->frames != second->frames ? COMPARE(second->frames, first->frames)
+                                           : COMPARE(first->via, second->via);
+}
+
+static void append_frames_via(const struct page *page)
+{
+    ARRAY(struct via_total) totals = {0};
+    uint64_t all = 0;
+    for (uint8_t via = 0; via < via_count(); via++) {
+        const uint64_t frames = page->report->diagnosis->frames_via[via];
+        if (frames)
+            array_push(&totals, (struct via_total){via, frames});
+        all += frames;
+    }
+    array_sort(&totals, compare_via_totals);
+    if (all)
+        buffer_append_string(page->out, "\nWhat gave the frames, with the share and number of each:\n\n");
+    array_for_each (total, &totals) {
+        append_share(page, total->frames, all);
+        buffer_printf(page->out, "%-*s ", VIA_WIDTH, via_name(total->via));
+        summary_append_count(page->out, total->frames);
+        buffer_append_char(page->out, '\n');
+    }
+    array_deinit(&totals);
+}
+
 static void append_fact(const struct page *page, const char *lead, const char *fact)
 {
     if (fact && *fact) {
@@ -231,5 +266,6 @@ void doctor_write_text(const struct doctor_report *report, bool is_styled, struc
     append_overview(&page);
     append_findings(&page);
     append_binaries(&page);
+    append_frames_via(&page);
     table_deinit(&shown_trails);
 }
