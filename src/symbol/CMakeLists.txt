@@ -1,1 +1,1 @@
-unspool_layer(symbol USES locate LIBRARIES dw elf iberty)
+unspool_layer(symbol USES isa locate LIBRARIES dw elf iberty)

@@ -1,127 +1,163 @@
 #include "symbol/plt_entry.h"
 
 #include "base/cursor.h"
+#include "isa/instruction.h"
 
-/* Steps over `bytes` if they come next. */
-static bool accept_bytes(struct cursor *code, const char *bytes)
+enum {
+    R11 = 11, /* x86-64 */
+    X16 = 16,
+    X17,
+    IP = 12, /* ARM */
+};
+
+/* A constant, or the word that is at that address. */
+struct operand {
+    bool is_known, is_loaded;
+    uint64_t number;
+};
+
+/* An entry is straight code that works out the address of its slot, loads that, and jumps. */
+struct stub_run {
+    struct span code;
+    uint64_t address;
+    const struct layout *layout;
+    uint64_t size; /* of what has been run */
+    uint64_t end;  /* of the last literal that has been loaded */
+    struct instruction instruction;
+    struct operand registers[REGISTER_SLOTS];
+};
+
+struct layout {
+    unsigned alignment;
+    enum isa isa;
+    uint8_t word_size;
+    uint32_t scratch; /* the only registers that an entry may write */
+    bool (*read)(struct stub_run *run, struct plt_entry *entry);
+};
+
+static bool decode_next(struct stub_run *run, enum isa isa)
 {
-    const struct span wanted = span_of_string(bytes);
-    return span_starts_with(span_from(code->bytes, code->position), wanted) && cursor_skip(code, wanted.size);
+    return instruction_decode(isa, span_from(run->code, run->size), run->address + run->size,
+                              &run->instruction);
 }
 
-/* Steps over the next word if it is `pattern` in the bits of `mask`. */
-static bool accept_word(struct cursor *code, uint32_t mask, uint32_t pattern, uint32_t *word)
+static bool apply(struct stub_run *run, const struct effect *effect)
 {
-    struct cursor ahead = *code;
-    *word = cursor_u32(&ahead);
-    if (ahead.failed || (*word & mask) != pattern)
+    struct operand base = run->registers[effect->base], other = {.is_known = true};
+    if (effect->operation == OP_ADD && !effect->constant)
+        other = run->registers[effect->other];
+    else if (effect->operation != OP_ADD_CONSTANT && effect->operation != OP_LOAD)
         return false;
-    *code = ahead;
-    return true;
+    const bool is_move = effect->operation == OP_ADD_CONSTANT && !effect->constant;
+    if (!base.is_known || !other.is_known || other.is_loaded || (base.is_loaded && !is_move))
+        return false;
+    base.number += other.number + (uint64_t)effect->constant;
+    base.number &= UINT64_MAX >> (64 - 8 * run->layout->word_size);
+    if (effect->operation == OP_LOAD) {
+        struct cursor literal =
+            cursor_little_endian(span_slice(run->code, 0, MIN(run->code.size, MAX_PLT_ENTRY_SIZE)));
+        cursor_seek(&literal, base.number - run->address);
+        const uint64_t word = cursor_unsigned(&literal, run->layout->word_size);
+        base = (struct operand){true, literal.failed, literal.failed ? base.number : word};
+        run->end = MAX(run->end, literal.failed ? 0 : literal.position);
+    }
+    run->registers[effect->value] = base;
+    return effect->value >= REGISTER_TARGET || run->layout->scratch >> effect->value & 1;
 }
 
-static bool accept_exactly(struct cursor *code, uint32_t instruction)
+static void skip_landing(struct stub_run *run)
 {
-    uint32_t word;
-    return accept_word(code, UINT32_MAX, instruction, &word);
+    if (decode_next(run, run->layout->isa) && run->instruction.is_landing)
+        run->size += run->instruction.size;
 }
 
-static bool decode_x86_64(struct cursor *code, uint64_t address, struct plt_entry *entry)
+/* Up to and with the first jump or call. */
+static bool run_to_jump(struct stub_run *run)
 {
-    const bool has_landing_pad = accept_bytes(code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+    const struct instruction *instruction = &run->instruction;
+    for (bool has_loaded = false; run->size < MAX_PLT_ENTRY_SIZE && decode_next(run, run->layout->isa);) {
+        run->size += instruction->size;
+        /* Only the authentication of what was loaded has no effect. */
+        if (instruction->clobbered || instruction->is_padding || instruction->condition != CONDITION_ALWAYS ||
+            (!instruction->effect_count && !has_loaded))
+            return false;
+        for (size_t i = 0; i < instruction->effect_count; i++) {
+            if (!apply(run, &instruction->effects[i]))
+                return false;
+            has_loaded |= instruction->effects[i].operation == OP_LOAD;
+        }
+        if (instruction->flow != FLOW_NEXT)
+            return true;
+    }
+    return false;
+}
+
+static bool take_slot(const struct stub_run *run, unsigned number, struct plt_entry *entry)
+{
+    entry->slot = run->registers[number].number;
+    return run->registers[number].is_loaded;
+}
+
+static bool next_is_padding(struct stub_run *run)
+{
+    return decode_next(run, run->layout->isa) && run->instruction.is_padding;
+}
+
+static bool read_x86_64(struct stub_run *run, struct plt_entry *entry)
+{
+    const struct instruction *instruction = &run->instruction;
     entry->size = 16;
-    if (has_landing_pad && accept_bytes(code, "\x68")) { /* push $index */
-        entry->jump_relocation = cursor_u32(code);
+    skip_landing(run);
+    if (run->size && decode_next(run, ISA_X86_64) && instruction->effect_count > 1 &&
+        instruction->effects[0].base == REGISTER_ZERO &&
+        instruction->effects[0].operation == OP_ADD_CONSTANT) {
+        entry->jump_relocation = (uint32_t)instruction->effects[0].constant; /* push $index */
         return true;
     }
-    if (accept_bytes(code, "\x41\xbb")) /* mold: mov $index, %r11d */
-        cursor_skip(code, 4);
-    accept_bytes(code, "\xf2");                                   /* bnd */
-    const bool is_retpoline = accept_bytes(code, "\x4c\x8b\x1d"); /* mov slot(%rip), %r11 */
-    if (!is_retpoline && !accept_bytes(code, "\xff\x25"))         /* jmp *slot(%rip) */
+    if (!run_to_jump(run))
         return false;
-    const int64_t displacement = cursor_signed(code, 4);
-    entry->slot = address + code->position + (uint64_t)displacement;
-    if (is_retpoline && accept_bytes(code, "\xe8")) /* a call, and then the lazy part */
+    /* lld's -z retpolineplt goes on to a thunk. A call of it is followed by the lazy part. */
+    if (instruction->flow == FLOW_CALL)
         entry->size = 32;
-    else if ((accept_bytes(code, "\x66\x90") || accept_bytes(code, "\x90")) && code->position == 8)
+    if (instruction->flow != FLOW_JUMP_INDIRECT)
+        return take_slot(run, R11, entry);
+    if (next_is_padding(run) && run->size + instruction->size == 8)
         entry->size = 8;
-    return true;
+    return take_slot(run, REGISTER_TARGET, entry);
 }
 
-static bool decode_arm64(struct cursor *code, uint64_t address, struct plt_entry *entry)
+static bool read_arm64(struct stub_run *run, struct plt_entry *entry)
 {
-    static const uint32_t bti_c = 0xd503245f, autia1716 = 0xd503219f, br_x17 = 0xd61f0220, nop = 0xd503201f;
-    accept_exactly(code, bti_c);
-    const uint64_t page = (address + code->position) & ~UINT64_C(0xfff);
-    uint32_t adrp, load, add;
-    if (!accept_word(code, 0x9f00001f, 0x90000010, &adrp) || /* adrp x16, page */
-        !accept_word(code, 0xffc003ff, 0xf9400211, &load))   /* ldr x17, [x16, #offset] */
+    skip_landing(run);
+    if (!run_to_jump(run))
         return false;
-    accept_word(code, 0xffc003ff, 0x91000210, &add); /* add x16, x16, #offset */
-    accept_exactly(code, autia1716);
-    if (!accept_exactly(code, br_x17))
-        return false;
-    while (code->position < 24 && accept_exactly(code, nop))
-        ;
-    const int64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
-    entry->slot = page + ((uint64_t)pages << 12) + (load >> 10 & 0xfff) * UINT64_C(8);
-    entry->size = code->position;
-    return true;
+    while (run->size < 24 && next_is_padding(run))
+        run->size += run->instruction.size;
+    entry->size = run->size;
+    return take_slot(run, REGISTER_TARGET, entry);
 }
 
-static uint32_t arm_immediate(uint32_t instruction)
+static bool read_arm(struct stub_run *run, struct plt_entry *entry)
 {
-    const uint32_t value = instruction & 0xff, rotation = instruction >> 7 & 0x1e;
-    return value >> rotation | value << (-rotation & 31);
+    static const uint8_t lld_filler[] = {0xd4, 0xd4, 0xd4, 0xd4};
+    const struct instruction *instruction = &run->instruction;
+    /* For Thumb callers, "bx pc" and a halfword of padding may come first. */
+    if (decode_next(run, ISA_THUMB) && instruction->size == 2 && instruction->flow == FLOW_JUMP &&
+        instruction->target_isa == ISA_ARM)
+        run->size = 4;
+    if (!run_to_jump(run))
+        return false;
+    entry->size = MAX(run->size, run->end);
+    if (span_starts_with(span_from(run->code, entry->size), (struct span){lld_filler, sizeof lld_filler}))
+        entry->size += sizeof lld_filler;
+    return take_slot(run, REGISTER_TARGET, entry);
 }
 
-/* These two give the slot's distance from where they start. */
-static bool decode_arm_additions(struct cursor *code, uint32_t *distance)
-{
-    uint32_t word;
-    if (!accept_word(code, 0xfffff000, 0xe28fc000, &word)) /* add ip, pc, #n */
-        return false;
-    *distance = 8 + arm_immediate(word);
-    for (int i = 0; i < 2 && accept_word(code, 0xfffff000, 0xe28cc000, &word); i++) /* add ip, ip, #n */
-        *distance += arm_immediate(word);
-    if (!accept_word(code, 0xfffff000, 0xe5bcf000, &word)) /* ldr pc, [ip, #n]! */
-        return false;
-    *distance += word & 0xfff;
-    accept_exactly(code, 0xd4d4d4d4); /* lld's padding */
-    return true;
-}
-
-static bool decode_arm_literal(struct cursor *code, uint32_t *distance)
-{
-    /* ldr ip, [pc, #4]; add ip, ip, pc; ldr pc, [ip] */
-    if (!accept_exactly(code, 0xe59fc004) || !accept_exactly(code, 0xe08cc00f) ||
-        !accept_exactly(code, 0xe59cf000))
-        return false;
-    *distance = 12 + cursor_u32(code);
-    return true;
-}
-
-static bool decode_arm(struct cursor *code, uint64_t address, struct plt_entry *entry)
-{
-    uint32_t thumb_stub, distance;
-    accept_word(code, 0xffff, 0x4778, &thumb_stub); /* bx pc */
-    const uint32_t start = (uint32_t)(address + code->position);
-    if (!decode_arm_additions(code, &distance) && !decode_arm_literal(code, &distance))
-        return false;
-    entry->slot = start + distance;
-    entry->size = code->position;
-    return true;
-}
-
-static const struct {
-    unsigned alignment;
-    bool (*decode)(struct cursor *code, uint64_t address, struct plt_entry *entry);
-} layouts[] = {
-    [ARCH_UNKNOWN] = {MAX_PLT_ENTRY_SIZE, NULL},
-    [ARCH_X86_64] = {8, decode_x86_64},
-    [ARCH_ARM64] = {4, decode_arm64},
-    [ARCH_ARM] = {4, decode_arm},
+static const struct layout layouts[] = {
+    [ARCH_UNKNOWN] = {.alignment = MAX_PLT_ENTRY_SIZE},
+    [ARCH_X86_64] = {8, ISA_X86_64, 8, 1U << R11, read_x86_64},
+    [ARCH_ARM64] = {4, ISA_ARM64, 8, 1U << X16 | 1U << X17, read_arm64},
+    [ARCH_ARM] = {4, ISA_ARM, 4, 1U << IP, read_arm},
 };
 
 unsigned plt_entry_alignment(enum arch arch)
@@ -131,7 +167,7 @@ unsigned plt_entry_alignment(enum arch arch)
 
 bool plt_entry_decode(enum arch arch, struct span code, uint64_t address, struct plt_entry *entry)
 {
-    struct cursor cursor = cursor_little_endian(code);
+    struct stub_run run = {code, address, &layouts[arch], .registers[REGISTER_ZERO].is_known = true};
     *entry = (struct plt_entry){0};
-    return layouts[arch].decode && layouts[arch].decode(&cursor, address, entry) && !cursor.failed;
+    return run.layout->read && run.layout->read(&run, entry);
 }
