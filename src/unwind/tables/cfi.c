@@ -2,8 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/sorted.h"
-
-#include <dwarf.h>
+#include "unwind/tables/dwarf_codes.h"
 
 enum {
     ENCODING_FORMAT = 0x0f,

@@ -1,8 +1,7 @@
 #include "unwind/tables/cfi_program.h"
 
 #include "base/cursor.h"
-
-#include <dwarf.h>
+#include "unwind/tables/dwarf_codes.h"
 
 enum {
     MAX_REMEMBERED_ROWS = 16,

@@ -1,8 +1,7 @@
 #include "unwind/tables/expression.h"
 
 #include "base/cursor.h"
-
-#include <dwarf.h>
+#include "unwind/tables/dwarf_codes.h"
 
 enum {
     STACK_SIZE = 64,

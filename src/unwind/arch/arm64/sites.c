@@ -1,6 +1,5 @@
 #include "unwind/arch/arm64/arm64.h"
-
-#include <dwarf.h>
+#include "unwind/tables/dwarf_codes.h"
 
 #define BYTES_32(value) \
     (uint8_t)(value), (uint8_t)((value) >> 8), (uint8_t)((value) >> 16), (uint8_t)((value) >> 24)

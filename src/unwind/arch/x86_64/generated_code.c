@@ -1,7 +1,6 @@
 /* Generated functions that were interrupted outside their frame record, and whose code is not known. */
 #include "unwind/arch/x86_64/x86_64.h"
-
-#include <dwarf.h>
+#include "unwind/tables/dwarf_codes.h"
 
 enum {
     USUAL_PROLOGUE_SIZE = 10, /* as in HotSpot */
