@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 
 enum {
-    SPOILT_SIZE = 16, /* what free() writes into a block */
+    CLOBBERED_SIZE = 16, /* what free() writes into a block */
 };
 
 /* V8 names a function "TAG:NAME SCRIPT:LINE:COLUMN". Empty if the name has another form. */
@@ -20,9 +20,9 @@ static struct span script_in_name(const char *name)
 static bool looks_like_a_path(struct span rest)
 {
     size_t size = 0;
-    while (size < MIN(rest.size, SPOILT_SIZE) && rest.data[size] >= ' ' && rest.data[size] <= '~')
+    while (size < MIN(rest.size, CLOBBERED_SIZE) && rest.data[size] >= ' ' && rest.data[size] <= '~')
         size++;
-    return size == SPOILT_SIZE || (size > sizeof ".js" && size < rest.size && !rest.data[size]);
+    return size == CLOBBERED_SIZE || (size > sizeof ".js" && size < rest.size && !rest.data[size]);
 }
 
 /* Node.js 20 writes a script's path from memory that it has freed: the start is garbage, zero bytes among it.
@@ -31,15 +31,17 @@ static struct span take_v8_file(struct cursor *entries, struct span script)
 {
     const struct span rest = span_from(entries->bytes, entries->position);
     const bool is_intact = looks_like_a_path(rest);
-    const bool may_be_script = rest.data && script.size < rest.size && !rest.data[script.size] &&
-                               span_starts_with(span_from(rest, SPOILT_SIZE), span_from(script, SPOILT_SIZE));
-    if (may_be_script && (!is_intact || (script.size > SPOILT_SIZE && memchr(rest.data, 0, script.size)))) {
+    const bool may_be_script =
+        rest.data && script.size < rest.size && !rest.data[script.size] &&
+        span_starts_with(span_from(rest, CLOBBERED_SIZE), span_from(script, CLOBBERED_SIZE));
+    if (may_be_script &&
+        (!is_intact || (script.size > CLOBBERED_SIZE && memchr(rest.data, 0, script.size)))) {
         cursor_skip(entries, script.size + 1);
         return script;
     }
     if (is_intact)
         return span_of_string(cursor_string(entries));
-    cursor_skip(entries, SPOILT_SIZE);
+    cursor_skip(entries, CLOBBERED_SIZE);
     cursor_string(entries);
     return (struct span){0};
 }

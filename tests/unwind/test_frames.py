@@ -179,11 +179,13 @@ class Arm64(Staged):
     def test_record_that_an_exception_overwrites(self):
         def stack(saved_pointer):
             words = [saved_pointer, "main_by_pointer", 0, 0, 0, "start"]
-            return self.snapshot("leaf", words, more={30: "rewriter"})[0]
+            return self.snapshot("leaf", words, more={30: "raise_exception"})[0]
 
-        self.assertEqual(stack(SP + 32), "_start;main;rewriter;leaf")
-        self.assertEqual(stack(SP + 64), "incomplete;rewriter;leaf")
-        self.assertEqual(self.chain("leaf", "parent", "start", lr="rewriter")[0], "_start;gap;rewriter;leaf")
+        self.assertEqual(stack(SP + 32), "_start;main;raise_exception;leaf")
+        self.assertEqual(stack(SP + 64), "incomplete;raise_exception;leaf")
+        self.assertEqual(
+            self.chain("leaf", "parent", "start", lr="raise_exception")[0], "_start;gap;raise_exception;leaf"
+        )
 
     def test_new_thread_has_no_caller(self):
         self.assertEqual(self.snapshot("cloned", [0, "start"], more={0: 0, 30: "main"}), ("clone", "root"))

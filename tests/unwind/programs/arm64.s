@@ -162,7 +162,7 @@ at_\name:
         end \name
         .endm
         saving resolver, 0, 8
-        saving rewriter, 0, 1           // as the C++ runtime, which returns in these registers
+        saving raise_exception, 0, 1           // as the C++ runtime, which returns in these registers
 
 large_leaf:                             // without a table or a symbol
         mov x12, 4112
