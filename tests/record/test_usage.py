@@ -1,6 +1,4 @@
 """The recorder's command line. None of this needs perf_event_open."""
-import re
-
 from support import harness
 from support.harness import BUILD, run, unspool
 
