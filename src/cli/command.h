@@ -95,7 +95,7 @@ typedef bool stream_writer(const struct invocation *invocation, struct resolver 
 enum exit_status invocation_stream(const struct invocation *invocation, bool is_binary, stream_writer *write,
                                    const void *options);
 
-/* Prints the warnings and, if `profile` is not null, the closing line on stack quality. */
+/* Prints the warnings and, if `resolver` is not null, the closing line on stack quality. */
 enum exit_status invocation_done(const struct invocation *invocation, const struct resolver *resolver);
 /* The same for a part of the samples. `subject` follows the number of samples, as " of cycles" would. */
 enum exit_status invocation_conclude(const struct invocation *invocation,

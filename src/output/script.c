@@ -313,7 +313,9 @@ static void insert_via(struct script *script, const struct frame *frame, size_t 
     script->text.size = 0;
 }
 
-static void append_chain(struct script *script, unsigned fields, const struct resolved_sample *sample)
+/* `with_via` is a constant at each call, so that the usual loop does not pay for it. */
+static ALWAYS_INLINE void append_chain(struct script *script, unsigned fields, bool with_via,
+                                       const struct resolved_sample *sample)
 {
     const struct stacks *stacks = resolver_stacks(script->resolver);
     const struct stack stack = stacks_get(stacks, sample->stack);
@@ -335,7 +337,7 @@ static void append_chain(struct script *script, unsigned fields, const struct re
             memcpy(line, text->start, sizeof text->start);
             memcpy(line + sizeof text->start, text->rests[j].data, text->rests[j].size);
         }
-        if (UNLIKELY(fields & FIELD_VIA))
+        if (with_via)
             insert_via(script, frame, text->rests[text->count - 1].size);
     }
     if (fields & FIELD_END)
@@ -404,8 +406,11 @@ bool script_add(struct script *script, const struct resolved_sample *sample, str
     if (UNLIKELY(event->index >= script->has_printed.count || !script->has_printed.items[event->index]))
         begin_event(script, fields, event);
     append_heading(script, fields, sample);
-    if (fields & FIELD_IP && shows_chain(script, event))
-        append_chain(script, fields, sample);
+    const bool has_chain = fields & FIELD_IP && shows_chain(script, event);
+    if (has_chain && fields & FIELD_VIA)
+        append_chain(script, fields, true, sample);
+    else if (has_chain)
+        append_chain(script, fields, false, sample);
     else if (fields & FIELD_IP)
         append_lone_frame(script, fields, sample);
     buffer_append_char(&script->sink->buffer, '\n');

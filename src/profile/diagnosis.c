@@ -53,8 +53,10 @@ void examination_destroy(struct examination *examination)
 
 static void count_frames(struct diagnosis *diagnosis, const struct unwound *unwound)
 {
+    const struct frame *frames = unwound->frames;
     for (size_t i = 0, count = unwound->count; i < count; i++)
-        diagnosis->frames_via[unwound->frames[i].via] += unwound->frames[i].kind != FRAME_GAP;
+        if (frames[i].kind != FRAME_GAP)
+            diagnosis->frames_via[frames[i].via]++;
 }
 
 void examination_add(struct examination *examination, const struct resolved_sample *sample)
