@@ -17,7 +17,7 @@ enum {
 struct unpacking {
     struct unpacked visible;
     struct scratch scratch;
-    ARRAY(const char *) debug_dirs;
+    ARRAY(const char *) sysroots, debug_dirs;
     ARRAY(struct folder_alias) aliases;
     ARRAY(char *) paths;
 };
@@ -141,8 +141,12 @@ struct unpacked *unpacked_create(const char *input, const struct search_options 
     struct unpacking *self = allocate(1, sizeof *self);
     self->visible = (struct unpacked){.input = input, .search = *search};
     struct search_options *places = &self->visible.search;
-    bool ok = unpack_place(self, &places->sysroot, false, error) &&
-              unpack_place(self, &places->buildid_dir, false, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < search->sysroot_count; i++) {
+        array_push(&self->sysroots, search->sysroots[i]);
+        ok = unpack_place(self, &self->sysroots.items[i], false, error);
+    }
+    ok = ok && unpack_place(self, &places->buildid_dir, false, error);
     for (size_t i = 0; ok && i < search->debug_dir_count; i++) {
         const char *place = search->debug_dirs[i];
         ok = unpack_place(self, &place, true, error);
@@ -153,6 +157,7 @@ struct unpacked *unpacked_create(const char *input, const struct search_options 
     }
     places->aliases = self->aliases.items;
     places->alias_count = self->aliases.count;
+    places->sysroots = self->sysroots.items;
     places->debug_dirs = self->debug_dirs.items;
     places->debug_dir_count = self->debug_dirs.count;
     return &self->visible;
@@ -169,6 +174,7 @@ void unpacked_destroy(struct unpacked *unpacked)
         free(*path);
     array_deinit(&self->paths);
     array_deinit(&self->aliases);
+    array_deinit(&self->sysroots);
     array_deinit(&self->debug_dirs);
     free(self);
 }

@@ -137,6 +137,7 @@ static enum exit_status run_command(const struct command *command, char **argume
     array_deinit(&filter->cpus);
     array_deinit(&filter->comms);
     array_deinit(&filter->times);
+    array_deinit(&extras.sysroots);
     array_deinit(&extras.debug_dirs);
     array_deinit(&extras.time_shares);
     array_deinit(&invocation.given);

@@ -40,7 +40,7 @@ static const struct command_option filter_options[] = {
 
 static const struct command_option input_options[] = {
     {"input", 'i', "FILE", "the recording or archive (default: perf.data); - is standard input"},
-    {"sysroot", 0, "DIR", "a copy of the recorded machine's files; also spelled --symfs"},
+    {"sysroot", 0, "DIR", "a copy of the recorded machine's files; may be repeated; also --symfs"},
     {"symfs", 0, "DIR", NULL},
     {"debug-dir", 0, "DIR", "search DIR for binaries and debug files, whatever their names; may be repeated"},
     {"buildid-dir", 0, "DIR", "perf's build-id cache (default: ~/.debug)"},
@@ -174,7 +174,7 @@ static bool set_input(struct settings *settings, const char *name, const char *v
                fail(settings->error, "--arch takes x86-64, arm64 or arm, not '%s'", value);
     }
     if (equals(name, "sysroot") || equals(name, "symfs"))
-        resolving->search.sysroot = value;
+        array_push(&settings->extras->sysroots, value);
     else if (equals(name, "debug-dir"))
         array_push(&settings->extras->debug_dirs, value);
     else if (equals(name, "buildid-dir"))
@@ -275,6 +275,8 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
     }
     if (!invocation->resolving.input)
         invocation->resolving.input = "perf.data";
+    invocation->resolving.search.sysroots = extras->sysroots.items;
+    invocation->resolving.search.sysroot_count = extras->sysroots.count;
     invocation->resolving.search.debug_dirs = extras->debug_dirs.items;
     invocation->resolving.search.debug_dir_count = extras->debug_dirs.count;
     return ok;

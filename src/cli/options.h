@@ -10,7 +10,7 @@ struct option_table command_options(const struct command *command);
 /* What the arguments ask for besides the invocation itself. */
 struct parsed_extras {
     bool wants_help;
-    ARRAY(const char *) debug_dirs;
+    ARRAY(const char *) sysroots, debug_dirs;
     ARRAY(struct time_share) time_shares;
 };
 

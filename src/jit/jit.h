@@ -7,7 +7,9 @@
 
 /* Where to look for the files, and what is known of the recording. Null where not given. */
 struct jit_options {
-    const char *jit_dir, *sysroot;
+    const char *jit_dir;
+    const char *const *sysroots;
+    size_t sysroot_count;
     const char *recording_path; /* null for a stream */
     bool only_in_jit_dir;
     bool may_be_this_host;

@@ -56,8 +56,8 @@ char *jit_file_find(const struct jit_file_query *query, const struct jit_options
     char *path = options->jit_dir ? find_in_jit_dir(query, options->jit_dir) : NULL;
     if (path || query->only_in_jit_dir || options->only_in_jit_dir)
         return path;
-    if (options->sysroot)
-        path = path_resolve_in_root(options->sysroot, query->path);
+    for (size_t i = 0; !path && i < options->sysroot_count; i++)
+        path = path_resolve_in_root(options->sysroots[i], query->path);
     if (!path && options->recording_path)
         path = find_beside_recording(query, options->recording_path);
     if (path || !options->may_be_this_host)

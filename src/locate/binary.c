@@ -61,7 +61,7 @@ static enum binary_state settle_state(const struct binary_files *files)
     if (code) {
         warnings_add(files->set->warnings,
                      "some binaries are unverified: the recording has no build-id for them%s",
-                     files->set->options.sysroot || files->set->options.debug_dir_count
+                     files->set->options.sysroot_count || files->set->options.debug_dir_count
                          ? ", so a rebuilt copy would give wrong names"
                          : "");
         return BINARY_UNVERIFIED;

@@ -61,8 +61,10 @@ static bool check_places(const struct search_options *options, struct error *err
     for (size_t i = 0; i < options->debug_dir_count; i++)
         if (!check_place("--debug-dir", options->debug_dirs[i], FOLDER_OR_FILE, error))
             return false;
-    return check_place("--sysroot", options->sysroot, FOLDER_ONLY, error) &&
-           check_place("--buildid-dir", options->buildid_dir, FOLDER_ONLY, error) &&
+    for (size_t i = 0; i < options->sysroot_count; i++)
+        if (!check_place("--sysroot", options->sysroots[i], FOLDER_ONLY, error))
+            return false;
+    return check_place("--buildid-dir", options->buildid_dir, FOLDER_ONLY, error) &&
            check_place("--jit-dir", options->jit_dir, FOLDER_ONLY, error) &&
            check_place("--kallsyms", options->kallsyms, FILE_OR_PIPE, error) &&
            check_vmlinux(options->vmlinux, error);
@@ -86,7 +88,8 @@ struct binary_set *binary_set_create(const struct search_options *options, struc
     set->options = *options;
     set->jit_options = (struct jit_options){
         .jit_dir = options->jit_dir,
-        .sysroot = options->sysroot,
+        .sysroots = options->sysroots,
+        .sysroot_count = options->sysroot_count,
         .only_in_jit_dir = options->archive_dir != NULL,
         .may_be_this_host = true,
     };

@@ -11,7 +11,8 @@ struct folder_alias {
 
 /* Borrowed for the life of the set. Null where not given. */
 struct search_options {
-    const char *sysroot;
+    const char *const *sysroots; /* searched in this order */
+    size_t sysroot_count;
     const char *const *debug_dirs;
     size_t debug_dir_count;
     const char *buildid_dir;

@@ -168,6 +168,15 @@ static void try_archive(struct kallsyms_search *search)
     }
 }
 
+/* A tar file that was given as a sysroot or a cache is among the debug folders too. */
+static bool is_unpacked_place(const struct search_options *options, const char *debug_dir)
+{
+    for (size_t i = 0; i < options->sysroot_count; i++)
+        if (debug_dir == options->sysroots[i])
+            return true;
+    return debug_dir == options->buildid_dir;
+}
+
 static void try_caches(struct kallsyms_search *search)
 {
     const struct binary_set *set = search->files->set;
@@ -176,13 +185,13 @@ static void try_caches(struct kallsyms_search *search)
     if (!id->size)
         return;
     char *entry = format_string("/[kernel.kallsyms]/%s/kallsyms", build_id_format(id).hex);
-    if (options->sysroot) {
-        try_file(search, options->sysroot, "/.debug", entry, "");
-        try_file(search, options->sysroot, entry, "", "");
+    for (size_t i = 0; i < options->sysroot_count; i++) {
+        try_file(search, options->sysroots[i], "/.debug", entry, "");
+        try_file(search, options->sysroots[i], entry, "", "");
     }
     try_file(search, NULL, options->buildid_dir, entry, "");
     for (size_t i = 0; i < options->debug_dir_count; i++)
-        if (options->debug_dirs[i] != options->sysroot && options->debug_dirs[i] != options->buildid_dir)
+        if (!is_unpacked_place(options, options->debug_dirs[i]))
             try_file(search, NULL, options->debug_dirs[i], entry, "");
     if (search_may_use_host(set))
         try_file(search, NULL, set->host_cache, entry, "");
@@ -224,8 +233,8 @@ static bool find_next(struct binary_files *files)
     try_file(&search, NULL, kcore, "/kallsyms", "");
     free(kcore);
     try_caches(&search);
-    if (set->options.sysroot)
-        try_system(&search, set->options.sysroot);
+    for (size_t i = 0; i < set->options.sysroot_count; i++)
+        try_system(&search, set->options.sysroots[i]);
     try_host(&search);
     return search.has_found;
 }

@@ -41,10 +41,12 @@ static enum arch from_path(const char *path)
     return ARCH_UNKNOWN;
 }
 
-static enum arch from_file(const char *sysroot, const char *path)
+static enum arch from_file(const struct search_options *search, const char *path)
 {
     struct error ignored;
-    struct elf_image *image = elf_image_open(sysroot, path, &ignored);
+    struct elf_image *image = search->sysroot_count ? NULL : elf_image_open(NULL, path, &ignored);
+    for (size_t i = 0; !image && i < search->sysroot_count; i++)
+        image = elf_image_open(search->sysroots[i], path, &ignored);
     if (!image)
         return ARCH_UNKNOWN;
     const enum arch arch = image->arch;
@@ -52,7 +54,7 @@ static enum arch from_file(const char *sysroot, const char *path)
     return arch;
 }
 
-static enum arch from_binaries(struct binary_set *binaries, const char *sysroot, size_t first)
+static enum arch from_binaries(struct binary_set *binaries, const struct search_options *search, size_t first)
 {
     const size_t count = binary_set_count(binaries);
     enum arch arch = ARCH_UNKNOWN;
@@ -64,18 +66,18 @@ static enum arch from_binaries(struct binary_set *binaries, const char *sysroot,
     /* Last, because a file of that path on this host may be a stranger. */
     for (size_t i = first; i < count && !arch; i++)
         if (binary_set_at(binaries, i)->recorded.kind == BINARY_FILE)
-            arch = from_file(sysroot, binary_set_at(binaries, i)->recorded.path);
+            arch = from_file(search, binary_set_at(binaries, i)->recorded.path);
     return arch;
 }
 
 enum arch arch_guess_update(struct arch_guess *guess, const struct sample *sample,
-                            struct binary_set *binaries, const char *sysroot)
+                            struct binary_set *binaries, const struct search_options *search)
 {
     enum arch arch = from_registers(sample->event->user_register_mask);
     if (!arch)
         arch = from_address(sample->ip);
     if (!arch)
-        arch = from_binaries(binaries, sysroot, guess->binaries_seen);
+        arch = from_binaries(binaries, search, guess->binaries_seen);
     guess->binaries_seen = binary_set_count(binaries);
     return arch;
 }

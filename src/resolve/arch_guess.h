@@ -12,4 +12,4 @@ struct arch_guess {
 /* The kernel's architecture, from a sample and the binaries mapped so far. ARCH_UNKNOWN if they do not tell.
  */
 enum arch arch_guess_update(struct arch_guess *guess, const struct sample *sample,
-                            struct binary_set *binaries, const char *sysroot);
+                            struct binary_set *binaries, const struct search_options *search);

@@ -60,6 +60,27 @@ class Places(Case):
         self.assert_named(self.data, *self.sysroot(self.full.path))
         self.assertEqual(self.state(self.data, "--symfs", f"{self.root}/")[0], "verified")
 
+    def test_several_sysroots(self):
+        def layers(*contents):
+            options = []
+            for files in contents:
+                options += "--sysroot", self.scratch()
+                for path, file in files.items():
+                    put(file, f"{options[-1]}{path}")
+            return options
+
+        full, other, stripped = {PATH: self.full.path}, {PATH: self.other.path}, {PATH: self.stripped}
+        debug = {f"/usr/lib/debug/{self.entry}.debug": self.debug}
+        for contents in (full, {}), ({}, other, full), (stripped, debug), (debug, stripped), (stripped, full):
+            self.assert_named(self.data, *layers(*contents))
+        self.assert_unnamed(self.data, *layers(stripped, other))
+        for contents in (full, full), (stripped, stripped):
+            options = layers(*contents)
+            self.assertEqual(doctor(self.data, *options)["binaries"][0]["file"], f"{options[1]}{PATH}")
+        self.assertIn(
+            "--sysroot absent", unspool("folded", self.data, "--sysroot", "absent", *options, status=1).stderr
+        )
+
     def test_merged_usr_and_deleted_files(self):
         for recorded, kept in ("/usr/lib/a.so", "/lib/a.so"), ("/lib/b.so (deleted)", "/usr/lib/b.so"):
             self.assert_named(

@@ -49,19 +49,20 @@ int main(int count, char **arguments)
     };
     struct symbol_options options = {.inline_frames = true, .lines = true, .demangle = true};
     const char *debug_dir = NULL;
-    struct search_options search = {.debug_dirs = &debug_dir};
+    const char *sysroot = NULL;
+    struct search_options search = {.sysroots = &sysroot, .debug_dirs = &debug_dir};
     for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
         options.inline_frames &= option != 'i';
         options.demangle &= option != 'm';
-        search.sysroot = option == 's' ? optarg : search.sysroot;
+        sysroot = option == 's' ? optarg : sysroot;
+        search.sysroot_count = sysroot != NULL;
         debug_dir = option == 'd' ? optarg : debug_dir;
     }
     search.debug_dir_count = debug_dir != NULL;
 
     struct error error = {"give one binary"};
     struct warnings *warnings = warnings_create();
-    struct elf_image *image =
-        optind + 1 == count ? elf_image_open(search.sysroot, arguments[optind], &error) : NULL;
+    struct elf_image *image = optind + 1 == count ? elf_image_open(sysroot, arguments[optind], &error) : NULL;
     struct binary_set *set = image ? binary_set_create(&search, warnings, &error) : NULL;
     if (set) {
         binary_set_describe_target(set, &(struct target){.arch = image->arch});

@@ -101,7 +101,7 @@ static enum verdict judge_original(const struct binary_files *files, const char 
 static bool lies_where_it_ran(const struct binary_files *files, const struct elf_image *image)
 {
     struct stat found, original;
-    return files->visible.recorded.kind == BINARY_FILE && !files->set->options.sysroot &&
+    return files->visible.recorded.kind == BINARY_FILE && !files->set->options.sysroot_count &&
            target_may_be_this_host(&files->set->target) && stat(image->path, &found) == 0 &&
            stat(files->visible.recorded.path, &original) == 0 && found.st_dev == original.st_dev &&
            found.st_ino == original.st_ino;
@@ -116,7 +116,7 @@ enum verdict judge_without_id(const struct binary_files *files, enum trust trust
         trust = TRUST_HOST;
     if (trust != TRUST_GIVEN && recorded->kind != BINARY_FILE)
         return was_recorded_here(files) ? VERDICT_TAKEN : VERDICT_UNPROVEN;
-    if (trust == TRUST_GUESS && (set->options.sysroot || !recorded->inode))
+    if (trust == TRUST_GUESS && (set->options.sysroot_count || !recorded->inode))
         return VERDICT_UNPROVEN;
     if (trust != TRUST_GIVEN) {
         const enum verdict verdict = judge_original(files, image->path);
@@ -134,7 +134,7 @@ enum verdict judge_without_id(const struct binary_files *files, enum trust trust
 bool was_recorded_here(const struct binary_files *files)
 {
     const struct binary_set *set = files->set;
-    if (set->options.sysroot || !target_may_be_this_host(&set->target))
+    if (set->options.sysroot_count || !target_may_be_this_host(&set->target))
         return false;
     if (set->target.hostname && set->target.kernel_release)
         return true;

@@ -101,11 +101,12 @@ static void try_host_folder(struct file_search *search, const char *folder)
 static void try_given_build_id_folders(struct file_search *search)
 {
     const struct search_options *options = &search->files->set->options;
-    if (options->sysroot) {
-        try_build_id_folder(search, options->sysroot, "/.debug");
-        try_build_id_folder(search, options->sysroot, DEBUG_ROOT);
-        if (search->id.size && !search->is_done && has_entry(options->sysroot, "/.build-id"))
-            try_build_id_folder(search, options->sysroot, ""); /* the unpacked output of `perf archive` */
+    for (size_t i = 0; i < options->sysroot_count; i++) {
+        const char *root = options->sysroots[i];
+        try_build_id_folder(search, root, "/.debug");
+        try_build_id_folder(search, root, DEBUG_ROOT);
+        if (search->id.size && !search->is_done && has_entry(root, "/.build-id"))
+            try_build_id_folder(search, root, ""); /* the unpacked output of `perf archive` */
     }
     try_host_folder(search, options->buildid_dir);
 }
@@ -212,13 +213,13 @@ static void try_places_of_code(struct file_search *search, const char *path)
         try_vdsos(search);
     if (kind == BINARY_KERNEL && options->vmlinux)
         search_try(search, TRUST_GIVEN, NULL, "%s", options->vmlinux);
-    if (options->sysroot)
-        try_recorded_place(search, TRUST_GIVEN, options->sysroot, path);
-    else if (may_use_host)
+    for (size_t i = 0; i < options->sysroot_count; i++)
+        try_recorded_place(search, TRUST_GIVEN, options->sysroots[i], path);
+    if (may_use_host && !options->sysroot_count)
         try_recorded_place(search, TRUST_HOST, NULL, path);
     try_given_build_id_folders(search);
     try_debug_dirs(search, kind == BINARY_KERNEL ? "vmlinux" : path_name(path));
-    if (may_use_host && options->sysroot && search->id.size)
+    if (may_use_host && options->sysroot_count && search->id.size)
         try_recorded_place(search, TRUST_GUESS, NULL, path);
     try_host_build_id_folders(search);
     if (may_use_host)
@@ -231,7 +232,7 @@ static void try_places_of_code(struct file_search *search, const char *path)
 static void try_likely_ids(struct file_search *search, const char *path)
 {
     struct binary_files *files = search->files;
-    if (search_may_use_host(files->set) && !files->set->options.sysroot) {
+    if (search_may_use_host(files->set) && !files->set->options.sysroot_count) {
         try_path(search, TRUST_GUESS, NULL, path);
         try_running_process(search, path);
         trail_forget_absent(search->trail, 0);
@@ -315,14 +316,14 @@ void find_debug_file(struct binary_files *files)
     if (files->visible.recorded.kind == BINARY_KERNEL && options->vmlinux)
         search_try(&search, TRUST_GIVEN, NULL, "%s", options->vmlinux);
     try_given_build_id_folders(&search);
-    if (options->sysroot) {
-        try_debuglink(&search, options->sysroot, path, link);
-        if (!code)
-            try_recorded_place(&search, TRUST_GIVEN, options->sysroot, path);
+    for (size_t i = 0; i < options->sysroot_count; i++) {
+        try_debuglink(&search, options->sysroots[i], path, link);
+        if (!code || i) /* a later sysroot may hold an unstripped copy */
+            try_recorded_place(&search, TRUST_GIVEN, options->sysroots[i], path);
     }
     try_debug_dirs(&search, link ? link : "");
     try_host_build_id_folders(&search);
-    if (search_may_use_host(files->set) && (search.id.size || !options->sysroot)) {
+    if (search_may_use_host(files->set) && (search.id.size || !options->sysroot_count)) {
         try_debuglink(&search, NULL, path, link);
         if (!code || strcmp(code->path, path) != 0)
             try_recorded_place(&search, TRUST_GUESS, NULL, path);
@@ -333,19 +334,30 @@ void find_debug_file(struct binary_files *files)
     free(path);
 }
 
-/* From the folder of `neighbour`, which was found under the sysroot or elsewhere. */
+/* The rest of `found` after the innermost sysroot that holds it, or null. */
+static const char *path_in_sysroots(const struct search_options *options, const char *found)
+{
+    const char *inner = NULL;
+    for (size_t i = 0; i < options->sysroot_count; i++) {
+        const size_t length = folder_length(options->sysroots[i]);
+        if (strncmp(found, options->sysroots[i], length) == 0 && found[length] == '/' &&
+            (!inner || found + length > inner))
+            inner = found + length;
+    }
+    return inner;
+}
+
+/* From the folder of `neighbour`, which was found under a sysroot or elsewhere. */
 static void try_beside(struct file_search *search, const struct elf_image *neighbour, const char *path)
 {
     if (!neighbour || !search_may_use_host(search->files->set))
         return;
-    const char *root = search->files->set->options.sysroot;
-    const char *found = neighbour->path;
-    const size_t root_length = root ? folder_length(root) : 0;
-    const bool is_in_root = root && strncmp(found, root, root_length) == 0 && found[root_length] == '/';
-    char *real = is_in_root ? copy_string(found + root_length) : realpath(found, NULL);
-    if (real)
-        search_try(search, TRUST_GIVEN, is_in_root ? root : NULL, "%.*s%s", (int)(path_name(real) - real),
-                   real, path);
+    const struct search_options *options = &search->files->set->options;
+    const char *inner = path_in_sysroots(options, neighbour->path);
+    char *real = inner ? copy_string(inner) : realpath(neighbour->path, NULL);
+    for (size_t i = 0; real && i < (inner ? options->sysroot_count : 1); i++)
+        search_try(search, TRUST_GIVEN, inner ? options->sysroots[i] : NULL, "%.*s%s",
+                   (int)(path_name(real) - real), real, path);
     free(real);
 }
 
@@ -361,8 +373,8 @@ void find_companion(struct binary_files *files, struct trail *trail, const char 
         .test_context = context,
     };
     search_replay(&search);
-    if (path && path[0] == '/' && options->sysroot)
-        search_try(&search, TRUST_GIVEN, options->sysroot, "%s", path);
+    for (size_t i = 0; path && path[0] == '/' && i < options->sysroot_count; i++)
+        search_try(&search, TRUST_GIVEN, options->sysroots[i], "%s", path);
     const struct elf_image *const neighbours[] = {files->debug.image, files->code.image};
     for (size_t i = 0; path && i < COUNT_OF(neighbours); i++) {
         if (path[0] != '/')
@@ -372,7 +384,7 @@ void find_companion(struct binary_files *files, struct trail *trail, const char 
     }
     try_given_build_id_folders(&search);
     if (path && path[0] == '/' && search_may_use_host(files->set) &&
-        (search.id.size || test || !options->sysroot))
+        (search.id.size || test || !options->sysroot_count))
         search_try(&search, TRUST_GUESS, NULL, "%s", path);
     try_debug_dirs(&search, path ? path_name(path) : "");
     try_host_build_id_folders(&search);

@@ -60,8 +60,8 @@ static bool sample_tells_of_target(struct source *self)
         return false;
     self->arch = stated_arch(self);
     if (!self->arch && !self->recording->machine_name)
-        self->arch = arch_guess_update(&self->arch_guess, &self->sample, self->binaries,
-                                       self->unpacked->search.sysroot);
+        self->arch =
+            arch_guess_update(&self->arch_guess, &self->sample, self->binaries, &self->unpacked->search);
     return self->arch || !self->is_target_described;
 }
 
