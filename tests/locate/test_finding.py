@@ -78,7 +78,8 @@ class Places(Case):
             options = layers(*contents)
             self.assertEqual(doctor(self.data, *options)["binaries"][0]["file"], f"{options[1]}{PATH}")
         self.assertIn(
-            "--sysroot absent", unspool("folded", self.data, "--sysroot", "absent", *options, status=1).stderr
+            "--sysroot absent",
+            unspool("folded", self.data, "--sysroot", "absent", *options, check=False).stderr,
         )
 
     def test_merged_usr_and_deleted_files(self):
