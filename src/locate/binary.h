@@ -13,7 +13,8 @@ enum binary_kind {
     BINARY_ANONYMOUS, /* all of one process's memory without a file. Offsets come from jit_locate(). */
     BINARY_KERNEL,    /* offsets are run-time addresses; also for kernel code in no module */
     BINARY_MODULE,    /* offsets count from `load_address` */
-    BINARY_SPECIAL,   /* [vectors], [vsyscall], [uprobes] and the like */
+    BINARY_KSYMBOL, /* one function that the kernel generated, such as a BPF program; the path is its name */
+    BINARY_SPECIAL, /* [vectors], [vsyscall], [uprobes] and the like */
 };
 
 enum binary_state {

@@ -46,7 +46,7 @@ void binary_init_module(struct binary *binary, uint32_t index)
         [BINARY_FILE] = MODULE_FILE,           [BINARY_VDSO] = MODULE_VDSO,
         [BINARY_SIGPAGE] = MODULE_SIGNAL_PAGE, [BINARY_ANONYMOUS] = MODULE_GENERATED,
         [BINARY_KERNEL] = MODULE_OTHER,        [BINARY_MODULE] = MODULE_OTHER,
-        [BINARY_SPECIAL] = MODULE_OTHER,
+        [BINARY_KSYMBOL] = MODULE_OTHER,       [BINARY_SPECIAL] = MODULE_OTHER,
     };
     binary->module = (struct module){.source = &source, .kind = kinds[binary->recorded.kind], .index = index};
 }

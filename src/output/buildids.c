@@ -15,7 +15,8 @@ static int compare_lines(const void *a, const void *b)
 static bool has_file(const struct binary *binary)
 {
     const enum binary_kind kind = binary->recorded.kind;
-    return kind != BINARY_ANONYMOUS && kind != BINARY_SIGPAGE && kind != BINARY_SPECIAL;
+    return kind != BINARY_ANONYMOUS && kind != BINARY_SIGPAGE && kind != BINARY_KSYMBOL &&
+           kind != BINARY_SPECIAL;
 }
 
 static struct line line_of(struct binary *binary)

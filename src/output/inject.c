@@ -10,8 +10,6 @@ enum {
     ROUND_SIZE = 4 << 20, /* perf holds two rounds in memory, or all of a file that has none */
     SMALLEST_CHAIN_ROOM = 8,
     NAME_FIELD_SIZE = 16,
-    RECORD_KSYMBOL = 17,
-    KSYMBOL_OUT_OF_LINE = 2,
     TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
 };
@@ -138,7 +136,7 @@ static void write_marks(struct inject *inject)
         start_record(inject, RECORD_KSYMBOL, PERF_RECORD_MISC_KERNEL);
         append(inject, chain_marks[i].address, WORD);
         append(inject, chain_marks[i].size, 4);
-        append(inject, KSYMBOL_OUT_OF_LINE, 2);
+        append(inject, KSYMBOL_TYPE_OUT_OF_LINE, 2);
         append(inject, 0, 2);
         buffer_append_string(&inject->record, chain_marks[i].name);
         buffer_fill(&inject->record, 0,

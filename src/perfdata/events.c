@@ -21,6 +21,11 @@ static bool attr_flag(struct cursor attr, enum attr_flag flag)
     return attr_field(attr, ATTR_FLAGS + (size_t)flag / 8, 1) & attr_flag_mask(flag, attr.swap);
 }
 
+bool event_has_flag(const struct recording *recording, const struct event *event, enum attr_flag flag)
+{
+    return attr_flag(cursor_over(event->attr, recording->swap), flag);
+}
+
 static void append_generic_name(struct buffer *name, const struct event *event)
 {
     static const char *const hardware[] = {
@@ -89,10 +94,21 @@ void events_add(struct recording *recording, struct span attr, struct span ids)
         .ids = keep(&recording->arena, ids),
     };
     event->user_register_count = (uint8_t)__builtin_popcountll(event->user_register_mask);
+    event->has_branch_counters = event->branch_sample_type & BRANCH_COUNTERS;
     event->name = derive_name(&recording->arena, event, fields);
     array_push(&recording->events, event);
     for (struct cursor list = cursor_over(ids, recording->swap); cursor_left(&list) >= WORD;)
         table_put_pointer(&recording->events_by_id, cursor_u64(&list), event);
+}
+
+void events_group(struct recording *recording, size_t leader, size_t count)
+{
+    struct event **members = recording->events.items + leader;
+    bool has_branch_counters = false;
+    for (size_t i = 0; i < count; i++)
+        has_branch_counters |= members[i]->has_branch_counters;
+    for (size_t i = 0; i < count; i++)
+        members[i]->has_branch_counters = has_branch_counters;
 }
 
 struct event *event_by_id(const struct recording *recording, uint64_t id)

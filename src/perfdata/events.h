@@ -7,6 +7,9 @@
 /* Copies the recorded perf_event_attr and its array of ids. */
 void events_add(struct recording *recording, struct span attr, struct span ids);
 
+/* That many events from `leader` on, which must exist, were opened as one group. */
+void events_group(struct recording *recording, size_t leader, size_t count);
+
 /* Each is null if there is no such event. */
 struct event *event_by_id(const struct recording *recording, uint64_t id);
 const struct event *event_of_sample(const struct recording *recording, const struct record *record);
@@ -14,6 +17,8 @@ const struct event *event_of_sample(const struct recording *recording, const str
 /* When a record of the kernel's happened, and in which thread; 0 and -1 if it does not say. */
 uint64_t record_time(const struct recording *recording, const struct record *record);
 int32_t record_tid(const struct recording *recording, const struct record *record);
+
+bool event_has_flag(const struct recording *recording, const struct event *event, enum attr_flag flag);
 
 /* Where a flag lies in a recorded attr: compilers fill bit fields from the top on big-endian machines. */
 static inline uint8_t attr_flag_mask(enum attr_flag flag, bool swap)

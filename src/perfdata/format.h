@@ -17,6 +17,7 @@ enum {
 };
 
 enum record_type {
+    RECORD_KSYMBOL = 17,
     RECORD_CALLCHAIN_DEFERRED = 22,
     RECORD_HEADER_ATTR = 64, /* this and all later ones are written by perf, not by the kernel */
     RECORD_HEADER_EVENT_TYPE = 65,
@@ -76,6 +77,9 @@ enum {
     BRANCH_HARDWARE_INDEX = 1 << 17,
     BRANCH_COUNTERS = 1 << 19,
     SAMPLE_WEIGHT_STRUCT = 1 << 24,
+    KSYMBOL_TYPE_BPF = 1,
+    KSYMBOL_TYPE_OUT_OF_LINE = 2,
+    KSYMBOL_UNREGISTER = 1 << 0,
 };
 
 enum feature {
@@ -89,6 +93,7 @@ enum feature {
     FEATURE_CMDLINE = 11,
     FEATURE_EVENT_DESC = 12,
     FEATURE_CPU_TOPOLOGY = 13,
+    FEATURE_GROUP_DESC = 17,
     FEATURE_AUXTRACE = 18,
     FEATURE_DIR_FORMAT = 24,
     FEATURE_COMPRESSED = 27,

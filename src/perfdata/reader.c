@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "perfdata/deferred.h"
 #include "perfdata/events.h"
+#include "perfdata/hybrid.h"
 #include "perfdata/order.h"
 
 #include <inttypes.h>
@@ -87,6 +88,11 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
         reader_close(reader);
         return NULL;
     }
+    /* A killed recording has lost its groups. Branch counters are of little use outside one. */
+    const struct container *container = &reader->container;
+    if (!container->is_pipe_format && !container->features[FEATURE_EVENT_DESC].offset &&
+        reader->recording.events.count)
+        events_group(&reader->recording, 0, reader->recording.events.count);
     start_pass(reader);
     return reader;
 }
@@ -168,7 +174,8 @@ static void note_record(struct reader *reader, const struct record *record)
     struct cursor body = record_body(record);
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        reader->sample_records++;
+        if (!reader->sample_records++ && !reader->is_rereading) /* by now even a pipe has named its events */
+            hybrid_join_events(&reader->recording);
         break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:

@@ -66,6 +66,20 @@ static void read_event_names(struct recording *recording, struct cursor *feature
     }
 }
 
+static void read_groups(struct recording *recording, struct cursor *feature)
+{
+    size_t free_from = 0;
+    for (uint32_t count = cursor_u32(feature); count; count--) {
+        take_counted(feature); /* its name */
+        const uint32_t leader = cursor_u32(feature), members = cursor_u32(feature);
+        if (feature->failed || !members || leader < free_from ||
+            (uint64_t)leader + members > recording->events.count)
+            return;
+        events_group(recording, leader, members);
+        free_from = (size_t)leader + members;
+    }
+}
+
 static void read_build(struct recording *recording, const struct record *record)
 {
     const unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -91,7 +105,7 @@ static void read_builds(struct recording *recording, struct span table)
 bool recording_uses_feature(uint64_t feature)
 {
     return feature <= FEATURE_ARCH || feature == FEATURE_CMDLINE || feature == FEATURE_EVENT_DESC ||
-           feature == FEATURE_E_MACHINE;
+           feature == FEATURE_GROUP_DESC || feature == FEATURE_E_MACHINE;
 }
 
 void recording_read_feature(struct recording *recording, uint64_t feature, struct span bytes)
@@ -130,6 +144,9 @@ void recording_read_feature(struct recording *recording, uint64_t feature, struc
         break;
     case FEATURE_EVENT_DESC:
         read_event_names(recording, &cursor);
+        break;
+    case FEATURE_GROUP_DESC:
+        read_groups(recording, &cursor);
         break;
     default:
         break;

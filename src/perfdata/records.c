@@ -2,9 +2,27 @@
 
 #include <sys/mman.h>
 
+enum {
+    MAJOR_BITS = 12,
+    MINOR_BITS = 20,
+    CLASSIC_MINOR_BITS = 8,
+};
+
+/* Once any session has asked for build-ids, Linux's perf_event_mmap_output() may leave their flag on in the
+ * records of other sessions, which hold a device and an inode all the same. An id's size lies where the major
+ * number does, so a disk of major 8 passes for an id of 8 bytes: only its small numbers give it away. */
+static bool holds_device(struct cursor identity)
+{
+    const uint32_t major = cursor_u32(&identity), minor = cursor_u32(&identity);
+    const uint64_t inode = cursor_u64(&identity), generation = cursor_u64(&identity);
+    if (major >> MAJOR_BITS || minor >> MINOR_BITS || generation > UINT32_MAX)
+        return false;
+    return !major || major > BUILD_ID_RECORDED_SIZE || (inode && !(minor >> CLASSIC_MINOR_BITS));
+}
+
 static void decode_file_identity(struct cursor *body, uint16_t misc, struct mmap_record *mmap)
 {
-    if (misc & MISC_MMAP_BUILD_ID) {
+    if (misc & MISC_MMAP_BUILD_ID && !holds_device(*body)) {
         const uint8_t size = cursor_u8(body);
         cursor_skip(body, 3);
         mmap->build_id = build_id_from_bytes(span_slice(cursor_take(body, BUILD_ID_RECORDED_SIZE), 0, size));
@@ -55,6 +73,17 @@ bool task_record_decode(const struct record *record, struct task_record *task)
     task->tid = (int32_t)cursor_u32(&body);
     task->parent_tid = (int32_t)cursor_u32(&body);
     return !body.failed;
+}
+
+bool ksymbol_record_decode(const struct record *record, struct ksymbol_record *symbol)
+{
+    struct cursor body = record_body(record);
+    symbol->start = cursor_u64(&body);
+    const bool wraps = __builtin_add_overflow(symbol->start, cursor_u32(&body), &symbol->end);
+    cursor_skip(&body, sizeof(uint16_t)); /* its type */
+    symbol->is_unregistered = cursor_u16(&body) & KSYMBOL_UNREGISTER;
+    symbol->name = cursor_string(&body);
+    return !body.failed && !wraps;
 }
 
 bool build_id_record_decode(const struct record *record, struct build_id_record *entry)

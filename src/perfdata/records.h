@@ -53,6 +53,13 @@ struct task_record {
     int32_t pid, parent_pid, tid, parent_tid;
 };
 
+/* Code that the kernel has generated, or is about to free: a BPF program, or a trampoline. */
+struct ksymbol_record {
+    uint64_t start, end;
+    bool is_unregistered;
+    const char *name;
+};
+
 struct build_id_record {
     struct build_id id;
     const char *path;
@@ -62,4 +69,5 @@ struct build_id_record {
 bool mmap_record_decode(const struct record *record, struct mmap_record *mmap);
 bool comm_record_decode(const struct record *record, struct comm_record *comm);
 bool task_record_decode(const struct record *record, struct task_record *task);
+bool ksymbol_record_decode(const struct record *record, struct ksymbol_record *symbol);
 bool build_id_record_decode(const struct record *record, struct build_id_record *entry);

@@ -58,11 +58,11 @@ bool sample_counter(const struct sample *sample, size_t index, uint64_t *id, uin
     return (format & PERF_FORMAT_ID) && !counters.failed;
 }
 
-static void skip_branches(struct cursor *body, uint64_t branch_type)
+static void skip_branches(struct cursor *body, const struct event *event)
 {
     const uint64_t count = cursor_u64(body);
-    word_if(body, branch_type & BRANCH_HARDWARE_INDEX);
-    cursor_take_array(body, count, BRANCH_ENTRY_SIZE + (branch_type & BRANCH_COUNTERS ? WORD : 0));
+    word_if(body, event->branch_sample_type & BRANCH_HARDWARE_INDEX);
+    cursor_take_array(body, count, BRANCH_ENTRY_SIZE + (event->has_branch_counters ? WORD : 0));
 }
 
 /* False if the registers are of a kind whose size is unknown, which hides all that follows them. */
@@ -119,7 +119,7 @@ __attribute__((flatten)) bool sample_decode(const struct record *record, const s
 
     sample->raw = cursor_take(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&body, event->branch_sample_type);
+        skip_branches(&body, event);
 
     found.snapshot_start = body.position;
     const bool is_known = decode_snapshot(&body, event, sample);

@@ -14,12 +14,15 @@ struct event {
     uint32_t user_stack_size;  /* bytes asked for in each snapshot */
     uint16_t max_chain_length; /* the kernel's limit on a chain; zero if not recorded */
     bool excludes_user_chain;
+    const struct event
+        *on_all_cores; /* stands for it and its like on other kinds of core; null without any */
 
     /* What else decides how its records are laid out and read. */
     uint64_t fixed_period; /* zero if it is sampled at a frequency */
     uint64_t read_format, branch_sample_type;
     uint8_t user_register_count;
-    bool has_record_ids; /* records other than samples end in its ids and a time */
+    bool has_branch_counters; /* it or another event of its group asks for them */
+    bool has_record_ids;      /* records other than samples end in its ids and a time */
     bool is_inherited, defers_user_chain, uses_monotonic_clock;
 
     /* As recorded, in the recording's byte order. */

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/table.h"
 #include "jit/jit.h"
+#include "process/ksymbols.h"
 #include "process/mapping_kind.h"
 
 #include <inttypes.h>
@@ -299,6 +300,8 @@ void task_table_apply(struct task_table *tasks, const struct record *record)
         apply_fork(tasks, &task, record->misc & MISC_FORK_SYNTHESIZED);
     else if (record->type == PERF_RECORD_EXIT && task_record_decode(record, &task))
         apply_exit(tasks, &task);
+    else if (record->type == RECORD_KSYMBOL)
+        ksymbol_apply(record, tasks->binaries, &tasks->kernel_space);
 }
 
 void task_table_view(struct task_table *tasks, int32_t pid, int32_t tid, struct task_view *view)

@@ -8,12 +8,30 @@ static bool is_same_thread(const struct tally_thread *a, const struct tally_thre
            a->cpu == b->cpu;
 }
 
+static const struct event *note_event(struct tally *tally, const struct event *event)
+{
+    const struct event *whole = event->on_all_cores;
+    if (LIKELY(!whole))
+        return event;
+    array_extend(&tally->sampled_as, (size_t)whole->index + 1);
+    const struct event **seen = &tally->sampled_as.items[whole->index];
+    *seen = !*seen || *seen == event ? event : whole;
+    return whole;
+}
+
+static const struct event *as_sampled(const struct tally *tally, const struct event *event)
+{
+    const struct event *seen =
+        event->index < tally->sampled_as.count ? tally->sampled_as.items[event->index] : NULL;
+    return seen ? seen : event;
+}
+
 static uint32_t find_thread(struct tally *tally, const struct resolved_sample *resolved)
 {
     struct tally_thread thread;
     memset(&thread, 0, sizeof thread);
     thread.comm = resolved->task->comm;
-    thread.event = resolved->sample->event;
+    thread.event = note_event(tally, resolved->sample->event);
     if (tally->options.by_thread) {
         thread.pid = resolved->sample->pid;
         thread.tid = resolved->sample->tid;
@@ -73,7 +91,7 @@ static void choose_event(struct tally *tally)
 {
     ARRAY(const struct event *) seen = {0};
     for (uint32_t i = 0; i < tally->threads.keys.count; i++)
-        array_push(&seen, tally_thread(tally, i)->event);
+        array_push(&seen, as_sampled(tally, tally_thread(tally, i)->event));
     array_sort(&seen, compare_events);
     array_for_each (event, &seen) {
         if (event == seen.items)
@@ -110,7 +128,7 @@ void tally_finish(struct tally *tally, const struct resolver *resolver)
     choose_event(tally);
     size_t kept = 0;
     array_for_each (row, &tally->rows) {
-        if (tally_thread(tally, row->thread)->event == tally->event) {
+        if (as_sampled(tally, tally_thread(tally, row->thread)->event) == tally->event) {
             tally->weight = add_weights(tally->weight, row->weight);
             tally->rows.items[kept++] = *row;
         }
@@ -126,6 +144,7 @@ void tally_deinit(struct tally *tally)
 {
     array_deinit(&tally->rows);
     array_deinit(&tally->other_events);
+    array_deinit(&tally->sampled_as);
     interner_deinit(&tally->threads);
     array_deinit(&tally->first_rows);
     table_deinit(&tally->further_rows);

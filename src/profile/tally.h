@@ -14,7 +14,7 @@ struct tally_options {
 /* A thread under one of its names, as one event saw it. */
 struct tally_thread {
     const char *comm;
-    const struct event *event;
+    const struct event *event; /* on all kinds of core */
     int32_t pid, tid, cpu;
 };
 
@@ -29,6 +29,8 @@ struct tally {
     ARRAY(struct tally_row) rows; /* in order of first sight */
     struct interner threads;
     uint32_t last_thread;
+    ARRAY(const struct event *)
+        sampled_as;             /* by index: the event itself, unless several kinds of core sampled it */
     ARRAY(uint32_t) first_rows; /* by stack: the index of its first row, plus one */
     struct table further_rows;  /* the same for other threads, by thread and stack */
 

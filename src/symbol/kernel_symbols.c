@@ -83,7 +83,7 @@ static bool ask_embedded(struct kernel_symbols *symbols, const struct query *que
     const uint64_t address = query->offset + (query->module.size ? query->binary->recorded.load_address : 0);
     struct kernel_function function;
     if (!kernel_list_find(&symbols->embedded, address, &function) ||
-        (query->module.size && !span_equals(query->module, function.module)))
+        !span_equals(query->module, function.module))
         return false;
     *answer = (struct answer){function.name, address - function.start};
     return answer->distance < MAX_FUNCTION_SIZE;

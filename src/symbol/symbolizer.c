@@ -156,6 +156,8 @@ static struct source_frame outer_frame(struct symbolizer *symbolizer, struct bin
     const enum binary_kind kind = binary->recorded.kind;
     if (kind == BINARY_ANONYMOUS)
         return generated_frame(symbolizer, binary->jit, offset, function_offset);
+    if (kind == BINARY_KSYMBOL)
+        return named_frame(symbolizer, binary->recorded.path);
     if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
         return named_frame(symbolizer,
                            kernel_symbols_find(symbolizer->kernel, binary, offset, function_offset));

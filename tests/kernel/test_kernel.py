@@ -63,6 +63,36 @@ class KernelNames(harness.TestCase):
         names = leaves(data, "--kallsyms", self.write("kallsyms"))
         self.assertEqual([name[0] for name in names], ["["] * 3)
 
+    def test_bpf_programs_come_and_go(self):
+        def sample():
+            data.sample(PID, chain=[KERNEL, start + 0x90, LOADED + 0x104])
+
+        start = MODULE + 0x4000
+        data = Recording()
+        data.kernel(LOADED, SIZE, build_id=BUILD_ID)
+        data.ksymbol(start, 0x100, "bpf_prog_1_first", time=0)
+        sample()
+        data.ksymbol(start, 0x100, "bpf_prog_1_first", unregister=True)
+        sample()
+        data.ksymbol(start + 0x80, 0x100, "bpf_prog_2_second")
+        sample()
+        data.ksymbol(start + 0x80, 0x20, "bpf_prog_3_third")
+        data.ksymbol(start + 0x80, 0x100, "bpf_prog_2_second", unregister=True)
+        sample()
+        path = data.write(self.root / "perf.data")
+        later = KALLSYMS.replace("ffffffff8100", "ffffffff9ae0") + f"{start:x} t bpf_prog_4_later\t[bpf]\n"
+        given = "--kallsyms", self.write("kallsyms", later)
+        unspool("archive", path, *given, "-o", self.root / "archive")
+        unspool("inject", path, "-o", self.root / "injected")
+        for arguments in (path, *given), (self.root / "archive",), (self.root / "injected", *given):
+            words = unspool("script", "-F", "ip,sym,symoff", *arguments).stdout.split()
+            self.assertEqual(
+                words[1::4],
+                ["bpf_prog_1_first+0x90", "[unknown]", "bpf_prog_2_second+0x10", "bpf_prog_3_third+0x10"],
+            )
+            self.assertEqual(words[3::4], ["schedule+0x4"] * 4)
+        self.assertNotIn("bpf", unspool("buildids", path).stdout)
+
     def test_however_the_text_was_saved(self):
         lines = KALLSYMS.splitlines()
         for text, encoding in (

@@ -5,6 +5,7 @@ import lzma
 import os
 import random
 import select
+import struct
 import subprocess
 
 from support import harness
@@ -178,6 +179,35 @@ class Records(ReadingTest):
             data.sample(7, 0x10000, counters=[2, a, 100, b, 101])
         expected = [("a", 10), ("b", 3), ("a", 15), ("a", 5), ("b", 7)]
         self.assertEqual([(s.event, s.period) for s in self.samples(data)], expected)
+
+    def test_branch_counters_are_for_a_whole_group(self):
+        fields = pd.USUAL | pd.BRANCH_STACK | pd.WEIGHT
+        for form in {}, {"pipe": True}, {"finished": False}:
+            alone, leader, member = (pd.Event(fields=fields, branch_type=kind) for kind in (8, 8, 1 << 19))
+            data = started(alone, leader, member)
+            data.group(1, 2)
+            data.sample(7, 0x10000, event=leader, branches=data.words([1, 2, 3, 0, 5]), weight=77)
+            is_described = form.get("finished", True)
+            if is_described:
+                data.sample(7, 0x10000, event=alone, branches=data.words([1, 2, 3, 0]), weight=88)
+            weights = unspool("script", "-F", "weight", data.write(self.scratch() / "data", **form)).stdout
+            self.assertEqual(weights.split(), ["77", "88"][: 1 + is_described])
+
+    def test_a_stray_build_id_flag(self):
+        def listed(identity):
+            data = pd.Recording()
+            data.build_id("/no/app", "ab" * 20)
+            body = data.pack("iiQQQ24sII", 7, 7, 0x10000, 0x1000, 0, identity, 5, 2) + pd.padded("/no/app")
+            data.timed(pd.MMAP2, body, 7, misc=pd.MODE_USER | 1 << 14)
+            data.sample(7, 0x10000)
+            return unspool("buildids", self.save(data)).stdout.split()[0]
+
+        for device in (8, 1, 4242, 0), (8, 17, 4242, 0xDEADBEEF), (259, 2, 2**33, 7), (0, 700, 9, 0):
+            self.assertEqual(listed(struct.pack("<IIQQ", *device)), "ab" * 20)
+        for true_id in "9c" * 8, "00" * 4 + "9c" * 16, "9c" * 16:
+            self.assertEqual(
+                listed(struct.pack("B3x20s", len(true_id) // 2, bytes.fromhex(true_id))), true_id
+            )
 
     def test_unknown_records_features_and_payloads_are_skipped(self):
         data = counted()

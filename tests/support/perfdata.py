@@ -37,6 +37,7 @@ SNAPSHOTS = USUAL | REGS_USER | STACK_USER
 KERNEL, USER, USER_DEFERRED = (2**64 - n for n in (128, 512, 640))  # markers in a call chain
 MODE_KERNEL, MODE_USER = 1, 2
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, LOST_SAMPLES, DEFERRED = 1, 2, 3, 4, 7, 9, 10, 13, 22
+KSYMBOL = 17
 ATTR, TRACING_DATA, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = (
     64,
     66,
@@ -188,6 +189,12 @@ class Recording:
         """An entry of the table of build-ids."""
         body = self.pack("i20sB3x", -1, bytes.fromhex(build_id), len(build_id) // 2) + padded(str(path))
         self.build_ids.append(self.encode(BUILD_ID, body, 1 << 15 | (MODE_KERNEL if kernel else MODE_USER)))
+
+    def ksymbol(self, start, size, name, unregister=False, time=None):
+        self.timed(KSYMBOL, self.pack("QIHH", start, size, 1, unregister) + padded(name), 0, None, time, 0)
+
+    def group(self, leader, count):
+        self.features[17] = self.pack("I", 1) + self.string("{anon_group}") + self.pack("II", leader, count)
 
     def lost(self, count):
         self.timed(LOST, self.words([self.events[0].id, count]), 0)

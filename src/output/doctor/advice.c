@@ -365,7 +365,7 @@ const char *binary_use_state(const struct binary_use *use)
     const enum binary_kind kind = use->binary->recorded.kind;
     if (kind == BINARY_FILE || kind == BINARY_VDSO || binary_code(use->binary))
         return words[binary_state(use->binary)];
-    if (kind == BINARY_SIGPAGE || kind == BINARY_SPECIAL)
+    if (kind == BINARY_SIGPAGE || kind == BINARY_KSYMBOL || kind == BINARY_SPECIAL)
         return "no-file";
     return use->unnamed_samples < use->samples ? "names-only" : words[binary_state(use->binary)];
 }

@@ -58,7 +58,8 @@ static bool names_event(const char *wanted, const char *name)
 static bool in_events(const struct sample_filter *filter, const struct event *event)
 {
     for (size_t i = 0; i < filter->events.count; i++)
-        if (names_event(filter->events.items[i], event->name))
+        if (names_event(filter->events.items[i], event->name) ||
+            (event->on_all_cores && names_event(filter->events.items[i], event->on_all_cores->name)))
             return true;
     return !filter->events.count;
 }
