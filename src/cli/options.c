@@ -22,7 +22,7 @@ static const struct command_option name_options[] = {
     {"no-inline", 0, NULL, "leave out the frames of inlined functions"},
     {"inline", 0, NULL, NULL},
     {"lines", 0, NULL, "give each frame its source file and line"},
-    {"no-demangle", 0, NULL, "keep C++ and Rust names as the linker has them"},
+    {"no-demangle", 0, NULL, "keep C++, Rust and OCaml names as the linker has them"},
     {"demangle", 0, NULL, NULL},
     {0},
 };

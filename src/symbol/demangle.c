@@ -1,6 +1,7 @@
 #include "symbol/demangle.h"
 
 #include "base/memory.h"
+#include "symbol/ocaml_name.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -54,6 +55,8 @@ static bool demangle_rust(const char *name, struct buffer *demangled)
 
 bool demangle(const char *name, struct buffer *demangled)
 {
+    if (demangle_ocaml(name, demangled))
+        return true;
     if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') ||
         strnlen(name, MAX_MANGLED_SIZE + 1) > MAX_MANGLED_SIZE)
         return false;

@@ -1,4 +1,5 @@
-/* C++ and Rust names as perf prints them: without parameters, return types, hashes or clone suffixes. */
+/* C++, Rust and OCaml names as perf prints them: without parameters, return types, hashes or clone suffixes.
+ */
 #pragma once
 
 #include "base/buffer.h"

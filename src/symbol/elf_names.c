@@ -1,5 +1,7 @@
 #include "symbol/elf_names.h"
 
+#include "symbol/label_extent.h"
+
 void elf_names_init(struct elf_names *names, struct binary *binary)
 {
     *names = (struct elf_names){.binary = binary, .plt.image = binary_code(binary)};
@@ -11,6 +13,7 @@ void elf_names_deinit(struct elf_names *names)
     symbol_table_deinit(&names->own);
     symbol_table_deinit(&names->debug);
     plt_deinit(&names->plt);
+    table_deinit(&names->label_extents);
 }
 
 static const struct symbol_table *debug_table(struct elf_names *names)
@@ -46,15 +49,28 @@ static bool find_plt_header(const struct elf_names *names, uint64_t address, str
     return section != NULL;
 }
 
+static bool find_label(struct elf_names *names, uint64_t address, struct elf_name *name)
+{
+    /* The next symbol bounds a label, so only the fuller table may be asked for one. */
+    const struct symbol_table *debug = debug_table(names);
+    struct label label;
+    if (!symbol_table_find_label(debug->sources[SYMBOLS_STATIC].count ? debug : &names->own, address, &label))
+        return false;
+    uint64_t extent = table_get(&names->label_extents, label.value);
+    if (!extent) {
+        extent = label_extent(module_of(names->binary), label.value, label.room);
+        extent = MAX(extent, 1);
+        table_put(&names->label_extents, label.value, extent);
+    }
+    name->symbol = label.symbol;
+    return address - label.symbol.start < extent;
+}
+
 bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name)
 {
     *name = (struct elf_name){0};
-    if (symbol_table_find_sized(&names->own, address, &name->symbol) ||
-        find_plt_entry(names, address, name) || find_plt_header(names, address, name))
-        return true;
-    const struct symbol_table *debug = debug_table(names);
-    /* A label reaches to the next symbol, so only the fuller table may be asked for one. */
-    const struct symbol_table *fullest = debug->sources[SYMBOLS_STATIC].count ? debug : &names->own;
-    return symbol_table_find_sized(debug, address, &name->symbol) ||
-           symbol_table_find_label(fullest, address, &name->symbol);
+    return symbol_table_find_sized(&names->own, address, &name->symbol) ||
+           find_plt_entry(names, address, name) || find_plt_header(names, address, name) ||
+           symbol_table_find_sized(debug_table(names), address, &name->symbol) ||
+           find_label(names, address, name);
 }

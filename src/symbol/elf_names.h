@@ -1,6 +1,7 @@
 /* The function at an address of one binary, as far as its symbols and its PLT tell. */
 #pragma once
 
+#include "base/table.h"
 #include "locate/binary.h"
 #include "symbol/plt.h"
 #include "symbol/symbol_table.h"
@@ -10,6 +11,7 @@ struct elf_names {
     struct symbol_table own, debug;
     bool has_read_debug_file; /* it is sought only for an address that the binary itself does not name */
     struct plt plt;
+    struct table label_extents; /* by address */
 };
 
 struct elf_name {

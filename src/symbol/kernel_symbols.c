@@ -148,11 +148,11 @@ static bool ask_vmlinux(struct kernel_symbols *symbols, const struct query *quer
         return false;
     if (!symbols->vmlinux.image)
         symbol_table_init(&symbols->vmlinux, file_with_symbols(kernel));
-    struct named_address found;
-    if (!symbol_table_find_sized(&symbols->vmlinux, address, &found) &&
+    struct label found; /* as in kallsyms, it reaches to the next symbol: the kernel keeps them all */
+    if (!symbol_table_find_sized(&symbols->vmlinux, address, &found.symbol) &&
         !symbol_table_find_label(&symbols->vmlinux, address, &found))
         return false;
-    *answer = (struct answer){found.name, address - found.start};
+    *answer = (struct answer){found.symbol.name, address - found.symbol.start};
     return true;
 }
 

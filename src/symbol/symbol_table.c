@@ -12,7 +12,7 @@ struct symbol_entry {
     uint32_t reach; /* how far past `start` this symbol or any before it extends */
     uint32_t name;
     uint16_t section;
-    uint8_t source;
+    uint8_t source : 7, thumb_bit : 1;
     uint8_t type : 4, binding : 4;
 };
 
@@ -46,7 +46,8 @@ static void add_symbols(struct symbol_table *table, enum symbol_source source)
                                         .size = (uint32_t)symbol.size,
                                         .name = symbol.name,
                                         .section = symbol.section,
-                                        .source = (uint8_t)source,
+                                        .source = source & 0x7fU,
+                                        .thumb_bit = symbol.value & thumb_bit & 1,
                                         .type = symbol.type & 0xfU,
                                         .binding = symbol.binding & 0xfU,
                                     });
@@ -138,34 +139,7 @@ bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address,
     return false;
 }
 
-/* Whether the search table of .eh_frame_hdr is there, and has no function start in (start, address]. */
-static bool is_one_function(const struct elf_image *image, uint64_t start, uint64_t address)
-{
-    static const uint8_t usual_encodings[] = {1, 0x1b, 0x03, 0x3b};
-    const struct elf_segment *header = elf_find_segment(image, PT_GNU_EH_FRAME);
-    if (!header)
-        return false;
-    struct cursor cursor = cursor_over(elf_bytes_at(image, header->address), image->swap);
-    if (!span_equals(cursor_take(&cursor, 4), (struct span){usual_encodings, sizeof usual_encodings}))
-        return false;
-    cursor_skip(&cursor, 4);
-    uint64_t low = 0, high = cursor_u32(&cursor);
-    const size_t table = cursor.position;
-    while (low < high && !cursor.failed) {
-        const uint64_t middle = (low + high) / 2;
-        cursor_seek(&cursor, table + middle * 8);
-        const uint64_t function = header->address + (uint64_t)cursor_signed(&cursor, 4);
-        if (function <= start)
-            low = middle + 1;
-        else if (function > address)
-            high = middle;
-        else
-            return false;
-    }
-    return !cursor.failed;
-}
-
-bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct named_address *found)
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct label *found)
 {
     const size_t count = count_up_to(table, address);
     const struct symbol_entry *entry = count ? &table->entries.items[count - 1] : NULL;
@@ -177,12 +151,10 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
     const struct elf_section *section = &image->sections[entry->section];
     if (entry->start < section->address || address - section->address >= section->size)
         return false;
-    /* A stripped file lacks the symbols of the static functions that may follow. */
-    const bool has_all_symbols =
-        table->sources[SYMBOLS_STATIC].count || table->sources[SYMBOLS_MINI_DEBUG_INFO].count;
-    if (!has_all_symbols && address != entry->start && !is_one_function(image, entry->start, address))
-        return false;
-    return choose_alias(table, count - 1, 0, STT_FUNC, found);
+    const uint64_t next = count < table->entries.count ? entry[1].start : UINT64_MAX;
+    found->value = entry->start | entry->thumb_bit;
+    found->room = MIN(next - entry->start, section->size - (entry->start - section->address));
+    return choose_alias(table, count - 1, 0, STT_FUNC, &found->symbol);
 }
 
 bool symbol_table_find_indirect(const struct symbol_table *table, uint64_t address,

@@ -22,6 +22,13 @@ struct named_address {
     uint64_t start;
 };
 
+/* A symbol without a size. */
+struct label {
+    struct named_address symbol;
+    uint64_t value; /* its address, with the Thumb bit if it has one */
+    uint64_t room;  /* up to the next symbol, or the end of its section */
+};
+
 /* A null `image` gives an empty table. */
 void symbol_table_init(struct symbol_table *table, const struct elf_image *image);
 void symbol_table_deinit(struct symbol_table *table);
@@ -29,7 +36,7 @@ void symbol_table_deinit(struct symbol_table *table);
 /* The innermost symbol whose size covers `address`, by the best of its aliases. */
 bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found);
 /* A symbol without a size, as assembly code has them, from which nothing else stands before `address`. */
-bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct named_address *found);
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct label *found);
 /* The indirect function whose resolver starts at `address`; failing that, the resolver itself. */
 bool symbol_table_find_indirect(const struct symbol_table *table, uint64_t address,
                                 struct named_address *found);

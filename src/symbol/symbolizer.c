@@ -96,7 +96,7 @@ static const char *keep_scratch(struct symbolizer *symbolizer)
 static struct source_frame named_frame(struct symbolizer *symbolizer, const char *linkage_name)
 {
     struct source_frame frame = {.function = linkage_name, .linkage_name = linkage_name};
-    if (!linkage_name || !symbolizer->options.demangle || linkage_name[0] != '_')
+    if (!linkage_name || !symbolizer->options.demangle)
         return frame;
     frame.function = table_get_pointer(&symbolizer->shown_names, (uintptr_t)linkage_name);
     if (!frame.function) {

@@ -134,6 +134,26 @@ class Places(Case):
         debug.write_bytes(debug.read_bytes() + b"changed")
         self.assert_unnamed(*arguments)
 
+    def test_an_unstripped_copy_without_build_id_goes_by_its_code(self):
+        def build_without_id(path, name, source=SOURCE):
+            return build(self.root / path, name, "-Wl,--build-id=none", source=source)
+
+        full = build_without_id("built/work-1.2.so", "hidden")
+        stripped = objcopy(full.path, self.root / "stripped.so", "--strip-sections")
+        arguments = record(self.root / "data", full, PATH), *self.sysroot(stripped)
+        build_without_id("edited/libwork.so", "impostor", SOURCE.replace("+ 1; }", "+ 2; }"))
+        self.assert_unnamed(*arguments, "--debug-dir", self.root / "edited")
+        arguments += "--debug-dir", self.root / "edited", "--debug-dir", self.root / "built"
+        self.assert_named(*arguments)
+        unspool("archive", *arguments, "-o", self.root / "all.tar.zst")
+        self.assert_named(self.root / "all.tar.zst")
+
+        build_without_id("built/renamed.so", "impostor")
+        self.assert_unnamed(*arguments)
+        self.assertIn("other names", unspool("folded", *arguments).stderr)
+        put(full.path, self.root / "built/libwork.so")
+        self.assert_named(*arguments)
+
     def test_mini_debug_info(self):
         need("xz")
         run("xz", objcopy(self.debug, self.root / "mini", "--strip-debug"))

@@ -23,6 +23,22 @@ TEST(names_lose_parameters_hashes_and_clone_suffixes)
     assert_demangles("_RNvCs1234_7mycrate4work.llvm.99", "mycrate::work");
 }
 
+TEST(ocaml_names_lose_their_prefix_and_escapes)
+{
+    assert_demangles("camlStdlib__List__map_123", "Stdlib.List.map_123");
+    assert_demangles("camlStdlib__List.map_123", "Stdlib.List.map_123");
+    assert_demangles("camlFib__entry", "Fib.entry");
+    assert_demangles("camlFib.entry", "Fib.entry");
+    assert_demangles("camlFib.$3e$3e$3d_7", "Fib.>>=_7");
+    assert_demangles("camlFib__step_4_11_code", "Fib.step_4_11_code");
+    assert_demangles("camlFib.a$00$zz$_7", "Fib.a$00$zz$_7");
+    static const char *const others[] = {"caml",          "caml_call_gc",   "caml_system__code_begin",
+                                         "camlZip_open",  "camlZip_crc_32", "camlZip_open.part.0",
+                                         "camlZip__open", "camlZip_entry",  "camlidl__free_1"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_demangles(others[i], NULL);
+}
+
 TEST(only_mangled_names_are_touched)
 {
     static const char *const names[] = {"",   "n",      "i",     "_",         "_Z",
@@ -90,6 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_lose_parameters_hashes_and_clone_suffixes),
+        cmocka_unit_test(ocaml_names_lose_their_prefix_and_escapes),
         cmocka_unit_test(only_mangled_names_are_touched),
         cmocka_unit_test(long_names_are_demangled_and_absurd_ones_are_not),
         cmocka_unit_test(long_template_arguments_are_shortened),

@@ -3,6 +3,7 @@ import lzma
 
 from naming import function_names, functions, symbolize
 from support.harness import TRIPLES, TestCase, compiler, main, need, run
+from support.scene import Elf, objcopy
 
 
 def function(name, size, body="", binding="globl", kind="function"):
@@ -42,6 +43,42 @@ class Symbols(TestCase):
         described = ".cfi_startproc\n.space 8\n.cfi_endproc\n"
         library, start = self.assemble(f".globl exported\nexported:\n{described}hidden:\n{described}", "-s")
         self.assert_runs(library, start, [("exported", 8), ("??", 8)])
+
+    def test_a_label_ends_with_the_code_that_it_leads_to(self):
+        keys = "head", "work", "ret", "jump", "branch", "call", "switch"
+        spellings = {
+            "x86-64": ("", "inc %eax", "ret", "jmp", "jz", "call", "jmp *%rax"),
+            "arm64": ("", "add x0, x0, 1", "ret", "b", "b.eq", "bl", "br x1"),
+            "arm": (".arm", "add r0, #1", "bx lr", "b", "beq", "bl", "bx r1"),
+            "thumb": (".syntax unified; .thumb", "add r0, #1", "bx lr", "b", "beq", "bl", "bx r1"),
+        }
+        # Each is followed by a function without a symbol, at 9.
+        bodies = {
+            "returns": "{work}; {ret}",
+            "returns_early": "{branch} 1f; {ret}; .p2align 4; 1: {work}; {branch} 1b; {ret}",
+            "enters_its_loop_at_the_end": "{jump} 2f; 1: {work}; 2: {work}; {branch} 1b; {ret}",
+            "calls": "{call} 9f; {work}; {ret}",
+            "ends_in_a_tail_call": "{work}; {jump} 9f",
+            "ends_in_a_call": "{work}; {call} returns",
+            "has_cases": "{branch} 1f; {switch}; {work}; {ret}; 1: {work}; {ret}; {work}; {jump} 1b",
+        }
+        text = "{head}\n"
+        for name, body in bodies.items():
+            text += f".p2align 4; .type {name}, %function; {name}: 0: {body}; 8: .p2align 4\n"
+            text += "9: {work}; {branch} 9b; {ret}; 7: {call} 9b; {ret}\n"
+            text += ".pushsection .sizes; .byte 8b - 0b, 9b - 0b, 7b - 0b; .popsection\n"
+        for isa, words in spellings.items():
+            library, _ = self.assemble(
+                text.format(**dict(zip(keys, words))), arch=isa.replace("thumb", "arm")
+            )
+            objcopy(library, self.scratch() / "copy", f"--dump-section=.sizes={library}.sizes")
+            sizes, starts = library.with_suffix(".so.sizes").read_bytes(), Elf(library).symbols
+            for index, name in enumerate(bodies):
+                with self.subTest(isa=isa, name=name):
+                    size, other_start, other_end = sizes[3 * index : 3 * index + 3]
+                    start = starts[name] & ~1
+                    self.assert_runs(library, start, [(name, size)])
+                    self.assert_runs(library, start + other_start, [("??", other_end - other_start)])
 
     def test_the_alias_that_programmers_know_is_chosen(self):
         for aliases, best in [

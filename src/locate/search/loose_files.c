@@ -4,11 +4,22 @@
 #include "base/hash.h"
 #include "base/sorted.h"
 
+#include <elf.h>
 #include <fts.h>
 
 static uint64_t key_of(const struct build_id *id, const char *name)
 {
     return id->size ? hash_bytes(id->bytes, BUILD_ID_RECORDED_SIZE) : ~hash_bytes(name, strlen(name));
+}
+
+/* Stripping changes none of this. */
+static uint64_t key_of_layout(const struct elf_image *image)
+{
+    uint64_t key = hash_combine(image->machine, image->entry);
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].type == PT_LOAD && image->segments[i].flags & PF_X)
+            key = hash_combine(key, image->segments[i].address + image->segments[i].memory_size);
+    return key;
 }
 
 static bool add_file(struct loose_files *files, const FTSENT *entry)
@@ -19,8 +30,8 @@ static bool add_file(struct loose_files *files, const FTSENT *entry)
         return false;
     const char *path = arena_copy(&files->paths, entry->fts_path, entry->fts_pathlen);
     array_push(&files->entries, (struct loose_file){key_of(&(struct build_id){0}, path_name(path)), path});
-    if (image->build_id.size)
-        array_push(&files->entries, (struct loose_file){key_of(&image->build_id, ""), path});
+    const uint64_t key = image->build_id.size ? key_of(&image->build_id, "") : key_of_layout(image);
+    array_push(&files->entries, (struct loose_file){key, path});
     elf_image_close(image);
     return true;
 }
@@ -50,6 +61,15 @@ static void add_folder(struct loose_files *files, const char *folder, struct war
     fts_close(walk);
 }
 
+static const struct loose_file *with_key(const struct loose_files *files, uint64_t key, size_t *count)
+{
+    const struct loose_file *entries = files->entries.items;
+    const size_t end = count_up_to_key(entries, files->entries.count, sizeof *entries, key);
+    for (*count = 0; *count < end && entries[end - *count - 1].key == key;)
+        ++*count;
+    return *count ? &entries[end - *count] : NULL;
+}
+
 const struct loose_file *loose_files_find(struct loose_files *files, const struct search_options *options,
                                           const struct build_id *id, const char *name,
                                           struct warnings *warnings, size_t *count)
@@ -60,12 +80,13 @@ const struct loose_file *loose_files_find(struct loose_files *files, const struc
         sort_by_key(files->entries.items, files->entries.count, sizeof *files->entries.items);
         once_end(&files->once);
     }
-    const uint64_t key = key_of(id, name);
-    const struct loose_file *entries = files->entries.items;
-    const size_t end = count_up_to_key(entries, files->entries.count, sizeof *entries, key);
-    for (*count = 0; *count < end && entries[end - *count - 1].key == key;)
-        ++*count;
-    return *count ? &entries[end - *count] : NULL;
+    return with_key(files, key_of(id, name), count);
+}
+
+const struct loose_file *loose_files_like(const struct loose_files *files, const struct elf_image *image,
+                                          size_t *count)
+{
+    return with_key(files, key_of_layout(image), count);
 }
 
 void loose_files_deinit(struct loose_files *files)

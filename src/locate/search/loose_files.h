@@ -22,4 +22,7 @@ struct loose_files {
 const struct loose_file *loose_files_find(struct loose_files *files, const struct search_options *options,
                                           const struct build_id *id, const char *name,
                                           struct warnings *warnings, size_t *count);
+/* After that: the files without an id whose code is laid out like that of `image`. */
+const struct loose_file *loose_files_like(const struct loose_files *files, const struct elf_image *image,
+                                          size_t *count);
 void loose_files_deinit(struct loose_files *files);

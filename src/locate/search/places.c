@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "locate/search/unstripped.h"
 #include "locate/search/vdso.h"
 
 #include <stdio.h>
@@ -308,7 +309,7 @@ void find_debug_file(struct binary_files *files)
         .id = code ? code->build_id : files->visible.recorded.build_id,
     };
     const char *link = read_debuglink(code, &search.checksum);
-    if (debug_detail(code) == DETAIL_FULL || (!search.id.size && !link))
+    if (debug_detail(code) == DETAIL_FULL || (!search.id.size && !code))
         return;
     char *path = plain_path(files);
 
@@ -321,9 +322,11 @@ void find_debug_file(struct binary_files *files)
         if (!code || i) /* a later sysroot may hold an unstripped copy */
             try_recorded_place(&search, TRUST_GIVEN, options->sysroots[i], path);
     }
-    try_debug_dirs(&search, link ? link : "");
+    if (search.id.size || link)
+        try_debug_dirs(&search, link ? link : "");
+    try_unstripped_copies(&search, path_name(path));
     try_host_build_id_folders(&search);
-    if (search_may_use_host(files->set) && (search.id.size || !options->sysroot_count)) {
+    if (search_may_use_host(files->set) && (search.id.size || (link && !options->sysroot_count))) {
         try_debuglink(&search, NULL, path, link);
         if (!code || strcmp(code->path, path) != 0)
             try_recorded_place(&search, TRUST_GUESS, NULL, path);

@@ -2,6 +2,7 @@
 
 #include "locate/manifest.h"
 #include "locate/search/evidence.h"
+#include "locate/search/unstripped.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -35,7 +36,8 @@ static enum verdict judge_code(const struct file_search *search, enum trust trus
 static enum verdict judge_debug_file(const struct file_search *search, const struct elf_image *image)
 {
     if (search->id.size ? !build_id_matches(&search->id, &image->build_id)
-                        : crc32_z(0, image->file.data, image->file.size) != search->checksum)
+                        : !has_same_code(search->files->code.image, image) &&
+                              crc32_z(0, image->file.data, image->file.size) != search->checksum)
         return VERDICT_OTHER_BUILD;
     const int in_hand = MAX(debug_detail(search->files->code.image), debug_detail(search->trail->image));
     return debug_detail(image) > in_hand ? VERDICT_TAKEN : VERDICT_NO_DEBUG_INFO;
