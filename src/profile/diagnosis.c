@@ -182,11 +182,25 @@ static void judge_end(struct examination *self, enum stack_end end, struct binar
         [END_DEPTH_LIMIT] = {PROBLEM_DEPTH_LIMIT, false},
         [END_KERNEL_LIMIT] = {PROBLEM_KERNEL_LIMIT, false},
         [END_NOT_RECORDED] = {PROBLEM_NOT_RECORDED, false},
+        [END_STACK_SWITCH] = {PROBLEM_STACK_SWITCH, true},
     };
     if (causes[end].is_of_binary)
         blame(self, causes[end].problem, blamed);
     else if (end != END_ROOT)
         charge(self, causes[end].problem, NULL, 1);
+}
+
+/* Its outermost frames are a trampoline, the interrupted function, and perhaps the caller from its lr. */
+static bool ends_above_signal(const struct examination *self, struct stack stack)
+{
+    const struct stacks *stacks = resolver_stacks(self->resolver);
+    for (uint32_t i = stack.depth; i > 1 && i + 2 > stack.depth; i--) {
+        const struct place outer = stacks_get_place(stacks, stack.places[i - 1]),
+                           inner = stacks_get_place(stacks, stack.places[i - 2]);
+        if (outer.kind == FRAME_INTERRUPTED && inner.kind == FRAME_INTERRUPTED && !inner.in_kernel)
+            return true;
+    }
+    return false;
 }
 
 /* A gap follows the function that had no frame record at the time. */
@@ -309,7 +323,10 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
         const struct stack stack = stacks_get(resolver_stacks(resolver), key->stack);
         self->stamp++;
         self->samples = self->case_counts.items[i];
-        judge_end(self, stack.end, key->blamed);
+        if (stack.end == END_STACK_SWITCH && ends_above_signal(self, stack))
+            charge(self, PROBLEM_SIGNAL_STACK, NULL, 1);
+        else
+            judge_end(self, stack.end, key->blamed);
         judge_gaps(self, key, stack);
         judge_names(self, stack);
     }

@@ -61,6 +61,7 @@ enum stack_end {
     END_DEPTH_LIMIT,  /* --max-stack */
     END_KERNEL_LIMIT, /* kernel.perf_event_max_stack */
     END_NOT_RECORDED, /* the sample has neither a user chain nor a snapshot */
+    END_STACK_SWITCH, /* the callers are on another stack, which the sample does not hold */
     END_COUNT,
 };
 

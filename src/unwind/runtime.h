@@ -32,7 +32,10 @@ struct runtime {
 
     /* May veto or replace any step out of a site that has `is_watched` set. */
     void (*check_step)(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step);
-    /* For a step that has failed. True if the step, replaced or not, is the last word. */
+    /* For a step that has failed: whether that is because the caller is on another stack. */
+    bool (*switches_stack)(const struct snapshot_walk *walk, size_t depth, struct site *site);
+    /* For a step that has failed otherwise, and not for want of a larger snapshot. True if the step, replaced
+     * or not, is the last word. */
     bool (*recover)(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step);
 };
 

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 
 #define SNAPSHOTS "Record stack snapshots, which need no frame pointers: --call-graph dwarf"
+#define FRAME_POINTERS \
+    "Build with -fno-omit-frame-pointer and record with --call-graph fp (not on 32-bit ARM)"
 
 enum {
     DEFAULT_CHAIN_LIMIT = 127,
@@ -94,8 +96,7 @@ static void advise_truncated(const struct consultation *c)
     if (!c->report->options->stitch)
         add_remedy(c, "Add --stitch, to infer the missing callers from other samples of the same thread");
     if (snapshots->too_deep || !snapshots->size)
-        add_remedy(c,
-                   "Build with -fno-omit-frame-pointer and record with --call-graph fp (not on 32-bit ARM)");
+        add_remedy(c, FRAME_POINTERS);
 }
 
 static void ask_for_debug_file(const struct consultation *c)
@@ -155,6 +156,22 @@ static void advise_bad_memory(const struct consultation *c)
         ask_for_debug_file(c);
     add_remedy(c, "Give hand-written assembly .cfi directives; a coroutine's entry needs .cfi_undefined for "
                   "its return address");
+}
+
+static void advise_stack_switch(const struct consultation *c)
+{
+    set_title(c, "%s makes a stack switch", c->recorded->path);
+    set_detail(c, "The callers are on another stack. A snapshot holds only one, whatever its size.");
+    add_remedy(c, FRAME_POINTERS);
+}
+
+static void advise_signal_stack(const struct consultation *c)
+{
+    set_title(c, "A signal handler ran on an alternate stack");
+    set_detail(c, "That is a stack switch: the callers of the interrupted function are on the thread's usual "
+                  "stack, which the snapshot does not hold.");
+    add_remedy(c, FRAME_POINTERS);
+    add_remedy(c, "Install the handler without SA_ONSTACK, unless it is there for stack overflows");
 }
 
 static void advise_no_frame_pointers(const struct consultation *c)
@@ -331,6 +348,8 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
         [PROBLEM_GENERATED_NAMES] = {"jit-names", advise_generated_names},
         [PROBLEM_GENERATED_FRAMES] = {"jit-frames", advise_generated_frames},
         [PROBLEM_LOST] = {"lost", advise_lost},
+        [PROBLEM_STACK_SWITCH] = {"stack-switch", advise_stack_switch},
+        [PROBLEM_SIGNAL_STACK] = {"signal-stack", advise_signal_stack},
     };
     *advice = (struct advice){.word = problems[finding->problem].word};
     const struct consultation consultation = {advice, report, finding,

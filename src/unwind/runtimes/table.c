@@ -6,6 +6,7 @@
 #define RUNTIMES(LINE)   \
     LINE(libc_roots)     \
     LINE(makecontext)    \
+    LINE(other_stacks)   \
     LINE(go)             \
     LINE(cxx_exceptions) \
     LINE(longjmp)        \

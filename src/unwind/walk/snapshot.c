@@ -25,7 +25,12 @@ static struct step find_step(const struct snapshot_walk *walk, size_t depth, str
         for_each_runtime_with (check_step, runtime)
             runtime->check_step(walk, depth, site, &step);
     }
-    if (LIKELY(step.site != NULL) || step.end == END_ROOT || step.end == END_TRUNCATED)
+    if (LIKELY(step.site != NULL) || step.end == END_ROOT)
+        return step;
+    for_each_runtime_with (switches_stack, runtime)
+        if (runtime->switches_stack(walk, depth, site))
+            return stop(END_STACK_SWITCH);
+    if (step.end == END_TRUNCATED || step.end == END_STACK_SWITCH)
         return step;
     for_each_runtime_with (recover, runtime)
         if (runtime->recover(walk, depth, site, &step))
