@@ -123,13 +123,14 @@ static struct pprof_location write_location(struct exporter *exporter, const str
     return location;
 }
 
-static struct pprof_location locate_place(struct exporter *exporter, uint32_t number)
+static struct pprof_location locate_place(struct exporter *exporter, uint32_t number,
+                                          const struct named_place *named)
 {
-    array_extend(&exporter->place_locations, (size_t)number + 1);
-    struct pprof_location *location = &exporter->place_locations.items[number];
+    array_extend(&exporter->place_locations, (size_t)named->number + 1);
+    struct pprof_location *location = &exporter->place_locations.items[named->number];
     if (!location->id) {
         const struct place place = stacks_get_place(resolver_stacks(exporter->tally->resolver), number);
-        *location = write_location(exporter, &place, names_of_place(exporter->names, number)->frames);
+        *location = write_location(exporter, &place, named->frames);
     }
     return *location;
 }
@@ -147,9 +148,10 @@ static struct pprof_location locate_marker(struct exporter *exporter, uint32_t f
 static bool collect_locations(struct exporter *exporter, const struct tally_row *row)
 {
     const struct stack stack = stacks_get(resolver_stacks(exporter->tally->resolver), row->stack);
+    const struct named_place *const *named = names_of_places(exporter->names, stack);
     bool is_inferred = false;
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct pprof_location location = locate_place(exporter, stack.places[i]);
+        const struct pprof_location location = locate_place(exporter, stack.places[i], named[i]);
         protobuf_varint(&exporter->location_ids, location.id);
         is_inferred |= location.is_inferred;
         if (location.in_program)

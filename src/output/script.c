@@ -260,10 +260,9 @@ static struct span keep_text(struct script *script)
     return kept;
 }
 
-static void describe_place(struct script *script, unsigned fields, uint32_t number, uint64_t offset,
-                           struct chain_text *text)
+static void describe_place(struct script *script, unsigned fields, const struct named_place *place,
+                           uint64_t offset, struct chain_text *text)
 {
-    const struct named_place *place = names_of_place(script->names, number);
     struct span *rests = arena_allocate(&script->arena, place->frames.count * sizeof *rests);
     for (size_t i = 0; i < place->frames.count; i++) {
         const struct named_frame *frame = names_frame(script->names, place->frames.items[i]);
@@ -317,21 +316,21 @@ static void insert_via(struct script *script, const struct frame *frame, size_t 
 static ALWAYS_INLINE void append_chain(struct script *script, unsigned fields, bool with_via,
                                        const struct resolved_sample *sample)
 {
-    const struct stacks *stacks = resolver_stacks(script->resolver);
-    const struct stack stack = stacks_get(stacks, sample->stack);
+    const struct stack stack = stacks_get(resolver_stacks(script->resolver), sample->stack);
     const bool has_snapshots = sample->sample->event->sample_type & PERF_SAMPLE_STACK_USER;
     struct buffer *out = &script->sink->buffer;
     buffer_append_char(out, '\n');
-    array_extend(&script->chain_texts[has_snapshots], stacks_place_count(stacks));
+    const struct named_place *const *places = names_of_places(script->names, stack);
     for (uint32_t i = 0; i < stack.depth; i++) {
         /* perf prints the kernel's return addresses as they are, and those that it unwinds less one. */
         const struct frame *frame = &sample->unwound->frames[i];
         const bool steps_back = has_snapshots && !frame->in_kernel && frame->kind == FRAME_CALLING;
-        struct chain_text *text = &script->chain_texts[has_snapshots].items[stack.places[i]];
+        array_extend(&script->chain_texts[has_snapshots], (size_t)places[i]->number + 1);
+        struct chain_text *text = &script->chain_texts[has_snapshots].items[places[i]->number];
         if (UNLIKELY(!text->count || text->address != frame->address - steps_back))
             set_address(script, text, frame->address - steps_back);
         if (UNLIKELY(!text->count))
-            describe_place(script, fields, stack.places[i], frame->offset - steps_back, text);
+            describe_place(script, fields, places[i], frame->offset - steps_back, text);
         for (size_t j = 0; j < text->count; j++) {
             uint8_t *line = buffer_extend(out, sizeof text->start + text->rests[j].size);
             memcpy(line, text->start, sizeof text->start);

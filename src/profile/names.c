@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/intern.h"
+#include "base/table.h"
+#include "symbol/kernel_returns.h"
 #include "unwind/unwinder.h"
 
 struct names {
@@ -9,7 +11,9 @@ struct names {
     struct symbolizer *symbolizer;
     struct interner strings, frames;
     struct arena arena;
-    ARRAY(const struct named_place *) places;
+    ARRAY(const struct named_place *) places, stack;
+    uint32_t named_count;
+    struct table in_context; /* by a place and its context */
     ARRAY(uint32_t) path;
     struct buffer text;
 };
@@ -32,6 +36,8 @@ void names_destroy(struct names *names)
     interner_deinit(&names->frames);
     arena_deinit(&names->arena);
     array_deinit(&names->places);
+    array_deinit(&names->stack);
+    table_deinit(&names->in_context);
     array_deinit(&names->path);
     buffer_deinit(&names->text);
     free(names);
@@ -40,6 +46,11 @@ void names_destroy(struct names *names)
 const struct named_frame *names_frame(const struct names *names, uint32_t frame)
 {
     return interned(&names->frames, frame);
+}
+
+uint32_t names_frame_count(const struct names *names)
+{
+    return (uint32_t)names->frames.keys.count;
 }
 
 const char *binary_short_name(const struct binary *binary)
@@ -121,6 +132,7 @@ static uint32_t code_frame(struct names *names, const struct place *place, const
         frame.file = intern_string(&names->strings, source->file);
         frame.line = source->line;
     }
+    frame.definition = source->definition;
     frame.binary = place->binary;
     frame.origin = (uint8_t)origin_of(place);
     frame.is_inlined = is_inlined;
@@ -128,19 +140,32 @@ static uint32_t code_frame(struct names *names, const struct place *place, const
     return intern(&names->frames, &frame, sizeof frame);
 }
 
-static const struct named_place *name_place(struct names *names, const struct place *place)
+static const struct named_place *keep_place(struct names *names, const struct place *place,
+                                            struct symbol symbol)
 {
-    struct symbol symbol = {.count = 1};
-    if (place->binary)
-        symbolize(names->symbolizer, place->binary, frame_blamed_offset(place->offset, place->kind), &symbol);
     uint32_t *frames = arena_allocate(&names->arena, symbol.count * sizeof *frames);
     for (size_t i = 0; i < symbol.count; i++) {
         frames[i] = symbol.frames ? code_frame(names, place, &symbol.frames[i], i + 1 < symbol.count)
                                   : marker_frame(names, place->kind == FRAME_GAP ? "[gap]" : "[unknown]");
     }
     struct named_place *named = arena_allocate(&names->arena, sizeof *named);
-    *named = (struct named_place){{frames, symbol.count}, symbol.function_offset};
+    *named = (struct named_place){
+        {frames, symbol.count}, symbol.function_offset, names->named_count++, .fold = symbol.fold};
+    named->is_interrupt_entry =
+        place->in_kernel && is_interrupt_entry(names_frame(names, frames[symbol.count - 1])->linkage_name);
     return named;
+}
+
+static const struct named_place *name_place(struct names *names, struct place place)
+{
+    struct symbol symbol = {.count = 1};
+    if (!place.binary)
+        return keep_place(names, &place, symbol);
+    if (place.kind == FRAME_CALLING &&
+        symbolizer_is_planted_return(names->symbolizer, place.binary, place.offset))
+        place.kind = FRAME_INTERRUPTED;
+    symbolize(names->symbolizer, place.binary, frame_blamed_offset(place.offset, place.kind), &symbol);
+    return keep_place(names, &place, symbol);
 }
 
 const struct named_place *names_of_place(struct names *names, uint32_t place)
@@ -148,9 +173,59 @@ const struct named_place *names_of_place(struct names *names, uint32_t place)
     array_extend(&names->places, (size_t)place + 1);
     if (UNLIKELY(!names->places.items[place])) {
         const struct place found = stacks_get_place(resolver_stacks(names->resolver), place);
-        names->places.items[place] = name_place(names, &found);
+        names->places.items[place] = name_place(names, found);
     }
     return names->places.items[place];
+}
+
+static const struct named_place *name_interrupted(struct names *names, uint32_t number)
+{
+    const struct named_place *named = table_get_pointer(&names->in_context, number);
+    if (named)
+        return named;
+    struct place place = stacks_get_place(resolver_stacks(names->resolver), number);
+    if (!place.in_kernel)
+        return names_of_place(names, number);
+    place.kind = FRAME_INTERRUPTED;
+    named = name_place(names, place);
+    table_put_pointer(&names->in_context, number, named);
+    return named;
+}
+
+/* `places` begins with that of the folded code; `caller` is how the next was named. */
+static const struct named_place *name_callee(struct names *names, const uint32_t *places,
+                                             const struct named_place *caller)
+{
+    const uint64_t key = ((uint64_t)caller->number + 1) << 32 | places[0];
+    const struct named_place *named = table_get_pointer(&names->in_context, key);
+    if (named)
+        return named;
+    named = names_of_place(names, places[0]);
+    const struct stacks *stacks = resolver_stacks(names->resolver);
+    const struct place place = stacks_get_place(stacks, places[0]),
+                       above = stacks_get_place(stacks, places[1]);
+    struct symbol symbol;
+    if (above.binary && above.kind == FRAME_CALLING &&
+        symbolize_callee(names->symbolizer, &(struct named_caller){above.binary, above.offset, caller->fold},
+                         place.binary, frame_blamed_offset(place.offset, place.kind), &symbol) &&
+        symbol.fold != named->fold)
+        named = keep_place(names, &place, symbol);
+    table_put_pointer(&names->in_context, key, named);
+    return named;
+}
+
+const struct named_place *const *names_of_places(struct names *names, struct stack stack)
+{
+    array_extend(&names->stack, stack.depth);
+    const struct named_place **named = names->stack.items;
+    for (uint32_t i = stack.depth; i--;) {
+        named[i] = names_of_place(names, stack.places[i]);
+        if (UNLIKELY(named[i]->fold) && i + 1 < stack.depth)
+            named[i] = name_callee(names, &stack.places[i], named[i + 1]);
+        if (UNLIKELY(named[i]->is_interrupt_entry) && i + 1 < stack.depth)
+            named[i + 1] = name_interrupted(names, stack.places[i + 1]);
+    }
+    return named;
 }
 
 bool names_end_marker(struct names *names, const struct event *event, enum stack_end end, uint32_t *frame)
@@ -173,8 +248,9 @@ struct frame_numbers names_of_stack(struct names *names, const struct event *eve
     uint32_t marker;
     if (names_end_marker(names, event, found.end, &marker))
         array_push(&names->path, marker);
+    const struct named_place *const *places = names_of_places(names, found);
     for (uint32_t i = found.depth; i--;) {
-        const struct frame_numbers frames = names_of_place(names, found.places[i])->frames;
+        const struct frame_numbers frames = places[i]->frames;
         for (size_t j = frames.count; j--;)
             array_push(&names->path, frames.items[j]);
     }

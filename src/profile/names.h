@@ -15,10 +15,11 @@ enum code_origin {
 
 /* Strings are untrusted bytes. They live as long as the names, and equal ones are the same pointer. */
 struct named_frame {
-    const char *function;     /* "[libfoo.so+0x1a20]" where it has no name */
-    const char *linkage_name; /* `function` where there is no other */
-    const char *file;         /* null if unknown, or if lines were not asked for */
-    struct binary *binary;    /* null for ORIGIN_NONE */
+    const char *function;         /* "[libfoo.so+0x1a20]" where it has no name */
+    const char *linkage_name;     /* `function` where there is no other */
+    const char *file;             /* null if unknown, or if lines were not asked for */
+    struct binary *binary;        /* null for ORIGIN_NONE */
+    struct definition definition; /* if asked for */
     uint32_t line;
     uint8_t origin; /* enum code_origin */
     bool has_name;
@@ -34,6 +35,9 @@ struct frame_numbers {
 struct named_place {
     struct frame_numbers frames; /* at least one; innermost first, and all but the last were inlined */
     uint64_t function_offset;    /* where the last frame's function starts, if it has a name */
+    uint32_t number;             /* 0, 1, 2... in the order in which they were named */
+    bool is_interrupt_entry;
+    const struct fold *fold;
 };
 
 struct names;
@@ -45,6 +49,13 @@ void names_destroy(struct names *names);
 /* These two live as long as the names. */
 const struct named_frame *names_frame(const struct names *names, uint32_t frame);
 const struct named_place *names_of_place(struct names *names, uint32_t place);
+
+/* One for each of the stack's places, valid until the next call. Some are not what names_of_place() gives: a
+ * caller tells which of several folded functions it called, and the entry above an interrupt follows no call.
+ */
+const struct named_place *const *names_of_places(struct names *names, struct stack stack);
+
+uint32_t names_frame_count(const struct names *names);
 
 /* The frame that stands above a stack that is not whole: [truncated] or [incomplete]. False if there is none,
  * as for every stack of an event that was recorded without call graphs. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbol/ocaml_name.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -62,4 +63,38 @@ bool demangle(const char *name, struct buffer *demangled)
         return false;
     return demangle_rust(name, demangled) ||
            run(cplus_demangle_v3_callback, name, DMGL_NO_RECURSE_LIMIT, demangled);
+}
+
+static bool is_cxx_name(const char *name)
+{
+    const char *hash = strstr(name, "17h");
+    return strncmp(name, "_Z", 2) == 0 && !(hash && strspn(hash + 3, "0123456789abcdef") == 16);
+}
+
+void demangle_parameters(const char *name, struct buffer *parameters)
+{
+    const size_t size = strcspn(name, ".");
+    if (!is_cxx_name(name) || size > MAX_MANGLED_SIZE)
+        return;
+    char *whole = copy_bytes(name, size); /* without a clone's suffix */
+    struct buffer bare = {0}, full = {0};
+    const int options = DMGL_NO_RECURSE_LIMIT;
+    if (run(cplus_demangle_v3_callback, whole, options, &bare) &&
+        run(cplus_demangle_v3_callback, whole, options | DMGL_PARAMS | DMGL_RET_DROP, &full) &&
+        span_starts_with(buffer_span(&full), buffer_span(&bare)))
+        buffer_append(parameters, full.data + bare.size, full.size - bare.size);
+    buffer_deinit(&bare);
+    buffer_deinit(&full);
+    free(whole);
+}
+
+/* A static function has an L before its name's length; a local class's members begin with Z. */
+bool is_unique_in_program(const char *name)
+{
+    if (!is_cxx_name(name) || name[2] == 'Z' || strstr(name, "_GLOBAL__N_"))
+        return false;
+    for (const char *at = name; (at = strchr(at, 'L')); at++)
+        if (isdigit((unsigned char)at[1]))
+            return false;
+    return true;
 }

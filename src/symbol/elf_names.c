@@ -24,6 +24,12 @@ static const struct symbol_table *debug_table(struct elf_names *names)
     return &names->debug;
 }
 
+const struct symbol_table *elf_names_fullest(struct elf_names *names)
+{
+    const struct symbol_table *debug = debug_table(names);
+    return debug->sources[SYMBOLS_STATIC].count ? debug : &names->own;
+}
+
 static bool find_plt_entry(struct elf_names *names, uint64_t address, struct elf_name *name)
 {
     struct plt_target target;
@@ -52,9 +58,8 @@ static bool find_plt_header(const struct elf_names *names, uint64_t address, str
 static bool find_label(struct elf_names *names, uint64_t address, struct elf_name *name)
 {
     /* The next symbol bounds a label, so only the fuller table may be asked for one. */
-    const struct symbol_table *debug = debug_table(names);
     struct label label;
-    if (!symbol_table_find_label(debug->sources[SYMBOLS_STATIC].count ? debug : &names->own, address, &label))
+    if (!symbol_table_find_label(elf_names_fullest(names), address, &label))
         return false;
     uint64_t extent = table_get(&names->label_extents, label.value);
     if (!extent) {

@@ -23,4 +23,7 @@ struct elf_name {
 void elf_names_init(struct elf_names *names, struct binary *binary);
 void elf_names_deinit(struct elf_names *names);
 
+/* The debug file's table if that has all symbols, or else the binary's own. */
+const struct symbol_table *elf_names_fullest(struct elf_names *names);
+
 bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name);

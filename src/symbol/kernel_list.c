@@ -90,6 +90,13 @@ static const struct kernel_entry *aliases_before(struct kernel_list *list, uint6
     return *count ? &entries[end - *count] : NULL;
 }
 
+/* Such as __idmap_text_end: what follows it has no symbol. */
+static bool is_section_end(const struct kernel_entry *entry)
+{
+    const struct span name = name_of(entry), mark = span_of_string("_text_end");
+    return !entry->module && name.data[0] == '_' && span_equals(span_from(name, name.size - mark.size), mark);
+}
+
 /* Higher is better: a function before the linker's marks around it, then a global name, then a plain one. */
 static unsigned alias_merit(const struct kernel_entry *entry)
 {
@@ -99,7 +106,7 @@ static unsigned alias_merit(const struct kernel_entry *entry)
     const struct span name = name_of(entry);
     const bool is_mark = is_named(entry, "_text") || is_named(entry, "_stext") ||
                          is_named(entry, "_sinittext") || memmem(name.data, name.size, "_text_start", 11) ||
-                         memmem(name.data, name.size, "_text_end", 9);
+                         is_section_end(entry);
     return (is_mark ? 0U : 32U) + (entry->type == 'T' ? 16U : entry->type == 't' ? 8U : 0U) + 7 - underscores;
 }
 
@@ -113,7 +120,7 @@ bool kernel_list_find(struct kernel_list *list, uint64_t address, struct kernel_
         if (is_code(aliases[i].type) && (!best || alias_merit(&aliases[i]) >= alias_merit(best)))
             best = &aliases[i];
     }
-    if (!best)
+    if (!best || is_section_end(best))
         return false;
     *function = (struct kernel_function){.name = name_of(best), .start = best->address};
     if (best->module)

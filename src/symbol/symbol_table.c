@@ -2,6 +2,8 @@
 
 #include "base/sorted.h"
 
+#include <ctype.h>
+
 enum {
     MAX_ALIASES_COMPARED = 256, /* identical code folding can make thousands */
 };
@@ -126,7 +128,8 @@ static size_t count_up_to(const struct symbol_table *table, uint64_t address)
     return count_up_to_key(table->entries.items, table->entries.count, sizeof *table->entries.items, address);
 }
 
-bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found)
+/* The last entry of the innermost symbol whose size covers `address`, or null. */
+static const struct symbol_entry *find_covering(const struct symbol_table *table, uint64_t address)
 {
     for (size_t i = count_up_to(table, address); i-- > 0;) {
         const struct symbol_entry *entry = &table->entries.items[i];
@@ -134,9 +137,70 @@ bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address,
         if (distance >= entry->reach)
             break;
         if (distance < entry->size)
-            return choose_alias(table, i, distance + 1, STT_FUNC, found);
+            return entry;
+    }
+    return NULL;
+}
+
+bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found)
+{
+    const struct symbol_entry *entry = find_covering(table, address);
+    return entry && choose_alias(table, (size_t)(entry - table->entries.items), address - entry->start + 1,
+                                 STT_FUNC, found);
+}
+
+static const struct symbol_entry *previous_alias(const struct symbol_table *table,
+                                                 const struct symbol_entry *entry)
+{
+    return entry > table->entries.items && entry[-1].start == entry->start ? entry - 1 : NULL;
+}
+
+bool symbol_table_find_alias(const struct symbol_table *table, uint64_t address, const char *name,
+                             struct named_address *found)
+{
+    const size_t size = strlen(name);
+    for (const struct symbol_entry *entry = find_covering(table, address); entry;
+         entry = previous_alias(table, entry)) {
+        const char *alias = name_of(table, entry);
+        if (size && strncmp(alias, name, size) == 0 && strchr(".@", alias[size])) {
+            *found = (struct named_address){{(const uint8_t *)alias, strcspn(alias, "@")}, entry->start};
+            return true;
+        }
     }
     return false;
+}
+
+/* A C++ constructor has the symbols C1 and C2, and a destructor D1 and D2. */
+static bool are_one_function(const char *a, const char *b)
+{
+    size_t same = 0;
+    while (a[same] && a[same] == b[same])
+        same++;
+    return a[same] == b[same] ||
+           (same > 2 && a[1] == 'Z' && strchr("CD", a[same - 1]) && isdigit((unsigned char)a[same]) &&
+            isdigit((unsigned char)b[same]) && strcmp(a + same + 1, b + same + 1) == 0);
+}
+
+enum aliasing symbol_table_aliasing(const struct symbol_table *table, uint64_t address)
+{
+    enum aliasing aliasing = ALIASING_NONE;
+    uint64_t best_standing = UINT64_MAX;
+    const char *best = NULL;
+    const struct symbol_entry *entry = find_covering(table, address);
+    for (size_t i = 0; entry && i < MAX_ALIASES_COMPARED; i++, entry = previous_alias(table, entry)) {
+        const char *name = name_of(table, entry);
+        if (!entry->size || (best && are_one_function(name, best)))
+            continue;
+        const uint64_t standing = alias_cost(entry, name, STT_FUNC) >> 32;
+        const bool may_be_merged = entry->binding == STB_LOCAL || strncmp(name, "_Z", 2) == 0;
+        if (best && (standing <= best_standing || !aliasing))
+            aliasing = standing == best_standing && may_be_merged ? ALIASING_PEERS : ALIASING_UNEQUAL;
+        if (standing < best_standing) {
+            best = name;
+            best_standing = standing;
+        }
+    }
+    return aliasing;
 }
 
 bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct label *found)

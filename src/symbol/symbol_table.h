@@ -37,6 +37,19 @@ void symbol_table_deinit(struct symbol_table *table);
 bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found);
 /* A symbol without a size, as assembly code has them, from which nothing else stands before `address`. */
 bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct label *found);
+/* Of the sized symbols at `address`, that of the function `name` or of a part or clone of it. */
+bool symbol_table_find_alias(const struct symbol_table *table, uint64_t address, const char *name,
+                             struct named_address *found);
+
+enum aliasing {
+    ALIASING_NONE,
+    ALIASING_UNEQUAL,
+    ALIASING_PEERS, /* the best are static or C++ functions of equal standing, such as gcc's -fipa-icf merges
+                     */
+};
+
+enum aliasing symbol_table_aliasing(const struct symbol_table *table, uint64_t address);
+
 /* The indirect function whose resolver starts at `address`; failing that, the resolver itself. */
 bool symbol_table_find_indirect(const struct symbol_table *table, uint64_t address,
                                 struct named_address *found);

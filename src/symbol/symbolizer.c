@@ -5,7 +5,10 @@
 #include "symbol/demangle.h"
 #include "symbol/dwarf/source_chain.h"
 #include "symbol/elf_names.h"
+#include "symbol/folding.h"
+#include "symbol/kernel_returns.h"
 #include "symbol/kernel_symbols.h"
+#include "symbol/object_files.h"
 
 #include <inttypes.h>
 
@@ -13,6 +16,8 @@ struct binary_names {
     bool has_symbols, has_sought_dwarf;
     struct elf_names symbols;
     struct source_chains *dwarf;
+    struct folding folding;
+    struct object_files object_files;
 };
 
 struct symbolizer {
@@ -44,6 +49,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     array_for_each (names, &symbolizer->binaries) {
         elf_names_deinit(&names->symbols);
         source_chains_destroy(names->dwarf);
+        folding_deinit(&names->folding);
+        object_files_deinit(&names->object_files);
     }
     array_deinit(&symbolizer->binaries);
     kernel_symbols_destroy(symbolizer->kernel);
@@ -149,35 +156,78 @@ static struct source_frame generated_frame(struct symbolizer *symbolizer, struct
     return frame;
 }
 
+/* Without inline frames and lines, no debug file is sought for this. */
+static const struct fold *choose_fold(struct symbolizer *symbolizer, struct binary *binary, uint64_t address,
+                                      const struct named_address *symbol)
+{
+    const struct elf_image *code = binary_code(binary);
+    const bool has_dwarf = symbolizer->options.inline_frames || symbolizer->options.lines
+                               ? dwarf_of(symbolizer, binary) != NULL
+                               : code && elf_find_section(code, ".debug_info");
+    struct binary_names *names = names_of(symbolizer, binary);
+    if (!has_dwarf || !folding_is_possible(&names->folding, &names->symbols, address) ||
+        !dwarf_of(symbolizer, binary))
+        return NULL;
+    return folding_choose(&names->folding, &names->symbols, source_chains_units(names->dwarf), address,
+                          symbol);
+}
+
+static struct source_frame function_frame(struct symbolizer *symbolizer, struct binary *binary,
+                                          uint64_t offset, uint64_t address, struct elf_name *name,
+                                          struct symbol *symbol)
+{
+    if (!symbol->fold && !name->is_plt_entry)
+        symbol->fold = choose_fold(symbolizer, binary, address, &name->symbol);
+    if (symbol->fold)
+        name->symbol = symbol->fold->symbol;
+    symbol->function_offset = offset - (address - name->symbol.start);
+    struct source_frame frame = elf_frame(symbolizer, name);
+    struct binary_names *names = names_of(symbolizer, binary);
+    if (symbolizer->options.definitions && !name->is_plt_entry && !is_unique_in_program(frame.linkage_name))
+        frame.definition = object_files_find(&names->object_files,
+                                             &elf_names_fullest(&names->symbols)->sources[SYMBOLS_STATIC],
+                                             frame.linkage_name, name->symbol.start);
+    return frame;
+}
+
+static struct source_frame kernel_frame(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
+                                        uint64_t *function_offset)
+{
+    struct source_frame frame =
+        named_frame(symbolizer, kernel_symbols_find(symbolizer->kernel, binary, offset, function_offset));
+    frame.definition.serial = symbolizer->options.definitions ? (uint32_t)*function_offset : 0;
+    return frame;
+}
+
 /* The function that holds `offset`, whatever was inlined into it. */
 static struct source_frame outer_frame(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
-                                       uint64_t *function_offset)
+                                       struct symbol *symbol)
 {
+    uint64_t *function_offset = &symbol->function_offset;
     const enum binary_kind kind = binary->recorded.kind;
     if (kind == BINARY_ANONYMOUS)
         return generated_frame(symbolizer, binary->jit, offset, function_offset);
     if (kind == BINARY_KSYMBOL)
         return named_frame(symbolizer, binary->recorded.path);
     if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
-        return named_frame(symbolizer,
-                           kernel_symbols_find(symbolizer->kernel, binary, offset, function_offset));
+        return kernel_frame(symbolizer, binary, offset, function_offset);
     uint64_t address;
     struct elf_name name;
     if (!binary_offset_to_address(binary, offset, &address) ||
         !elf_names_find(symbols_of(symbolizer, binary), address, &name))
         return (struct source_frame){0};
-    *function_offset = offset - (address - name.symbol.start);
-    return elf_frame(symbolizer, &name);
+    return function_frame(symbolizer, binary, offset, address, &name, symbol);
 }
 
 /* Fills the chain from the DWARF, if that is needed and knows `offset`. A symbol's name wins over the
  * DWARF's, so that a function has one name with and without inline frames. */
 static bool find_chain(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
-                       const struct source_frame *outer, uint64_t *function_offset)
+                       const struct source_frame *outer, struct symbol *symbol)
 {
     struct source_chain *chain = &symbolizer->chain;
     chain->frames.count = 0;
     chain->wants_function = !outer->function;
+    chain->function = symbol->fold ? &symbol->fold->function : NULL;
     const bool is_needed = symbolizer->options.inline_frames || symbolizer->options.lines || !outer->function;
     uint64_t address;
     if (!is_needed || binary->recorded.kind == BINARY_ANONYMOUS ||
@@ -188,22 +238,58 @@ static bool find_chain(struct symbolizer *symbolizer, struct binary *binary, uin
         return false;
     struct source_frame *last = &chain->frames.items[chain->frames.count - 1];
     if (last->function) {
-        *function_offset = offset - (address - chain->function_start);
+        symbol->function_offset = offset - (address - chain->function_start);
     } else {
         last->function = outer->function;
         last->linkage_name = outer->linkage_name;
+        if (!last->definition.line)
+            last->definition = outer->definition;
     }
     return true;
 }
 
-void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol)
+static void describe(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
+                     const struct fold *fold, struct symbol *symbol)
 {
-    *symbol = (struct symbol){.count = 1};
-    const struct source_frame outer = outer_frame(symbolizer, binary, offset, &symbol->function_offset);
+    *symbol = (struct symbol){.count = 1, .fold = fold};
+    const struct source_frame outer = outer_frame(symbolizer, binary, offset, symbol);
     const struct source_frame *frames = &outer;
-    if (find_chain(symbolizer, binary, offset, &outer, &symbol->function_offset)) {
+    if (find_chain(symbolizer, binary, offset, &outer, symbol)) {
         frames = symbolizer->chain.frames.items;
         symbol->count = symbolizer->chain.frames.count;
     }
     symbol->frames = arena_copy(&symbolizer->results, frames, symbol->count * sizeof *frames);
+}
+
+void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol)
+{
+    describe(symbolizer, binary, offset, NULL, symbol);
+}
+
+bool symbolize_callee(struct symbolizer *symbolizer, const struct named_caller *caller, struct binary *binary,
+                      uint64_t offset, struct symbol *symbol)
+{
+    uint64_t return_address, address;
+    Dwarf_Die callee;
+    if (!binary_offset_to_address(caller->binary, caller->return_offset, &return_address) ||
+        !binary_offset_to_address(binary, offset, &address) || !dwarf_of(symbolizer, caller->binary) ||
+        !find_called_function(source_chains_units(dwarf_of(symbolizer, caller->binary)),
+                              caller->fold ? &caller->fold->function : NULL, return_address, &callee))
+        return false;
+    struct binary_names *names = names_of(symbolizer, binary);
+    const struct fold *fold =
+        folding_find(&names->folding, &names->symbols, source_chains_units(names->dwarf), address, &callee);
+    if (fold)
+        describe(symbolizer, binary, offset, fold, symbol);
+    return fold != NULL;
+}
+
+bool symbolizer_is_planted_return(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset)
+{
+    if (binary->recorded.kind != BINARY_KERNEL && binary->recorded.kind != BINARY_MODULE)
+        return false;
+    uint64_t start;
+    const char *function = kernel_symbols_find(symbolizer->kernel, binary, offset, &start);
+    return function && start == offset &&
+           is_planted_return(function, kernel_symbols_find(symbolizer->kernel, binary, offset - 1, &start));
 }

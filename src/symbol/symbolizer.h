@@ -2,11 +2,13 @@
 #pragma once
 
 #include "locate/binary_set.h"
+#include "symbol/definition.h"
 
 struct symbol_options {
     bool inline_frames;
     bool lines;
     bool demangle;
+    bool definitions;
 };
 
 /* Strings are untrusted bytes, and live as long as the symbolizer. */
@@ -15,6 +17,7 @@ struct source_frame {
     const char *linkage_name; /* as the file has it */
     const char *file;         /* null if unknown, or if lines were not asked for */
     uint32_t line;
+    struct definition definition; /* if asked for */
 };
 
 struct symbol {
@@ -22,6 +25,8 @@ struct symbol {
     const struct source_frame *frames;
     size_t count;
     uint64_t function_offset; /* where the last frame's function starts, if it has a name */
+    const struct fold
+        *fold; /* null unless identical functions may share the code; else the one that was named */
 };
 
 struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,
@@ -30,3 +35,17 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 
 /* `offset` is of the instruction to blame. Does the work anew each time: callers keep the result. */
 void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol);
+
+/* A frame that has been named. */
+struct named_caller {
+    struct binary *binary;
+    uint64_t return_offset;
+    const struct fold *fold;
+};
+
+/* For code that has a fold: the same, as the function that `caller` calls. False if that cannot be shown. */
+bool symbolize_callee(struct symbolizer *symbolizer, const struct named_caller *caller, struct binary *binary,
+                      uint64_t offset, struct symbol *symbol);
+
+/* Whether no call precedes this return address of the kernel's, as far as symbols tell. */
+bool symbolizer_is_planted_return(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset);

@@ -93,6 +93,28 @@ class KernelNames(harness.TestCase):
             self.assertEqual(words[3::4], ["schedule+0x4"] * 4)
         self.assertNotIn("bpf", unspool("buildids", path).stdout)
 
+    def test_entries_that_follow_no_call(self):
+        names = "_text", "__idmap_text_end", "ret_fast_syscall", "dies", "next", "__pfx_padded", "padded"
+        names += "__irq_svc", "el1h_64_irq", "asm_sysvec_call_function", "handler"
+        at = {name: LOADED + 0x10 * i for i, name in enumerate(names)}
+        text = "".join(f"{address:x} T {name}\n" for name, address in {**at, "_etext": LOADED + SIZE}.items())
+        chains = {
+            "ret_fast_syscall;handler": [at["ret_fast_syscall"]],
+            "dies;handler": [at["next"]],
+            "padded;handler": [at["padded"]],
+            "[kernel+0x13];handler": [at["__idmap_text_end"] + 4],
+            **{f"next;{entry};handler": [at[entry] + 4, at["next"]] for entry in names[-4:-1]},
+        }
+        data = Recording()
+        data.kernel(LOADED, SIZE, build_id=BUILD_ID)
+        for chain in chains.values():
+            data.sample(PID, chain=[KERNEL, at["handler"], *chain])
+        arguments = data.write(self.root / "perf.data"), "--kallsyms", self.write("kallsyms", text)
+        stacks = harness.parse_folded(unspool("folded", *arguments).stdout.replace("_[k]", ""))
+        self.assertEqual({";".join(stack[1:]) for stack in stacks}, set(chains))
+        script = unspool("script", *arguments).stdout
+        self.assertEqual((script.count(" next+0x0 "), script.count(" dies+0x10 ")), (3, 1))
+
     def test_however_the_text_was_saved(self):
         lines = KALLSYMS.splitlines()
         for text, encoding in (

@@ -161,6 +161,7 @@ static enum exit_status run(struct invocation *invocation)
         !parse_graph(invocation, &options, &error) ||
         !parse_style(invocation, on_terminal, &options.style, &error))
         return invocation_misused(invocation, "%s", error.message);
+    invocation->names.definitions = true;
     invocation->names.lines |= report_has_key(&options, KEY_SRCLINE);
     parse_names(invocation, "dsos", &options.binaries);
     parse_names(invocation, "symbols", &options.functions);

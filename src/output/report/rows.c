@@ -105,10 +105,15 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
     append_source_line(draft, frame);
     take_cell(rows, KEY_SRCLINE, &cells);
     append_function(draft, frame, !rows->options->full_names);
-    const bool is_chosen_function = is_listed(&rows->options->functions, buffer_string(draft)) ||
-                                    is_listed(&rows->options->functions, frame->linkage_name);
+    const struct name_list *functions = &rows->options->functions;
+    bool is_chosen_function =
+        is_listed(functions, buffer_string(draft)) || is_listed(functions, frame->linkage_name);
+    const char *suffix = namesakes_suffix(&rows->namesakes, frame);
+    buffer_append_string(draft, suffix);
+    is_chosen_function |= is_listed(functions, buffer_string(draft));
     take_cell(rows, KEY_SYM, &cells);
     append_function(draft, frame, !rows->options->full_names);
+    buffer_append_string(draft, suffix);
     append_source_note(draft, frame);
 
     array_push(&rows->frames, (struct report_frame){
@@ -195,6 +200,9 @@ void rows_init(struct rows *rows, const struct tally *tally, struct names *names
 {
     *rows = (struct rows){.options = options, .total = tally->weight};
     texts_take(&rows->texts);
+    array_for_each (row, &tally->rows)
+        names_of_places(names, stacks_get(resolver_stacks(tally->resolver), row->stack));
+    namesakes_find(&rows->namesakes, names);
     paths_build(&rows->paths, tally, names, &(struct labeller){label_thread, label_frame, rows});
     for (uint32_t i = 0; i < rows->paths.list.count; i++)
         weigh_path(rows, i);
@@ -226,6 +234,7 @@ void rows_deinit(struct rows *rows)
     array_deinit(&rows->list);
     array_deinit(&rows->frames);
     paths_deinit(&rows->paths);
+    namesakes_deinit(&rows->namesakes);
     interner_deinit(&rows->cells);
     texts_deinit(&rows->texts);
 }

@@ -1,6 +1,7 @@
 /* The rows of a report: what each is called, what it weighs, and where it occurs in the stacks. */
 #pragma once
 
+#include "output/report/namesakes.h"
 #include "output/report/report.h"
 #include "output/texts.h"
 #include "profile/paths.h"
@@ -41,6 +42,7 @@ struct rows {
     struct interner cells;
     ARRAY(struct report_frame) frames;
     struct paths paths;
+    struct namesakes namesakes;
     ARRAY(struct report_row) list; /* hottest first */
     struct table numbers; /* while building: the cells of a thread and of a frame, to the index plus one */
 };

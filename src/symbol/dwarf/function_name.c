@@ -15,6 +15,16 @@ struct declaration {
     const char *name, *linkage_name;
 };
 
+static bool follow_reference(Dwarf_Die *die)
+{
+    Dwarf_Die next;
+    if (!reference_attribute(die, DW_AT_abstract_origin, &next) &&
+        !reference_attribute(die, DW_AT_specification, &next))
+        return false;
+    *die = next;
+    return true;
+}
+
 static struct declaration find_declaration(Dwarf_Die *die)
 {
     struct declaration found = {.die = *die};
@@ -25,11 +35,8 @@ static struct declaration find_declaration(Dwarf_Die *die)
             found.linkage_name = string_attribute(&found.die, DW_AT_linkage_name);
         if (!found.linkage_name)
             found.linkage_name = string_attribute(&found.die, DW_AT_MIPS_linkage_name);
-        Dwarf_Die next;
-        if (!reference_attribute(&found.die, DW_AT_abstract_origin, &next) &&
-            !reference_attribute(&found.die, DW_AT_specification, &next))
+        if (!follow_reference(&found.die))
             break;
-        found.die = next;
     }
     return found;
 }
@@ -37,6 +44,37 @@ static struct declaration find_declaration(Dwarf_Die *die)
 const char *function_linkage_name(Dwarf_Die *die)
 {
     return find_declaration(die).linkage_name;
+}
+
+const char *function_symbol_name(Dwarf_Die *die)
+{
+    const struct declaration declaration = find_declaration(die);
+    return declaration.linkage_name ? declaration.linkage_name : declaration.name ? declaration.name : "";
+}
+
+/* A definition states only what differs from its declaration. */
+static bool find_stating_entry(Dwarf_Die *die, unsigned attribute, Dwarf_Die *found)
+{
+    *found = *die;
+    for (int step = 0; !dwarf_hasattr(found, attribute); step++) {
+        if (step == MAX_REFERENCES || !follow_reference(found))
+            return false;
+    }
+    return true;
+}
+
+struct definition function_definition(struct units *units, Dwarf_Die *die, struct interner *strings)
+{
+    struct definition definition = {0};
+    Dwarf_Die entry;
+    if (find_stating_entry(die, DW_AT_decl_line, &entry))
+        definition.line = (uint32_t)number_attribute(&entry, DW_AT_decl_line);
+    struct unit *unit =
+        find_stating_entry(die, DW_AT_decl_file, &entry) ? units_holding(units, &entry) : NULL;
+    if (unit)
+        definition.file =
+            line_table_path(unit_files(units, unit), number_attribute(&entry, DW_AT_decl_file), strings);
+    return definition;
 }
 
 static const char *stand_in_name(Dwarf_Die *die, const char *member)

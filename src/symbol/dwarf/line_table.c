@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/file.h"
 #include "base/sorted.h"
 
 #include <dwarf.h>
@@ -143,7 +144,7 @@ struct line_state {
     struct line_table *table;
     const struct header *header;
     uint64_t code_start;
-    struct line_row row;
+    struct line_row row, opening;
     size_t first_row; /* of the current sequence */
 };
 
@@ -153,8 +154,9 @@ static const struct line_row initial_row = {.file = 1, .line = 1};
 static void add_row(struct line_state *state)
 {
     struct line_table *table = state->table;
-    if (table->rows.count > state->first_row &&
-        table->rows.items[table->rows.count - 1].address == state->row.address)
+    if (table->rows.count == state->first_row)
+        state->opening = state->row;
+    else if (table->rows.items[table->rows.count - 1].address == state->row.address)
         table->rows.count--;
     array_push(&table->rows, state->row);
 }
@@ -168,6 +170,7 @@ static void end_sequence(struct line_state *state)
         range_index_add(&table->sequences, start, state->row.address,
                         (uint32_t)table->sequence_starts.count - 1);
         array_push(&table->sequence_starts, (uint32_t)table->rows.count);
+        array_push(&table->openings, state->opening);
         state->first_row = table->rows.count;
     }
     table->rows.count = state->first_row;
@@ -242,7 +245,7 @@ void line_table_init(struct line_table *table, const struct elf_image *image, ui
     const struct span section = elf_section_bytes(image, elf_find_section(image, ".debug_line"));
     struct cursor cursor = cursor_over(span_from(section, offset), image->swap);
     struct header header = {.image = image};
-    if (!read_header(table, &cursor, &header))
+    if (!read_header(table, &cursor, &header) || code_start == NO_CODE)
         return;
     array_push(&table->sequence_starts, 0);
     struct line_state state = {
@@ -257,12 +260,30 @@ void line_table_deinit(struct line_table *table)
     array_deinit(&table->files);
     array_deinit(&table->rows);
     array_deinit(&table->sequence_starts);
+    array_deinit(&table->openings);
     range_index_deinit(&table->sequences);
 }
 
-bool line_table_find(const struct line_table *table, uint64_t address, uint32_t *file, uint32_t *line)
+/* A function's sequence opens at the line of its name, or a little below. */
+static uint64_t distance_from(const struct line_table *table, const struct indexed_range *sequence,
+                              const struct definition *function)
+{
+    const struct line_row *opening = &table->openings.items[sequence->value];
+    const bool is_same_file =
+        function->file && opening->file < table->files.count &&
+        strcmp(path_name(table->files.items[opening->file].name), path_name(function->file)) == 0;
+    return (uint64_t)!is_same_file << 32 | (uint32_t)(opening->line - function->line);
+}
+
+bool line_table_find(const struct line_table *table, uint64_t address, const struct definition *function,
+                     uint32_t *file, uint32_t *line)
 {
     const struct indexed_range *sequence = range_index_first(&table->sequences, address);
+    for (const struct indexed_range *other = sequence; function && other;
+         other = range_index_next(&table->sequences, other, address)) {
+        if (distance_from(table, other, function) < distance_from(table, sequence, function))
+            sequence = other;
+    }
     if (!sequence)
         return false;
     const uint32_t *bounds = &table->sequence_starts.items[sequence->value];

@@ -118,12 +118,15 @@ void scopes_deinit(struct scopes *scopes)
     range_index_deinit(&scopes->code);
 }
 
-const struct scope *scopes_at_address(const struct scopes *scopes, uint64_t address)
+const struct scope *scopes_at_address(const struct scopes *scopes, uint64_t address,
+                                      const struct scope *within)
 {
     const struct scope *innermost = NULL;
     for (const struct indexed_range *range = range_index_first(&scopes->code, address); range;
          range = range_index_next(&scopes->code, range, address)) {
         const struct scope *scope = &scopes->entries.items[range->value];
+        if (within && (scope->start < within->start || scope->start >= within->end))
+            continue;
         if (!innermost || scope->depth > innermost->depth)
             innermost = scope;
     }

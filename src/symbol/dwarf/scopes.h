@@ -27,8 +27,9 @@ struct scopes {
 void scopes_init(struct scopes *scopes, Dwarf_Die *unit, const struct address_context *addresses);
 void scopes_deinit(struct scopes *scopes);
 
-/* The innermost function or inlined call that has code at `address`, or null. */
-const struct scope *scopes_at_address(const struct scopes *scopes, uint64_t address);
+/* The innermost function or inlined call that has code at `address`, or null. `within` may be null. */
+const struct scope *scopes_at_address(const struct scopes *scopes, uint64_t address,
+                                      const struct scope *within);
 /* The innermost scope in which `die` stands, or null. */
 const struct scope *scopes_around(const struct scopes *scopes, const Dwarf_Die *die);
 const struct scope *scope_parent(const struct scopes *scopes, const struct scope *scope);

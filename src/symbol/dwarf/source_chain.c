@@ -1,6 +1,7 @@
 #include "symbol/dwarf/source_chain.h"
 
 #include "symbol/dwarf/attribute.h"
+#include "symbol/dwarf/folded_function.h"
 #include "symbol/dwarf/function_name.h"
 
 #include <dwarf.h>
@@ -36,9 +37,16 @@ void source_chains_destroy(struct source_chains *chains)
     free(chains);
 }
 
+struct units *source_chains_units(const struct source_chains *chains)
+{
+    return chains->units;
+}
+
 static struct source_frame name_function(struct source_chains *chains, Dwarf_Die *die)
 {
     struct source_frame frame = {.linkage_name = function_linkage_name(die)};
+    if (chains->options->definitions)
+        frame.definition = function_definition(chains->units, die, chains->strings);
     if (frame.linkage_name && !chains->options->demangle) {
         frame.function = frame.linkage_name;
         return frame;
@@ -80,10 +88,18 @@ static void add_frame(struct source_chain *chain, struct source_frame frame, str
     array_push(&chain->frames, frame);
 }
 
-static struct source_line line_at(struct source_chains *chains, struct line_table *lines, uint64_t address)
+static struct source_line line_at(struct source_chains *chains, struct line_table *lines, uint64_t address,
+                                  const struct folded_function *function)
 {
+    if (!lines)
+        return (struct source_line){0};
+    struct definition definition;
+    if (function) {
+        Dwarf_Die die = function->die;
+        definition = function_definition(chains->units, &die, chains->strings);
+    }
     uint32_t file, line;
-    if (!lines || !line_table_find(lines, address, &file, &line))
+    if (!line_table_find(lines, address, function ? &definition : NULL, &file, &line))
         return (struct source_line){0};
     return (struct source_line){line_table_path(lines, file, chains->strings), line};
 }
@@ -108,26 +124,32 @@ static uint64_t function_start(const struct scopes *scopes, const struct scope *
 
 void source_chains_find(struct source_chains *chains, uint64_t address, struct source_chain *chain)
 {
-    struct unit *unit = units_at_address(chains->units, address);
+    const struct folded_function *folded = chain->function;
+    struct unit *unit = folded ? folded->unit : units_at_address(chains->units, address, NULL);
     if (!unit)
         return;
     struct line_table *lines = chains->options->lines ? unit_lines(chains->units, unit) : NULL;
-    struct source_line where = line_at(chains, lines, address);
+    struct source_line where = line_at(chains, lines, address, folded);
     const bool needs_scopes = chains->options->inline_frames || chain->wants_function;
     const struct scopes *scopes = needs_scopes ? unit_scopes(chains->units, unit) : NULL;
-    const struct scope *scope = scopes ? scopes_at_address(scopes, address) : NULL;
+    const struct scope *scope =
+        scopes ? scopes_at_address(scopes, address, folded ? folded->scope : NULL) : NULL;
     for (; scope && scope->tag == DW_TAG_inlined_subroutine; scope = scope_parent(scopes, scope)) {
         if (!chains->options->inline_frames)
             continue;
-        Dwarf_Die call = scope_die(scopes, scope);
+        Dwarf_Die call = folded_function_entry(folded, scope_die(scopes, scope));
         add_frame(chain, named_frame(chains, &call), where);
         where = call_site(chains, lines, &call);
     }
     struct source_frame outer = {0};
-    if (scope && scope->tag == DW_TAG_subprogram && chain->wants_function) {
-        Dwarf_Die function = scope_die(scopes, scope);
-        outer = named_frame(chains, &function);
-        chain->function_start = function_start(scopes, scope, address);
+    if (scope && scope->tag == DW_TAG_subprogram) {
+        Dwarf_Die function = folded_function_entry(folded, scope_die(scopes, scope));
+        if (chain->wants_function) {
+            outer = named_frame(chains, &function);
+            chain->function_start = function_start(scopes, scope, address);
+        } else if (chains->options->definitions) {
+            outer.definition = function_definition(chains->units, &function, chains->strings);
+        }
     }
     add_frame(chain, outer, where);
 }

@@ -96,6 +96,7 @@ void units_destroy(struct units *units)
     array_for_each (unit, &units->opened) {
         scopes_deinit(&(*unit)->scopes);
         line_table_deinit(&(*unit)->lines);
+        line_table_deinit(&(*unit)->files);
         dwarf_view_close(&(*unit)->split);
         free(*unit);
     }
@@ -121,13 +122,15 @@ struct unit *units_holding(struct units *units, Dwarf_Die *die)
     return unit;
 }
 
-struct unit *units_at_address(struct units *units, uint64_t address)
+struct unit *units_at_address(struct units *units, uint64_t address, struct unit *previous)
 {
     /* All units that had a copy of a function may claim the one that the linker kept: the first. */
+    const Dwarf_Off after = previous ? dwarf_dieoffset(&previous->root) : 0;
     Dwarf_Off first = UINT64_MAX;
     for (const struct indexed_range *range = range_index_first(&units->by_address, address); range;
          range = range_index_next(&units->by_address, range, address))
-        first = MIN(first, units->offsets.items[range->value]);
+        if (units->offsets.items[range->value] > after)
+            first = MIN(first, units->offsets.items[range->value]);
     Dwarf_Die root;
     return first != UINT64_MAX && dwarf_offdie(units->view.dwarf, first, &root) ? units_holding(units, &root)
                                                                                 : NULL;
@@ -164,12 +167,29 @@ static bool find_line_table(const struct units *units, Dwarf_Die *root, uint64_t
     return !value.failed;
 }
 
-struct line_table *unit_lines(struct units *units, struct unit *unit)
+static void read_line_table(struct units *units, struct unit *unit, uint64_t code_start,
+                            struct line_table *table)
 {
     uint64_t offset;
-    if (!unit->has_lines && find_line_table(units, &unit->root, &offset))
-        line_table_init(&unit->lines, units->image, offset, string_attribute(&unit->root, DW_AT_comp_dir),
-                        units->code_start);
+    /* The tables of a dwz file's units are in that file. */
+    if (dwarf_cu_getdwarf(unit->root.cu) != units->shared.dwarf &&
+        find_line_table(units, &unit->root, &offset))
+        line_table_init(table, units->image, offset, string_attribute(&unit->root, DW_AT_comp_dir),
+                        code_start);
+}
+
+struct line_table *unit_lines(struct units *units, struct unit *unit)
+{
+    if (!unit->has_lines)
+        read_line_table(units, unit, units->code_start, &unit->lines);
     unit->has_lines = true;
     return &unit->lines;
+}
+
+struct line_table *unit_files(struct units *units, struct unit *unit)
+{
+    if (!unit->has_files)
+        read_line_table(units, unit, NO_CODE, &unit->files);
+    unit->has_files = true;
+    return &unit->files;
 }

@@ -8,9 +8,9 @@
 
 struct unit {
     Dwarf_Die root; /* of a skeleton, where the DWARF is split */
-    bool has_scopes, has_lines;
+    bool has_scopes, has_lines, has_files;
     struct scopes scopes;
-    struct line_table lines;
+    struct line_table lines, files;
     struct dwarf_view split;
 };
 
@@ -30,9 +30,11 @@ struct units {
 struct units *units_create(struct binary *binary, struct warnings *warnings);
 void units_destroy(struct units *units);
 
-/* Null if no unit has code there. */
-struct unit *units_at_address(struct units *units, uint64_t address);
+/* The first unit with code there, or the next after `previous`; or null. */
+struct unit *units_at_address(struct units *units, uint64_t address, struct unit *previous);
 struct unit *units_holding(struct units *units, Dwarf_Die *die);
 
 const struct scopes *unit_scopes(struct units *units, struct unit *unit);
 struct line_table *unit_lines(struct units *units, struct unit *unit);
+/* Good for paths only, and much cheaper. */
+struct line_table *unit_files(struct units *units, struct unit *unit);

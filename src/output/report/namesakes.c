@@ -1,0 +1,154 @@
+#include "output/report/namesakes.h"
+
+#include "base/file.h"
+#include "base/table.h"
+#include "symbol/demangle.h"
+
+/* Its padding is zeroed, and equal strings are the same pointer. */
+struct function {
+    const struct binary *binary;
+    const char *name, *parameters;
+    struct definition definition;
+};
+
+/* What a suffix says besides the parameters. */
+enum detail {
+    DETAIL_NONE,
+    DETAIL_FILE,
+    DETAIL_PATH,
+    DETAIL_NUMBER,
+};
+
+struct member {
+    const struct function *function;
+    uint32_t number;
+};
+
+static const char *take_text(struct namesakes *namesakes)
+{
+    const char *text = intern_string(&namesakes->strings, buffer_string(&namesakes->text));
+    namesakes->text.size = 0;
+    return text;
+}
+
+/* Units in different folders reach one header by different paths. */
+static void append_normal_path(struct buffer *text, const char *path)
+{
+    for (size_t size; *path; path += size) {
+        size = strcspn(path, "/");
+        size += path[size] == '/';
+        const bool goes_up = strncmp(path, "../", 3) == 0;
+        if (goes_up && text->size > 1) {
+            do
+                text->size--;
+            while (text->size && text->data[text->size - 1] != '/');
+        } else if (!goes_up && strncmp(path, "./", 2) != 0) {
+            buffer_append(text, path, size);
+        }
+    }
+}
+
+static uint32_t function_number(struct namesakes *namesakes, const struct named_frame *frame)
+{
+    struct function function;
+    memset(&function, 0, sizeof function);
+    function.binary = frame->binary;
+    function.name = frame->function;
+    if (frame->linkage_name != frame->function)
+        demangle_parameters(frame->linkage_name, &namesakes->text);
+    function.parameters = take_text(namesakes);
+    if (!is_unique_in_program(frame->linkage_name)) {
+        function.definition = frame->definition;
+        append_normal_path(&namesakes->text, frame->definition.file ? frame->definition.file : "");
+    }
+    function.definition.file = take_text(namesakes);
+    return intern(&namesakes->functions, &function, sizeof function);
+}
+
+/* Namesakes come together, and among them those of the same parameters. */
+static int compare_members(const void *first, const void *second)
+{
+    const struct function *a = ((const struct member *)first)->function,
+                          *b = ((const struct member *)second)->function;
+    int order = COMPARE((uintptr_t)a->binary, (uintptr_t)b->binary);
+    order = order ? order : COMPARE((uintptr_t)a->name, (uintptr_t)b->name);
+    order = order ? order : strcmp(a->parameters, b->parameters);
+    order = order ? order : strcmp(a->definition.file, b->definition.file);
+    order = order ? order : COMPARE(a->definition.line, b->definition.line);
+    return order ? order : COMPARE(a->definition.serial, b->definition.serial);
+}
+
+static const char *describe(struct namesakes *namesakes, const struct function *function, enum detail detail,
+                            size_t index)
+{
+    struct buffer *text = &namesakes->text;
+    const struct definition *definition = &function->definition;
+    buffer_append_printable(text, function->parameters);
+    if (detail && *definition->file) {
+        buffer_append_string(text, " [");
+        buffer_append_printable(text, detail == DETAIL_PATH ? definition->file : path_name(definition->file));
+        if (definition->line)
+            buffer_printf(text, ":%u", definition->line);
+        buffer_append_char(text, ']');
+    }
+    if (detail == DETAIL_NUMBER)
+        buffer_printf(text, " #%zu", index + 1);
+    return take_text(namesakes);
+}
+
+/* For namesakes with the same parameters. */
+static void tell_apart(struct namesakes *namesakes, const struct member *members, size_t count)
+{
+    struct table seen = {0};
+    for (enum detail detail = DETAIL_NONE; seen.count < count; detail++) {
+        table_clear(&seen);
+        for (size_t i = 0; i < count; i++) {
+            const char *suffix = describe(namesakes, members[i].function, detail, i);
+            namesakes->suffixes.items[members[i].number] = suffix;
+            table_put(&seen, (uintptr_t)suffix, true);
+        }
+    }
+    table_deinit(&seen);
+}
+
+static bool are_namesakes(const struct member *a, const struct member *b)
+{
+    return a->function->binary == b->function->binary && a->function->name == b->function->name;
+}
+
+void namesakes_find(struct namesakes *namesakes, const struct names *names)
+{
+    ARRAY(struct member) members = {0};
+    for (uint32_t i = 0; i < names_frame_count(names); i++) {
+        const uint32_t number = function_number(namesakes, names_frame(names, i));
+        if (number == members.count)
+            array_push(&members, (struct member){interned(&namesakes->functions, number), number});
+    }
+    array_extend(&namesakes->suffixes, members.count);
+    array_sort(&members, compare_members);
+    for (size_t first = 0, end; first < members.count; first = end) {
+        const struct member *member = &members.items[first];
+        for (end = first + 1; end < members.count && are_namesakes(member, &members.items[end]) &&
+                              member->function->parameters == members.items[end].function->parameters;)
+            end++;
+        if ((first && are_namesakes(member - 1, member)) ||
+            (first + 1 < members.count && are_namesakes(member, member + 1)))
+            tell_apart(namesakes, member, end - first);
+    }
+    array_deinit(&members);
+}
+
+void namesakes_deinit(struct namesakes *namesakes)
+{
+    interner_deinit(&namesakes->strings);
+    interner_deinit(&namesakes->functions);
+    array_deinit(&namesakes->suffixes);
+    buffer_deinit(&namesakes->text);
+}
+
+const char *namesakes_suffix(struct namesakes *namesakes, const struct named_frame *frame)
+{
+    const uint32_t number = function_number(namesakes, frame);
+    const char *suffix = number < namesakes->suffixes.count ? namesakes->suffixes.items[number] : NULL;
+    return suffix ? suffix : "";
+}

@@ -1,0 +1,20 @@
+/* Overloads, and static functions of one name, are different functions. Where a binary has several in the
+ * profile, each name gets as much of a suffix as tells them apart. A zeroed structure is empty. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/intern.h"
+#include "profile/names.h"
+
+struct namesakes {
+    struct interner strings, functions;
+    ARRAY(const char *) suffixes; /* by function */
+    struct buffer text;
+};
+
+/* Of all frames that have been named so far. */
+void namesakes_find(struct namesakes *namesakes, const struct names *names);
+void namesakes_deinit(struct namesakes *namesakes);
+
+/* Such as "(char const*)" or " [first.c:2]"; "" for a function without namesakes. */
+const char *namesakes_suffix(struct namesakes *namesakes, const struct named_frame *frame);
