@@ -287,6 +287,7 @@ struct span elf_bytes_at(const struct elf_image *image, uint64_t address)
 bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address)
 {
     const struct elf_segment *best = NULL;
+    offset -= image->container_offset;
     array_for_each (segment, &image_of(image)->layout)
         if (offset - segment->offset < segment->file_size &&
             (!best || (segment->flags & ~best->flags & PF_X)))
@@ -300,7 +301,7 @@ bool elf_address_to_offset(const struct elf_image *image, uint64_t address, uint
 {
     const struct elf_segment *segment = segment_at(image, address);
     if (segment)
-        *offset = address - segment->address + segment->offset;
+        *offset = address - segment->address + segment->offset + image->container_offset;
     return segment != NULL;
 }
 

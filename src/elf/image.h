@@ -10,6 +10,7 @@
 struct elf_image {
     const char *path; /* where it was found on this host, or the name that it was given */
     struct span file;
+    uint64_t container_offset; /* where `file` begins in a larger one; its creator may set it */
     enum arch arch;
     uint16_t machine, type; /* EM_*, ET_* */
     bool is_64_bit;
@@ -57,7 +58,8 @@ bool elf_section_expand(const struct elf_image *image, const struct elf_section 
 
 /* The file's bytes from `address` to the end of the loadable segment that holds it; empty if none does. */
 struct span elf_bytes_at(const struct elf_image *image, uint64_t address);
-/* Through the loadable segments; an executable one wins. For a debug file, offsets are the program's. */
+/* Through the loadable segments; an executable one wins. For a debug file, offsets are the program's. They
+ * count from the start of any container. */
 bool elf_offset_to_address(const struct elf_image *image, uint64_t offset, uint64_t *address);
 bool elf_address_to_offset(const struct elf_image *image, uint64_t address, uint64_t *offset);
 

@@ -5,7 +5,7 @@
 enum {
     SMALLEST_CLASS = 6,
     CLASS_STEP = 2,
-    MAX_VERSIONS = 1 << 25, /* keeps positions below 2^56 */
+    MAX_VERSIONS = 1 << 25,
     MAX_RIVALS_COMPARED = 16,
 };
 
@@ -40,14 +40,11 @@ static bool covers(const struct code_version *version, uint64_t address)
 bool code_log_add(struct code_log *log, const struct code_version *version)
 {
     if (!version->size || version->size > MAX_GENERATED_FUNCTION_SIZE || version->address > INT64_MAX ||
-        log->versions.count == MAX_VERSIONS)
+        log->versions.count == MAX_VERSIONS || (log->end_position + version->size) >> POSITION_BITS)
         return false;
     struct code_version added = *version;
-    added.position = 0;
-    if (log->versions.count) {
-        const struct code_version *last = &log->versions.items[log->versions.count - 1];
-        added.position = last->position + last->size + 1;
-    }
+    added.position = log->end_position;
+    log->end_position += version->size + 1;
     array_push(&log->versions, added);
     return true;
 }
@@ -105,22 +102,30 @@ static bool is_later(const struct code_version *a, const struct code_version *b)
     return a->since != b->since ? a->since > b->since : a > b;
 }
 
-const struct code_version *code_log_find(const struct code_log *log, uint64_t address, uint64_t time)
+static bool is_in_view(const struct code_log *log, const struct code_version *version,
+                       const struct code_query *query)
+{
+    return covers(version, query->address) &&
+           (!query->is_private || version->writer == query->pid ||
+            (version->writer == log->versions.items[0].writer && version->since <= query->forked_at));
+}
+
+const struct code_version *code_log_find(const struct code_log *log, const struct code_query *query)
 {
     const struct code_version *before = NULL, *after = NULL;
     for (uint32_t classes = log->size_classes; classes; classes &= classes - 1) {
-        const struct cell cell = find_cell(log, address, classes);
-        const size_t earlier = count_up_to_key(cell.entries, cell.count, sizeof *cell.entries, time);
+        const struct cell cell = find_cell(log, query->address, classes);
+        const size_t earlier = count_up_to_key(cell.entries, cell.count, sizeof *cell.entries, query->time);
         for (size_t i = earlier; i-- > 0;) {
             const struct code_version *version = &log->versions.items[cell.entries[i].version];
-            if (covers(version, address)) {
+            if (is_in_view(log, version, query)) {
                 before = !before || is_later(version, before) ? version : before;
                 break;
             }
         }
         for (size_t i = earlier; !before && i < cell.count; i++) {
             const struct code_version *version = &log->versions.items[cell.entries[i].version];
-            if (covers(version, address)) {
+            if (is_in_view(log, version, query)) {
                 after = !after || is_later(after, version) ? version : after;
                 break;
             }

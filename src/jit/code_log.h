@@ -7,6 +7,7 @@
 
 enum {
     MAX_GENERATED_FUNCTION_SIZE = 1 << 30,
+    POSITION_BITS = 54,
 };
 
 /* One function at one address. It borrows from the file. */
@@ -15,13 +16,15 @@ struct code_version {
     uint64_t address, size;
     uint64_t since, until; /* `until` is when it moved away, or zero */
     const char *name;
+    int32_t writer; /* the pid in its record: a forked child can go on writing to its parent's jitdump */
     struct span code, eh_frame;
     struct span line_entries;
-    uint64_t line_base; /* the address that the line entries give to the first byte */
+    uint64_t line_base; /* its address when the line entries were written */
 };
 
 /* A zeroed log is empty. */
 struct code_log {
+    uint64_t end_position; /* of the next version; may be set before the first */
     ARRAY(struct code_version) versions;
     /* The index. A version whose size is at most 2^n is listed in the one or two aligned cells of 2^n bytes
      * that it touches, so that building it is linear however the versions overlap. */
@@ -36,9 +39,19 @@ bool code_log_add(struct code_log *log, const struct code_version *version);
 void code_log_index(struct code_log *log);
 void code_log_deinit(struct code_log *log);
 
-/* The last version to be put at `address` by `time`; else the first one after, for runtimes log code a
- * moment after it can run. Of versions with equal times, the one added last counts. */
-const struct code_version *code_log_find(const struct code_log *log, uint64_t address, uint64_t time);
+/* Who looks at an address, and when. With only the first two set, every version is in view. */
+struct code_query {
+    uint64_t address, time;
+    /* In memory that no other process shares, it sees what it wrote itself, and what the log's first writer
+     * had written by `forked_at`, which is UINT64_MAX for the log's own process. */
+    bool is_private;
+    int32_t pid;
+    uint64_t forked_at;
+};
+
+/* The last version in view to be put at the address by that time; else the first one after, for runtimes log
+ * code a moment after it can run. Of versions with equal times, the one added last counts. */
+const struct code_version *code_log_find(const struct code_log *log, const struct code_query *query);
 /* Whether another function than `version`, by name, was at `address` at any time. */
 bool code_log_is_contested(const struct code_log *log, uint64_t address, const struct code_version *version);
 const struct code_version *code_log_at_position(const struct code_log *log, uint64_t position);

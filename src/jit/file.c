@@ -5,13 +5,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    MAX_PERF_MAP_SIZE = 1 << 30,
-    MAX_REREAD_SIZE = 256 << 20, /* past it, a growing file is read again only when it has doubled */
-    CLOCK_TOLERANCE = 1000000,   /* nanoseconds between creating a jitdump and mapping it */
+    CLOCK_TOLERANCE = 1000000, /* nanoseconds between creating a jitdump and mapping it */
 };
 
 struct jit_file *jit_file_create(const struct jit_process *process, enum file_role role, char *path,
@@ -29,7 +26,7 @@ void jit_file_destroy(struct jit_file *file)
 {
     if (!file)
         return;
-    jit_file_destroy(file->reread);
+    growing_map_destroy(file->growth);
     code_log_deinit(&file->log);
     buffer_deinit(&file->text);
     file_unmap(file->mapping);
@@ -110,7 +107,8 @@ static void load(struct jit_file *file)
     code_log_index(&file->log);
 }
 
-static void warn_of_doubt(struct jit_file *file, uint64_t address, const struct code_version *version)
+static void warn_of_doubt(struct jit_file *file, const struct code_log *log, uint64_t address,
+                          const struct code_version *version)
 {
     if (file->is_timed || atomic_load_explicit(&file->has_warned, memory_order_relaxed))
         return;
@@ -118,47 +116,60 @@ static void warn_of_doubt(struct jit_file *file, uint64_t address, const struct 
         warnings_add(file->process->warnings,
                      "%s was taken for the perf map of process %" PRId32 ", whose code it covers",
                      file->host_path, file->process->pid);
-    else if (code_log_is_contested(&file->log, address, version))
+    else if (code_log_is_contested(log, address, version))
         warnings_add(file->process->warnings,
                      "%s: some sampled addresses held several functions in turn, so names may be wrong; %s",
-                     file->host_path,
+                     file->host_path ? file->host_path : file->path,
                      is_dump(file) ? "record with -k mono" : "a jitdump would tell them apart");
     else
         return;
     file->has_warned = true;
 }
 
-const struct code_version *jit_file_locate(struct jit_file *file, uint64_t address, uint64_t time)
+static void load_once(struct jit_file *file)
 {
-    if (once_begin(&file->loaded)) {
-        load(file);
-        once_end(&file->loaded);
-    }
-    const uint64_t file_time = file->dump.counts_cycles || !time ? UINT64_MAX : time + file->clock_shift;
-    const struct code_version *version = code_log_find(&file->log, address, file_time);
-    if (!version || (file->is_timed && version->until && file_time > version->until))
+    if (!once_begin(&file->loaded))
+        return;
+    load(file);
+    const struct jit_file_query query = jit_file_query_of(file);
+    if (file->role == ROLE_MAP && !file->process->options->recording_path)
+        file->growth = growing_map_create(&query, file->process->options, file->size, file->log.end_position);
+    once_end(&file->loaded);
+}
+
+static uint64_t on_own_clock(const struct jit_file *file, uint64_t time)
+{
+    return file->dump.counts_cycles || !time || time == UINT64_MAX ? UINT64_MAX : time + file->clock_shift;
+}
+
+const struct code_version *jit_file_locate(struct jit_file *file, const struct code_query *query)
+{
+    load_once(file);
+    struct code_query own = *query;
+    own.time = on_own_clock(file, query->time);
+    own.forked_at = file->is_timed ? on_own_clock(file, query->forked_at) : UINT64_MAX;
+    const struct code_log *log;
+    const struct code_version *version =
+        file->growth ? growing_map_find(file->growth, own.address, query->time, &log) : NULL;
+    if (!version)
+        version = code_log_find(log = &file->log, &own);
+    if (!version)
         return NULL;
-    warn_of_doubt(file, address, version);
+    const bool is_inherited = query->forked_at != UINT64_MAX && version->writer != query->pid;
+    if (file->is_timed && version->until && (is_inherited ? own.forked_at : own.time) > version->until)
+        return NULL;
+    /* Without times, nothing shows which of its parent's functions a child was left with. */
+    if (is_inherited && !file->is_timed && code_log_is_contested(log, own.address, version))
+        return NULL;
+    warn_of_doubt(file, log, own.address, version);
     return version;
 }
 
-static uint64_t present_size(const struct jit_file *file)
+const struct code_version *jit_file_at_position(const struct jit_file *file, uint64_t position)
 {
-    const struct jit_file_query query = jit_file_query_of(file);
-    char *path = jit_file_find(&query, file->process->options);
-    struct stat status;
-    const bool exists = path && stat(path, &status) == 0;
-    free(path);
-    return exists ? (uint64_t)status.st_size : 0;
-}
-
-const struct code_version *jit_file_locate_afresh(struct jit_file *file, uint64_t address)
-{
-    const uint64_t size = present_size(file), known_size = file->reread ? file->reread->size : 0;
-    if (size > (file->reread_size < MAX_REREAD_SIZE ? known_size : 2 * known_size)) {
-        jit_file_destroy(file->reread);
-        file->reread = jit_file_create(file->process, file->role, copy_string(file->path), 0);
-        file->reread_size += size;
-    }
-    return file->reread ? jit_file_locate(file->reread, address, 0) : NULL;
+    if (!once_is_done(&file->loaded))
+        return NULL;
+    return file->growth && position >= file->log.end_position
+               ? growing_map_at_position(file->growth, position)
+               : code_log_at_position(&file->log, position);
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/once.h"
+#include "jit/growing_map.h"
 #include "jit/jitdump.h"
 #include "jit/places.h"
 
@@ -38,8 +39,7 @@ struct jit_file {
     bool is_timed;        /* times can be trusted to tell versions apart */
     atomic_bool has_warned;
 
-    struct jit_file *reread; /* the same file as it was later, if it grew */
-    uint64_t reread_size;    /* in all */
+    struct growing_map *growth; /* of a perf map beside a stream; else null */
 };
 
 /* Borrows `process`, and takes over `path`. */
@@ -47,9 +47,9 @@ struct jit_file *jit_file_create(const struct jit_process *process, enum file_ro
                                  uint64_t known_since);
 void jit_file_destroy(struct jit_file *file);
 
-/* For any thread. */
-const struct code_version *jit_file_locate(struct jit_file *file, uint64_t address, uint64_t time);
-/* For one thread: in the file as it is now. Valid until the next call. */
-const struct code_version *jit_file_locate_afresh(struct jit_file *file, uint64_t address);
+/* For any thread. The query's times are the recording's. */
+const struct code_version *jit_file_locate(struct jit_file *file, const struct code_query *query);
+/* Null until the file has been read. */
+const struct code_version *jit_file_at_position(const struct jit_file *file, uint64_t position);
 
 struct jit_file_query jit_file_query_of(const struct jit_file *file);

@@ -10,7 +10,6 @@
 #define KNOWN_CODE (UINT64_C(1) << 63)
 
 enum {
-    POSITION_BITS = 56,
     MAX_FILES = 16, /* for one process */
 };
 
@@ -110,10 +109,11 @@ void jit_note_inner_pid(struct jit *jit, int32_t pid)
     add_perf_map(jit, ROLE_MAP, pid, 0);
 }
 
-uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time)
+bool jit_locate(struct jit *jit, const struct code_query *query, uint64_t *offset)
 {
-    if (address & KNOWN_CODE)
-        return address & ~KNOWN_CODE;
+    *offset = query->address & ~KNOWN_CODE;
+    if (query->address & KNOWN_CODE)
+        return false;
     add_usual_files(jit);
     const size_t count = jit->file_count;
     bool is_role_settled = false; /* the role before had its file, so no guess is needed */
@@ -123,16 +123,18 @@ uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time)
         is_role_settled = false;
         for (size_t i = count; i-- > 0;) {
             struct jit_file *file = jit->files[i];
-            if (file->role != role || file->known_since > time)
+            if (file->role != role || file->known_since > MIN(query->time, query->forked_at))
                 continue;
-            const struct code_version *version = jit_file_locate(file, address, time);
-            if (version)
-                return KNOWN_CODE | (uint64_t)i << POSITION_BITS |
-                       (version->position + address - version->address);
+            const struct code_version *version = jit_file_locate(file, query);
+            if (version) {
+                *offset = KNOWN_CODE | (uint64_t)i << POSITION_BITS |
+                          (version->position + query->address - version->address);
+                return true;
+            }
             is_role_settled |= file->host_path != NULL;
         }
     }
-    return address;
+    return false;
 }
 
 struct located {
@@ -145,14 +147,24 @@ static bool decode_offset(const struct jit *jit, uint64_t offset, struct located
 {
     const uint64_t number = (offset ^ KNOWN_CODE) >> POSITION_BITS;
     const uint64_t position = offset & ((UINT64_C(1) << POSITION_BITS) - 1);
-    if (number >= jit->file_count || !once_is_done(&jit->files[number]->loaded))
+    if (number >= jit->file_count)
         return false;
     located->file = jit->files[number];
-    located->version = code_log_at_position(&located->file->log, position);
+    located->version = jit_file_at_position(located->file, position);
     if (!located->version)
         return false;
     located->offset_in_function = position - located->version->position;
     return true;
+}
+
+uint64_t jit_address_of(const struct jit *jit, uint64_t offset)
+{
+    struct located located;
+    if (decode_offset(jit, offset, &located))
+        return located.version->address + located.offset_in_function;
+    /* A return address at a function's very end. */
+    return decode_offset(jit, offset - 1, &located) ? located.version->address + located.version->size
+                                                    : offset;
 }
 
 bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *function)
@@ -184,9 +196,10 @@ bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t
 
 const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start)
 {
+    const struct code_query query = {.address = offset, .forked_at = UINT64_MAX};
     for (size_t i = 0; i < jit->file_count && !jit->process.options->recording_path; i++) {
         const struct code_version *version =
-            jit->files[i]->role == ROLE_MAP ? jit_file_locate_afresh(jit->files[i], offset) : NULL;
+            jit->files[i]->role == ROLE_MAP ? jit_file_locate(jit->files[i], &query) : NULL;
         if (version) {
             *start = version->address;
             return version->name;

@@ -4,6 +4,7 @@
 
 #include "base/span.h"
 #include "base/warnings.h"
+#include "jit/code_log.h"
 
 /* Where to look for the files, and what is known of the recording. Null where not given. */
 struct jit_options {
@@ -30,9 +31,11 @@ void jit_note_mapping(struct jit *jit, const char *path, uint64_t time);
 /* For the ordering thread, before the process's samples: the pid that it has inside its container. */
 void jit_note_inner_pid(struct jit *jit, int32_t pid);
 
-/* The offset of the code that was at `address` at `time`. Where no function is known, it is `address`.
- * A return address may lie just past its function: locate the byte before it, and add one. */
-uint64_t jit_locate(struct jit *jit, uint64_t address, uint64_t time);
+/* The offset of the function's byte that the query sees. False if no file describes one; the offset is then
+ * the address. A return address may lie just past its function: locate the byte before it, and add one. */
+bool jit_locate(struct jit *jit, const struct code_query *query, uint64_t *offset);
+/* The address for which jit_locate() gave `offset`. */
+uint64_t jit_address_of(const struct jit *jit, uint64_t offset);
 
 struct jit_function {
     const char *name;
@@ -50,7 +53,7 @@ bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *fu
 bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t *line);
 
 /* While a recording is streamed, the runtime is still writing its perf map. This looks there again, for an
- * offset without a function. For one thread only; the name is valid until the next call. */
+ * offset without a function. */
 const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start);
 
 /* The recorded path of a jitdump that the process mapped, and that was sought in vain; or null. */

@@ -23,7 +23,6 @@ static const uint64_t longest_wait = UINT64_C(3600000000000); /* from the header
 
 struct jitdump_reader {
     struct code_log *log;
-    uint64_t line_shift;
     struct table moves; /* code index to the number of its latest version, plus one */
     /* These two records come before the load that they describe. */
     struct span line_entries, eh_frame;
@@ -39,7 +38,8 @@ static void add_version(struct jitdump_reader *reader, const struct code_version
 static void read_load(struct jitdump_reader *reader, struct cursor *record, uint64_t time)
 {
     struct code_version version = {.since = time, .eh_frame = reader->eh_frame};
-    cursor_skip(record, 16); /* pid, tid, mapping */
+    version.writer = (int32_t)cursor_u32(record);
+    cursor_skip(record, 12); /* tid, mapping */
     version.address = cursor_u64(record);
     version.size = cursor_u64(record);
     const uint64_t index = cursor_u64(record);
@@ -47,7 +47,7 @@ static void read_load(struct jitdump_reader *reader, struct cursor *record, uint
     version.code = span_slice(record->bytes, record->position, version.size);
     if (reader->lines_address == version.address) {
         version.line_entries = reader->line_entries;
-        version.line_base = version.address + reader->line_shift;
+        version.line_base = version.address;
         reader->line_entries = (struct span){0};
     }
     reader->eh_frame = (struct span){0};
@@ -126,10 +126,29 @@ static uint64_t opening_time(uint64_t header_time, struct cursor records)
     return !header_time || first_time - header_time < longest_wait ? header_time : first_time;
 }
 
-/* V8 adds the size of the ELF header that `perf inject` would put before the code. */
-static uint64_t v8_line_shift(uint32_t machine)
+/* Nothing in its header tells LLVM's dump, but its tables begin with their functions' first instruction. */
+static bool lines_begin_at(const struct code_log *log, bool swap, uint64_t offset)
 {
-    return machine == EM_ARM || machine == EM_386 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
+    bool is_seen = false;
+    array_for_each (version, &log->versions) {
+        struct cursor entries = cursor_over(version->line_entries, swap);
+        if (!cursor_u64(&entries))
+            continue;
+        const uint64_t first = cursor_u64(&entries) - version->line_base;
+        if (first < offset)
+            return false;
+        is_seen |= first == offset;
+    }
+    return is_seen;
+}
+
+/* V8 and LLVM's PerfJITEventListener add the size of the ELF header that `perf inject` would put before the
+ * code. LLVM takes that of a 64-bit file on any machine. */
+static uint64_t find_line_shift(const struct jitdump *dump, const struct code_log *log, uint32_t machine)
+{
+    if (jitdump_is_from_v8(dump))
+        return machine == EM_ARM || machine == EM_386 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
+    return lines_begin_at(log, dump->swap, sizeof(Elf64_Ehdr)) ? sizeof(Elf64_Ehdr) : 0;
 }
 
 bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log, struct error *error)
@@ -151,9 +170,9 @@ bool jitdump_read(struct span bytes, struct jitdump *dump, struct code_log *log,
     dump->opened_at = opening_time(time, file);
     dump->producer = producer_of_jitdump(padding);
 
-    struct jitdump_reader reader = {.log = log,
-                                    .line_shift = jitdump_is_from_v8(dump) ? v8_line_shift(machine) : 0};
+    struct jitdump_reader reader = {.log = log};
     const bool whole = read_records(&reader, &file, error);
     table_deinit(&reader.moves);
+    dump->line_shift = find_line_shift(dump, log, machine);
     return whole;
 }

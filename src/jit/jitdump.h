@@ -8,8 +8,9 @@
 struct jitdump {
     const char *producer;
     bool swap;
-    bool counts_cycles; /* its times are the processor's counter, not nanoseconds */
-    uint64_t opened_at; /* on its own clock, as near as it tells; zero if it does not */
+    bool counts_cycles;  /* its times are the processor's counter, not nanoseconds */
+    uint64_t opened_at;  /* on its own clock, as near as it tells; zero if it does not */
+    uint64_t line_shift; /* what it adds to each address in a line table */
 };
 
 /* The log borrows from `bytes`. After a failure it holds what came before the damage. */

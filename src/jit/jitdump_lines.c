@@ -55,7 +55,7 @@ bool jitdump_find_line(const struct jitdump *dump, const struct code_version *ve
     uint64_t nearest = 0;
     *line = 0;
     for (uint64_t left = cursor_u64(&entries); left; left--) {
-        const uint64_t start = cursor_u64(&entries) - version->line_base;
+        const uint64_t start = cursor_u64(&entries) - version->line_base - dump->line_shift;
         const uint32_t number = cursor_u32(&entries);
         cursor_skip(&entries, 4); /* the column */
         const struct span name =

@@ -1,5 +1,6 @@
 #include "locate/binary.h"
 
+#include "elf/container.h"
 #include "elf/symbols.h"
 #include "kernel/layout.h"
 #include "locate/private.h"
@@ -56,7 +57,8 @@ static void warn_of_mismatch(const struct binary_files *files, const struct atte
 static enum binary_state settle_state(const struct binary_files *files)
 {
     const struct elf_image *code = files->code.image;
-    if (code && build_id_matches(&files->visible.recorded.build_id, &code->build_id))
+    if (code && (build_id_matches(&files->visible.recorded.build_id, &code->build_id) ||
+                 build_id_matches(&files->visible.recorded.build_id, elf_image_outer_id(code))))
         return BINARY_VERIFIED;
     if (code) {
         warnings_add(files->set->warnings,
@@ -82,6 +84,16 @@ const struct elf_image *binary_code(struct binary *binary)
         once_end(&files->code_once);
     }
     return files->code.image;
+}
+
+struct binary *binary_holding(struct binary *binary, uint64_t offset)
+{
+    struct binary *first = binary->recorded.first_mapped;
+    const struct elf_image *code = binary_code(first);
+    const bool is_elsewhere = code ? !elf_has_code_at(code->file, offset - code->container_offset, 1) ||
+                                         offset < code->container_offset
+                                   : trail_met_other_format(&files_of(first)->code);
+    return is_elsewhere ? binary : first;
 }
 
 enum binary_state binary_state(struct binary *binary)

@@ -31,12 +31,17 @@ struct binary_identity {
     struct build_id build_id;
     uint32_t device_major, device_minor;
     uint64_t inode, inode_generation;
-    bool is_32_bit;      /* BINARY_VDSO: mapped below 4 GB */
-    int32_t pid;         /* the first process to map it; tells binaries apart only if anonymous */
-    uint64_t generation; /* anonymous: a new value after exec or pid reuse gives a new binary */
-    uint64_t mapped_offset, mapped_size; /* of an executable mapping of it; they tell no binaries apart */
-    uint64_t load_address;               /* kernel: of `reference_symbol`. Module: where it was mapped. */
-    const char *reference_symbol;        /* kernel: such as "_text" */
+    bool is_32_bit;        /* BINARY_VDSO: mapped below 4 GB */
+    int32_t pid;           /* the first process to map it; tells binaries apart only if anonymous */
+    uint64_t generation;   /* anonymous: a new value after exec or pid reuse gives a new binary */
+    struct binary *parent; /* anonymous: that of the process whose memory this one began with, or null */
+    uint64_t forked_at;
+    uint64_t mapped_offset, mapped_size; /* of an executable mapping of it */
+    /* The same file, where that was first mapped from another offset. Only then does the offset tell binaries
+     * apart: it may be another member of a container. See binary_holding(). */
+    struct binary *first_mapped;
+    uint64_t load_address;        /* kernel: of `reference_symbol`. Module: where it was mapped. */
+    const char *reference_symbol; /* kernel: such as "_text" */
 };
 
 struct binary {
@@ -64,6 +69,14 @@ static inline bool binary_is_guest_kernel(const struct binary *binary)
 
 /* Of the recorded path, less the mark that the kernel adds for a file that has been removed. */
 size_t binary_path_length(const struct binary *binary);
+
+static inline struct binary *binary_first_mapped(struct binary *binary)
+{
+    return binary->recorded.first_mapped ? binary->recorded.first_mapped : binary;
+}
+
+/* For a binary with `first_mapped`: that one, unless the code at `offset` is not part of it. */
+struct binary *binary_holding(struct binary *binary, uint64_t offset);
 
 enum binary_state binary_state(struct binary *binary);
 

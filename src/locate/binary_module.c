@@ -1,5 +1,6 @@
 /* A binary as the unwinder sees it. */
 #include "jit/jit.h"
+#include "locate/jitted_file.h"
 #include "locate/private.h"
 
 static const struct elf_image *code(struct module *module)
@@ -17,13 +18,10 @@ static enum stack_end why_no_code(struct module *module)
     return binary_state(binary_of(module)) == BINARY_MISMATCH ? END_BUILD_ID_MISMATCH : END_BINARY_MISSING;
 }
 
-static uint64_t offset_at(struct module *module, uint64_t address, uint64_t time)
-{
-    return jit_locate(binary_of(module)->jit, address, time);
-}
-
 static bool find_generated(struct module *module, uint64_t offset, struct generated_function *function)
 {
+    if (!binary_of(module)->jit)
+        return jitted_file_function(code(module), function) && offset - function->offset < function->size;
     struct jit_function found;
     if (!jit_find_function(binary_of(module)->jit, offset, &found))
         return false;
@@ -41,12 +39,14 @@ static bool find_generated(struct module *module, uint64_t offset, struct genera
 
 void binary_init_module(struct binary *binary, uint32_t index)
 {
-    static const struct module_source source = {code, debug_file, why_no_code, offset_at, find_generated};
+    static const struct module_source source = {code, debug_file, why_no_code, find_generated};
     static const enum module_kind kinds[] = {
         [BINARY_FILE] = MODULE_FILE,           [BINARY_VDSO] = MODULE_VDSO,
         [BINARY_SIGPAGE] = MODULE_SIGNAL_PAGE, [BINARY_ANONYMOUS] = MODULE_GENERATED,
         [BINARY_KERNEL] = MODULE_OTHER,        [BINARY_MODULE] = MODULE_OTHER,
         [BINARY_KSYMBOL] = MODULE_OTHER,       [BINARY_SPECIAL] = MODULE_OTHER,
     };
-    binary->module = (struct module){.source = &source, .kind = kinds[binary->recorded.kind], .index = index};
+    const enum module_kind kind =
+        binary_is_jitted_file(&binary->recorded) ? MODULE_GENERATED : kinds[binary->recorded.kind];
+    binary->module = (struct module){.source = &source, .kind = kind, .index = index};
 }

@@ -225,7 +225,7 @@ struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind,
 
 static void write_key(struct buffer *key, const struct binary_identity *identity)
 {
-    uint64_t numbers[4] = {identity->kind};
+    uint64_t numbers[5] = {identity->kind, [4] = identity->first_mapped ? identity->mapped_offset + 1 : 0};
     if (identity->kind == BINARY_ANONYMOUS) {
         numbers[1] = (uint32_t)identity->pid;
         numbers[2] = identity->generation;
@@ -289,7 +289,12 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_ide
         recorded->mapped_size = identity->mapped_size;
         end_amendment(files);
     }
-    return &files->visible;
+    if (identity->kind != BINARY_FILE || !identity->mapped_size || identity->first_mapped ||
+        identity->mapped_offset == recorded->mapped_offset)
+        return &files->visible;
+    struct binary_identity part = *identity;
+    part.first_mapped = &files->visible;
+    return binary_set_intern(set, &part);
 }
 
 size_t binary_set_count(const struct binary_set *set)

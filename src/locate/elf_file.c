@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "elf/container.h"
 #include "input/decompress.h"
 
 #include <elf.h>
@@ -18,6 +19,7 @@ enum {
 struct storage {
     struct span mapping;
     struct buffer copy; /* holds the file where it is not mapped, or was compressed */
+    struct build_id container_id;
 };
 
 static bool expand_section(enum elf_compression compression, struct span packed, uint8_t *output, size_t size)
@@ -85,16 +87,41 @@ static struct elf_image *create_owning(const char *path, struct span bytes, stru
     return image;
 }
 
+/* Takes over `mapping`. */
+static struct elf_image *create_member(const char *path, struct span mapping, uint64_t start,
+                                       struct error *error)
+{
+    struct storage *storage = allocate(1, sizeof *storage);
+    storage->mapping = mapping;
+    struct elf_image *container = elf_image_create(path, mapping, NULL, error);
+    if (container)
+        storage->container_id = container->build_id;
+    elf_image_destroy(container);
+    struct elf_image *image = elf_image_create(path, span_from(mapping, start), &expander, error);
+    image->container_offset = start;
+    image->owner = storage;
+    return image;
+}
+
 struct elf_image *elf_image_open(const char *root, const char *path, struct error *error)
+{
+    return elf_image_open_mapped(root, path, 0, 0, error);
+}
+
+struct elf_image *elf_image_open_mapped(const char *root, const char *path, uint64_t offset, uint64_t size,
+                                        struct error *error)
 {
     char *found = root ? path_resolve_in_root(root, path) : copy_string(path);
     const int descriptor = found ? file_open_regular(NULL, found) : -1;
     struct span mapping;
     struct elf_image *image = NULL;
-    if (descriptor >= 0 && file_map(descriptor, &mapping))
-        image = create_owning(found, mapping, mapping, error);
-    else
+    uint64_t start;
+    if (descriptor < 0 || !file_map(descriptor, &mapping))
         fail_errno(error, "cannot read %s%s", root ? root : "", path);
+    else if (offset && elf_find_member(mapping, offset, size, &start) && start)
+        image = create_member(found, mapping, start, error);
+    else
+        image = create_owning(found, mapping, mapping, error);
     const int cause = errno;
     if (descriptor >= 0)
         close(descriptor);
@@ -106,6 +133,18 @@ struct elf_image *elf_image_open(const char *root, const char *path, struct erro
 struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error)
 {
     return create_owning(name, bytes, (struct span){0}, error);
+}
+
+struct span elf_image_outer_bytes(const struct elf_image *image)
+{
+    const struct storage *storage = image->owner;
+    return image->container_offset ? storage->mapping : image->file;
+}
+
+const struct build_id *elf_image_outer_id(const struct elf_image *image)
+{
+    const struct storage *storage = image->owner;
+    return image->container_offset ? &storage->container_id : &image->build_id;
 }
 
 void elf_image_close(struct elf_image *image)

@@ -59,6 +59,8 @@ static void append_heading(struct buffer *line, const struct binary *binary, con
     else
         append_field(line, recorded->kind == BINARY_VDSO && recorded->is_32_bit ? "32" : NULL);
     append_field(line, trail->name);
+    if (recorded->first_mapped)
+        buffer_printf(line, " at:%llx", (unsigned long long)recorded->mapped_offset);
 }
 
 void manifest_append_heading(struct buffer *text, const struct binary *binary, const struct trail *trail)

@@ -88,3 +88,11 @@ const struct attempt *trail_mismatch(const struct trail *trail)
 {
     return first_between(trail, VERDICT_OTHER_BUILD, VERDICT_COUNT);
 }
+
+bool trail_met_other_format(const struct trail *trail)
+{
+    array_for_each (attempt, &trail->attempts)
+        if (attempt->verdict == VERDICT_WRONG_FORMAT)
+            return true;
+    return false;
+}

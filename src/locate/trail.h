@@ -61,6 +61,8 @@ void trail_deinit(struct trail *trail);
 const struct attempt *trail_taken(const struct trail *trail);
 const struct attempt *trail_mismatch(const struct trail *trail);
 
+bool trail_met_other_format(const struct trail *trail);
+
 /* The searches made for `binary` so far: one for each purpose but that of companions, which come last. Null
  * past the end. Only while no other thread is searching. */
 const struct trail *binary_trail(const struct binary *binary, size_t index);

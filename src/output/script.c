@@ -1,6 +1,7 @@
 #include "output/script.h"
 
 #include "base/file.h"
+#include "jit/jit.h"
 #include "output/frame_text.h"
 #include "output/script_header.h"
 #include "output/tracepoint.h"
@@ -242,12 +243,14 @@ static void describe_frame(struct script *script, unsigned fields, const struct 
                            uint64_t offset, uint64_t function_offset)
 {
     struct buffer *out = &script->text;
+    const uint64_t shown =
+        frame->binary && frame->binary->jit ? jit_address_of(frame->binary->jit, offset) : offset;
     if (fields & FIELD_SYM)
         append_symbol(out, fields, frame, offset >= function_offset ? offset - function_offset : 0);
     if (fields & (FIELD_DSO | FIELD_DSOFF) && !frame->is_inlined && !frame->is_inferred)
-        append_binary(out, fields, frame->binary, offset);
+        append_binary(out, fields, frame->binary, shown);
     if (fields & FIELD_SRCLINE)
-        append_source_field(script, frame, offset);
+        append_source_field(script, frame, shown);
     if (frame->is_inlined || frame->is_inferred)
         buffer_append_string(out, frame->is_inlined ? " (inlined)" : " (inferred)");
 }

@@ -1,6 +1,7 @@
 #include "perfdata/records.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum {
     MAJOR_BITS = 12,
@@ -47,9 +48,12 @@ bool mmap_record_decode(const struct record *record, struct mmap_record *mmap)
     if (record->type == PERF_RECORD_MMAP2) {
         decode_file_identity(&body, record->misc, mmap);
         const uint32_t protection = cursor_u32(&body);
-        if (protection) /* tools that make up mappings may leave it out */
+        /* Tools that make up mappings may leave it out. `perf inject --jit` puts a file's mode here. */
+        if (protection && !S_ISREG(protection))
             mmap->is_executable = protection & PROT_EXEC;
-        cursor_skip(&body, sizeof(uint32_t)); /* flags */
+        const uint32_t flags = cursor_u32(&body);
+        mmap->is_shared = flags & MAP_SHARED;
+        mmap->is_on_huge_pages = flags & MAP_HUGETLB;
     }
     mmap->path = cursor_string(&body);
     return !body.failed;

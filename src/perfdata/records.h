@@ -39,6 +39,7 @@ struct mmap_record {
     uint64_t inode, inode_generation;
     struct build_id build_id;
     bool is_executable;
+    bool is_shared, is_on_huge_pages; /* false where the record does not tell */
     const char *path;
 };
 

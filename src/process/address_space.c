@@ -11,8 +11,9 @@ struct address_space {
     struct address_space *child[2];
     uint32_t references;
     uint8_t height;
-    bool has_generated_code; /* this and the version are those of a root */
+    bool has_generated_code; /* this and what follows are those of a root */
     uint64_t version;
+    struct binary *owner;
 };
 
 enum side {
@@ -116,14 +117,19 @@ static struct address_space *insert(struct address_space *tree, struct address_s
     return rebalance(attach(tree, side, insert(tree->child[side], node)), side);
 }
 
-void address_space_map(struct address_space **space, const struct mapping *mapping)
+static uint64_t new_version(void)
 {
     static _Atomic uint64_t last_version; /* only a source of unique numbers: no result depends on it */
+    return ++last_version;
+}
 
+void address_space_map(struct address_space **space, const struct mapping *mapping)
+{
     if (mapping->start >= mapping->end)
         return;
-    const bool has_generated_code =
-        address_space_has_generated_code(*space) || (mapping->binary && mapping->binary->jit);
+    const bool has_generated_code = address_space_has_generated_code(*space) || mapping->may_hold_generated ||
+                                    (mapping->binary && mapping->binary->jit);
+    struct binary *owner = address_space_owner(*space);
     struct address_space *node = allocate(1, sizeof *node);
     node->mapping = *mapping;
     node->references = 1;
@@ -135,8 +141,23 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
     } else {
         *space = insert(*space, node);
     }
-    (*space)->version = ++last_version;
+    (*space)->version = new_version();
     (*space)->has_generated_code = has_generated_code;
+    (*space)->owner = owner;
+}
+
+struct binary *address_space_owner(const struct address_space *space)
+{
+    return space ? space->owner : NULL;
+}
+
+void address_space_set_owner(struct address_space **space, struct binary *owner)
+{
+    if (!*space || (*space)->owner == owner)
+        return;
+    *space = unshare_node(*space);
+    (*space)->version = new_version();
+    (*space)->owner = owner;
 }
 
 struct address_space *address_space_retain(struct address_space *space)
@@ -160,6 +181,15 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     while (space && address - space->mapping.start >= space->mapping.end - space->mapping.start)
         space = space->child[address >= space->mapping.start];
     return space ? &space->mapping : NULL;
+}
+
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address)
+{
+    const struct mapping *next = NULL;
+    for (; space; space = space->child[address >= space->mapping.end])
+        if (address < space->mapping.end)
+            next = &space->mapping;
+    return next;
 }
 
 bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end)

@@ -11,6 +11,9 @@ struct mapping {
     uint64_t offset; /* the binary's offset at `start`; for anonymous memory and the kernel, `start` itself */
     struct binary *binary;
     bool is_executable;
+    bool is_shared;          /* a fork does not copy it */
+    bool is_copy;            /* of the binary's text, which the program put in its place */
+    bool may_hold_generated; /* it is a file's, but the process's perf map or jitdump has the first say */
 };
 
 struct address_space;
@@ -21,7 +24,14 @@ struct address_space *address_space_retain(struct address_space *space);
 void address_space_release(struct address_space *space);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+/* The lowest mapping that ends above `address`, or null. */
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address);
 bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end);
+
+/* The anonymous binary of the process, or null. Mappings that came with a fork keep that of an ancestor. */
+struct binary *address_space_owner(const struct address_space *space);
+/* Replaces the caller's reference, unless the space is empty. */
+void address_space_set_owner(struct address_space **space, struct binary *owner);
 
 /* Equal versions mean equal contents, and no version is used twice. The empty space has version zero. */
 uint64_t address_space_version(const struct address_space *space);

@@ -1,11 +1,13 @@
 #include "process/mapping_kind.h"
 
+#include "base/file.h"
+
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static enum binary_kind kind_of_user_path(const char *path)
+enum binary_kind kind_of_user_path(const char *path)
 {
     static const struct {
         const char *prefix;
@@ -22,13 +24,19 @@ static enum binary_kind kind_of_user_path(const char *path)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (starts_with(path, kinds[i].prefix))
             return kinds[i].kind;
-    return BINARY_FILE;
+    return *path ? BINARY_FILE : BINARY_ANONYMOUS;
+}
+
+bool path_is_of_assembly(const char *path)
+{
+    const char *suffix = strrchr(path_name(path), '.');
+    return suffix && (starts_with(suffix, ".dll") || starts_with(suffix, ".exe"));
 }
 
 void identify_user_mapping(const struct mmap_record *mmap, struct binary_identity *identity)
 {
     *identity = (struct binary_identity){
-        .kind = *mmap->path ? kind_of_user_path(mmap->path) : BINARY_ANONYMOUS,
+        .kind = kind_of_user_path(mmap->path),
         .path = mmap->path,
         .build_id = mmap->build_id,
         .device_major = mmap->device_major,

@@ -1,6 +1,7 @@
 #include "process/sample_unwinder.h"
 
 #include "perfdata/format.h"
+#include "process/code_place.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -59,21 +60,19 @@ static struct frame unchecked_frame(const struct unwind_request *request, uint64
                                         : context == PERF_CONTEXT_USER ? request->user_space
                                                                        : NULL;
     const struct mapping *mapping = address_space_find(space, address);
-    struct frame frame = {
-        .module = module_of(mapping     ? mapping->binary
-                            : in_kernel ? request->kernel
-                                        : NULL),
-        .offset = mapping ? address - mapping->start + mapping->offset : address,
+    struct code_place place = {in_kernel ? module_of(request->kernel) : NULL, address};
+    if (mapping) {
+        place = place_in_mapping(space, mapping, address - !is_first, request->sample->time);
+        place.offset += !is_first;
+    }
+    return (struct frame){
+        .module = place.module,
+        .offset = place.offset,
         .address = address,
         .kind = is_first ? FRAME_INTERRUPTED : FRAME_CALLING,
         .via = is_first ? SOURCE_SAMPLE : SOURCE_KERNEL_CHAIN,
         .in_kernel = context != PERF_CONTEXT_USER,
     };
-    if (frame.module && frame.module->kind == MODULE_GENERATED)
-        frame.offset =
-            frame.module->source->offset_at(frame.module, address - !is_first, request->sample->time) +
-            !is_first;
-    return frame;
 }
 
 static struct span without_markers(struct span entries, bool swap)
@@ -137,13 +136,26 @@ static const struct architecture *task_architecture(const struct unwind_request 
     return image ? architecture_of_image(image) : native;
 }
 
-static bool find_code(const void *space, uint64_t address, struct code_place *place)
+static bool find_code(const void *context, uint64_t address, struct code_place *place)
 {
-    const struct mapping *mapping = address_space_find(space, address);
+    const struct unwind_request *request = context;
+    const struct mapping *mapping = address_space_find(request->user_space, address);
     if (!mapping || !mapping->is_executable)
         return false;
-    *place = (struct code_place){module_of(mapping->binary), address - mapping->start + mapping->offset};
+    *place = mapping->binary->jit
+                 ? (struct code_place){module_of(mapping->binary), address}
+                 : place_in_mapping(request->user_space, mapping, address, request->sample->time);
     return true;
+}
+
+static void find_generated(const void *context, uint64_t address, struct code_place *place)
+{
+    const struct unwind_request *request = context;
+    const struct mapping *mapping = address_space_find(request->user_space, address);
+    if (mapping && mapping->is_executable)
+        *place = place_in_mapping(request->user_space, mapping, address, request->sample->time);
+    else
+        place->offset--; /* the byte before the one that find_code() placed */
 }
 
 /* Its architecture is null if it cannot be unwound. */
@@ -152,7 +164,7 @@ static struct task task_of(const struct unwind_request *request, uint64_t pc)
     const struct sample *sample = request->sample;
     return (struct task){
         .architecture = task_architecture(request, pc),
-        .map = {find_code, request->user_space, address_space_version(request->user_space), sample->time},
+        .map = {find_code, request, address_space_version(request->user_space), find_generated},
         .registers = {sample->event->user_register_mask, sample->user_registers, sample->swap},
         .pc = pc,
         .is_in_kernel = context_of_mode(sample) == PERF_CONTEXT_KERNEL,

@@ -5,6 +5,7 @@
 #include "jit/jit.h"
 #include "process/ksymbols.h"
 #include "process/mapping_kind.h"
+#include "process/remapped_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ struct process {
     size_t thread_count;
     struct address_space *space;
     struct binary *anonymous; /* made on first need */
+    struct binary *program;   /* the first file whose code it mapped */
 };
 
 struct thread {
@@ -163,6 +165,34 @@ static struct thread *find_thread(struct task_table *tasks, int32_t pid, int32_t
     return start_thread(tasks, find_process(tasks, pid), tid);
 }
 
+static struct binary *start_anonymous(struct task_table *tasks, struct process *process,
+                                      struct binary *parent)
+{
+    const struct binary_identity identity = {.kind = BINARY_ANONYMOUS,
+                                             .path = "//anon",
+                                             .pid = process->pid,
+                                             .generation = ++tasks->generations,
+                                             .parent = parent,
+                                             .forked_at = tasks->time};
+    process->anonymous = binary_set_intern(tasks->binaries, &identity);
+    if (process->inner_pid)
+        set_inner_pid(process, process->inner_pid);
+    return process->anonymous;
+}
+
+static struct binary *anonymous_binary(struct task_table *tasks, struct process *process)
+{
+    return process->anonymous ? process->anonymous : start_anonymous(tasks, process, NULL);
+}
+
+static void inherit_memory(struct task_table *tasks, struct process *child, const struct process *parent)
+{
+    child->space = address_space_retain(parent->space);
+    child->program = parent->program;
+    if (address_space_has_generated_code(child->space))
+        address_space_set_owner(&child->space, start_anonymous(tasks, child, parent->anonymous));
+}
+
 static void apply_fork(struct task_table *tasks, const struct task_record *fork, bool is_synthesized)
 {
     const struct thread *parent =
@@ -176,7 +206,7 @@ static void apply_fork(struct task_table *tasks, const struct task_record *fork,
         process = start_process(tasks, fork->pid);
         /* A process that perf found running has its mappings listed, and may be far from its fork. */
         if (original && !is_synthesized)
-            process->space = address_space_retain(original->space);
+            inherit_memory(tasks, process, original);
     }
     struct thread *thread = start_thread(tasks, process, fork->tid);
     thread->comm = comm;
@@ -193,6 +223,7 @@ static void apply_comm(struct task_table *tasks, const struct comm_record *comm)
         address_space_release(thread->process->space);
         thread->process->space = NULL;
         thread->process->anonymous = NULL;
+        thread->process->program = NULL;
     }
 }
 
@@ -211,20 +242,6 @@ static void apply_exit(struct task_table *tasks, const struct task_record *exit)
     *slot = thread_key(exit->pid, exit->tid);
 }
 
-static struct binary *anonymous_binary(struct task_table *tasks, struct process *process)
-{
-    if (!process->anonymous) {
-        const struct binary_identity identity = {.kind = BINARY_ANONYMOUS,
-                                                 .path = "//anon",
-                                                 .pid = process->pid,
-                                                 .generation = ++tasks->generations};
-        process->anonymous = binary_set_intern(tasks->binaries, &identity);
-        if (process->inner_pid)
-            set_inner_pid(process, process->inner_pid);
-    }
-    return process->anonymous;
-}
-
 /* Of memory that is not executable, only stacks are of use, and whatever takes the place of code. */
 static bool is_data_worth_keeping(const struct process *process, const struct mmap_record *mmap,
                                   enum binary_kind kind)
@@ -236,6 +253,13 @@ static bool is_data_worth_keeping(const struct process *process, const struct mm
     return !earlier || earlier->binary->recorded.kind != BINARY_ANONYMOUS;
 }
 
+static void add_mapping(struct task_table *tasks, struct process *process, const struct mapping *mapping)
+{
+    address_space_map(&process->space, mapping);
+    if (mapping->binary->jit || mapping->may_hold_generated)
+        address_space_set_owner(&process->space, anonymous_binary(tasks, process));
+}
+
 static void map_user(struct task_table *tasks, const struct mmap_record *mmap, uint64_t time)
 {
     struct process *process = find_thread(tasks, mmap->pid, mmap->tid)->process;
@@ -244,7 +268,10 @@ static void map_user(struct task_table *tasks, const struct mmap_record *mmap, u
     if (identity.kind == BINARY_FILE && jit_cares_for_mapping(mmap->path))
         jit_note_mapping(anonymous_binary(tasks, process)->jit, mmap->path, time);
 
-    struct mapping mapping = {mmap->start, mmap->end, mmap->start, NULL, mmap->is_executable};
+    struct mapping copy;
+    const bool has_copy = find_remapped_text(process->space, process->program, mmap, &copy);
+    struct mapping mapping = {mmap->start, mmap->end, mmap->start, .is_executable = mmap->is_executable,
+                              .is_shared = mmap->is_shared};
     if (!mmap->is_executable) {
         if (!is_data_worth_keeping(process, mmap, identity.kind))
             return;
@@ -252,14 +279,19 @@ static void map_user(struct task_table *tasks, const struct mmap_record *mmap, u
             tasks->data = binary_set_intern(
                 tasks->binaries, &(struct binary_identity){.kind = BINARY_SPECIAL, .path = "[data]"});
         mapping.binary = tasks->data;
-    } else if (identity.kind == BINARY_ANONYMOUS) {
+    } else if (identity.kind == BINARY_ANONYMOUS || has_copy) {
         mapping.binary = anonymous_binary(tasks, process);
     } else {
         mapping.binary = binary_set_intern(tasks->binaries, &identity);
         /* For memory without a file, old kernels give the address where the offset should be. */
         mapping.offset = identity.kind == BINARY_FILE ? mmap->offset : 0;
+        mapping.may_hold_generated = identity.kind == BINARY_FILE && path_is_of_assembly(mmap->path);
+        if (!process->program && identity.kind == BINARY_FILE)
+            process->program = binary_first_mapped(mapping.binary);
     }
-    address_space_map(&process->space, &mapping);
+    add_mapping(tasks, process, &mapping);
+    if (has_copy)
+        add_mapping(tasks, process, &copy);
 }
 
 static void map_kernel(struct task_table *tasks, const struct mmap_record *mmap)
@@ -271,7 +303,8 @@ static void map_kernel(struct task_table *tasks, const struct mmap_record *mmap)
     if (identity.kind == BINARY_KERNEL)
         tasks->kernel = binary;
     const uint64_t offset = identity.kind == BINARY_KERNEL ? mmap->start : 0;
-    address_space_map(&tasks->kernel_space, &(struct mapping){mmap->start, mmap->end, offset, binary, true});
+    address_space_map(&tasks->kernel_space,
+                      &(struct mapping){mmap->start, mmap->end, offset, binary, .is_executable = true});
 }
 
 static void apply_mmap(struct task_table *tasks, const struct record *record)

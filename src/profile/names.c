@@ -89,6 +89,9 @@ static uint64_t unnamed_address(struct binary *binary, uint64_t offset)
     uint64_t start, address;
     if (unwind_function_start(module_of(binary), offset, &start))
         offset = start;
+    const struct elf_image *code = binary_code(binary);
+    if (code && code->container_offset) /* its members share their addresses, and its name */
+        return offset;
     return binary_offset_to_address(binary, offset, &address) ? address : offset;
 }
 

@@ -1,8 +1,8 @@
 #include "resolve/finished_chain.h"
 
-#include "jit/jit.h"
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
+#include "process/code_place.h"
 
 /* No kernel has code this low. These values are in users' files: never change them. */
 enum mark_address {
@@ -76,9 +76,10 @@ static struct frame user_frame(const struct unwind_request *request, uint64_t bl
                           .kind = (uint8_t)kind,
                           .via = kind == FRAME_INTERRUPTED ? SOURCE_SAMPLE : SOURCE_KERNEL_CHAIN};
     if (mapping && mapping->is_executable) {
-        frame.module = module_of(mapping->binary);
-        frame.offset = mapping->binary->jit ? jit_locate(mapping->binary->jit, blamed, request->sample->time)
-                                            : blamed - mapping->start + mapping->offset;
+        const struct code_place place =
+            place_in_mapping(request->user_space, mapping, blamed, request->sample->time);
+        frame.module = place.module;
+        frame.offset = place.offset;
     }
     frame.offset += kind == FRAME_CALLING;
     frame.address += kind == FRAME_CALLING;

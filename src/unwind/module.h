@@ -32,9 +32,7 @@ struct module_source {
     const struct elf_image *(*debug_file)(struct module *module);
     enum stack_end (*why_no_code)(struct module *module);
 
-    /* Of generated code, where an address holds different code at different times. Each version of each
-     * function has offsets of its own. */
-    uint64_t (*offset_at)(struct module *module, uint64_t address, uint64_t time);
+    /* Of generated code. */
     bool (*find_generated)(struct module *module, uint64_t offset, struct generated_function *function);
 };
 

@@ -6,7 +6,7 @@
 
 struct code_place {
     struct module *module;
-    uint64_t offset; /* in a file; of no meaning in generated code */
+    uint64_t offset;
 };
 
 /* Which module is at which address. */
@@ -14,8 +14,11 @@ struct code_map {
     /* False unless executable memory is mapped there. */
     bool (*find)(const void *context, uint64_t address, struct code_place *place);
     const void *context;
-    uint64_t version; /* maps of one version give the same answers */
-    uint64_t time;    /* for a module's offset_at() */
+    uint64_t version; /* maps of one version give the same answers, except in generated code */
+    /* Required where find() gives a generated module, whose place it need not have worked out. An address
+     * there holds different code at different times, and each version of each function has offsets of its
+     * own. */
+    void (*find_generated)(const void *context, uint64_t address, struct code_place *place);
 };
 
 /* As the kernel samples them: a u64 for each bit of `mask`, which follows its <asm/perf_regs.h>. */

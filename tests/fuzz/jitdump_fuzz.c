@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     code_log_index(&log);
     array_for_each (version, &log.versions) {
         const uint64_t last = version->size - 1;
-        const struct code_version *found = code_log_find(&log, version->address + last, version->since);
+        const struct code_version *found = code_log_find(
+            &log, &(struct code_query){.address = version->address + last, .time = version->since});
         if (!found || found->since != version->since ||
             code_log_at_position(&log, version->position + last) != version)
             abort();

@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     code_log_index(&log);
     array_for_each (version, &log.versions) {
         /* Its own line names its address, or a later one; and a name ends with its line. */
-        const struct code_version *found = code_log_find(&log, version->address, 0);
+        const struct code_version *found =
+            code_log_find(&log, &(struct code_query){.address = version->address});
         if (!found || found < version || strpbrk(version->name, "\r\n"))
             abort();
     }

@@ -41,7 +41,8 @@ TEST(the_index_agrees_with_a_scan_however_functions_overlap)
         code_log_index(&log);
         for (int i = 0; i < 5000; i++) {
             const uint64_t address = BASE + random_below(&seed, SPAN), time = random_below(&seed, TIMES);
-            assert_ptr_equal(code_log_find(&log, address, time), find_by_scanning(&log, address, time));
+            assert_ptr_equal(code_log_find(&log, &(struct code_query){.address = address, .time = time}),
+                             find_by_scanning(&log, address, time));
         }
         array_for_each (version, &log.versions) {
             assert_ptr_equal(code_log_at_position(&log, version->position + version->size - 1), version);

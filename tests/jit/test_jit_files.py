@@ -1,4 +1,5 @@
 """Perf maps and jitdumps, with made-up recordings."""
+import mmap
 import os
 import platform
 import re
@@ -7,7 +8,7 @@ import subprocess
 
 from support.harness import UNSPOOL, TestCase, main, unspool
 from support.jitdump import Jitdump
-from support.perfdata import Recording
+from support.perfdata import USER, Recording
 
 PID, CODE, SECOND = 4_200_007, 0x7F00_0000_0000, 10**9  # no real process has that pid
 NOPS = b"\x90" * 64
@@ -103,13 +104,24 @@ class PerfMaps(JitCase):
         self.data.round()
         head = self.data.pipe_bytes()
         self.sample((0x10, 3))
+        self.data.sample(PID, CODE + 0x11, chain=[USER, CODE + 0x11, CODE + 0xF], time=4 * SECOND)
         command = UNSPOOL, "script", "-q", "-F", "ip,sym", "--jit-dir", self.jit_dir, "-"
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as script:
             script.stdin.write(head)
             self.assertTrue(select.select([script.stdout], [], [], 60)[0], "the first sample was held back")
             self.assertIn(b"early", script.stdout.read(4096))
             perf_map.write_text(f"{CODE:x} 10 early\n{CODE + 0x10:x} 10 late\n")
-            self.assertIn(b"late", script.communicate(self.data.pipe_bytes()[len(head) :], timeout=60)[0])
+            rest = script.communicate(self.data.pipe_bytes()[len(head) :], timeout=60)[0]
+        # Only the function's start shows that it is in its prologue.
+        self.assertRegex(rest.decode(), r"(?s)late.*late\s+\w+ \[gap\]\s+\w+ early")
+
+    def test_script_shows_addresses(self):
+        self.sample((0x24, 2))
+        (self.jit_dir / f"perf-{PID}.map").write_text(self.TEXT)
+        options = "-F", "+dsoff,+srcline", "--jit-dir", self.jit_dir
+        text = unspool("script", *options, "-i", self.data.write(self.path)).stdout
+        self.assertIn(f".map+{CODE + 0x24:#x})", text)
+        self.assertIn(f"[anon][{CODE + 0x24:x}]", text)
 
     def test_an_empty_map_is_reported(self):
         self.sample((0, 2))
@@ -217,6 +229,74 @@ class Jitdumps(JitCase):
         names = self.names("--jit-dir", self.jit_dir, "-j1")
         self.assertEqual(names, ["early"] * 1000 + [f"f{index}" for index in range(0, 100_000, 33)])
         self.assertEqual(self.names("--jit-dir", self.jit_dir, "-j4"), names)
+
+
+class Forks(JitCase):
+    CHILD = PID + 1
+
+    def sample_child(self, *offsets):
+        self.data.fork(self.CHILD, PID, time=5 * SECOND)
+        for offset in offsets:
+            self.data.sample(self.CHILD, CODE + offset, time=9 * SECOND)
+
+    def test_its_own_map_comes_first(self):
+        lines = (0, "overwritten"), (0x10, "inherited"), (0x20, "before"), (0x20, "after")
+        text = "".join(f"{CODE + offset:x} 10 {name}\n" for offset, name in lines)
+        (self.jit_dir / f"perf-{PID}.map").write_text(text)
+        (self.jit_dir / f"perf-{self.CHILD}.map").write_text(f"{CODE:x} 10 own\n")
+        self.sample_child(0, 0x10, 0x20)
+        self.sample((0, 10))
+        self.assert_names(["own", "inherited", "[unknown]", "overwritten"])
+
+    def test_new_memory_inherits_nothing(self):
+        (self.jit_dir / f"perf-{PID}.map").write_text(f"{CODE:x} 10 parents\n")
+        self.sample_child(0)
+        self.data.mmap(self.CHILD, CODE, 0x1000, "//anon", time=10 * SECOND)
+        self.data.sample(self.CHILD, CODE, time=11 * SECOND)
+        self.assert_names(["parents", "[unknown]"])
+
+    def sample_with_one_jitdump(self):
+        dump = Jitdump(PID, SECOND)
+        dump.load(2 * SECOND, CODE, NOPS, "before")
+        dump.load(6 * SECOND, CODE, NOPS, "after")
+        dump.load(6 * SECOND, CODE + 0x40, NOPS, "later")
+        dump.load(7 * SECOND, CODE + 0x80, NOPS, "parents")
+        dump.load(8 * SECOND, CODE + 0x80, NOPS, "childs", pid=self.CHILD)
+        self.announce(dump)
+        self.sample_child(0, 0x40, 0x80)
+        self.sample((0, 10), (0x80, 11))
+
+    def test_a_jitdump_counts_up_to_the_fork(self):
+        self.sample_with_one_jitdump()
+        self.assert_names(["before", "[unknown]", "childs", "after", "parents"])
+
+    def test_shared_memory_holds_what_either_wrote(self):
+        self.data.mmap(PID, CODE, 0x1000, "/dev/zero (deleted)", time=3, flags=mmap.MAP_SHARED)
+        self.sample_with_one_jitdump()
+        self.assert_names(["after", "later", "childs", "after", "childs"])
+
+
+class Dialects(JitCase):
+    def test_methods_that_run_from_an_assembly(self):
+        self.data.mmap(PID, CODE, 0x1000, "/app/Library.dll", time=3)
+        self.data.mmap(PID, CODE + 0x1000, 0x1000, "/app/library.so", time=3)
+        dump = Jitdump(PID, SECOND)
+        dump.load(2 * SECOND, CODE, NOPS, "precompiled")
+        dump.load(2 * SECOND, CODE + 0x1000, NOPS, "unloaded")
+        self.announce(dump)
+        self.sample((0, 3), (0x40, 4), (0x1000, 5))
+        self.assert_names(["precompiled", "[unknown]", "[unknown]"])
+
+    def test_lines_as_llvm_writes_them(self):
+        self.sample((0, 3), (0x50, 4))
+        for shift in 0, 0x40:
+            dump = Jitdump(PID, SECOND)
+            dump.lines(SECOND, CODE, [(CODE + shift, 1, b"a.c"), (CODE + shift + 0x48, 2, b"a.c")])
+            dump.load(SECOND, CODE, NOPS * 2, "function")
+            self.announce(dump)
+            options = "-F", "ip,srcline", "--jit-dir", self.jit_dir
+            text = unspool("script", *options, "-i", self.data.write(self.path)).stdout
+            self.assertEqual(re.findall(r"a\.c:(\d+)", text), ["1", "2"])
 
 
 if __name__ == "__main__":

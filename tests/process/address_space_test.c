@@ -38,7 +38,8 @@ TEST(overlays_never_reach_a_shared_copy)
         const uint64_t size = 1 + random_below(&seed, step % 50 ? 6 : 200);
         const uint64_t start = random_below(&seed, ADDRESSES - (size_t)size);
         const uint64_t version = address_space_version(model->space);
-        address_space_map(&model->space, &(struct mapping){start, start + size, step * 1000, NULL, true});
+        address_space_map(&model->space,
+                          &(struct mapping){start, start + size, step * 1000, NULL, .is_executable = true});
         assert_int_not_equal(address_space_version(model->space), version);
         for (uint64_t i = 0; i < size; i++)
             model->offsets[start + i] = step * 1000 + i;
@@ -54,7 +55,7 @@ TEST(mappings_in_address_order_stay_shallow)
     struct address_space *space = NULL;
     const uint64_t count = 30000;
     for (uint64_t i = count; i; i--)
-        address_space_map(&space, &(struct mapping){2 * i, 2 * i + 1, i, NULL, true});
+        address_space_map(&space, &(struct mapping){2 * i, 2 * i + 1, i, NULL, .is_executable = true});
     for (uint64_t i = 1; i <= count; i++)
         assert_int_equal(address_space_find(space, 2 * i)->offset, i);
     address_space_release(space);

@@ -103,7 +103,7 @@ static void map_image(struct judge *judge, const struct elf_image *image, struct
         const uint64_t start = module.bias + segment->address, slack = start % PAGE_SIZE;
         module.end = (start + segment->file_size + PAGE_SIZE - 1) / PAGE_SIZE * PAGE_SIZE;
         address_space_map(&judge->space, &(struct mapping){start - slack, module.end, segment->offset - slack,
-                                                           binary, true});
+                                                           binary, .is_executable = true});
     }
     array_push(&judge->modules, module);
 }
@@ -140,7 +140,8 @@ static void map_signal_page(struct judge *judge, uint64_t pc)
     const uint64_t start = pc / PAGE_SIZE * PAGE_SIZE;
     struct binary *binary = binary_set_intern(
         judge->binaries, &(struct binary_identity){.kind = BINARY_SIGPAGE, .path = "[sigpage]"});
-    address_space_map(&judge->space, &(struct mapping){start, start + PAGE_SIZE, 0, binary, true});
+    address_space_map(&judge->space,
+                      &(struct mapping){start, start + PAGE_SIZE, 0, binary, .is_executable = true});
     array_push(&judge->modules, (struct traced_file){"[sigpage]", start, start + PAGE_SIZE, .bias = start});
 }
 

@@ -13,8 +13,8 @@ class Jitdump:
     def record(self, kind, time, body):
         self.data += self._pack("2IQ", kind, 16 + len(body), time) + body
 
-    def load(self, time, address, code, name, index=0):
-        fields = self._pack("2I4Q", self.pid, self.pid, address, address, len(code), index)
+    def load(self, time, address, code, name, index=0, pid=None):
+        fields = self._pack("2I4Q", pid or self.pid, pid or self.pid, address, address, len(code), index)
         self.record(0, time, fields + name.encode() + b"\0" + code)
 
     def move(self, time, old, new, size, index):

@@ -164,8 +164,10 @@ class Recording:
     def exit(self, pid, tid=None, time=None):
         self.timed(EXIT, self.pack("iiiiQ", pid, pid, tid or pid, pid, 0), pid, tid, time)
 
-    def mmap(self, pid, start, size, path, offset=0, build_id=None, inode=0, executable=True, time=None):
-        """`build_id` is hex. A `pid` of -1 maps into the kernel."""
+    def mmap(
+        self, pid, start, size, path, offset=0, build_id=None, inode=0, executable=True, time=None, flags=2
+    ):
+        """`build_id` is hex. A `pid` of -1 maps into the kernel. `flags` are those of mmap()."""
         misc = (MODE_KERNEL if pid == -1 else MODE_USER) | (not executable) << 13 | bool(build_id) << 14
         identity = (
             self.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id))
@@ -175,7 +177,7 @@ class Recording:
         body = self.pack("iiQQQ", pid, pid, start, size, offset) + identity
         self.timed(
             MMAP2,
-            body + self.pack("II", 5 if executable else 3, 2) + padded(str(path)),
+            body + self.pack("II", 5 if executable else 3, flags) + padded(str(path)),
             pid,
             None,
             time,

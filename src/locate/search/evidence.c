@@ -1,6 +1,7 @@
 #include "locate/search/evidence.h"
 
 #include "base/file.h"
+#include "locate/jitted_file.h"
 
 #include <elf.h>
 #include <linux/fs.h>
@@ -41,8 +42,8 @@ static bool mapping_fits_pages(const struct binary_identity *recorded, const str
             continue;
         lowest = MIN(lowest, segment->address & ~(page - 1));
         highest = MAX(highest, segment->address + segment->memory_size);
-        const uint64_t start = segment->offset & ~(page - 1);
-        const uint64_t end = round_up(segment->offset + segment->file_size, page);
+        const uint64_t offset = image->container_offset + segment->offset, start = offset & ~(page - 1);
+        const uint64_t end = round_up(offset + segment->file_size, page);
         if (recorded->mapped_offset == start && recorded->mapped_size == end - start)
             return true;
         /* The rest of a segment whose first pages the program has remapped. */
@@ -59,6 +60,8 @@ static bool size_fits(const struct binary_identity *recorded, const struct elf_i
 {
     if (recorded->kind != BINARY_FILE || !recorded->mapped_size)
         return true;
+    if (binary_is_jitted_file(recorded))
+        return jitted_file_fits(recorded, image);
     for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4)
         if (mapping_fits_pages(recorded, image, page))
             return true;
@@ -68,7 +71,9 @@ static bool size_fits(const struct binary_identity *recorded, const struct elf_i
 /* File systems reuse an inode at once for a file that replaces another, but count its generations. */
 static bool generation_fits(const struct binary_identity *recorded, const char *path)
 {
-    const int descriptor = recorded->inode_generation ? file_open_regular(NULL, path) : -1;
+    /* `perf inject --jit` makes up a generation. */
+    const int descriptor =
+        recorded->inode_generation && !binary_is_jitted_file(recorded) ? file_open_regular(NULL, path) : -1;
     if (descriptor < 0)
         return true;
     union {
@@ -124,7 +129,8 @@ enum verdict judge_without_id(const struct binary_files *files, enum trust trust
             return verdict;
     } else if (!recorded->inode) {
         /* Tools that convert other formats to perf.data give neither inodes nor a loader's sizes. */
-        return recorded->mapped_offset < image->file.size || recorded->kind != BINARY_FILE
+        return recorded->mapped_offset < image->container_offset + image->file.size ||
+                       recorded->kind != BINARY_FILE
                    ? VERDICT_TAKEN
                    : VERDICT_OTHER_SIZE;
     }

@@ -19,10 +19,15 @@ int debug_detail(const struct elf_image *image)
     return (elf_find_section(image, ".symtab") ? 2 : 0) + (elf_find_section(image, ".debug_frame") ? 1 : 0);
 }
 
+static bool has_build_id(const struct elf_image *image, const struct build_id *id)
+{
+    return build_id_matches(id, &image->build_id) || build_id_matches(id, elf_image_outer_id(image));
+}
+
 static enum verdict judge_code(const struct file_search *search, enum trust trust,
                                const struct elf_image *image)
 {
-    const bool is_same_build = build_id_matches(&search->id, &image->build_id);
+    const bool is_same_build = has_build_id(image, &search->id);
     const struct binary_identity *recorded = &search->files->visible.recorded;
     if ((!is_same_build || recorded->kind == BINARY_VDSO) && !machine_fits(search->files, image))
         return VERDICT_OTHER_MACHINE;
@@ -45,7 +50,7 @@ static enum verdict judge_debug_file(const struct file_search *search, const str
 
 static enum verdict judge_companion(const struct file_search *search, const struct elf_image *image)
 {
-    const bool fits = (!search->id.size || build_id_matches(&search->id, &image->build_id)) &&
+    const bool fits = (!search->id.size || has_build_id(image, &search->id)) &&
                       (!search->test || search->test(image, search->test_context));
     return fits ? VERDICT_TAKEN : VERDICT_OTHER_BUILD;
 }
@@ -64,7 +69,7 @@ static void conclude(struct file_search *search, char *place, struct elf_image *
 {
     struct trail *trail = search->trail;
     struct attempt *attempt = trail_add(trail, place, verdict);
-    attempt->build_id = image->build_id;
+    attempt->build_id = *elf_image_outer_id(image);
     if (image->is_cut_short && (verdict == VERDICT_TAKEN || verdict == VERDICT_NO_DEBUG_INFO))
         warnings_add(search->files->set->warnings, "%s is cut short: copy it again", place);
     if (verdict != VERDICT_TAKEN) {
@@ -79,7 +84,7 @@ static void conclude(struct file_search *search, char *place, struct elf_image *
     }
     elf_image_close(trail->image);
     trail->image = image;
-    attempt->content = image->file;
+    attempt->content = elf_image_outer_bytes(image);
     search->is_done = trail->purpose != PURPOSE_DEBUG || debug_detail(image) == DETAIL_FULL;
 }
 
@@ -111,6 +116,15 @@ char *place_name(const struct binary_set *set, const char *root, const char *pat
     return format_string("%s%.*s/%s", alias, (int)folder_length(start), start, path + strspn(path, "/"));
 }
 
+static struct elf_image *open_candidate(const struct file_search *search, const char *root, const char *path)
+{
+    const struct binary_identity *recorded = &search->files->visible.recorded;
+    struct error ignored;
+    return search->trail->purpose == PURPOSE_CODE
+               ? elf_image_open_mapped(root, path, recorded->mapped_offset, recorded->mapped_size, &ignored)
+               : elf_image_open(root, path, &ignored);
+}
+
 void search_try(struct file_search *search, enum trust trust, const char *root, const char *format, ...)
 {
     if (search->is_done)
@@ -124,8 +138,7 @@ void search_try(struct file_search *search, enum trust trust, const char *root, 
         return;
 
     char *place = place_name(search->files->set, root, path);
-    struct error ignored;
-    struct elf_image *image = elf_image_open(root, path, &ignored);
+    struct elf_image *image = open_candidate(search, root, path);
     if (image)
         conclude(search, place, image, judge(search, trust, image));
     else
@@ -143,9 +156,7 @@ void search_try_bytes(struct file_search *search, enum trust trust, const char *
 /* What the archive's maker checked without a build-id cannot be checked again, and stands. */
 static void replay_member(struct file_search *search, const struct stored_attempt *stored)
 {
-    struct error ignored;
-    struct elf_image *image =
-        elf_image_open(search->files->set->options.archive_dir, stored->member, &ignored);
+    struct elf_image *image = open_candidate(search, search->files->set->options.archive_dir, stored->member);
     if (!image) {
         trail_add(search->trail, copy_string(stored->place), verdict_from_errno());
         return;

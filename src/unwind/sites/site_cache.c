@@ -90,7 +90,9 @@ struct site *site_search(const struct site_scope *scope, uint64_t pointer, bool 
         .isa_bit = isa_bit,
     };
     if (module->kind == MODULE_GENERATED) { /* what is there depends on the time, so it takes no shortcut */
-        wanted.offset = module->source->offset_at(module, address - is_calling, map->time) + is_calling;
+        map->find_generated(map->context, address - is_calling, &place);
+        wanted.module = place.module;
+        wanted.offset = place.offset + is_calling;
         return intern_site(scope->cache, &wanted);
     }
     const uint64_t key = recent_site_scope(scope, is_calling);
