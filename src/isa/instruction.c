@@ -66,3 +66,16 @@ bool instruction_decode(enum isa isa, struct span code, uint64_t address, struct
     }
     return false;
 }
+
+struct span isa_system_call(enum isa isa)
+{
+    static const struct {
+        uint8_t size, bytes[4];
+    } calls[] = {
+        [ISA_X86_64] = {2, {0x0f, 0x05}},
+        [ISA_ARM64] = {4, {0x01, 0, 0, 0xd4}},
+        [ISA_ARM] = {4, {0, 0, 0, 0xef}},
+        [ISA_THUMB] = {2, {0, 0xdf}},
+    };
+    return (struct span){calls[isa].bytes, calls[isa].size};
+}

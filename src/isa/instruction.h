@@ -94,3 +94,6 @@ static inline unsigned isa_alignment(enum isa isa)
     static const uint8_t alignments[] = {[ISA_X86_64] = 1, [ISA_ARM64] = 4, [ISA_ARM] = 4, [ISA_THUMB] = 2};
     return alignments[isa];
 }
+
+/* The instruction with which Linux is called. */
+struct span isa_system_call(enum isa isa);

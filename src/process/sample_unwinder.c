@@ -171,20 +171,25 @@ static struct task task_of(const struct unwind_request *request, uint64_t pc)
     };
 }
 
-static bool try_snapshot(struct sample_unwinder *self, const struct unwind_request *request)
+static bool try_snapshot(struct sample_unwinder *self, const struct unwind_request *request,
+                         const struct user_chain *user)
 {
     const struct sample *sample = request->sample;
     if (!sample->register_abi)
         return false;
     struct task task = task_of(request, sample->ip);
     struct snapshot snapshot = {.bytes = sample->user_stack,
-                                .is_full = sample->user_stack.size >= sample->user_stack_room};
+                                .is_full = sample->user_stack.size >= sample->user_stack_room,
+                                .chain =
+                                    cursor_over(span_from(user->entries, sizeof(uint64_t)), sample->swap)};
     if (!task.architecture || !task_register(&task, task.architecture->pc, &task.pc) ||
         !task_register(&task, task.architecture->sp, &snapshot.sp))
         return false;
     if (!unwind_snapshot(self->unwinder, &task, &snapshot, &self->backtrace) &&
         backtrace_add(&self->backtrace, unchecked_frame(request, PERF_CONTEXT_USER, task.pc, true)))
         backtrace_end(&self->backtrace, END_BAD_MEMORY, NULL);
+    if (user->hit_kernel_limit && self->backtrace.result->end == END_BROKEN_CHAIN)
+        backtrace_end(&self->backtrace, END_KERNEL_LIMIT, NULL);
     return true;
 }
 
@@ -215,7 +220,8 @@ static void add_user_frames(struct sample_unwinder *self, const struct unwind_re
     const struct event *event = sample->event;
     struct backtrace *backtrace = &self->backtrace;
     const bool asks_for_snapshot = event->sample_type & PERF_SAMPLE_STACK_USER || sample->user_stack.size;
-    if (asks_for_snapshot && (sample->user_stack.size || !user->entries.size) && try_snapshot(self, request))
+    if (asks_for_snapshot && (sample->user_stack.size || !user->entries.size) &&
+        try_snapshot(self, request, user))
         return;
     if (user->entries.size) {
         add_user_chain(self, request, user);

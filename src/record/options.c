@@ -20,7 +20,7 @@ const struct command_option recorder_options[] = {
     {"event", 'e', "EVENT,...", "what to sample, with :u or :k (default: cycles)"},
     {"freq", 'F', "N", "samples per second, or 'max' (default: 999)"},
     {"count", 'c', "N", "sample once in N events instead"},
-    {"call-graph", 0, "fp|dwarf[,SIZE]", "how to take stacks (default: dwarf,32768)"},
+    {"call-graph", 0, "fp|dwarf[+fp][,SIZE]", "how to take stacks (default: dwarf,32768)"},
     {"frame-pointers", 'g', NULL, "the same as --call-graph fp"},
     {"mmap-pages", 'm', "N", "each ring buffer's pages, or a size such as 4M"},
     {"compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 3)"},
@@ -76,10 +76,11 @@ static bool parse_call_graph(struct span text, struct record_options *options)
         return !text.size;
     }
     uint64_t size = PERF_SNAPSHOT_SIZE;
-    if (!take_prefix(&text, "dwarf") ||
-        (text.size && !(take_prefix(&text, ",") && parse_size(text, 64 << 10, &size))))
+    if (!take_prefix(&text, "dwarf"))
         return false;
-    options->call_graph = CALL_GRAPH_SNAPSHOTS;
+    options->call_graph = take_prefix(&text, "+fp") ? CALL_GRAPH_BOTH : CALL_GRAPH_SNAPSHOTS;
+    if (text.size && !(take_prefix(&text, ",") && parse_size(text, 64 << 10, &size)))
+        return false;
     options->snapshot_size = (uint32_t)MIN((size + 7) & ~UINT64_C(7), MAX_SNAPSHOT_SIZE);
     return true;
 }
@@ -143,7 +144,9 @@ static const char *apply_argument(const struct command_option *option, struct sp
     default:
         if (strcmp(option->name, "max-size") == 0)
             return parse_size(text, INT64_MAX, &options->max_size) ? NULL : "a size such as 500K, 20M or 1G";
-        return parse_call_graph(text, options) ? NULL : "fp, dwarf, or dwarf,SIZE with SIZE up to 64K";
+        return parse_call_graph(text, options)
+                   ? NULL
+                   : "fp, dwarf or dwarf+fp; the last two may have ,SIZE up to 64K";
     }
 }
 

@@ -16,6 +16,7 @@ enum call_graph {
     CALL_GRAPH_BEST,
     CALL_GRAPH_FRAME_POINTERS,
     CALL_GRAPH_SNAPSHOTS,
+    CALL_GRAPH_BOTH,
 };
 
 /* Zero or empty where not given. Strings are borrowed from the arguments. */

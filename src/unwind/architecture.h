@@ -70,7 +70,7 @@ struct architecture {
     uint8_t context_count;
 
     uint8_t system_call_register, system_call_result;
-    uint8_t thread_exit_call; /* its number */
+    uint8_t thread_exit_call, signal_mask_call; /* the numbers of exit and rt_sigprocmask */
 
     uint8_t lazy_stub_size;     /* of PLT entries that push a word; else zero */
     uint8_t stub_header_pushed; /* bytes that such an entry has pushed when it jumps to the PLT's header */

@@ -14,6 +14,12 @@ void rule_init(struct rule *rule, const struct architecture *architecture, enum 
     };
 }
 
+void rule_init_as_root(struct rule *rule, const struct architecture *architecture)
+{
+    rule_init(rule, architecture, SOURCE_ANALYSIS);
+    rule->return_address = (struct location){.kind = LOCATION_UNDEFINED};
+}
+
 void rule_init_from_record(struct rule *rule, const struct architecture *architecture,
                            const struct record_layout *record)
 {

@@ -74,6 +74,8 @@ static inline bool fits_offset(int64_t value)
 
 /* The rule at a function's first instruction. */
 void rule_init(struct rule *rule, const struct architecture *architecture, enum frame_source source);
+/* The rule of a frame that has no caller. */
+void rule_init_as_root(struct rule *rule, const struct architecture *architecture);
 /* The rule of a function that has linked a frame record. */
 void rule_init_from_record(struct rule *rule, const struct architecture *architecture,
                            const struct record_layout *record);

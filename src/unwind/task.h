@@ -1,6 +1,7 @@
 /* A thread at the moment of a sample, as the unwinder's user describes it. */
 #pragma once
 
+#include "base/cursor.h"
 #include "unwind/architecture.h"
 #include "unwind/module.h"
 
@@ -40,7 +41,8 @@ struct task {
 struct snapshot {
     uint64_t sp; /* the address of the first byte */
     struct span bytes;
-    bool is_full; /* it ends for lack of room, not because no more could be read */
+    bool is_full;        /* it ends for lack of room, not because no more could be read */
+    struct cursor chain; /* the kernel's, as for unwind_chain(), if the sample has one too */
 };
 
 /* By DWARF number. False if it was not sampled. */

@@ -59,6 +59,6 @@ bool unwind_chain(struct unwinder *unwinder, const struct task *task, struct cur
     uint64_t pc;
     struct site *site = find_sampled_site(&scope, task, &pc);
     if (site)
-        walk_chain(&scope, task, site, pc, entries, backtrace);
+        walk_chain(&scope, task, site, pc, SOURCE_SAMPLE, entries, backtrace);
     return site != NULL;
 }

@@ -184,7 +184,7 @@ static struct perf_event_attr describe_sampling(const struct planner *planner,
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
         attr.sample_stack_user = planner->options->snapshot_size;
         attr.sample_regs_user = register_masks[plan->arch].for_snapshots;
-        attr.exclude_callchain_user = true;
+        attr.exclude_callchain_user = planner->options->call_graph != CALL_GRAPH_BOTH;
     } else if (planner->samples_registers) {
         attr.sample_regs_user = register_masks[plan->arch].for_chains;
     }

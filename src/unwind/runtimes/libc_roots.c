@@ -12,7 +12,10 @@ enum {
     MAX_PROGRAM_ENTRY_CALLS = 2, /* the C library, then abort() */
     THREAD_ENTRY_REACH = 10,
     THREAD_FORK_REACH = 3,
+    MAX_CLONE_SIZE = 64, /* from its system call to the end of the new thread's part */
     MAX_STARTER_SIZE = 4096,
+    SETJMP_BUDGET = 32,
+    LEAST_SETJMP_STORES = 4,
 };
 
 extern const struct runtime libc_roots_runtime;
@@ -38,6 +41,9 @@ static bool is_program_entry(const struct code *code, uint64_t address)
         return false;
     /* A true entry calls something, saves no return address, and never returns. */
     const bool is_program = is_entry_point(code, at.address);
+    uint64_t needed;
+    if (!is_program && elf_dynamic_value(code->image, DT_NEEDED, &needed)) /* the loader needs no library */
+        return false;
     int calls = 0;
     struct instruction instruction;
     for (const uint64_t limit = at.address + MAX_ENTRY_SIZE; at.address < limit;
@@ -54,24 +60,31 @@ static bool is_program_entry(const struct code *code, uint64_t address)
     return false;
 }
 
-/* The part of clone() that calls a new thread's function and then exits. */
-static bool is_thread_entry(const struct code *code, struct position at)
+/* The part of clone() that calls a new thread's function and then exits. Gives where it ends, or zero. */
+static uint64_t find_end_of_thread_entry(const struct code *code, struct position at)
 {
     struct straight_run run;
     const struct instruction *instruction = &run.instruction;
+    bool has_called = false;
     straight_run_start(&run, code, at);
     while (run.count < THREAD_ENTRY_REACH && straight_run_next(&run)) {
         if (instruction->flow == FLOW_SYSTEM_CALL)
-            return machine_is_exiting(&run.machine, code->architecture);
-        if ((instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL_INDIRECT) ||
-            sp_change(code, instruction) < 0)
-            return false;
+            return has_called && machine_is_exiting(&run.machine, code->architecture) ? run.at.address + instruction->size : 0;
+        if ((instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL_INDIRECT) || sp_change(code, instruction) < 0)
+            return 0;
+        has_called |= instruction->flow == FLOW_CALL_INDIRECT;
     }
-    return false;
+    return 0;
 }
 
-/* The few instructions after clone() has returned in both threads, before they part. */
-static bool is_thread_fork(const struct code *code, struct position at)
+enum clone_part {
+    NOT_IN_CLONE,
+    IN_BOTH_THREADS, /* the few instructions after the system call, before the threads part */
+    IN_NEW_THREAD,
+};
+
+/* For code that follows a system call at `at`. */
+static enum clone_part part_after_system_call(const struct code *code, struct position at, uint64_t address)
 {
     struct instruction instruction;
     for (int passed = 0; passed < THREAD_FORK_REACH && code_decode(code, at, &instruction); passed++) {
@@ -79,32 +92,94 @@ static bool is_thread_fork(const struct code *code, struct position at)
         if (instruction.flow == FLOW_NEXT && !written_registers(&instruction))
             continue;
         if (instruction.flow != FLOW_JUMP || instruction.condition == CONDITION_ALWAYS)
-            return false;
-        if (is_thread_entry(code, (struct position){instruction.target, at.isa}) || is_thread_entry(code, at))
-            return true;
+            break;
+        const uint64_t arms[] = {instruction.target, at.address};
+        for (size_t i = 0; i < COUNT_OF(arms); i++) {
+            const uint64_t end = find_end_of_thread_entry(code, (struct position){arms[i], at.isa});
+            if (end)
+                return address < at.address ? IN_BOTH_THREADS : address >= arms[i] && address <= end ? IN_NEW_THREAD : NOT_IN_CLONE;
+        }
     }
+    return NOT_IN_CLONE;
+}
+
+static enum clone_part find_clone_part(const struct code *code, struct position at)
+{
+    const struct span system_call = isa_system_call(at.isa);
+    for (uint64_t back = 0; back <= MAX_CLONE_SIZE; back += isa_alignment(at.isa)) {
+        const struct position after = {at.address - back, at.isa};
+        if (!span_starts_with(code_from(code, after.address - system_call.size), system_call))
+            continue;
+        const enum clone_part part = part_after_system_call(code, after, at.address);
+        if (part != NOT_IN_CLONE)
+            return part;
+    }
+    return NOT_IN_CLONE;
+}
+
+/* A static program, or the library itself. */
+static bool may_hold_libc(const struct elf_image *image)
+{
+    uint64_t needed, soname, strings;
+    if (!image || !elf_dynamic_value(image, DT_NEEDED, &needed))
+        return image != NULL;
+    if (!elf_dynamic_value(image, DT_SONAME, &soname) || !elf_dynamic_value(image, DT_STRTAB, &strings))
+        return false;
+    const struct span name = elf_bytes_at(image, strings + soname);
+    return span_starts_with(name, span_of_string("libc.so")) || span_starts_with(name, span_of_string("libpthread.so"));
+}
+
+/* A loop around the call may keep its number in another register. */
+static bool may_be_system_call(const struct straight_run *run, uint8_t wanted)
+{
+    const unsigned usual = run->code->architecture->system_call_register;
+    for (unsigned number = 0; run->instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS; number++)
+        if (machine_holds(&run->machine, number, wanted) && (number == usual || run->machine.registers[usual].kind == VALUE_UNKNOWN))
+            return true;
     return false;
 }
 
-/* Whether the function ends its thread by a system call. In a C library, only those do that call main() or a
- * thread's function. */
-static bool ends_thread(const struct code *code, struct position start, uint64_t end)
+/* It stores its caller's registers elsewhere than on the stack. */
+static bool is_setjmp(struct explorer *explorer, const struct code *code, struct position start)
 {
     const struct architecture *architecture = code->architecture;
-    if (end - start.address > MAX_STARTER_SIZE)
-        return false;
+    int stores = 0;
+    explorer_start(explorer, code, start, SETJMP_BUDGET);
+    while (explorer_next(explorer) && !is_call(&explorer->instruction)) {
+        for (size_t i = 0; i < explorer->instruction.effect_count; i++) {
+            const struct effect *effect = &explorer->instruction.effects[i];
+            stores += effect->operation == OP_STORE && effect->base != architecture->sp &&
+                      register_in(architecture->callee_saved, effect->value) &&
+                      value_equals(explorer->path.machine.registers[effect->value], value_initial(effect->value));
+        }
+        explorer_execute(explorer);
+        explorer_follow(explorer);
+    }
+    return stores >= LEAST_SETJMP_STORES;
+}
+
+/* glibc's __libc_start_call_main and start_thread, and musl's start. Each calls through a pointer, never
+ * returns, and ends its thread by a system call. Other code can do all that; but they also prepare the thread
+ * for cancellation by _setjmp(), or set its signal mask. */
+static bool is_starter(struct explorer *explorer, const struct code *code, struct position start, uint64_t end)
+{
+    const struct architecture *architecture = code->architecture;
+    bool exits = false, calls_pointer = false, prepares = false;
     struct straight_run run;
     straight_run_start(&run, code, start);
-    while (straight_run_next(&run) && run.at.address < end) {
-        /* A loop around the call may keep its number in another register. */
-        for (unsigned number = 0; run.instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS;
-             number++)
-            if (machine_holds(&run.machine, number, architecture->thread_exit_call) &&
-                (number == architecture->system_call_register ||
-                 run.machine.registers[architecture->system_call_register].kind == VALUE_UNKNOWN))
-                return true;
+    while (end - start.address <= MAX_STARTER_SIZE && straight_run_next(&run) && run.at.address < end) {
+        if (run.instruction.flow == FLOW_RETURN)
+            return false;
+        exits |= may_be_system_call(&run, architecture->thread_exit_call);
+        prepares |= may_be_system_call(&run, architecture->signal_mask_call);
+        calls_pointer |= run.instruction.flow == FLOW_CALL_INDIRECT;
     }
-    return false;
+    if (!exits || !calls_pointer)
+        return false;
+    for (straight_run_start(&run, code, start); !prepares && straight_run_next(&run) && run.at.address < end;)
+        prepares = run.instruction.flow == FLOW_CALL &&
+                   is_setjmp(explorer, code, (struct position){run.instruction.target, run.instruction.target_isa});
+    return prepares;
 }
 
 static void classify(const struct site_context *context)
@@ -114,7 +189,7 @@ static void classify(const struct site_context *context)
     const struct position at = context->located->at, alternate = {at.address, architecture->alternate_isa};
     struct site *site = context->site;
     if (site->role == ROLE_UNCHECKED &&
-        (is_thread_fork(code, at) || (alternate.isa != at.isa && is_thread_fork(code, alternate)))) {
+        (find_clone_part(code, at) == IN_BOTH_THREADS || (alternate.isa != at.isa && find_clone_part(code, alternate) == IN_BOTH_THREADS))) {
         site_add_note(context->arena, site, &libc_roots_runtime, 0);
         site->is_watched = true;
     }
@@ -135,7 +210,7 @@ static bool is_root(const struct rule_search *search)
     const struct table_entry *entry = &search->table_entry;
     if (!search->table_rule || rule_is_root(search->table_rule))
         return is_program_entry(code, search->located->blamed) ||
-               is_thread_entry(code, search->isas.likelier);
+               find_clone_part(code, search->isas.likelier) == IN_NEW_THREAD;
     /* Not all entry code says in its table that it is the root. */
     return entry->is_one_function && entry->start == code->image->entry &&
            (is_entry_point(code, entry->start) || is_program_entry(code, search->located->blamed));
@@ -146,8 +221,7 @@ static bool find_rules(const struct rule_search *search)
     if (!search->located->code.bytes.size || !is_root(search))
         return false;
     struct rule rule;
-    rule_init(&rule, search->site->architecture, SOURCE_ANALYSIS);
-    rule.return_address = (struct location){.kind = LOCATION_UNDEFINED};
+    rule_init_as_root(&rule, search->site->architecture);
     candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
     return true;
 }
@@ -157,8 +231,8 @@ static void examine_record(const struct site_context *context)
     const struct site_code *located = context->located;
     uint64_t start, end;
     context->site->starts_thread =
-        context->site->is_calling && site_find_function(located, &start, &end) &&
-        ends_thread(&located->code, (struct position){start, located->at.isa}, end);
+        context->site->is_calling && may_hold_libc(located->code.image) && site_find_function(located, &start, &end) &&
+        is_starter(context->explorer, &located->code, (struct position){start, located->at.isa}, end);
 }
 
 const struct runtime libc_roots_runtime = {

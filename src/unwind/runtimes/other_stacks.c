@@ -4,7 +4,7 @@
 #include "unwind/walk/step.h"
 
 enum {
-    MAX_SNAPSHOT_SIZE = 1 << 16, /* what lies nearer than this is only cut off, on whichever stack it is */
+    MAX_SNAPSHOT_SIZE = 1 << 16, /* what lies nearer than this may only be cut off */
     MAX_FUNCTION_SIZE = 1 << 16,
 };
 
@@ -17,8 +17,9 @@ static bool has_left_signal_stack(const struct frame_stack *stack, size_t depth)
            frames[interrupted].sp - frames[interrupted - 1].sp > MAX_SNAPSHOT_SIZE;
 }
 
-/* Whether, in the order of memory, sp gets a value that does not stem from sp. alloca() makes none. */
-static bool loads_new_sp(const struct code *code, struct position at, uint64_t end)
+/* Whether, in the order of memory, sp gets a value that does not stem from sp. alloca() makes none. A result
+ * that the decoder cannot describe may stem from sp, and is taken to if `wants_proof`. */
+static bool loads_new_sp(const struct code *code, struct position at, uint64_t end, bool wants_proof)
 {
     const struct architecture *architecture = code->architecture;
     uint64_t from_sp = REGISTER_BIT(architecture->sp);
@@ -26,6 +27,7 @@ static bool loads_new_sp(const struct code *code, struct position at, uint64_t e
          at.address += instruction.size) {
         if (is_call(&instruction))
             from_sp &= architecture->callee_saved | REGISTER_BIT(architecture->sp);
+        from_sp |= wants_proof ? instruction.clobbered : 0;
         for (size_t i = 0; i < instruction.effect_count; i++) {
             const struct effect *effect = &instruction.effects[i];
             if (effect->operation == OP_STORE)
@@ -42,23 +44,27 @@ static bool loads_new_sp(const struct code *code, struct position at, uint64_t e
     return false;
 }
 
-static bool function_loads_new_sp(struct site_cache *cache, struct site *site)
+struct new_sp {
+    bool is_likely, is_proven;
+};
+
+static const struct new_sp *examine_function(struct site_cache *cache, struct site *site)
 {
     static const char key;
-    bool *loads = site_find_note(site, &key);
-    if (loads)
-        return *loads;
-    loads = site_add_note(&cache->sites, site, &key, sizeof *loads);
+    struct new_sp *new_sp = site_find_note(site, &key);
+    if (new_sp)
+        return new_sp;
+    new_sp = site_add_note(&cache->sites, site, &key, sizeof *new_sp);
     struct site_code located;
     uint64_t start, end;
-    if (site_locate(site, &located)) {
-        site_find_function(&located, &start, &end);
-        *loads = located.at.address - start < MAX_FUNCTION_SIZE &&
-                 loads_new_sp(&located.code,
-                              (struct position){start, site_isa_candidates(site, &located).likelier.isa},
-                              located.at.address);
-    }
-    return *loads;
+    if (!site_locate(site, &located))
+        return new_sp;
+    site_find_function(&located, &start, &end);
+    const struct position first = {start, site_isa_candidates(site, &located).likelier.isa};
+    new_sp->is_likely = located.at.address - start < MAX_FUNCTION_SIZE &&
+                        loads_new_sp(&located.code, first, located.at.address, false);
+    new_sp->is_proven = new_sp->is_likely && loads_new_sp(&located.code, first, located.at.address, true);
+    return new_sp;
 }
 
 static bool switches_stack(const struct snapshot_walk *walk, size_t depth, struct site *site)
@@ -74,10 +80,14 @@ static bool switches_stack(const struct snapshot_walk *walk, size_t depth, struc
         return false;
     uint64_t return_address;
     stack->wanted_size = 0;
-    frame_stack_apply(stack, depth, rule, &return_address);
-    const uint64_t cfa = stack->frames.items[depth].cfa;
-    return (cfa ? cfa - stack->snapshot.sp : stack->wanted_size) > MAX_SNAPSHOT_SIZE &&
-           function_loads_new_sp(walk->scope->cache, site);
+    if (frame_stack_apply(stack, depth, rule, &return_address) || !stack->wanted_size)
+        return false;
+    const struct new_sp *new_sp = examine_function(walk->scope->cache, site);
+    /* A function with a frame pointer also loads sp to free an array of variable length. */
+    return stack->wanted_size > MAX_SNAPSHOT_SIZE
+               ? new_sp->is_likely
+               : new_sp->is_proven && (rule->has_expression ||
+                                       !register_in(site->architecture->frame_pointers, rule->cfa.base));
 }
 
 const struct runtime other_stacks_runtime = {.name = "other-stacks", .switches_stack = switches_stack};

@@ -5,7 +5,8 @@
 /* Each line stands for a file of that name, which defines NAME_runtime. */
 #define RUNTIMES(LINE)   \
     LINE(libc_roots)     \
-    LINE(makecontext)    \
+    LINE(retpolines) \
+    LINE(coroutines)    \
     LINE(other_stacks)   \
     LINE(go)             \
     LINE(cxx_exceptions) \

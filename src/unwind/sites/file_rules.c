@@ -44,7 +44,7 @@ static void add_rules(const struct rule_search *search)
             return;
     const struct rule *rule = search->table_rule;
     if (search->located->code.bytes.size &&
-        (!rule || (rule->source != SOURCE_SIGNAL && search->site->architecture->sites->doubts_table(search))))
+        (!rule || (rule->source != SOURCE_SIGNAL && rule->source != SOURCE_STUB && search->site->architecture->sites->doubts_table(search))))
         add_analysed_rules(search);
     else if (rule)
         candidates_add(search->candidates, rule, CONFIDENCE_PROVEN);
@@ -58,15 +58,14 @@ void find_rules_in_file(const struct site_context *context, struct candidates *c
     if (site->role == ROLE_SIGNAL_RETURN) {
         add_signal_rule(site->architecture,
                         find_trampoline(&located->code, located->at.address, !site->is_calling), candidates);
-    } else if (!site->is_calling && find_stub_rule(&located->code, located->blamed, &rule)) {
-        candidates_add(candidates, &rule, CONFIDENCE_PROVEN);
-    } else {
-        struct rule_search search = start_search(context, candidates);
-        search.uses_tables = true;
-        search.table_rule =
-            tables_find(site->module, located->blamed, &search.table_entry, &rule) ? &rule : NULL;
-        add_rules(&search);
+        return;
     }
+    struct rule_search search = start_search(context, candidates);
+    search.uses_tables = true;
+    if ((!site->is_calling && find_stub_rule(&located->code, located->blamed, &rule)) ||
+        tables_find(site->module, located->blamed, &search.table_entry, &rule))
+        search.table_rule = &rule;
+    add_rules(&search);
 }
 
 void find_rules_without_tables(const struct site_context *context, struct candidates *candidates)

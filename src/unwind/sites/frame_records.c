@@ -3,6 +3,7 @@
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/runtime.h"
+#include "unwind/sites/fragments.h"
 #include "unwind/sites/hooks.h"
 
 #define UNREACHABLE_GOAL (UINT64_MAX / 2)
@@ -125,7 +126,19 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
     const enum record_state state = needs_replay && located->code.bytes.size
                                         ? replay_prologue(explorer, site, located, has_saved)
                                         : RECORD_CALLER_LOST;
-    if (state != RECORD_CALLER_LOST || site->is_calling || !has_link_register(architecture))
+    if (state != RECORD_CALLER_LOST)
+        return state;
+    uint64_t start, end;
+    struct table_entry entry;
+    const bool has_table = tables_find(site->module, located->blamed, &entry, NULL);
+    const bool is_cold_part = has_table && entry.is_one_function &&
+                              rule->return_address.kind == LOCATION_MEMORY &&
+                              !site_find_function(located, &start, &end);
+    if (needs_replay && has_saved && (is_cold_part || !has_table) &&
+        fragment_rejoins_linked(explorer, site, located))
+        return RECORD_LINKED;
+    /* In a cold part, the link register can be left from a call that the rest of the function has made. */
+    if (site->is_calling || !has_link_register(architecture) || is_cold_part)
         return state;
     return is_sure && location_equals(rule->return_address, location_value(architecture->lr, 0))
                ? RECORD_CALLER_IN_LR

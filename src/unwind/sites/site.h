@@ -22,6 +22,7 @@ enum site_role {
     ROLE_AFTER_CALL,
     ROLE_SIGNAL_RETURN, /* a signal trampoline; also where a frame was interrupted within one */
     ROLE_SENTINEL,      /* no call leads to it: a runtime puts it on a new stack, below the first frame */
+    ROLE_FUNCTION_START, /* either a sentinel, or just a pointer to a function */
     ROLE_NONE,
 };
 

@@ -8,20 +8,26 @@ enum {
     MAX_STALE_ENTRIES = 3,
 };
 
+static bool add_gap(struct chain_walk *walk, struct site *next)
+{
+    struct backtrace *backtrace = walk->backtrace;
+    walk->gap_at = backtrace->frames.count;
+    walk->before_gap = walk->last;
+    walk->after_gap = next;
+    if (walk->is_clobbered)
+        walk->clobbered_at = backtrace->frames.count;
+    if (!backtrace_add(backtrace, (struct frame){.kind = FRAME_GAP, .via = SOURCE_KERNEL_CHAIN}))
+        return false;
+    backtrace->result->has_gap = true;
+    if (!backtrace->result->blamed)
+        backtrace->result->blamed = walk->last->module;
+    return true;
+}
+
 static ALWAYS_INLINE bool add(struct chain_walk *walk, struct site *site, uint64_t pointer, uint8_t via)
 {
-    if (walk->is_broken) {
-        walk->gap_at = walk->backtrace->frames.count;
-        walk->before_gap = walk->last;
-        walk->after_gap = site;
-        if (walk->is_clobbered)
-            walk->clobbered_at = walk->backtrace->frames.count;
-        if (!backtrace_add(walk->backtrace, (struct frame){.kind = FRAME_GAP, .via = SOURCE_KERNEL_CHAIN}))
-            return false;
-        walk->backtrace->result->has_gap = true;
-        if (!walk->backtrace->result->blamed)
-            walk->backtrace->result->blamed = walk->last->module;
-    }
+    if (UNLIKELY(walk->is_broken) && !add_gap(walk, site))
+        return false;
     const enum record_state state = site_record_state(walk->scope->cache, site);
     if (state == RECORD_UNKNOWN && !walk->unchecked)
         walk->unchecked = site;
@@ -87,6 +93,10 @@ static bool restore_caller(struct chain_walk *walk)
         return true;
     }
     struct site *site = site_returned_to(walk->scope, &lr);
+    if (site && site->role == ROLE_SENTINEL && state != RECORD_UNKNOWN) {
+        walk->met_sentinel = true;
+        return true;
+    }
     if (!is_return_address(site) || !link_register_holds_caller(walk, site, lr))
         return true;
     const bool was_clobbered = walk->is_clobbered;
@@ -150,42 +160,52 @@ static void finish(const struct chain_walk *walk, bool met_garbage)
     }
 }
 
-void walk_chain(const struct site_scope *scope, const struct task *task, struct site *site, uint64_t pc,
-                struct cursor entries, struct backtrace *backtrace)
+static void follow_entries(struct chain_walk *walk)
 {
-    const struct chain_hooks *hooks = scope->architecture->chains;
-    struct chain_walk walk = {.scope = scope, .task = task, .entries = entries, .backtrace = backtrace};
-    if (!add(&walk, site, pc, SOURCE_SAMPLE) || !restore_caller(&walk))
-        return;
+    const struct chain_hooks *hooks = walk->scope->architecture->chains;
     bool met_garbage = false;
-    while (cursor_left(&walk.entries) && walk.last->record_state != RECORD_ROOT) {
-        if (walk.is_broken && walk.last->starts_thread)
+    while (cursor_left(&walk->entries) && walk->last->record_state != RECORD_ROOT && !walk->met_sentinel) {
+        if (walk->is_broken && walk->last->starts_thread)
             break;
-        if (walk.is_broken && !walk.has_dropped && has_unusual_record(&walk)) {
-            walk.has_dropped = true;
-            if (walk.last->record_state == RECORD_OVERWRITTEN)
-                cursor_u64(&walk.entries);
-            else if (!hooks->pass_signal_record(&walk))
+        if (walk->is_broken && !walk->has_dropped && has_unusual_record(walk)) {
+            walk->has_dropped = true;
+            if (walk->last->record_state == RECORD_OVERWRITTEN)
+                cursor_u64(&walk->entries);
+            else if (!hooks->pass_signal_record(walk))
                 return;
             continue;
         }
-        uint64_t pointer = cursor_u64(&walk.entries);
-        site = site_returned_to(scope, &pointer);
-        met_garbage = hooks->is_garbage_from_here && hooks->is_garbage_from_here(&walk, site);
+        uint64_t pointer = cursor_u64(&walk->entries);
+        struct site *site = site_returned_to(walk->scope, &pointer);
+        met_garbage = hooks->is_garbage_from_here && hooks->is_garbage_from_here(walk, site);
         if (met_garbage)
             break;
-        walk.met_sentinel = site && site->role == ROLE_SENTINEL && !walk.is_broken;
-        if (walk.met_sentinel)
+        /* What follows a sentinel belongs to the stack on which the coroutine was made. */
+        if (site && site->role == ROLE_SENTINEL) {
+            walk->met_sentinel = !walk->is_clobbered;
+            if (walk->met_sentinel && walk->is_broken && !add_gap(walk, site))
+                return;
             break;
+        }
+        walk->met_sentinel =
+            site && site->role == ROLE_FUNCTION_START && !walk->is_broken && !walk->clobbered_at;
         if (!is_return_address(site)) {
-            walk.is_broken = walk.has_dropped = true;
+            walk->is_broken = walk->has_dropped = true;
             continue;
         }
-        if (walk.is_broken && hooks->restore_skipped_caller &&
-            !hooks->restore_skipped_caller(&walk, site, pointer))
+        if (walk->is_broken && hooks->restore_skipped_caller &&
+            !hooks->restore_skipped_caller(walk, site, pointer))
             return;
-        if (!add(&walk, site, pointer, SOURCE_KERNEL_CHAIN))
+        if (!add(walk, site, pointer, SOURCE_KERNEL_CHAIN))
             return;
     }
-    finish(&walk, met_garbage);
+    finish(walk, met_garbage);
+}
+
+void walk_chain(const struct site_scope *scope, const struct task *task, struct site *site, uint64_t pointer,
+                uint8_t via, struct cursor entries, struct backtrace *backtrace)
+{
+    struct chain_walk walk = {.scope = scope, .task = task, .entries = entries, .backtrace = backtrace};
+    if (add(&walk, site, pointer, via) && (via != SOURCE_SAMPLE || restore_caller(&walk)))
+        follow_entries(&walk);
 }

@@ -5,9 +5,10 @@
 #include "unwind/backtrace.h"
 #include "unwind/sites/site_cache.h"
 
-/* `entries` holds the return addresses that follow the sampled `pc`, which is at `site`. */
-void walk_chain(const struct site_scope *scope, const struct task *task, struct site *site, uint64_t pc,
-                struct cursor entries, struct backtrace *backtrace);
+/* Begins with the frame at `site`, which `via` has found by `pointer`: the sampled one, or the last of a
+ * snapshot. `entries` holds the return addresses that the kernel found from that frame's frame pointer on. */
+void walk_chain(const struct site_scope *scope, const struct task *task, struct site *site, uint64_t pointer,
+                uint8_t via, struct cursor entries, struct backtrace *backtrace);
 
 /* The rest is for an architecture's hooks. */
 
@@ -31,7 +32,8 @@ struct chain_walk {
 
 static inline bool is_return_address(const struct site *site)
 {
-    return site && site->role != ROLE_NONE && site->role != ROLE_SENTINEL;
+    return site && site->role != ROLE_NONE && site->role != ROLE_SENTINEL &&
+           site->role != ROLE_FUNCTION_START;
 }
 
 /* Adds the frame at `site`, after a gap if the chain is broken. False when there is no room for it. */

@@ -1,8 +1,28 @@
 #include "unwind/walk/snapshot.h"
 
 #include "unwind/runtime.h"
+#include "unwind/walk/continuation.h"
 #include "unwind/walk/site_frame.h"
 #include "unwind/walk/trial.h"
+
+/* Whether the instructions take the same word for the return address as the table does. At a call, where
+ * compilers' tables are true, it is enough that they name no other. */
+static bool confirms(const struct snapshot_walk *walk, size_t depth, const struct site *analysed,
+                     const struct step *step)
+{
+    bool has_opinion = false;
+    for (size_t i = 0; i < analysed->rule_count; i++) {
+        uint64_t return_address;
+        if (analysed->confidences[i] == CONFIDENCE_GUESS)
+            continue;
+        has_opinion = true;
+        if (frame_stack_apply(walk->stack, depth, analysed->rules[i], &return_address) &&
+            walk->stack->frames.items[depth].cfa == step->sp &&
+            (return_address & walk->scope->address_mask) == step->pointer)
+            return true;
+    }
+    return !has_opinion && analysed->is_calling;
+}
 
 /* Hand-written tables can be wrong, and exidx entries reach over code that they do not describe. */
 static struct step retry_without_tables(const struct snapshot_walk *walk, size_t depth, struct site *site,
@@ -12,7 +32,7 @@ static struct step retry_without_tables(const struct snapshot_walk *walk, size_t
     const struct step second = choose_step(walk, depth, analysed);
     if (second.end == END_ROOT || (second.site && run_trial(walk, depth, second) >= TRIAL_SOUND))
         return second;
-    return failed.looks_like_root ? stop(END_ROOT) : failed;
+    return failed.looks_like_root && confirms(walk, depth, analysed, &failed) ? stop(END_ROOT) : failed;
 }
 
 static struct step find_step(const struct snapshot_walk *walk, size_t depth, struct site *site)
@@ -69,6 +89,8 @@ void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, st
         if (!step.site) {
             backtrace_end(backtrace, step.end, site->module);
             backtrace->result->stack_needed = step.wanted_size;
+            if (step.end != END_ROOT && cursor_left(&stack->snapshot.chain))
+                continue_by_chain(&walk, depth, site, backtrace);
             return;
         }
         if (!advance(&walk, depth, &step, backtrace))

@@ -14,6 +14,19 @@ struct step explain_failed_read(const struct frame_stack *stack)
     return (struct step){.end = END_TRUNCATED, .wanted_size = stack->wanted_size};
 }
 
+struct step judge_implausible_caller(struct step step, const struct site *site, bool is_interrupted)
+{
+    const enum frame_source source = step.rule->source;
+    if (site && site->role == ROLE_SENTINEL)
+        return stop(END_ROOT);
+    if (site)
+        step.looks_like_root = site->role == ROLE_FUNCTION_START &&
+                               (source == SOURCE_CFI || (source == SOURCE_EXIDX && !is_interrupted));
+    else
+        step.looks_like_root = !step.pointer && source == SOURCE_CFI && !is_interrupted;
+    return step;
+}
+
 static bool copy_differs(struct frame_stack *stack, size_t depth, unsigned number, uint64_t expected)
 {
     const struct rule *rule = stack->frames.items[depth].rule;

@@ -18,13 +18,16 @@ struct step {
     uint64_t wanted_size;
     bool
         is_overwritten; /* the frame no longer holds its caller's registers, so no other rule can do better */
-    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with a sentinel */
+    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with any function */
 };
 
 static inline struct step stop(enum stack_end end)
 {
     return (struct step){.end = end};
 }
+
+/* For a step whose return address follows no call. It leads to `site`, which may be null. */
+struct step judge_implausible_caller(struct step step, const struct site *site, bool is_interrupted);
 
 struct step explain_failed_read(const struct frame_stack *stack);
 
@@ -77,10 +80,8 @@ static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size
     struct site *site = site_returned_to(walk->scope, &step.pointer);
     if (LIKELY(site && is_plausible_caller(site, confidence)))
         step.site = site;
-    else if (site ? site->role == ROLE_SENTINEL && confidence > CONFIDENCE_GUESS &&
-                        (rule->source == SOURCE_CFI || !frame->is_interrupted)
-                  : !step.pointer && rule->source == SOURCE_CFI && !frame->is_interrupted)
-        step.looks_like_root = true;
+    else if (confidence > CONFIDENCE_GUESS)
+        return judge_implausible_caller(step, site, frame->is_interrupted);
     return step;
 }
 

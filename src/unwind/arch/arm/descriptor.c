@@ -60,6 +60,7 @@ const struct architecture architecture_arm = {
     .system_call_register = R7,
     .system_call_result = R0,
     .thread_exit_call = 1,
+    .signal_mask_call = 175,
     .tables = {&eh_frame_format, &debug_frame_format, &exidx_format},
     .analysis = &arm_analysis,
     .sites = &arm_sites,

@@ -1,6 +1,7 @@
 /* Chains from an arm64 kernel, which gives each signal a frame record of the interrupted x29 and lr. */
 #include "unwind/analysis/straight_run.h"
 #include "unwind/arch/arm64/arm64.h"
+#include "unwind/sites/fragments.h"
 
 enum {
     MAX_SIGNAL_DISTANCE = 64,
@@ -53,5 +54,15 @@ static bool pass_signal_record(struct chain_walk *walk)
     return !site || chain_add(walk, site, pc, SOURCE_SIGNAL);
 }
 
-const struct chain_hooks arm64_chains = {.lr_is_caller = lr_is_caller,
+/* Nothing was skipped if the latest frame is in a cold part of the function that `next` calls. */
+static bool restore_skipped_caller(struct chain_walk *walk, struct site *next, uint64_t pointer)
+{
+    (void)pointer;
+    if (!walk->has_dropped && is_linked_fragment_of_callee(walk->scope->cache, walk->last, next))
+        walk->is_broken = walk->is_clobbered = false;
+    return true;
+}
+
+const struct chain_hooks arm64_chains = {.restore_skipped_caller = restore_skipped_caller,
+                                         .lr_is_caller = lr_is_caller,
                                          .pass_signal_record = pass_signal_record};

@@ -51,6 +51,7 @@ const struct architecture architecture_arm64 = {
     .system_call_register = X8,
     .system_call_result = X0,
     .thread_exit_call = 93,
+    .signal_mask_call = 135,
     .tables = {&eh_frame_format, &debug_frame_format, &sframe_format},
     .sframe_abi = 2,
     .analysis = &arm64_analysis,

@@ -1,6 +1,7 @@
 /* Reading x86-64 code, which cannot be read backwards and has no instruction that marks a prologue. */
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
+#include "unwind/arch/x86_64/thunks.h"
 #include "unwind/arch/x86_64/x86_64.h"
 
 enum {
@@ -82,6 +83,7 @@ static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
 }
 
 const struct analysis_hooks x86_64_analysis = {
+    .refine = x86_64_collapse_thunk,
     .is_switch = is_switch,
     .judge_tail_call = judge_tail_call,
     .may_load_sp = may_load_sp,

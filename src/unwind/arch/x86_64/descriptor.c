@@ -64,6 +64,7 @@ const struct architecture architecture_x86_64 = {
     .system_call_register = AX,
     .system_call_result = AX,
     .thread_exit_call = 60,
+    .signal_mask_call = 14,
     .lazy_stub_size = 16,
     .stub_header_pushed = 8,
     .tables = {&eh_frame_format, &debug_frame_format, &sframe_format},

@@ -1,0 +1,125 @@
+/* A coroutine's entry is a root. Either its first function has a sentinel for a return address, or a stub of
+ * assembly calls that function. */
+#include "unwind/analysis/lookback.h"
+#include "unwind/analysis/straight_run.h"
+#include "unwind/runtime.h"
+#include "unwind/sites/analysed_rules.h"
+
+enum {
+    MAX_STUB_INSTRUCTIONS = 12,
+    MAX_STUB_SIZE = 64,
+    MAX_TO_TEST = 5, /* instructions of __start_context, up to its test of uc_link */
+    MAX_MAKER_SIZE = 64, /* from where make_fcontext() takes its sentinel's address to the sentinel */
+};
+
+static bool is_callee_saved_at_entry(const struct architecture *architecture, struct value value)
+{
+    return value.kind != VALUE_UNKNOWN && register_in(architecture->callee_saved, value.base);
+}
+
+static bool is_direct_jump(const struct instruction *instruction, bool is_conditional)
+{
+    return instruction->flow == FLOW_JUMP && (instruction->condition != CONDITION_ALWAYS) == is_conditional;
+}
+
+/* glibc's __start_context, which makecontext() uses: it finds uc_link through a callee-saved register, and
+ * goes on to either setcontext() or exit(). */
+static bool is_start_context(const struct code *code, struct position at)
+{
+    const struct architecture *architecture = code->architecture;
+    struct straight_run run;
+    straight_run_start(&run, code, at);
+    do {
+        if (!straight_run_next(&run) || run.count > MAX_TO_TEST)
+            return false;
+    } while (run.instruction.flow == FLOW_NEXT);
+    const bool by_sp = is_callee_saved_at_entry(architecture, run.machine.registers[architecture->sp]);
+    if (!is_direct_jump(&run.instruction, true) || machine_sp_change(&run.machine, architecture) ||
+        !(by_sp || is_callee_saved_at_entry(architecture, run.machine.registers[0])) || !straight_run_next(&run))
+        return false;
+    return by_sp ? run.instruction.flow == FLOW_CALL : is_direct_jump(&run.instruction, false);
+}
+
+static bool is_address_taken_before(const struct code *code, struct position at)
+{
+    const unsigned stride = isa_alignment(at.isa);
+    for (uint64_t back = stride; back <= MAX_MAKER_SIZE; back += stride) {
+        struct instruction instruction;
+        const struct effect *effect = &instruction.effects[0];
+        if (code_decode(code, (struct position){at.address - back, at.isa}, &instruction) &&
+            instruction.effect_count == 1 && effect->operation == OP_ADD_CONSTANT && effect->base == REGISTER_ZERO &&
+            position_of_pointer(code->architecture, (uint64_t)effect->constant).address == at.address)
+            return true;
+    }
+    return false;
+}
+
+/* Boost.Context's make_fcontext() uses a label of its own, where _exit(0) is called. */
+static bool is_finish_label(const struct code *code, struct position at)
+{
+    struct straight_run run;
+    straight_run_start(&run, code, at);
+    while (straight_run_next(&run) && run.count <= 3 && !ends_block(&run.instruction) && !sp_change(code, &run.instruction))
+        if (run.instruction.flow == FLOW_CALL)
+            return is_address_taken_before(code, at);
+    return false;
+}
+
+static void classify(const struct site_context *context)
+{
+    struct site *site = context->site;
+    const struct site_code *located = context->located;
+    if (site->role != ROLE_NONE)
+        return;
+    struct table_entry entry;
+    if (is_start_context(&located->code, located->at) || is_finish_label(&located->code, located->at))
+        site->role = ROLE_SENTINEL;
+    else if (tables_find(site->module, located->at.address, &entry, NULL) && entry.start == located->at.address)
+        site->role = ROLE_FUNCTION_START;
+}
+
+/* What a context switch has left in callee-saved registers, or on the new stack. No function that was called
+ * would take its callee from there. */
+static bool calls_what_was_handed_over(const struct straight_run *run)
+{
+    const struct architecture *architecture = run->code->architecture;
+    struct machine after = run->machine;
+    machine_execute(&after, run->code, &run->instruction);
+    const struct value target = after.registers[REGISTER_TARGET];
+    return run->instruction.flow == FLOW_CALL_INDIRECT &&
+           (is_callee_saved_at_entry(architecture, target) ||
+            (target.kind == VALUE_LOADED && target.base == architecture->sp && machine_sp_change(&after, architecture) > 0));
+}
+
+/* The whole function is such a call, without a frame, and a trap. */
+static bool is_entry_stub(const struct code *code, struct position start, uint64_t end)
+{
+    struct straight_run run;
+    bool has_called = false;
+    straight_run_start(&run, code, start);
+    while (straight_run_next(&run) && run.count <= MAX_STUB_INSTRUCTIONS && run.at.address < end) {
+        if (run.machine.slot_count || (is_call(&run.instruction) && !has_called && !calls_what_was_handed_over(&run)))
+            return false;
+        has_called |= is_call(&run.instruction);
+        if (ends_block(&run.instruction))
+            return has_called && run.instruction.flow == FLOW_TRAP;
+    }
+    return false;
+}
+
+static bool find_rules(const struct rule_search *search)
+{
+    const struct site_code *located = search->located;
+    const struct table_entry *entry = &search->table_entry;
+    uint64_t start, end;
+    struct rule rule;
+    if (!located->code.bytes.size || (search->table_rule && (!entry->is_one_function || entry->end - entry->start > MAX_STUB_SIZE)) ||
+        !site_find_function(located, &start, &end) || end - start > MAX_STUB_SIZE ||
+        !is_entry_stub(&located->code, (struct position){start, search->isas.likelier.isa}, end))
+        return false;
+    rule_init_as_root(&rule, search->site->architecture);
+    candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
+    return true;
+}
+
+const struct runtime coroutines_runtime = {.name = "coroutines", .classify = classify, .find_rules = find_rules};
