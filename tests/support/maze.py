@@ -18,8 +18,9 @@ and finds each sample
     short   true as far as it goes, but it stops before worker
     wrong   it skips, repeats or invents a frame
 
-Frames within libc are not judged, nor kernel frames, nor those above a [gap]. The few samples of start-up
-count as short.
+Frames within libc are not judged, nor kernel frames. The few samples of start-up count as short.
+A stack with a [gap] is judged by the part below it, and is wrong too if a part above is false in itself or
+holds a function that is no true ancestor.
 """
 import argparse
 import random
@@ -94,6 +95,10 @@ VERDICTS = ("exact", "short", "wrong")
 
 def _parent(name):
     return name.rpartition("_")[0] or "worker"
+
+
+def _is_ancestor(above, below):
+    return below != "worker" and (above == "worker" or below.startswith(above + "_"))
 
 
 def _step(name):
@@ -182,8 +187,13 @@ class Maze:
 
     def judge(self, frames):
         """The verdict on one stack of names, from the root."""
-        while "[gap]" in frames:
-            frames = frames[frames.index("[gap]") + 1 :]
+        edges = [-1, *(i for i, frame in enumerate(frames) if frame == "[gap]"), len(frames)]
+        verdicts = [self._judge_part(frames[start + 1 : end]) for start, end in zip(edges, edges[1:])]
+        ours = list(filter(self._is_ours, frames))
+        is_true = "wrong" not in verdicts and all(map(_is_ancestor, ours, ours[1:]))
+        return verdicts[-1] if is_true else "wrong"
+
+    def _judge_part(self, frames):
         if frames and frames[0] in ("[truncated]", "[incomplete]", "[unknown]"):
             frames = frames[1:]
         ours = [i for i, frame in enumerate(frames) if self._is_ours(frame)]
