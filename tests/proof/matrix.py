@@ -25,12 +25,13 @@ HARDENED = ("-fstack-protector-all", "-fstack-clash-protection", "-fno-plt")
 
 GENERATED = "generated.c"
 
-# For `make test`: each architecture with each input and language; each compiler, level and table at least once.
+# For `make test`: each architecture with each input and language, and each compiler, level and table.
 QUICK_BUILDS = (
     "x86-64/gcc/O2/plain",
     "x86-64/clang/Os/bare",
     "x86-64/clang/O2/lazy-bfd",
     "x86-64/clang/O2/bare-records",
+    "x86-64/gcc/O2/records",
     "x86-64/gcc/O2/c++-records",
     "native/gcc/O2/records",
     "arm64/gcc/O2/records",
@@ -40,6 +41,7 @@ QUICK_BUILDS = (
     "arm64-pac/gcc/Os/bare",
     "arm/gcc/O2/apcs",
     "arm/clang/O0/bare-records",
+    "arm/gcc/O2/c++-records",
     "thumb/gcc/O2/bare",
     "thumb/gcc/O2/c++",
     "thumb/clang/Os/plain",
@@ -121,7 +123,7 @@ def _compiler_cases(target, family, level):
         yield from _cases(build("bare-apcs", NO_TABLES + APCS), "none", inputs=("snapshot", "chain"))
     runtime = ("-static-libstdc++", "-static-libgcc")
     yield from _cases(build("c++", TABLES + runtime, source="exceptions.cc"), usual)
-    if level == "O2" and usual == "eh_frame":
+    if level == "O2":
         with_records = build("c++-records", TABLES + RECORDS + runtime, source="exceptions.cc")
         yield from _cases(with_records, usual, inputs=("snapshot", "chain"))
     if target != "arm64-pac":
@@ -152,7 +154,7 @@ def _linker_cases(target):
 
 
 def _native_cases():
-    """What qemu cannot show: the kernel's vDSO and signal frames, and the code that libc picks for this processor."""
+    """What qemu cannot show: the kernel's vDSO and signal frames, and libc's code for this processor."""
 
     def build(family, style, options, **others):
         return Build("native", family, "O2", style, options, **others)

@@ -47,7 +47,7 @@ class Outcomes:
 
     @functools.cached_property
     def counts(self):
-        """Of each verdict, of all "steps", and of those "with_caller": exact, or with two true frames or more."""
+        """Of each verdict, of all "steps", and of those "with_caller": exact, or with a second frame."""
         counts = Counter()
         for length, outcome in self._runs():
             counts[outcome.verdict] += length

@@ -49,17 +49,18 @@ def exact_share(counts):
     return f"{counts['exact'] * 100000 // counts['steps'] / 1000:.3f}"
 
 
-def print_table(results, fields):
+def print_table(outcomes, fields):
+    """`outcomes` are by case."""
     rows = defaultdict(list)
-    for result in results:
-        values = dict(zip(FIELDS, result.case.name.split("/")))
-        rows[tuple(values[field] for field in fields)].append(result)
+    for case in sorted(outcomes, key=lambda case: case.input == "chain"):
+        values = dict(zip(FIELDS, case.name.split("/")))
+        rows[tuple(values[field] for field in fields)].append(outcomes[case].counts)
     titles = [*fields, "cases", "steps", "exact %", "worst case %", *FAILURES]
     print("|", " | ".join(title.capitalize() for title in titles), "|")
     print("|" + "---|" * len(fields) + "--:|" * (len(titles) - len(fields)))
     for key, members in rows.items():
-        total = sum((result.outcomes.counts for result in members), Counter())
-        worst = min((exact_share(result.outcomes.counts) for result in members), key=float)
+        total = sum(members, Counter())
+        worst = min(map(exact_share, members), key=float)
         counts = [f"{total[verdict]:,}" for verdict in FAILURES]
         cells = [*key, len(members), f"{total['steps']:,}", exact_share(total), worst, *counts]
         print("|", " | ".join(map(str, cells)), "|")
@@ -92,7 +93,8 @@ def check(results, _):
 
 def record(results, options):
     baseline = Baseline()
-    worse = sum(say(result, baseline.compare(result).worse) for result in results)
+    comparisons = [baseline.compare(result) for result in results]
+    worse = sum(say(result, found.worse) for result, found in zip(results, comparisons))
     misses = sum(say(result, shortfall(result.case, result.outcomes.counts)) for result in results)
     if misses or worse and not options.accept_worse:
         print(
@@ -100,6 +102,12 @@ def record(results, options):
         )
         return False
     baseline.record(results, [case.name for case in all_cases()])
+    better = sum(bool(found.better) for found in comparisons)
+    new = sum(bool(found.stale or found.foreign) for found in comparisons)
+    print(
+        f"recorded: {better} cases have better steps; {new} have new traces, so read their counts",
+        file=sys.stderr,
+    )
     return True
 
 
@@ -111,6 +119,7 @@ def parse_options():
         "--record", action="store_true", help="make the results the baseline, unless one is worse"
     )
     parser.add_argument("--accept-worse", action="store_true", help="with --record: even then")
+    parser.add_argument("--baseline", action="store_true", help="only print the recorded results")
     parser.add_argument("--list", action="store_true", help="only name the cases")
     parser.add_argument("--by", default="input,target,table", help=f"what makes a row, of {','.join(FIELDS)}")
     parser.add_argument("--explain", type=int, default=0, metavar="N", help="show N functions that fail")
@@ -131,10 +140,16 @@ def main():
     if options.list:
         print(*(case.name for case in cases), sep="\n")
         return 0
+    if options.baseline:
+        recorded = Baseline().cases
+        print_table(
+            {case: recorded[case.name][1] for case in cases if case.name in recorded}, options.by.split(",")
+        )
+        return 0
     results = judge_all(cases, options.cache, options.jobs)
     if not results:
         sys.exit("no case was run")
-    print_table(sorted(results, key=lambda result: result.case.input == "chain"), options.by.split(","))
+    print_table({result.case: result.outcomes for result in results}, options.by.split(","))
     if options.explain:
         print("\n" + explain(results, options.verdicts.split(","), options.explain, options.examples))
     return not (record if options.record else check)(results, options)

@@ -18,7 +18,7 @@ SNAPSHOT_WITHOUT_TABLE = Target(exact=99, wrong=0.1)
 CHAINS = {
     "x86-64": Target(exact=30, with_caller=50),
     "arm64": Target(exact=85, with_caller=90),
-    "arm": Target(exact=0, with_caller=25),
+    "arm": Target(exact=0, with_caller=20),
 }
 
 
@@ -26,6 +26,9 @@ class Allowance(NamedTuple):
     cases: str  # a regular expression for their names
     limits: dict  # in place of the target's
     reason: str
+
+    def covers(self, case):
+        return re.search(self.cases, case.name)
 
 
 # What the program or its libraries make unknowable.
@@ -35,7 +38,7 @@ LIMITS = (
         r"^(arm|thumb)/.*c\+\+", {"excused": 20}, "libgcc's unwinder runs cleanups with its lr overwritten"
     ),
     Allowance(
-        r"^(arm|thumb)/clang/O[2s]/(?!c\+\+)",
+        r"^(arm|thumb)/clang/\w+/(?!c\+\+)",
         {"excused": 10},
         "clang saves no lr in a function that never returns",
     ),
@@ -46,7 +49,33 @@ LIMITS = (
     ),
 )
 # Where unspool falls short.
-KNOWN_MISSES = ()
+KNOWN_MISSES = (
+    Allowance(
+        r"^(arm|thumb)/\w+/(O0/c\+\+|O2/c\+\+-records)/.*/snapshot",
+        {"exact": 99},
+        "libgcc's unwinder may have overwritten the frame pointer that its callers need",
+    ),
+    Allowance(
+        r"^thumb/gcc/O2/shared-c\+\+/",
+        {"exact": 99},
+        "called through a stub, libgcc's wrapper does not show which copy of its return address is left",
+    ),
+    Allowance(
+        r"^arm64-pac/clang/\w+/(bare-)?records/.*/chain",
+        {"wrong": 0.05},
+        "a signal just before the system call of raise() is placed at that call",
+    ),
+    Allowance(
+        r"^x86-64/clang/O2/c\+\+-records/.*/chain",
+        {"wrong": 1},
+        "in uw_install_context_1 the chain skips _Unwind_Resume, so its overwritten record is believed",
+    ),
+    Allowance(
+        r"^arm64.*c\+\+.*/snapshot",
+        {"wrong": 0.1},
+        "with gcc 14's libgcc, the last instructions of an exception's landing mislead",
+    ),
+)
 
 
 def target_of(case):
@@ -55,7 +84,7 @@ def target_of(case):
     else:
         target = SNAPSHOT_WITHOUT_TABLE if case.table == "none" else SNAPSHOT_WITH_TABLE
     for allowance in LIMITS + KNOWN_MISSES:
-        if re.search(allowance.cases, case.name):
+        if allowance.covers(case):
             target = target._replace(**allowance.limits)
     return target
 

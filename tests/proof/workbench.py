@@ -2,6 +2,7 @@
 what they are made from has changed."""
 import contextlib
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -47,6 +48,11 @@ class Result:
     failures: list
 
 
+@functools.lru_cache(maxsize=None)
+def _one_by_one(qemu):
+    return "-one-insn-per-tb" if "-one-insn-per-tb" in run(qemu, "-h", check=False).stdout else "-singlestep"
+
+
 def _emulator(build):
     """All that a guest could learn of this machine is pinned: even ld.so.cache would change its steps."""
     if build.is_native:
@@ -55,8 +61,7 @@ def _emulator(build):
         return []
     arch = build.arch
     need(QEMU[arch][0])
-    has_new_name = "-one-insn-per-tb" in run(QEMU[arch][0], "-h", check=False).stdout
-    stepping = ["-one-insn-per-tb" if has_new_name else "-singlestep", "-d", "cpu,nochain", "-D", "/dev/null"]
+    stepping = [_one_by_one(QEMU[arch][0]), "-d", "cpu,nochain", "-D", "/dev/null"]
     libraries = ["-L", f"/usr/{TRIPLES[arch]}", "-E", f"LD_LIBRARY_PATH={library_folder(arch)}"]
     return [*QEMU[arch], *stepping, *libraries, "-seed", "1", "-r", "6.1.0", "-s", "8M"]
 
