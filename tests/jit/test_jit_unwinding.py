@@ -30,7 +30,7 @@ class Frames(TestCase):
         stack = struct.pack(f"<{len(words)}Q", *words)[registers["sp"] - STACK :]
         data.sample(PID, LEAF + offset, chain=[], registers=values, stack=stack)
         (stack,) = parse_folded(unspool("folded", data.write(self.jit_dir / "perf.data")).stdout)
-        self.assertEqual([frame.removeprefix("JS:") for frame in stack[2:]], ["base", "caller", "leaf"])
+        self.assertEqual([frame.rpartition(":")[2] for frame in stack[2:]], ["base", "caller", "leaf"])
 
     def test_x86_64_without_code(self):
         for tag in "", "JS:":
@@ -42,6 +42,14 @@ class Frames(TestCase):
         self.assert_true_stack("x86_64", 0x30, sp=STACK + 8, fp=LEAF_RECORD)  # V8, with an old address on top
         self.write_map()
         self.assert_true_stack("x86_64", 0x80, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
+
+    def test_cpythons_trampoline_has_no_record(self):
+        for size in 11, 15:  # without and with endbr64
+            self.write_map()
+            path = self.jit_dir / f"perf-{PID}.map"
+            path.write_text(path.read_text().replace("100 leaf", f"{size:x} py::leaf"))
+            words = [0, 0, STALE + 0x40, *WORDS[3:]]  # its padding holds an old return address
+            self.assert_true_stack("x86_64", size - 5, words, sp=LEAF_RECORD, fp=CALLER_RECORD)
 
     def test_arm64_without_code(self):
         self.write_map()

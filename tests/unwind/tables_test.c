@@ -3,6 +3,7 @@
 #include "support/unit.h"
 
 #include "base/buffer.h"
+#include "unwind/tables/cfi_program.h"
 #include "unwind/tables/expression.h"
 #include "unwind/tables/sframe.h"
 
@@ -71,6 +72,27 @@ TEST(expressions_compute)
     }
 }
 
+/* The CFI of every x86-64 PLT rests on one of them. */
+TEST(comparisons_are_signed_and_tell_equal_values)
+{
+    const struct {
+        uint8_t opcode;
+        bool if_less, if_equal, if_greater;
+    } cases[] = {
+        {DW_OP_lt, true, false, false}, {DW_OP_le, true, true, false}, {DW_OP_eq, false, true, false},
+        {DW_OP_ne, true, false, true},  {DW_OP_ge, false, true, true}, {DW_OP_gt, false, false, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const bool expected[] = {cases[i].if_less, cases[i].if_equal, cases[i].if_greater};
+        for (int value = -1; value <= 1; value++) {
+            uint64_t result;
+            assert_true(
+                evaluate(8, BYTES(DW_OP_const1s, (uint8_t)value, DW_OP_lit0, cases[i].opcode), &result));
+            assert_int_equal(result, expected[value + 1]);
+        }
+    }
+}
+
 TEST(bad_expressions_fail)
 {
     const struct span programs[] = {
@@ -87,6 +109,21 @@ TEST(bad_expressions_fail)
     uint64_t result;
     for (size_t i = 0; i < COUNT_OF(programs); i++)
         assert_false(evaluate(8, programs[i], &result));
+}
+
+TEST(cfi_restores_the_cfas_register_with_the_state)
+{
+    const struct cfi_entry entry = {
+        .initial_program = BYTES(DW_CFA_def_cfa, 7, 8),
+        .program = BYTES(DW_CFA_remember_state, DW_CFA_def_cfa, 6, 16, DW_CFA_advance_loc | 1,
+                         DW_CFA_restore_state, DW_CFA_def_cfa_offset, 24),
+        .code_alignment = 1,
+    };
+    struct cfi_row row;
+    assert_true(cfi_find_row(&entry, 0, &row));
+    assert_true(location_equals(row.cfa, location_value(6, 16)));
+    assert_true(cfi_find_row(&entry, 1, &row));
+    assert_true(location_equals(row.cfa, location_value(7, 24)));
 }
 
 /* An x86-64 section at 0x1000, with one function. */
@@ -124,6 +161,18 @@ TEST(sframe_2_starts_count_from_the_section_or_the_field)
     assert_true(location_equals(rule.cfa, location_value(7, 8)));
 }
 
+TEST(sframe_rows_of_a_plt_repeat_in_each_entry)
+{
+    /* Entries of 16 bytes, each of which has pushed a word from its offset 11 on. */
+    const struct span function = BYTES(0, 1, 0, 0, 0x30, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0x10, 16, 0, 0);
+    const struct span rows = BYTES(0, 0x03, 8, 11, 0x03, 16);
+    for (uint64_t offset = 0; offset < 0x30; offset++) {
+        struct rule rule = {0};
+        assert_true(find_sframe_rule(2, 1, function, rows, 0x1100 + offset, &rule));
+        assert_true(location_equals(rule.cfa, location_value(7, offset % 16 < 11 ? 8 : 16)));
+    }
+}
+
 TEST(sframe_3_has_flexible_and_outermost_rows)
 {
     const struct span function = BYTES(0, 1, 0, 0, 0, 0, 0, 0, 0x20, 0, 0, 0, 0, 0, 0, 0);
@@ -142,8 +191,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expressions_compute),
+        cmocka_unit_test(comparisons_are_signed_and_tell_equal_values),
         cmocka_unit_test(bad_expressions_fail),
+        cmocka_unit_test(cfi_restores_the_cfas_register_with_the_state),
         cmocka_unit_test(sframe_2_starts_count_from_the_section_or_the_field),
+        cmocka_unit_test(sframe_rows_of_a_plt_repeat_in_each_entry),
         cmocka_unit_test(sframe_3_has_flexible_and_outermost_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

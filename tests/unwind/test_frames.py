@@ -106,6 +106,10 @@ class Arm64(Staged):
             self.chain("pointer_loaded", "start", lr="parent")[0], "_start;gap;parent;jumps_back"
         )
 
+    def test_a_call_overwrites_the_link_register(self):
+        stack = self.snapshot("leaf", [0, "start"], more={29: SP, 30: "forgotten"})
+        self.assertEqual(stack[0], "incomplete;forgets_lr;leaf")
+
     def test_chain_of_one_entry(self):
         self.assertEqual(self.chain("leaf", lr="parent"), ("incomplete;parent;leaf", "broken_chain"))
 
@@ -239,6 +243,34 @@ class X86(Staged):
         self.assertEqual(
             self.snapshot("misdescribed", stack, more={6: SP + 16}), ("_start;main;misdescribed", "root")
         )
+
+    def test_a_guess_counts_only_if_the_walk_goes_on_from_it(self):
+        stack = ["once", SP + 24, "main_once", 0, "start"]
+        self.assertEqual(self.snapshot("built", stack, more={6: SP + 8})[0], "_start;main;once;program")
+        self.assertEqual(self.snapshot("built", stack, more={6: 0})[0], "incomplete;program")
+
+    def test_switch_after_arguments_are_released_is_no_tail_call(self):
+        stack = self.snapshot("argument_release", [0, "once", "main_once", 0, "start"], more={6: SP + 24})
+        self.assertEqual(stack, ("_start;main;switches", "root"))
+
+    def test_the_last_jump_of_longjmp_is_no_tail_call(self):
+        stack = ["once", SP + 24, "main_once", 0, "start"]  # the first is a stale local of the landing
+        registers = {3: "other", 5: 0x1000, 6: SP + 8, 16: SP}
+        self.assertEqual(self.snapshot("jumping", stack, more=registers)[0], "incomplete;jumps_back")
+
+    def test_a_coroutine_has_a_root(self):
+        self.assertEqual(self.snapshot("once", [0, "context_start"], more={6: SP}), ("once", "root"))
+        self.assertEqual(self.chain("once", "context_start"), ("once", "root"))
+
+    def test_a_record_that_the_table_hides_is_linked(self):
+        self.assertEqual(
+            self.chain("hidden_record", "main_twice", "start"), ("_start;main;hides_record", "root")
+        )
+
+    def test_a_vdso_that_is_not_at_hand_is_not_left_by_one_of_two_rivals(self):
+        for second, expected in (0, "_start;main;by_pointer;vdso"), ("by_rcx", "incomplete;vdso"):
+            stack = ["by_rax", second, SP + 32, "main_once", 0, "start"]
+            self.assertEqual(self.snapshot(VDSO, stack, more={6: SP + 16})[0], expected)
 
 
 class Arm(Staged):

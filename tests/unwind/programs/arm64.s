@@ -66,6 +66,12 @@ at_unchained:
         ret
         end unchained
 
+        function forgets_lr             // it never returns, and its CFI still has the caller in x30
+        bl leaf
+at_forgotten:
+        brk 0
+        end forgets_lr
+
         function raises
         link
         mov x29, sp

@@ -69,6 +69,50 @@ at_realigning:
         ret
         end realigned
 
+        framed by_pointer, *%rax, at_by_rax, *%rcx, at_by_rcx
+
+        function starts_context         # as glibc's __start_context, to which a coroutine returns
+at_context_start:
+        mov %rbx, %rsp
+        hlt
+        end starts_context
+
+        function hides_record           # as Go does it: the CFI never mentions rbp
+        sub $24, %rsp
+        .cfi_def_cfa_offset 32
+        mov %rbp, 16(%rsp)
+        lea 16(%rsp), %rbp
+        call leaf
+at_hidden_record:
+        mov 16(%rsp), %rbp
+        add $24, %rsp
+        .cfi_def_cfa_offset 8
+        ret
+        end hides_record
+
+        function jumps_back             # as glibc's __longjmp, whose CFI describes where it goes
+        .cfi_def_cfa 5, 0
+        .cfi_register 7, 8
+        .cfi_register 16, 1
+        mov %r8, %rsp
+at_jumping:
+        jmp *%rdx
+        end jumps_back
+
+        .globl switches                 # without a table
+        .type switches, @function
+switches:
+        push %rbx
+        push %rax
+        call leaf
+at_argument_release:
+        add $8, %rsp
+        add %rdx, %rax
+        jmp *%rax
+        pop %rbx
+        ret
+        .size switches, . - switches
+
         .globl frees_array              # without a table
         .type frees_array, @function
 frees_array:
