@@ -4,12 +4,17 @@
 #include "locate/trail.h"
 #include "output/doctor.h"
 
+struct remedy {
+    const char *word; /* for programs */
+    char *text;
+};
+
 /* The strings may hold untrusted paths. */
 struct advice {
     const char *word; /* for programs */
     char *title;
     char *detail;                  /* may be null */
-    ARRAY(char *) remedies;        /* any one will do */
+    ARRAY(struct remedy) remedies; /* any one will do */
     struct build_id wanted, found; /* of the file to supply, and of the one refused */
     const struct trail *trail;     /* where it looked; may be null */
 };

@@ -56,7 +56,11 @@ static void write_finding(struct json *json, const struct doctor_report *report,
     json_string(json, "detail", advice.detail);
     json_begin_array(json, "remedies");
     array_for_each (remedy, &advice.remedies)
-        json_string(json, NULL, *remedy);
+        json_string(json, NULL, remedy->text);
+    json_end_array(json);
+    json_begin_array(json, "remedy_words");
+    array_for_each (remedy, &advice.remedies)
+        json_string(json, NULL, remedy->word);
     json_end_array(json);
     if (finding->problem == PROBLEM_TRUNCATED) {
         const struct snapshot_advice *snapshots = &report->diagnosis->snapshots;

@@ -113,7 +113,7 @@ static void append_finding(const struct page *page, const struct finding *findin
     table_put(page->shown_trails, (uintptr_t)advice.trail, true);
     for (size_t i = 0; i < advice.remedies.count; i++) {
         append_label(page, i ? "or" : "Fix");
-        append_paragraph(page, MARGIN + LABEL_WIDTH, advice.remedies.items[i]);
+        append_paragraph(page, MARGIN + LABEL_WIDTH, advice.remedies.items[i].text);
     }
     advice_deinit(&advice);
 }

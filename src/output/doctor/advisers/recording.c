@@ -1,0 +1,38 @@
+/* What was not recorded, or not asked for. */
+#include "output/doctor/advisers/advisers.h"
+
+#include <inttypes.h>
+
+void advise_depth_limit(const struct consultation *c)
+{
+    const uint32_t given = c->report->options->max_stack, limit = given ? given : DEFAULT_MAX_STACK;
+    set_title(c, "The stack has more frames than the limit of %" PRIu32, limit);
+    add_remedy(c, "max-stack", "Raise it: --max-stack %" PRIu64, MAX((uint64_t)limit * 2, DEFAULT_MAX_STACK));
+}
+
+void advise_not_recorded(const struct consultation *c)
+{
+    set_title(c, "No user call stack was recorded");
+    add_remedy(c, "snapshots", "Record with --call-graph dwarf");
+    add_remedy(c, "chains",
+               "If all code has frame pointers, record with --call-graph fp, which costs far less");
+}
+
+void advise_unmapped(const struct consultation *c)
+{
+    set_title(c, "An address lies in no recorded mapping");
+    set_detail(c, "The record of the mapping was lost, or the recorder could not read /proc/PID/maps of a "
+                  "process that was already running. A few such samples are normal: during exec, the "
+                  "registers are still those of the previous program.");
+    add_remedy(c, "proc-map-timeout",
+               "Record as root, with a larger buffer (-m) and with --proc-map-timeout 5000");
+}
+
+void advise_lost(const struct consultation *c)
+{
+    set_title(c, "Samples were lost while recording");
+    set_detail(
+        c, "The recorder did not empty the kernel's buffer in time, so busy moments count for too little.");
+    add_remedy(c, "larger-buffer", "Record with a larger buffer: -m 32M");
+    add_remedy(c, "lower-rate", "Record less: a lower rate (-F) or smaller snapshots");
+}
