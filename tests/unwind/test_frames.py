@@ -1,82 +1,10 @@
 """States that are rare in real recordings, staged on programs whose every instruction is known."""
-import json
-import struct
-from pathlib import Path
-
+import staging
+from staging import SP, VDSO
 from support import harness
-from support.harness import compiler, parse_folded, run, unspool
-from support.perfdata import KERNEL, REGS_USER, USER, USUAL, Event, Recording, snapshot_event
-
-PID = 7
-SP = 0x7F00_0000
-VDSO = 0x7000_0000
 
 
-class Staged(harness.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        source = Path(__file__).with_name("programs") / f"{cls.arch}.s"
-        program = cls.folder / "program"
-        run(
-            *compiler(cls.arch),
-            "-nostdlib",
-            "-static",
-            "-no-pie",
-            "-Wl,-Ttext-segment=0x400000,-z,noseparate-code",
-            source,
-            "-o",
-            program,
-        )
-        symbols = [line.split() for line in run("nm", program).stdout.splitlines()]
-        cls.at = {name[3:]: int(address, 16) for address, _, name in symbols if name.startswith("at_")}
-        run(f"{harness.TRIPLES[cls.arch]}-strip", "--discard-all", program)
-
-    def address(self, place):
-        return self.at.get(place, place)
-
-    def resolve(self, event, *options, kernel=None, path="/program", **sample):
-        """The one stack, root first, and why it ended."""
-        recording = Recording(event, arch=kernel or self.machine)
-        recording.comm(PID, "program")
-        recording.mmap(PID, 0x400000, 0x1000, path)
-        recording.mmap(PID, VDSO, 0x1000, "[vdso]", build_id="ab" * 20)
-        recording.mmap(PID, VDSO + 0x1000, 0x1000, "[sigpage]")
-        recording.sample(PID, **sample)
-        data = self.scratch() / "data"
-        recording.write(data)
-        common = ["--sysroot", self.folder, "-i", data, *options]
-        (stack,) = parse_folded(unspool("folded", *common).stdout)
-        (end,) = [
-            name
-            for name, count in json.loads(unspool("doctor", "--json", *common).stdout)["ends"].items()
-            if count
-        ]
-        return (
-            ";".join(frame.split("+")[0].strip("[]") for frame in stack[1:] if not frame.endswith("_[k]")),
-            end,
-        )
-
-    def chain(self, *places, lr=None, options=(), in_kernel=False, **others):
-        event = Event(fields=USUAL | REGS_USER, register_mask=1 << self.lr) if lr else Event()
-        chain = [*([KERNEL, 2**63] if in_kernel else []), USER, *map(self.address, places)]
-        registers = {self.lr: self.address(lr)} if lr else None
-        return self.resolve(event, *options, chain=chain, registers=registers, abi=self.abi, **others)
-
-    def snapshot(self, pc, words, room=8192, more=None, **others):
-        registers = {
-            self.pc: self.address(pc),
-            self.sp: SP,
-            **{k: self.address(v) for k, v in (more or {}).items()},
-        }
-        stack = struct.pack(f"<{len(words)}{'I' if self.abi == 1 else 'Q'}", *map(self.address, words))
-        event = snapshot_event(others.get("kernel", self.machine), room)
-        return self.resolve(
-            event, ip=self.address(pc), chain=[], registers=registers, stack=stack, abi=self.abi, **others
-        )
-
-
-class Arm64(Staged):
+class Arm64(staging.Staged):
     arch, machine, abi, lr, sp, pc = "arm64", "aarch64", 2, 30, 31, 32
 
     def test_caller_comes_from_lr_exactly_where_the_record_is_not_linked(self):
@@ -205,7 +133,7 @@ class Arm64(Staged):
         self.assertEqual(self.snapshot(VDSO, frame, more={29: SP}), ("incomplete;vdso", "binary_missing"))
 
 
-class X86(Staged):
+class X86(staging.Staged):
     arch, machine, abi, sp, pc = "x86-64", "x86_64", 2, 7, 8
 
     def test_skipped_caller_is_deduced_only_where_one_call_fits(self):
@@ -273,7 +201,7 @@ class X86(Staged):
             self.assertEqual(self.snapshot(VDSO, stack, more={6: SP + 16})[0], expected)
 
 
-class Arm(Staged):
+class Arm(staging.Staged):
     arch, machine, abi, lr, sp, pc = "arm", "armv7l", 1, 14, 13, 15
     MAIN_FRAME = [0, SP + 32, "start", 0]
 
@@ -323,8 +251,6 @@ class Arm(Staged):
                 stack = self.snapshot("leaf", words, more={14: VDSO + 0x1100}, kernel=kernel)
                 self.assertEqual(stack, ("_start;main;leaf;sigpage;leaf", "root"), (padding, kernel))
 
-
-del Staged
 
 if __name__ == "__main__":
     harness.main()

@@ -1,4 +1,4 @@
-"""The unwinder needs base/, elf/, isa/ and a few functions of the C library: shown on 32-bit ARM, statically."""
+"""The unwinder needs only base/, elf/, isa/ and a little of the C library: shown statically on ARM."""
 import re
 from pathlib import Path
 
@@ -7,8 +7,9 @@ from support.harness import ROOT, TRIPLES, TestCase, compiler, main, need, run
 LAYERS = ("unwind", "isa", "elf", "base")
 # Memory, strings and locks; and what base/ needs to format an error, or to say that memory has run out.
 ALLOWED = re.compile(
-    r"(m|c|re)alloc(array)?|free|madvise|mem\w+|str\w+|qsort|pthread_mutex_(un)?lock|v?[sa]n?s?printf|fputs|fwrite"
-    r"|stderr|_?exit|__errno_location|__aeabi_\w+|__popcount[sd]i2|explicit_bzero|_GLOBAL_OFFSET_TABLE_"
+    r"(m|c|re)alloc(array)?|free|madvise|mem\w+|str\w+|qsort|pthread_mutex_(un)?lock|v?[sa]n?s?printf"
+    r"|fputs|fwrite|stderr|_?exit|__errno_location|__aeabi_\w+"
+    r"|__popcount[sd]i2|explicit_bzero|_GLOBAL_OFFSET_TABLE_"
 )
 
 

@@ -1,0 +1,94 @@
+"""A stack is complete only at what is shown to be a root, and has a gap only where a caller is missing."""
+import staging
+from staging import SP
+from support.harness import main
+
+
+class X86(staging.Staged):
+    prefix, arch, machine, abi, sp, pc = "roots-", "x86-64", "x86_64", 2, 7, 8
+
+    def test_a_function_that_ends_its_thread_is_no_root(self):
+        stack = ["before_exit", 0, "main", 0, "start"]
+        self.assertEqual(
+            self.snapshot("leaf", stack, more={6: SP + 24}), ("_start;main;calls_then_exits;leaf", "root")
+        )
+        self.assertEqual(
+            self.snapshot("test", ["main", 0, "start"], more={0: 0, 6: SP + 8})[0],
+            "_start;main;exits_on_zero",
+        )
+
+    def test_clone_is_the_root_of_the_new_thread_alone(self):
+        self.assertEqual(self.snapshot("leaf", ["in_thread", "start"]), ("clone;leaf", "root"))
+        self.assertEqual(self.snapshot("forked", ["start"], more={0: 0}), ("clone", "root"))
+        self.assertEqual(self.snapshot("forked", ["start"], more={0: 9}), ("_start;clone", "root"))
+
+    def test_a_chain_may_end_only_in_the_c_library_s_starter(self):
+        self.assertEqual(self.chain("work", "start_thread"), ("start_thread;work", "root"))
+        self.assertEqual(self.chain("work", "serve"), ("incomplete;serve;work", "broken_chain"))
+        self.assertEqual(self.chain("work", "serve", "main", "start")[0], "_start;main;gap;serve;work")
+
+    def test_zero_or_a_function_is_a_root_only_in_the_true_slot(self):
+        for word in 0, "main_entry":
+            self.assertEqual(
+                self.snapshot("leaf", ["work", 0, word], more={6: SP + 8}), ("work;leaf", "root")
+            )
+            self.assertEqual(self.snapshot("leaf", ["misdescribed", word])[0], "incomplete;misdescribed;leaf")
+
+    def test_a_stub_that_calls_what_a_switch_has_handed_it_is_a_root(self):
+        self.assertEqual(self.snapshot("leaf", ["entry_stub", "start"]), ("entry_stub;leaf", "root"))
+        self.assertEqual(self.chain("work", "entry_stub", "main", "start"), ("entry_stub;work", "root"))
+        self.assertEqual(self.snapshot("leaf", ["traps", "start"]), ("_start;traps;leaf", "root"))
+
+    def test_sentinels_end_a_stack_and_what_lies_beyond_them_is_not_shown(self):
+        for sentinel in "start_context", "finish":
+            self.assertEqual(self.snapshot("leaf", [sentinel, "start"]), ("leaf", "root"))
+            self.assertEqual(self.chain("work", sentinel, "main", "start"), ("work", "root"))
+            self.assertEqual(self.chain("leaf", sentinel, "main", "start"), ("gap;leaf", "root"))
+        self.assertEqual(self.snapshot("leaf", ["case"])[0], "incomplete;leaf")
+        self.assertEqual(self.chain("work", "serve", "start_context")[0], "incomplete;serve;work")
+
+
+class Arm64(staging.Staged):
+    prefix, arch, machine, abi, lr, sp, pc = "roots-", "arm64", "aarch64", 2, 30, 31, 32
+
+    def test_coroutines(self):
+        for sentinel in "start_context", "finish":
+            self.assertEqual(self.snapshot("leaf", [0], more={30: sentinel}), ("leaf", "root"))
+            self.assertEqual(self.chain("leaf", "main", "start", lr=sentinel), ("leaf", "root"))
+        self.assertEqual(self.chain("leaf", "start", lr="entry_stub"), ("entry_stub;leaf", "root"))
+
+    def test_parts_of_a_function_that_has_linked_its_record(self):
+        for part in "rejoins", "dies":
+            self.assertEqual(
+                self.chain("leaf", "main", "start", lr=f"linking_{part}")[0],
+                f"_start;main;linking_{part};leaf",
+            )
+        self.assertEqual(
+            self.chain("leaf", "main_by_pointer", "start", lr="linking_rejoins")[0],
+            "_start;main;linking_rejoins;leaf",
+        )
+        for place, part in ("veneer", "veneer"), ("dying", "dies"):
+            self.assertEqual(
+                self.chain(f"linking_{place}", "main", "start", lr="linking")[0],
+                f"_start;main;linking_{part}",
+            )
+
+    def test_parts_of_a_function_that_has_not(self):
+        for part in "rejoins", "dies":
+            self.assertEqual(
+                self.chain("leaf", "start", lr=f"padding_{part}")[0], f"_start;gap;padding_{part};leaf"
+            )
+        self.assertEqual(self.chain("padding_dying", "start", lr="padding")[0], "_start;gap;padding_dies")
+
+
+class Arm(staging.Staged):
+    prefix, arch, machine, abi, lr, sp, pc = "roots-", "arm", "armv7l", 1, 14, 13, 15
+
+    def test_coroutines(self):
+        for sentinel in "start_context", "finish":
+            self.assertEqual(self.snapshot("body", [0, sentinel]), ("body", "root"))
+        self.assertEqual(self.snapshot("body", [0, "data"])[0], "incomplete;body")
+
+
+if __name__ == "__main__":
+    main()
