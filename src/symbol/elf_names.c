@@ -13,6 +13,8 @@ void elf_names_deinit(struct elf_names *names)
     symbol_table_deinit(&names->own);
     symbol_table_deinit(&names->debug);
     plt_deinit(&names->plt);
+    if (names->has_go)
+        pclntab_deinit(&names->go);
     table_deinit(&names->label_extents);
 }
 
@@ -71,11 +73,29 @@ static bool find_label(struct elf_names *names, uint64_t address, struct elf_nam
     return address - label.symbol.start < extent;
 }
 
+const struct pclntab *elf_names_pclntab(struct elf_names *names)
+{
+    if (!names->has_sought_go)
+        names->has_go = pclntab_init(&names->go, binary_code(names->binary));
+    names->has_sought_go = true;
+    return names->has_go ? &names->go : NULL;
+}
+
+static bool find_go_function(struct elf_names *names, uint64_t address, struct elf_name *name)
+{
+    const struct pclntab *table = elf_names_pclntab(names);
+    struct go_function function;
+    if (!table || !pclntab_find(table, address, &function))
+        return false;
+    name->symbol = (struct named_address){span_of_string(pclntab_name(table, &function)), function.start};
+    return name->symbol.name.size;
+}
+
 bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name)
 {
     *name = (struct elf_name){0};
     return symbol_table_find_sized(&names->own, address, &name->symbol) ||
            find_plt_entry(names, address, name) || find_plt_header(names, address, name) ||
            symbol_table_find_sized(debug_table(names), address, &name->symbol) ||
-           find_label(names, address, name);
+           find_go_function(names, address, name) || find_label(names, address, name);
 }

@@ -1,7 +1,8 @@
-/* The function at an address of one binary, as far as its symbols and its PLT tell. */
+/* The function at an address of one binary, as far as its symbols, its PLT and Go's table tell. */
 #pragma once
 
 #include "base/table.h"
+#include "elf/go/pclntab.h"
 #include "locate/binary.h"
 #include "symbol/plt.h"
 #include "symbol/symbol_table.h"
@@ -11,6 +12,8 @@ struct elf_names {
     struct symbol_table own, debug;
     bool has_read_debug_file; /* it is sought only for an address that the binary itself does not name */
     struct plt plt;
+    bool has_sought_go, has_go;
+    struct pclntab go;
     struct table label_extents; /* by address */
 };
 
@@ -25,5 +28,7 @@ void elf_names_deinit(struct elf_names *names);
 
 /* The debug file's table if that has all symbols, or else the binary's own. */
 const struct symbol_table *elf_names_fullest(struct elf_names *names);
+/* Null unless the binary holds Go code. */
+const struct pclntab *elf_names_pclntab(struct elf_names *names);
 
 bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name);

@@ -6,6 +6,7 @@
 #include "symbol/dwarf/source_chain.h"
 #include "symbol/elf_names.h"
 #include "symbol/folding.h"
+#include "symbol/go_chain.h"
 #include "symbol/kernel_returns.h"
 #include "symbol/kernel_symbols.h"
 #include "symbol/object_files.h"
@@ -219,8 +220,8 @@ static struct source_frame outer_frame(struct symbolizer *symbolizer, struct bin
     return function_frame(symbolizer, binary, offset, address, &name, symbol);
 }
 
-/* Fills the chain from the DWARF, if that is needed and knows `offset`. A symbol's name wins over the
- * DWARF's, so that a function has one name with and without inline frames. */
+/* Fills the chain from the DWARF or Go's table, if that is needed and knows `offset`. A symbol's name wins
+ * over the DWARF's, so that a function has one name with and without inline frames. */
 static bool find_chain(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
                        const struct source_frame *outer, struct symbol *symbol)
 {
@@ -231,9 +232,14 @@ static bool find_chain(struct symbolizer *symbolizer, struct binary *binary, uin
     const bool is_needed = symbolizer->options.inline_frames || symbolizer->options.lines || !outer->function;
     uint64_t address;
     if (!is_needed || binary->recorded.kind == BINARY_ANONYMOUS ||
-        !binary_offset_to_address(binary, offset, &address) || !dwarf_of(symbolizer, binary))
+        !binary_offset_to_address(binary, offset, &address))
         return false;
-    source_chains_find(dwarf_of(symbolizer, binary), address, chain);
+    if (dwarf_of(symbolizer, binary))
+        source_chains_find(dwarf_of(symbolizer, binary), address, chain);
+    if (!chain->frames.count && binary->recorded.kind == BINARY_FILE &&
+        elf_names_pclntab(symbols_of(symbolizer, binary)))
+        go_chain_find(elf_names_pclntab(symbols_of(symbolizer, binary)), &symbolizer->options, address,
+                      chain);
     if (!chain->frames.count)
         return false;
     struct source_frame *last = &chain->frames.items[chain->frames.count - 1];

@@ -20,6 +20,7 @@ enum frame_source {
     SOURCE_SIGNAL,
     SOURCE_CFI,
     SOURCE_SFRAME,
+    SOURCE_PCLNTAB,
     SOURCE_STUB,
     SOURCE_EXIDX,
     SOURCE_ANALYSIS,

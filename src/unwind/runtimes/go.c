@@ -1,81 +1,277 @@
-/* Go. */
-#include "unwind/analysis/replay.h"
-#include "unwind/analysis/straight_run.h"
+/* Go: its roots, its changes of stack, the calls that its signal handler injects, and its frame records, of
+ * which no table speaks. */
+#include "unwind/analysis/lookback.h"
 #include "unwind/runtime.h"
-#include "unwind/sites/site.h"
-#include "unwind/tables/tables.h"
+#include "unwind/runtimes/go_assembly.h"
+#include "unwind/sites/analysed_rules.h"
+#include "unwind/tables/pclntab.h"
+#include "unwind/walk/step.h"
 
 enum {
-    FUNCTION_ALIGNMENT = 16,
-    PROLOGUE_REACH = 16,
+    MAX_LINK_DISTANCE = 2, /* in instructions: from the change of sp, in a prologue */
+    MAX_UNLINK_DISTANCE = 4,
 };
 
-/* A goroutine returns to just past the leading nop of runtime.goexit, which looks like a return address
- * within that function. */
-static bool is_in_goexit(const struct site_code *located)
+extern const struct runtime go_runtime;
+
+/* The note of each site in Go code. */
+struct go_site {
+    const struct pclntab *table;
+    struct go_function function;
+    int32_t frame_size;
+    struct go_frame frame; /* reached only in assembly */
+};
+
+static bool is_named(const struct pclntab *table, const struct go_function *function, const char *name)
 {
-    const struct code *code = &located->code;
-    const struct position before = {located->at.address - isa_alignment(code->architecture->isa),
-                                    located->at.isa};
-    struct instruction first, second;
-    if (!code_decode(code, before, &first) || first.flow != FLOW_NEXT ||
-        !code_decode(code, located->at, &second) || second.flow != FLOW_CALL)
-        return false;
-    struct table_entry entry;
-    return tables_find(code->module, located->at.address, &entry, NULL)
-               ? entry.start == before.address
-               : first.is_padding && before.address % FUNCTION_ALIGNMENT == 0;
+    return strcmp(pclntab_name(table, function), name) == 0;
+}
+
+/* An id tells that a function is special, but only its name tells how: the numbers change with each release.
+ */
+static bool is_special(const struct go_site *go, const char *name)
+{
+    return (go->function.id || go->table->version == GO_1_2) && is_named(go->table, &go->function, name);
+}
+
+/* runtime.sigtramp is flagged too, though it has a caller. It has no id. */
+static bool is_root(const struct go_site *go)
+{
+    if (go->table->version >= GO_1_18)
+        return go->function.flags & GO_TOP_FRAME && go->function.id;
+    return is_special(go, "runtime.goexit") || is_special(go, "runtime.mstart") ||
+           is_special(go, "runtime.rt0_go");
+}
+
+/* The signal handler makes it seem that the interrupted instruction has called one of these. */
+static bool is_injected(const struct go_site *go)
+{
+    return is_special(go, "runtime.asyncPreempt") || is_special(go, "runtime.sigpanic") ||
+           (go->frame.is_reached && is_named(go->table, &go->function, "runtime.sigpanic0"));
 }
 
 static void classify(const struct site_context *context)
 {
-    if (context->site->role == ROLE_NONE && is_in_goexit(context->located))
-        context->site->role = ROLE_SENTINEL;
+    const struct site_code *located = context->located;
+    struct site *site = context->site;
+    struct go_site go = {.table = module_pclntab(site->module)};
+    if (!go.table || !located->code.bytes.size || !pclntab_find(go.table, located->blamed, &go.function) ||
+        !pclntab_frame_size(go.table, &go.function, located->blamed, &go.frame_size) || go.frame_size < 0 ||
+        go.frame_size > MAX_GO_FRAME_SIZE)
+        return;
+    *(struct go_site *)site_add_note(context->arena, site, &go_runtime, sizeof go) = go;
+    /* A goroutine returns to just past the leading nop of runtime.goexit. */
+    if (site->role == ROLE_NONE && located->at.address == go.function.start + go.table->quantum &&
+        is_root(&go))
+        site->role = ROLE_SENTINEL;
 }
 
-/* Go's CFI follows sp through a prologue that links a record, and never mentions the frame pointer. */
-static bool table_hides_record(const struct site_code *located, uint64_t start)
+/* The instruction that ends at the site, if all have one size. */
+static bool decode_previous(const struct site_code *located, unsigned count, struct instruction *instruction)
 {
-    const struct code *code = &located->code;
-    struct straight_run run;
-    straight_run_start(&run, code, (struct position){start, code->architecture->isa});
-    for (;;) {
-        if (!straight_run_next(&run))
-            return false;
-        if (machine_is_linked(&run.machine, code))
-            break;
-        if (run.count > PROLOGUE_REACH || ends_block(&run.instruction) || is_call(&run.instruction))
-            return false;
+    const uint64_t size = isa_alignment(located->at.isa);
+    return size > 1 &&
+           code_decode(&located->code, (struct position){located->at.address - count * size, located->at.isa},
+                       instruction);
+}
+
+static void describe_compiled_frame(const struct rule_search *search, const struct go_site *go,
+                                    struct rule *rule)
+{
+    const struct architecture *architecture = search->site->architecture;
+    const struct site_code *located = search->located;
+    rule_init_from_frame_size(rule, architecture, go->frame_size);
+    struct instruction before;
+    int32_t size_before;
+    if (!has_link_register(architecture)) {
+        if (go->frame_size && search->site->is_calling)
+            rule->registers[architecture->record.pointer] =
+                location_memory(REGISTER_CFA, -architecture->record.cfa);
+    } else if (search->site->is_calling) {
+        /* Before it has a frame, a function passes lr to runtime.morestack. */
+        if (!go->frame_size && decode_previous(located, 2, &before) && before.effect_count == 1 &&
+            before.effects[0].operation == OP_ADD_CONSTANT && before.effects[0].base == architecture->lr)
+            rule->return_address = location_value(before.effects[0].value, 0);
+    } else if (go->frame_size && decode_previous(located, 1, &before) && before.flow == FLOW_NEXT &&
+               sp_change(&located->code, &before) > 0 &&
+               pclntab_frame_size(go->table, &go->function, located->at.address - before.size,
+                                  &size_before) &&
+               size_before == go->frame_size) {
+        /* Until Go 1.25, arm64 released a large frame by two additions that the table takes for one. */
+        rule->cfa.offset -= sp_change(&located->code, &before);
+        rule->return_address = location_value(architecture->lr, 0);
     }
-    struct table_entry entry;
-    struct rule rule;
-    return tables_find(code->module, run.at.address, &entry, &rule) &&
-           rule.return_address.kind == LOCATION_MEMORY && rule.cfa.offset > code->architecture->word_size &&
-           !register_in(rule.changed, code->architecture->record.pointer);
 }
 
-static bool has_hidden_record(struct explorer *explorer, const struct site *site,
-                              const struct site_code *located)
+/* False if the way back is not in the sample. */
+static bool describe_assembly_frame(const struct architecture *architecture, const struct go_frame *frame,
+                                    struct rule *rule)
 {
-    struct table_entry entry;
-    if (!tables_find(site->module, located->blamed, &entry, NULL) || !entry.is_one_function ||
-        !table_hides_record(located, entry.start))
+    if (frame->is_switched && frame->keeper == NO_REGISTER)
         return false;
-    const struct replay_query query = {located->at, site->is_calling, .start = entry.start,
-                                       .stops_when_linked = site->is_calling};
-    struct replayed replayed;
-    replay(explorer, &located->code, &query, &replayed);
-    return replayed_is_linked(&replayed, &located->code);
+    const unsigned base = frame->is_switched ? frame->keeper : architecture->sp;
+    const int32_t size = frame->is_switched ? -frame->kept_sp : -frame->sp;
+    rule_init_from_frame_size(rule, architecture, size);
+    rule->cfa.base = (uint16_t)base;
+    if (frame->pointer == GO_POINTER_CALLERS)
+        rule->registers[architecture->record.pointer] = (struct location){.kind = LOCATION_SAME};
+    else if (frame->saved_pointer && size + frame->saved_pointer >= 0)
+        rule->registers[architecture->record.pointer] = location_memory(base, size + frame->saved_pointer);
+    if (!has_link_register(architecture))
+        return true;
+    const bool is_saved = frame->saved_lr && size + frame->saved_lr >= 0;
+    rule->return_address =
+        is_saved ? location_memory(base, size + frame->saved_lr) : location_value(architecture->lr, 0);
+    return is_saved || (frame->has_lr && !frame->is_switched);
+}
+
+/* With a link register, the handler has also pushed its value. */
+static void resume_interrupted(const struct architecture *architecture, struct rule *rule)
+{
+    rule->source = SOURCE_SIGNAL;
+    rule->runtime = runtime_via(&go_runtime);
+    if (has_link_register(architecture)) {
+        rule->registers[architecture->lr] = location_memory(rule->cfa.base, rule->cfa.offset);
+        rule->cfa.offset += architecture->word_size == 8 ? 16 : 4;
+    }
+}
+
+static bool find_rules(const struct rule_search *search)
+{
+    const struct site *site = search->site;
+    struct go_site *go = site_find_note(site, &go_runtime);
+    if (!go)
+        return false;
+    if (pclntab_is_assembly(go->table, &go->function))
+        go->frame = go_assembly_frame(&search->located->code, &go->function, search->located->at.address,
+                                      site->is_calling);
+    struct rule rule;
+    if (is_root(go)) {
+        rule_init(&rule, site->architecture, SOURCE_PCLNTAB);
+        rule.return_address = (struct location){.kind = LOCATION_UNDEFINED};
+    } else if (go->frame.is_reached) {
+        if (!describe_assembly_frame(site->architecture, &go->frame, &rule))
+            return true;
+    } else if (go->function.flags & GO_WRITES_SP) {
+        return true;
+    } else {
+        describe_compiled_frame(search, go, &rule);
+    }
+    if (is_injected(go))
+        resume_interrupted(site->architecture, &rule);
+    rule_finish(&rule, site->architecture);
+    candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
+    return true;
+}
+
+static bool switches_stack(const struct snapshot_walk *walk, size_t depth, struct site *site)
+{
+    (void)walk;
+    (void)depth;
+    const struct go_site *go = site_find_note(site, &go_runtime);
+    return go && (go->frame.is_switched || (go->function.flags & GO_WRITES_SP && !site->rule_count));
+}
+
+/* Where its rule fails, the stack holds no caller: any other rule would find a stale one. */
+static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    (void)depth;
+    if (!site_find_note(site, &go_runtime))
+        return false;
+    const struct site *caller = step->rule ? site_returned_to(walk->scope, &step->pointer) : NULL;
+    if (caller && caller->role == ROLE_SENTINEL)
+        *step = stop(END_ROOT);
+    return true;
+}
+
+/* The caller of one of Duff's devices builds a frame record for it. */
+static bool is_duff_device(const struct pclntab *table, uint64_t address)
+{
+    struct go_function function;
+    return pclntab_find(table, address, &function) && pclntab_is_assembly(table, &function) &&
+           (is_named(table, &function, "runtime.duffzero") || is_named(table, &function, "runtime.duffcopy"));
+}
+
+static bool is_beside_duff_call(const struct go_site *go, const struct site_code *located)
+{
+    struct instruction call;
+    return (code_decode(&located->code, located->at, &call) && call.flow == FLOW_CALL &&
+            is_duff_device(go->table, call.target)) ||
+           (find_call_before(&located->code, located->at, &call) && call.flow == FLOW_CALL &&
+            is_duff_device(go->table, call.target));
+}
+
+/* Whether an interrupted function with a frame has yet to link its record, or has unlinked it. The compiler
+ * does both right next to the change of sp. */
+static bool is_unlinked(const struct go_site *go, const struct site_code *located)
+{
+    const struct architecture *architecture = located->code.architecture;
+    struct instruction instruction;
+    struct position at = located->at;
+    for (int count = 0; count < MAX_UNLINK_DISTANCE && code_decode(&located->code, at, &instruction) &&
+                        instruction.flow == FLOW_NEXT;
+         count++) {
+        const struct effect *effect = &instruction.effects[0];
+        /* On arm64 the record lies below sp; on x86-64, at the top of the frame. */
+        const int32_t record = has_link_register(architecture) ? -architecture->word_size
+                                                               : go->frame_size - architecture->word_size;
+        if (register_in(written_registers(&instruction), architecture->record.pointer))
+            return count < MAX_LINK_DISTANCE && instruction.effect_count == 1 &&
+                   effect->operation == OP_ADD_CONSTANT && effect->base == architecture->sp &&
+                   effect->constant == record;
+        at.address += instruction.size;
+        int32_t size;
+        if (pclntab_frame_size(go->table, &go->function, at.address, &size) && !size)
+            return true;
+    }
+    return false;
+}
+
+/* These leave the frame pointer on a stack that may be running elsewhere by now. */
+static bool never_switches_back(const struct go_site *go)
+{
+    return is_special(go, "runtime.mcall") || is_special(go, "runtime.morestack") ||
+           is_named(go->table, &go->function, "runtime.clone");
+}
+
+static enum record_state find_record_state(const struct go_site *go, const struct site *site,
+                                           const struct site_code *located)
+{
+    const struct go_frame *frame = &go->frame;
+    if (frame->is_switched && (frame->pointer == GO_POINTER_OTHER || never_switches_back(go)))
+        return RECORD_SWITCHED;
+    if (frame->is_reached
+            ? frame->pointer == GO_POINTER_LINKED || is_duff_device(go->table, go->function.start)
+            : go->frame_size && site->is_calling)
+        return RECORD_LINKED;
+    if (!frame->is_reached && go->frame_size && is_beside_duff_call(go, located))
+        return RECORD_DOUBLED;
+    if (!frame->is_reached && go->frame_size && !is_unlinked(go, located))
+        return RECORD_LINKED;
+    if (site->is_calling || !has_link_register(site->architecture))
+        return RECORD_CALLER_LOST;
+    if (frame->is_reached)
+        return frame->has_lr ? RECORD_CALLER_IN_LR : RECORD_CALLER_LOST;
+    return go->frame_size ? RECORD_CALLER_MAYBE_IN_LR : RECORD_CALLER_IN_LR;
 }
 
 static void examine_record(const struct site_context *context)
 {
     struct site *site = context->site;
-    if (site->record_state != RECORD_ROOT && site->record_state != RECORD_LINKED &&
-        has_hidden_record(context->explorer, site, context->located)) {
-        site->record_state = RECORD_LINKED;
-        site->clobbers_frame_pointer = false;
-    }
+    const struct go_site *go = site_find_note(site, &go_runtime);
+    /* Go keeps frame pointers only on 64-bit architectures. */
+    if (!go || site->record_state == RECORD_ROOT || site->architecture->word_size < 8)
+        return;
+    site->record_state = (uint8_t)find_record_state(go, site, context->located);
+    site->clobbers_frame_pointer = go->frame.is_reached && go->frame.pointer == GO_POINTER_OTHER;
+    site->interrupts_caller = site->record_state == RECORD_LINKED && is_injected(go);
 }
 
-const struct runtime go_runtime = {.name = "go", .classify = classify, .examine_record = examine_record};
+const struct runtime go_runtime = {
+    .name = "go",
+    .classify = classify,
+    .find_rules = find_rules,
+    .examine_record = examine_record,
+    .switches_stack = switches_stack,
+    .recover = recover,
+};

@@ -43,7 +43,7 @@ const char *via_name(uint8_t via)
         [SOURCE_CFI] = "cfi",           [SOURCE_SFRAME] = "sframe",
         [SOURCE_STUB] = "plt",          [SOURCE_EXIDX] = "exidx",
         [SOURCE_ANALYSIS] = "analysis", [SOURCE_FRAME_RECORD] = "fp",
-        [SOURCE_STITCHED] = "stitch",
+        [SOURCE_STITCHED] = "stitch",   [SOURCE_PCLNTAB] = "pclntab",
     };
     return via < SOURCE_COUNT ? sources[via] : runtimes[via - SOURCE_COUNT]->name;
 }

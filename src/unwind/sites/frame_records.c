@@ -148,12 +148,12 @@ static enum record_state find_record_state(struct explorer *explorer, struct sit
 void examine_frame_record(const struct site_context *context)
 {
     struct site *site = context->site;
-    if (!site->rule_count) {
+    if (site->rule_count) {
+        site->record_state = (uint8_t)find_record_state(context->explorer, site, context->located);
+    } else {
         site->record_state = RECORD_CALLER_LOST;
         site->clobbers_frame_pointer = true;
-        return;
     }
-    site->record_state = (uint8_t)find_record_state(context->explorer, site, context->located);
     for_each_runtime_with (examine_record, runtime)
         runtime->examine_record(context);
 }

@@ -35,6 +35,8 @@ enum record_state {
     RECORD_CALLER_LOST,
     RECORD_OVERWRITTEN, /* the chain's next entry comes from its record, which may be another frame's by now
                          */
+    RECORD_DOUBLED, /* the chain's next entry comes from a spare record, and the one after it is its caller */
+    RECORD_SWITCHED, /* it has left its callers on another stack, and the chain does not lead to them */
     RECORD_ROOT,
 };
 
@@ -49,6 +51,7 @@ struct site {
     bool has_record_state;
     uint8_t record_state;        /* enum record_state */
     bool clobbers_frame_pointer; /* while not linked, it may have put something else there */
+    bool interrupts_caller;      /* its record holds the address of an interrupted instruction */
     bool starts_thread;          /* it calls main() or a thread's function, so a chain may end here */
 
     bool has_rules;

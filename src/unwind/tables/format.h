@@ -18,7 +18,8 @@ struct table_format {
                  struct table_entry *entry, struct rule *rule);
 };
 
-extern const struct table_format eh_frame_format, debug_frame_format, sframe_format, exidx_format;
+extern const struct table_format eh_frame_format, debug_frame_format, sframe_format, exidx_format,
+    pclntab_format;
 
 /* A loaded table: by its segment, as stripping can remove the section headers, or else by its section. Empty
  * for a null image. */

@@ -111,7 +111,7 @@ static bool restore_caller(struct chain_walk *walk)
 /* Whether the next entry comes from the latest frame's record, and yet may not be its caller. */
 static bool has_unusual_record(const struct chain_walk *walk)
 {
-    return walk->last->record_state == RECORD_OVERWRITTEN ||
+    return walk->last->record_state == RECORD_OVERWRITTEN || walk->last->record_state == RECORD_DOUBLED ||
            (walk->last->role == ROLE_SIGNAL_RETURN && walk->scope->architecture->chains->pass_signal_record);
 }
 
@@ -152,6 +152,8 @@ static void finish(const struct chain_walk *walk, bool met_garbage)
     } else if (walk->last->record_state == RECORD_ROOT || walk->last->starts_thread || walk->met_sentinel) {
         backtrace->result->end = END_ROOT;
         backtrace->result->blamed = first_gap;
+    } else if (walk->last->record_state == RECORD_SWITCHED) {
+        backtrace_end(backtrace, END_STACK_SWITCH, walk->last->module);
     } else {
         drop_stale_tail(walk);
         const bool is_unlinked = met_garbage || walk->is_broken;
@@ -165,18 +167,20 @@ static void follow_entries(struct chain_walk *walk)
     const struct chain_hooks *hooks = walk->scope->architecture->chains;
     bool met_garbage = false;
     while (cursor_left(&walk->entries) && walk->last->record_state != RECORD_ROOT && !walk->met_sentinel) {
-        if (walk->is_broken && walk->last->starts_thread)
+        if (walk->is_broken && (walk->last->starts_thread || walk->last->record_state == RECORD_SWITCHED))
             break;
         if (walk->is_broken && !walk->has_dropped && has_unusual_record(walk)) {
             walk->has_dropped = true;
-            if (walk->last->record_state == RECORD_OVERWRITTEN)
+            walk->is_broken = walk->last->record_state != RECORD_DOUBLED;
+            if (walk->last->role != ROLE_SIGNAL_RETURN)
                 cursor_u64(&walk->entries);
             else if (!hooks->pass_signal_record(walk))
                 return;
             continue;
         }
         uint64_t pointer = cursor_u64(&walk->entries);
-        struct site *site = site_returned_to(walk->scope, &pointer);
+        struct site *site = UNLIKELY(walk->last->interrupts_caller) ? site_at(walk->scope, pointer, false)
+                                                                    : site_returned_to(walk->scope, &pointer);
         met_garbage = hooks->is_garbage_from_here && hooks->is_garbage_from_here(walk, site);
         if (met_garbage)
             break;
