@@ -149,6 +149,11 @@ class X86(staging.Staged):
             self.snapshot("realigning", stack, more={6: SP, 18: SP + 32}), ("_start;main;realigned", "root")
         )
 
+    def test_epilogue_of_a_realigned_frame(self):
+        stack = ["once", SP + 24, "main_once", 0, "start"]
+        found = self.snapshot("realigned_epilogue", stack, more={6: SP + 8, 18: SP + 8})
+        self.assertEqual(found, ("_start;main;once;realigned", "root"))
+
     def test_freeing_an_array_is_no_epilogue(self):
         stack = [0, "once", SP + 32, "main_once", 0, "start"]
         self.assertEqual(

@@ -65,6 +65,8 @@ at_realigning:
         .cfi_escape 0x0f, 3, 0x76, 0x78, 6      # the CFA is saved at rbp - 8
         mov -8(%rbp), %r10
         leave
+        .cfi_def_cfa 10, 0              # and rbp is still said to be saved at rbp
+at_realigned_epilogue:
         lea -8(%r10), %rsp
         ret
         end realigned
