@@ -47,6 +47,14 @@ class X86(staging.Staged):
         self.assertEqual(self.snapshot("leaf", ["case"])[0], "incomplete;leaf")
         self.assertEqual(self.chain("work", "serve", "start_context")[0], "incomplete;serve;work")
 
+    def test_a_table_that_leads_far_away_is_a_stack_switch(self):
+        for cfa, end in (SP + 64, "truncated"), (SP - 64, "stack_switch"), (SP + 2**20, "stack_switch"):
+            self.assertEqual(self.snapshot("leaf", ["fiber_start", cfa], room=16)[1], end)
+
+    def test_a_retpoline_s_target_is_neither_a_root_nor_a_caller(self):
+        for target in "main_entry", "work":
+            self.assertEqual(self.snapshot("overwritten", [target, "start"]), ("_start;bare_thunk", "root"))
+
 
 class Arm64(staging.Staged):
     prefix, arch, machine, abi, lr, sp, pc = "roots-", "arm64", "aarch64", 2, 30, 31, 32

@@ -82,6 +82,10 @@ static bool switches_stack(const struct snapshot_walk *walk, size_t depth, struc
     stack->wanted_size = 0;
     if (frame_stack_apply(stack, depth, rule, &return_address) || !stack->wanted_size)
         return false;
+    /* A frame that saves its caller's sp does so near that place, unless it is the first of its stack. */
+    if (location_is_expression(rule->cfa) && stack->frames.items[depth].cfa &&
+        stack->wanted_size > MAX_SNAPSHOT_SIZE)
+        return true;
     const struct new_sp *new_sp = examine_function(walk->scope->cache, site);
     /* A function with a frame pointer also loads sp to free an array of variable length. */
     return stack->wanted_size > MAX_SNAPSHOT_SIZE

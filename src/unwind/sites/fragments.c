@@ -43,17 +43,18 @@ bool fragment_rejoins_linked(struct explorer *explorer, const struct site *site,
     explorer_start(explorer, code, site_isa_candidates(site, located).likelier, BUDGET);
     while (count < MAX_EXITS && explorer_next(explorer)) {
         const struct instruction *instruction = &explorer->instruction;
+        const struct position at = explorer->path.at;
         struct table_entry other;
         /* After a call that does not return, the code is another function's. */
-        if (explorer->path.at.address == own.end || (!own.end && is_call(instruction)) ||
-            register_in(written_registers(instruction), pointer))
+        if (at.address == own.end || (!own.end && is_call(instruction)))
             continue;
-        if (instruction->flow == FLOW_JUMP && tables_find(site->module, instruction->target, &other, NULL) &&
-            other.start != own.start) {
-            exits[count++] = (struct position){instruction->target, instruction->target_isa};
-            if (ends_block(instruction))
-                continue;
+        if (at.address - own.start >= own.end - own.start &&
+            tables_find(site->module, at.address, &other, NULL)) {
+            exits[count++] = at;
+            continue;
         }
+        if (register_in(written_registers(instruction), pointer))
+            continue;
         explorer_execute(explorer);
         explorer_follow(explorer);
     }

@@ -36,7 +36,8 @@ at_\name:
         saved
         bl leaf
 at_\name\()_rejoins:
-        b 1b
+        adr x16, 1b                     // as in BOLT's stubs for long jumps
+        br x16
         .cfi_endproc
         end \name\()_rejoins
 

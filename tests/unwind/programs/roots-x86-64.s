@@ -144,3 +144,20 @@ at_case:                                # the same code, but nothing takes its a
         call leaf
         hlt
         end make_context
+
+        function fiber_start            # its CFI leads to the stack that made the fiber
+        .cfi_startproc
+        .cfi_escape 0x0f, 3, 0x77, 0, 6 # the CFA is the word at sp
+        call *%rax
+at_fiber_start:
+        hlt
+        .cfi_endproc
+        end fiber_start
+
+        function bare_thunk
+        call 1f
+        int3
+1:      mov %rax, (%rsp)
+at_overwritten:
+        ret
+        end bare_thunk

@@ -2,7 +2,9 @@
 
 enum {
     CALL_OPCODE = 0xe8,
+    INT3_OPCODE = 0xcc,
     CALL_SIZE = 5,
+    PAUSE_SIZE = 2,
     MAX_BODY_SIZE = 5, /* before its ret */
     MAX_TRAP_SIZE = 32,
 };
@@ -14,9 +16,13 @@ static bool decode_at(const struct code *code, uint64_t address, struct instruct
     return code_decode(code, (struct position){address, ISA_X86_64}, instruction);
 }
 
+/* Compilers write both instructions; hand-written thunks have either, or int3. */
 static bool is_trap(const struct code *code, uint64_t address)
 {
-    return span_starts_with(code_from(code, address), (struct span){trap_code, sizeof trap_code});
+    const struct span bytes = code_from(code, address), both = {trap_code, sizeof trap_code};
+    return span_starts_with(bytes, span_slice(both, 0, PAUSE_SIZE)) ||
+           span_starts_with(bytes, span_from(both, PAUSE_SIZE)) ||
+           (bytes.size && bytes.data[0] == INT3_OPCODE);
 }
 
 static bool read_body(const struct code *code, struct thunk *thunk)
@@ -26,10 +32,12 @@ static bool read_body(const struct code *code, struct thunk *thunk)
     if (!decode_at(code, thunk->body, &first) || first.effect_count != 1 || first.effects[0].base != sp)
         return false;
     const struct effect *effect = &first.effects[0];
-    const bool replaces = effect->operation == OP_STORE && !effect->constant && effect->value < GENERAL_REGISTERS;
+    const bool replaces =
+        effect->operation == OP_STORE && !effect->constant && effect->value < GENERAL_REGISTERS;
     thunk->target = replaces ? effect->value : NO_REGISTER;
     thunk->last = thunk->body + first.size;
-    if (!(replaces || sp_change(code, &first) == code->architecture->word_size) || !decode_at(code, thunk->last, &last))
+    if (!(replaces || sp_change(code, &first) == code->architecture->word_size) ||
+        !decode_at(code, thunk->last, &last))
         return false;
     thunk->end = thunk->last + last.size;
     return last.flow == FLOW_RETURN;
