@@ -125,7 +125,8 @@ static void print_lost_samples(const struct resolver_summary *summary)
         return;
     struct buffer count = {0};
     summary_append_samples(&count, summary->lost);
-    say("warning: %s (%.1f%%) lost while recording; a larger buffer (-m) or a lower rate (-F) avoids that",
+    say("warning: %s (%.1f%%) lost while recording; a larger buffer (-m) or a lower rate (-F) avoids that. "
+        "If mappings were lost too, later names may be missing or wrong",
         buffer_string(&count),
         percent_of(summary->lost, add_weights(summary->sample_records, summary->lost)));
     buffer_deinit(&count);

@@ -22,6 +22,7 @@ void binary_files_destroy(struct binary_files *files)
         buffer_deinit(text);
     array_deinit(&files->kallsyms_texts);
     array_deinit(&files->likely_ids);
+    array_deinit(&files->sampled_offsets);
     free(files);
 }
 

@@ -10,6 +10,7 @@
 
 enum {
     MAX_IDS_PER_PATH = 64,
+    MAX_SAMPLED_OFFSETS = 32,
 };
 
 bool target_may_be_this_host(const struct target *target)
@@ -264,7 +265,7 @@ static void add_binary(struct binary_set *set, const struct binary_identity *ide
     } else if (!identity->build_id.size) {
         struct path_note *note = note_of(set, identity->path);
         files->next_of_path = note->waiting;
-        note->waiting = files;
+        files->of_same_path = note->waiting = files;
         apply_note(files, note);
     } else if (identity->kind == BINARY_FILE) {
         add_id(note_of(set, identity->path), &identity->build_id);
@@ -295,6 +296,24 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_ide
     struct binary_identity part = *identity;
     part.first_mapped = &files->visible;
     return binary_set_intern(set, &part);
+}
+
+void binary_note_sample(struct binary *binary, uint64_t offset)
+{
+    struct binary_files *files = files_of(binary);
+    if (files->sampled_offsets.count == MAX_SAMPLED_OFFSETS)
+        return;
+    array_for_each (known, &files->sampled_offsets)
+        if (*known == offset)
+            return;
+    array_push(&files->sampled_offsets, offset);
+}
+
+void binary_set_note_all_mapped(struct binary_set *set)
+{
+    array_for_each (note, &set->notes)
+        for (struct binary_files *files = note->waiting; files; files = files->next_of_path)
+            files->of_same_path = note->waiting;
 }
 
 size_t binary_set_count(const struct binary_set *set)

@@ -60,6 +60,11 @@ struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind,
 /* The one binary of that identity; made on first sight, with copies of the strings. Touches no file. */
 struct binary *binary_set_intern(struct binary_set *set, const struct binary_identity *identity);
 
+/* For a pass through the recording before any file is sought: each sample's place, and then that the pass is
+ * over. */
+void binary_note_sample(struct binary *binary, uint64_t offset);
+void binary_set_note_all_mapped(struct binary_set *set);
+
 size_t binary_set_count(const struct binary_set *set);
 struct binary *binary_set_at(const struct binary_set *set, size_t index);
 /* The kernel that was recorded, or null. */

@@ -19,6 +19,8 @@ struct binary_files {
     /* An earlier binary with a recorded inode, or null: it can show that the recording was made here. */
     struct binary *first_with_inode;
     struct binary_files *next_of_path; /* among those that wait for a build-id */
+    struct binary_files *of_same_path; /* the first of those, as far as they were known in time */
+    ARRAY(uint64_t) sampled_offsets;   /* a few, and only if some path stands for several files */
 
     /* Without an id of its own: those that the recording has for its path, as when containers share one. */
     ARRAY(struct build_id) likely_ids;

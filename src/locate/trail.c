@@ -17,6 +17,9 @@ static const struct {
     [VERDICT_OTHER_INODE] = {"other-inode", "not the file that ran: its inode differs"},
     [VERDICT_OTHER_SIZE] = {"other-size", "not the file that ran: its code has another size"},
     [VERDICT_NEWER] = {"newer", "not the file that ran: it changed after the recording"},
+    [VERDICT_OTHER_CODE] = {"other-code",
+                            "another file ran under this path: the samples miss its instructions"},
+    [VERDICT_SHARED_PATH] = {"shared-path", "several files ran under this path, and it could be any of them"},
 };
 
 const char *purpose_word(enum purpose purpose)

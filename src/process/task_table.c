@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "jit/jit.h"
 #include "process/ksymbols.h"
+#include "process/lost_exec.h"
 #include "process/mapping_kind.h"
 #include "process/remapped_text.h"
 
@@ -21,6 +22,7 @@ struct process {
     struct address_space *space;
     struct binary *anonymous; /* made on first need */
     struct binary *program;   /* the first file whose code it mapped */
+    struct exec_watch watch;
 };
 
 struct thread {
@@ -41,7 +43,7 @@ struct task_table {
     struct table processes, threads, awaited_inner_pids;
     struct interner names;
     uint64_t lingering[LINGERING_THREADS]; /* thread keys, by exit number */
-    uint64_t exits, generations, time;
+    uint64_t exits, generations, time, losses, doubted_samples;
 
     struct address_space *kernel_space;
     struct binary *kernel;
@@ -69,6 +71,7 @@ static void thread_destroy(struct task_table *tasks, struct thread *thread)
     if (table_get_pointer(&tasks->processes, (uint32_t)process->pid) == process)
         table_remove(&tasks->processes, (uint32_t)process->pid);
     address_space_release(process->space);
+    exec_watch_deinit(&process->watch);
     free(process);
 }
 
@@ -185,9 +188,16 @@ static struct binary *anonymous_binary(struct task_table *tasks, struct process 
     return process->anonymous ? process->anonymous : start_anonymous(tasks, process, NULL);
 }
 
+static struct address_space *believed_space(const struct process *process)
+{
+    return process->watch.is_in_doubt ? process->watch.mapped_since : process->space;
+}
+
 static void inherit_memory(struct task_table *tasks, struct process *child, const struct process *parent)
 {
-    child->space = address_space_retain(parent->space);
+    child->space = address_space_retain(believed_space(parent));
+    child->watch.landmarks = parent->watch.landmarks;
+    child->watch.losses = parent->watch.samples_to_watch ? 0 : parent->watch.losses;
     child->program = parent->program;
     if (address_space_has_generated_code(child->space))
         address_space_set_owner(&child->space, start_anonymous(tasks, child, parent->anonymous));
@@ -224,6 +234,7 @@ static void apply_comm(struct task_table *tasks, const struct comm_record *comm)
         thread->process->space = NULL;
         thread->process->anonymous = NULL;
         thread->process->program = NULL;
+        exec_watch_deinit(&thread->process->watch);
     }
 }
 
@@ -255,9 +266,13 @@ static bool is_data_worth_keeping(const struct process *process, const struct mm
 
 static void add_mapping(struct task_table *tasks, struct process *process, const struct mapping *mapping)
 {
-    address_space_map(&process->space, mapping);
-    if (mapping->binary->jit || mapping->may_hold_generated)
-        address_space_set_owner(&process->space, anonymous_binary(tasks, process));
+    exec_watch_catch_up(&process->watch, process->space, tasks->losses);
+    struct address_space **const spaces[] = {&process->space, &process->watch.mapped_since};
+    for (size_t i = 0; i < (process->watch.samples_to_watch ? 2U : 1U); i++) {
+        address_space_map(spaces[i], mapping);
+        if (mapping->binary->jit || mapping->may_hold_generated)
+            address_space_set_owner(spaces[i], anonymous_binary(tasks, process));
+    }
 }
 
 static void map_user(struct task_table *tasks, const struct mmap_record *mmap, uint64_t time)
@@ -333,13 +348,33 @@ void task_table_apply(struct task_table *tasks, const struct record *record)
         apply_fork(tasks, &task, record->misc & MISC_FORK_SYNTHESIZED);
     else if (record->type == PERF_RECORD_EXIT && task_record_decode(record, &task))
         apply_exit(tasks, &task);
+    else if (record->type == PERF_RECORD_LOST)
+        tasks->losses++;
     else if (record->type == RECORD_KSYMBOL)
         ksymbol_apply(record, tasks->binaries, &tasks->kernel_space);
 }
 
-void task_table_view(struct task_table *tasks, int32_t pid, int32_t tid, struct task_view *view)
+static void watch_for_lost_exec(struct task_table *tasks, struct process *process,
+                                const struct sample *sample)
 {
-    struct thread *thread = find_thread(tasks, pid, tid);
+    exec_watch_catch_up(&process->watch, process->space, tasks->losses);
+    exec_watch_examine(&process->watch, process->space, sample, binary_set_target(tasks->binaries)->arch);
+    tasks->doubted_samples +=
+        process->watch.is_in_doubt && !address_space_find(process->watch.mapped_since, sample->ip);
+}
+
+uint64_t task_table_doubted_samples(const struct task_table *tasks)
+{
+    return tasks->doubted_samples;
+}
+
+void task_table_view(struct task_table *tasks, const struct sample *sample, struct task_view *view)
+{
+    const int32_t tid = sample->tid;
+    struct thread *thread = find_thread(tasks, sample->pid, tid);
+    struct process *process = thread->process;
+    if (UNLIKELY(exec_watch_wants_sample(&process->watch) || process->watch.losses != tasks->losses))
+        watch_for_lost_exec(tasks, process, sample);
     if (!thread->comm) {
         char name[sizeof ":-2147483648"];
         snprintf(name, sizeof name, ":%" PRId32, tid);
@@ -349,5 +384,5 @@ void task_table_view(struct task_table *tasks, int32_t pid, int32_t tid, struct 
         tasks->kernel = binary_set_intern(
             tasks->binaries,
             &(struct binary_identity){.kind = BINARY_KERNEL, .path = KERNEL_PATH, .pid = -1});
-    *view = (struct task_view){thread->comm, thread->process->space, tasks->kernel_space, tasks->kernel};
+    *view = (struct task_view){thread->comm, believed_space(process), tasks->kernel_space, tasks->kernel};
 }

@@ -4,6 +4,7 @@
 
 #include "locate/binary_set.h"
 #include "perfdata/records.h"
+#include "perfdata/sample.h"
 #include "process/address_space.h"
 
 /* Valid until the table next changes. The name lasts as long as the table, one pointer for each text. */
@@ -22,4 +23,7 @@ void task_table_apply(struct task_table *tasks, const struct record *record);
 /* The pid inside its container of the process that is, or will be, forked at `time`. May come early. */
 void task_table_note_inner_pid(struct task_table *tasks, int32_t pid, int32_t inner_pid, uint64_t time);
 
-void task_table_view(struct task_table *tasks, int32_t pid, int32_t tid, struct task_view *view);
+void task_table_view(struct task_table *tasks, const struct sample *sample, struct task_view *view);
+
+/* How many samples were denied their process's mappings, since it seemed to have called exec unrecorded. */
+uint64_t task_table_doubted_samples(const struct task_table *tasks);

@@ -181,14 +181,16 @@ const struct named_place *names_of_place(struct names *names, uint32_t place)
     return names->places.items[place];
 }
 
-static const struct named_place *name_interrupted(struct names *names, uint32_t number)
+/* `usual` stands if the place is not the kernel's. */
+static const struct named_place *name_interrupted(struct names *names, uint32_t number,
+                                                  const struct named_place *usual)
 {
     const struct named_place *named = table_get_pointer(&names->in_context, number);
     if (named)
         return named;
     struct place place = stacks_get_place(resolver_stacks(names->resolver), number);
     if (!place.in_kernel)
-        return names_of_place(names, number);
+        return usual;
     place.kind = FRAME_INTERRUPTED;
     named = name_place(names, place);
     table_put_pointer(&names->in_context, number, named);
@@ -226,7 +228,7 @@ const struct named_place *const *names_of_places(struct names *names, struct sta
         if (UNLIKELY(named[i]->fold) && i + 1 < stack.depth)
             named[i] = name_callee(names, &stack.places[i], named[i + 1]);
         if (UNLIKELY(named[i]->is_interrupt_entry) && i + 1 < stack.depth)
-            named[i + 1] = name_interrupted(names, stack.places[i + 1]);
+            named[i + 1] = name_interrupted(names, stack.places[i + 1], named[i + 1]);
     }
     return named;
 }

@@ -30,7 +30,7 @@ static void take_sample(struct task_table *tasks, const struct record *record, c
     for (size_t i = 0; sample_counter(sample, i, &id, &value); i++)
         ;
     struct task_view task;
-    task_table_view(tasks, sample->pid, sample->tid, &task);
+    task_table_view(tasks, sample, &task);
     const struct mapping *mapping = address_space_find(task.user_space, sample->ip);
     if (!task.comm || (mapping && (sample->ip < mapping->start || sample->ip >= mapping->end)))
         abort();

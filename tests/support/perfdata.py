@@ -165,14 +165,26 @@ class Recording:
         self.timed(EXIT, self.pack("iiiiQ", pid, pid, tid or pid, pid, 0), pid, tid, time)
 
     def mmap(
-        self, pid, start, size, path, offset=0, build_id=None, inode=0, executable=True, time=None, flags=2
+        self,
+        pid,
+        start,
+        size,
+        path,
+        offset=0,
+        build_id=None,
+        inode=0,
+        executable=True,
+        time=None,
+        flags=2,
+        device=(0, 0),
+        generation=0,
     ):
         """`build_id` is hex. A `pid` of -1 maps into the kernel. `flags` are those of mmap()."""
         misc = (MODE_KERNEL if pid == -1 else MODE_USER) | (not executable) << 13 | bool(build_id) << 14
         identity = (
             self.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id))
             if build_id
-            else self.pack("IIQQ", 0, 0, inode, 0)
+            else self.pack("IIQQ", *device, inode, generation)
         )
         body = self.pack("iiQQQ", pid, pid, start, size, offset) + identity
         self.timed(

@@ -56,7 +56,7 @@ static bool mapping_fits_pages(const struct binary_identity *recorded, const str
                                 recorded->mapped_size == round_up(image->file.size, page));
 }
 
-static bool size_fits(const struct binary_identity *recorded, const struct elf_image *image)
+bool size_fits(const struct binary_identity *recorded, const struct elf_image *image)
 {
     if (recorded->kind != BINARY_FILE || !recorded->mapped_size)
         return true;
@@ -87,7 +87,7 @@ static bool generation_fits(const struct binary_identity *recorded, const char *
 
 /* Devices are not compared, and neither are the upper halves of inodes: overlayfs and btrfs show stat()
  * others than the kernel records. */
-static enum verdict judge_original(const struct binary_files *files, const char *path)
+enum verdict judge_original(const struct binary_files *files, const char *path)
 {
     const struct binary_identity *recorded = &files->visible.recorded;
     struct stat status;

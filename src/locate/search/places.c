@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "locate/search/shared_path.h"
 #include "locate/search/unstripped.h"
 #include "locate/search/vdso.h"
 
@@ -309,7 +310,7 @@ void find_debug_file(struct binary_files *files)
         .id = code ? code->build_id : files->visible.recorded.build_id,
     };
     const char *link = read_debuglink(code, &search.checksum);
-    if (debug_detail(code) == DETAIL_FULL || (!search.id.size && !code))
+    if (debug_detail(code) == DETAIL_FULL || (!code && (!search.id.size || is_other_file_of_path(files))))
         return;
     char *path = plain_path(files);
 

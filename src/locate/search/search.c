@@ -2,6 +2,7 @@
 
 #include "locate/manifest.h"
 #include "locate/search/evidence.h"
+#include "locate/search/shared_path.h"
 #include "locate/search/unstripped.h"
 
 #include <errno.h>
@@ -35,7 +36,9 @@ static enum verdict judge_code(const struct file_search *search, enum trust trus
         return VERDICT_OTHER_BUILD;
     if (!elf_has_code(image) && recorded->kind != BINARY_KERNEL) /* the kernel unwinds itself */
         return VERDICT_NO_CODE;
-    return recorded->build_id.size ? VERDICT_TAKEN : judge_without_id(search->files, trust, image);
+    const enum verdict verdict =
+        recorded->build_id.size ? VERDICT_TAKEN : judge_without_id(search->files, trust, image);
+    return verdict == VERDICT_TAKEN ? judge_shared_path(search->files, image) : verdict;
 }
 
 static enum verdict judge_debug_file(const struct file_search *search, const struct elf_image *image)

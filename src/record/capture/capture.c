@@ -9,7 +9,7 @@
 static void add_running_processes(struct capture *capture, const id_list *pids)
 {
     array_for_each (pid, pids)
-        process_capture_add_running(&capture->processes, *pid);
+        process_capture_add_running(&capture->processes, *pid, 0);
 }
 
 void capture_init(struct capture *capture, struct writer *writer, const struct record_options *options,
@@ -42,6 +42,7 @@ void capture_deinit(struct capture *capture)
 {
     kernel_capture_destroy(capture->kernel);
     process_capture_deinit(&capture->processes);
+    recovery_deinit(&capture->recovery);
     buffer_deinit(&capture->stream.record);
     buffer_deinit(&capture->sample);
 }
@@ -71,12 +72,14 @@ static void add_sample(struct capture *capture, size_t ring_index, struct span r
     struct cursor cursor = cursor_over(record, false);
     cursor_skip(&cursor, RECORD_HEADER_SIZE);
     const uint64_t id = type & PERF_SAMPLE_IDENTIFIER ? cursor_u64(&cursor) : 0;
-    cursor_skip(&cursor, sizeof(uint64_t) + sizeof(uint32_t)); /* ip, pid */
+    cursor_skip(&cursor, sizeof(uint64_t)); /* ip */
+    const uint32_t pid = cursor_u32(&cursor);
     size_t event;
     if (!counters_claim(capture->counters, id, cursor_u32(&cursor), ring_index, &event))
         return;
     const uint64_t time = cursor_u64(&cursor);
     capture->latest_time = MAX(capture->latest_time, time);
+    recovery_note_sample(&capture->recovery, pid, time);
     cursor_take_array(&cursor, (uint64_t)__builtin_popcountll(type & (PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)),
                       8);
     const struct span chain = cursor_take_array(&cursor, cursor_u64(&cursor), 8);
@@ -105,8 +108,10 @@ static void note_task(struct capture *capture, uint32_t type, struct span fields
     cursor_u32(&cursor); /* the parent */
     task.tid = cursor_u32(&cursor);
     counters_forget(capture->counters, task.tid);
-    if (type == PERF_RECORD_FORK && task.pid == task.tid)
+    if (type == PERF_RECORD_FORK && task.pid == task.tid) {
         process_capture_add_inner_pid(&capture->processes, &task);
+        recovery_note_start(&capture->recovery, task.pid, time);
+    }
 }
 
 static void add_loss(struct capture *capture, uint64_t count, const struct origin *origin)
@@ -115,6 +120,7 @@ static void add_loss(struct capture *capture, uint64_t count, const struct origi
     stream_add(&capture->stream, PERF_RECORD_LOST, 0, (struct span){(const uint8_t *)fields, sizeof fields},
                origin);
     capture->totals.lost += count;
+    capture->recovery.last_loss = MAX(capture->recovery.last_loss, origin->time);
 }
 
 static void add_record(void *context, size_t ring_index, struct span record)
@@ -139,13 +145,17 @@ static void add_record(void *context, size_t ring_index, struct span record)
     }
     if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT)
         note_task(capture, header.type, fields, origin.time);
+    if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        recovery_note_start(&capture->recovery, origin.pid, origin.time);
     capture->totals.throttles += header.type == PERF_RECORD_THROTTLE;
 }
 
 void capture_drain(struct capture *capture, struct rings *rings)
 {
-    if (rings_drain(rings, add_record, capture))
-        stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
+    if (!rings_drain(rings, add_record, capture))
+        return;
+    recovery_describe(&capture->recovery, &capture->processes);
+    stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
 }
 
 void capture_conclude(struct capture *capture)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "record/capture/processes.h"
+#include "record/capture/recovery.h"
 #include "record/sampling/counters.h"
 
 struct capture_totals {
@@ -13,6 +13,7 @@ struct capture {
     struct stream stream;
     struct counters *counters;
     struct process_capture processes;
+    struct recovery recovery;
     struct kernel_capture *kernel; /* null if only user space is sampled */
     struct buffer sample;
     uint64_t latest_time;

@@ -79,16 +79,16 @@ void process_capture_add_inner_pid(struct process_capture *capture, const struct
         stream_add_embedded(capture->stream, &pids);
 }
 
-void process_capture_add_running(struct process_capture *capture, int pid)
+void process_capture_add_running(struct process_capture *capture, int pid, uint64_t time)
 {
-    const struct origin process = {.pid = (uint32_t)pid, .tid = (uint32_t)pid};
+    const struct origin process = {.pid = (uint32_t)pid, .tid = (uint32_t)pid, .time = time};
     struct buffer text = {0};
     id_list tids = {0};
     tasks_list_threads(pid, &tids);
     array_for_each (tid, &tids) {
         if (machine_read(&text, "/proc/%d/task/%d/comm", pid, *tid) && text.size)
             stream_add_name(capture->stream, span_slice(buffer_span(&text), 0, text.size - 1),
-                            &(struct origin){.pid = process.pid, .tid = (uint32_t)*tid});
+                            &(struct origin){.pid = process.pid, .tid = (uint32_t)*tid, .time = time});
     }
     process_capture_add_inner_pid(capture, &process);
     array_for_each (tid, &tids) {

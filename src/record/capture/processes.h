@@ -16,8 +16,8 @@ struct process_capture {
 void process_capture_init(struct process_capture *capture, struct stream *stream, bool keeps_data_mappings);
 void process_capture_deinit(struct process_capture *capture);
 
-/* A process that is older than the recording, from /proc. */
-void process_capture_add_running(struct process_capture *capture, int pid);
+/* From /proc. `time` is zero for a process that is older than the recording. */
+void process_capture_add_running(struct process_capture *capture, int pid, uint64_t time);
 /* After the FORK record of a new process. */
 void process_capture_add_inner_pid(struct process_capture *capture, const struct origin *process);
 /* The kernel's MMAP or MMAP2 record. */

@@ -4,6 +4,7 @@
 #include "perfdata/embedded.h"
 #include "perfdata/reader.h"
 #include "resolve/arch_guess.h"
+#include "resolve/survey.h"
 
 enum {
     RECORDS_PER_PROGRESS = 1024,
@@ -121,6 +122,9 @@ static void finish(struct source *self)
     self->summary->sample_records = totals.sample_records;
     self->summary->lost = totals.lost;
     self->summary->is_cut = totals.is_cut;
+    if (task_table_doubted_samples(self->tasks))
+        warnings_add(self->warnings, "a process seems to have called exec while records were lost: its new "
+                                     "mappings are unknown, so its later samples have no names");
 }
 
 /* PULLED_RECORD stands for a sample's too. */
@@ -159,7 +163,7 @@ static enum pulled pull(struct stage *stage, struct resolved_sample *sample, str
                 return pulled;
         }
         if (self->record.type == PERF_RECORD_SAMPLE) {
-            task_table_view(self->tasks, self->sample.pid, self->sample.tid, &self->task);
+            task_table_view(self->tasks, &self->sample, &self->task);
             sample->sample = &self->sample;
             sample->task = &self->task;
             return PULLED_SAMPLE;
@@ -207,6 +211,9 @@ struct source *source_open(const struct resolver_options *options, struct resolv
     self->tasks = task_table_create(self->binaries);
     if (stated_arch(self) && !reader_container(self->reader)->is_pipe_format)
         describe_target(self, stated_arch(self));
+    /* Copies need it. A file on this host has its inode to show. */
+    if (self->unpacked->search.sysroot_count || self->unpacked->search.debug_dir_count)
+        survey_shared_paths(self->reader, self->binaries);
     note_builds(self);
     return self;
 }

@@ -42,6 +42,12 @@ void advise_missing(const struct consultation *c)
 void advise_mismatch(const struct consultation *c)
 {
     const struct attempt *refused = trail_mismatch(binary_trail(c->finding->binary, TRAIL_CODE));
+    if (refused->verdict == VERDICT_SHARED_PATH) {
+        set_title(c, "%s stands for several files, as in two containers", c->recorded->path);
+        set_detail(c, "Their mappings have no build-ids, and nothing shows which of them the file found is.");
+        add_remedy(c, "buildid-mmap", "Record with unspool record, or with perf record --buildid-mmap");
+        return;
+    }
     set_title(c, "%s was found, but is not the build that ran", c->recorded->path);
     if (c->recorded->build_id.size) {
         set_detail(c, "Its names and unwind tables would be wrong, so it is not used.");
