@@ -127,6 +127,27 @@ class Contents(RecordingCase):
         self.assertLessEqual(set(lines), set((self.here / "kallsyms").read_text().splitlines()))
         self.assertLess(len(lines), 2000)
 
+    def test_bpf_programs_are_named_whoever_loaded_them(self):
+        program = self.here / "bpf_filter"
+        run("gcc", "-O1", Path(__file__).with_name("bpf_filter.c"), "-o", program)
+        earlier = self.start(program, "earlier", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        if not earlier.stdout.readline() or "_earlier\t" not in Path("/proc/kallsyms").read_text():
+            self.skipTest("BPF programs cannot be loaded, or are not compiled and listed")
+        options = "-e", "cpu-clock", "-F", "4000", "-g"
+        log = self.record(*options, program, "own", input="5000\n").stderr
+        if re.search("user space only|kptr_restrict", log):
+            self.skipTest("the kernel cannot be sampled, or hides its symbols")
+        self.assertRegex(folded(self.data), r"bpf_prog_\w{16}_own_\[k\]")
+
+        self.data.unlink()
+        recorder = self.start_recorder(*options, "-z0", "-p", earlier.pid)
+        earlier.stdin.write(b"1000000000\n")
+        earlier.stdin.flush()
+        self.wait_for_samples()
+        earlier.kill()
+        self.assertEqual(recorder.wait(), 0)
+        self.assertRegex(folded(self.data), r"bpf_prog_\w{16}_earlier_\[k\]")
+
     def test_old_kernels_give_build_ids_too(self):
         for kernel in ("linux-4.19", "linux-3.14"):
             with self.subTest(kernel=kernel):

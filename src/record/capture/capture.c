@@ -147,6 +147,8 @@ static void add_record(void *context, size_t ring_index, struct span record)
         note_task(capture, header.type, fields, origin.time);
     if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC)
         recovery_note_start(&capture->recovery, origin.pid, origin.time);
+    if (header.type == RECORD_KSYMBOL)
+        kernel_capture_note_ksymbol(capture->kernel, fields, origin.time);
     capture->totals.throttles += header.type == PERF_RECORD_THROTTLE;
 }
 

@@ -80,6 +80,17 @@ void kallsyms_deinit(struct kallsyms *table)
     *table = (struct kallsyms){0};
 }
 
+struct span kallsyms_name_at(const struct kallsyms *table, uint64_t address)
+{
+    const struct kallsyms_entry *entries = table->entries.items;
+    const size_t end = count_up_to_key(entries, table->entries.count, sizeof *entries, address);
+    if (!end || entries[end - 1].address != address)
+        return (struct span){0};
+    struct span line = span_of_string((const char *)table->texts.data + entries[end - 1].text);
+    line_take_word(&line); /* its type */
+    return line_take_word(&line);
+}
+
 void kallsyms_give(struct kallsyms *table, uint64_t address, struct buffer *lines)
 {
     struct kallsyms_entry *entries = table->entries.items;

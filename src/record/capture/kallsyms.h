@@ -23,5 +23,8 @@ struct kallsyms {
 bool kallsyms_load(struct kallsyms *table, struct buffer *lines);
 void kallsyms_deinit(struct kallsyms *table);
 
+/* Of a function that starts at `address`; else empty. */
+struct span kallsyms_name_at(const struct kallsyms *table, uint64_t address);
+
 /* Appends a line for each name of the function at `address`, unless they were given before. */
 void kallsyms_give(struct kallsyms *table, uint64_t address, struct buffer *lines);

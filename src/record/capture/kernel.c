@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/lines.h"
 #include "base/sorted.h"
+#include "record/capture/bpf.h"
 #include "record/capture/kallsyms.h"
 #include "record/system/machine.h"
 
@@ -13,8 +14,8 @@
 
 enum {
     RECENT_SLOTS = 4096,
-    PIECE_SIZE = 16 << 10,        /* far enough below EMBEDDED_MAX_SIZE for one more function's names */
-    MODULE_CHECK_GAP = 100000000, /* nanoseconds */
+    PIECE_SIZE = 16 << 10, /* far enough below EMBEDDED_MAX_SIZE for one more function's names */
+    CHECK_GAP = 100000000, /* nanoseconds */
 };
 
 struct module {
@@ -28,7 +29,8 @@ struct kernel_capture {
     struct stream *stream;
     struct kallsyms symbols;
     module_list modules; /* by address */
-    uint64_t next_module_check;
+    struct bpf_capture bpf;
+    uint64_t next_check;
     struct buffer lines; /* to embed next */
     uint64_t recent[RECENT_SLOTS];
 };
@@ -143,6 +145,8 @@ struct kernel_capture *kernel_capture_create(struct stream *stream, struct warni
     embed_lines(kernel);
     add_kernel_mapping(kernel);
     add_new_modules(kernel);
+    kernel->bpf.stream = stream;
+    bpf_capture_scan(&kernel->bpf, &kernel->symbols, 0);
     return kernel;
 }
 
@@ -152,6 +156,7 @@ void kernel_capture_destroy(struct kernel_capture *kernel)
         return;
     kallsyms_deinit(&kernel->symbols);
     array_deinit(&kernel->modules);
+    bpf_capture_deinit(&kernel->bpf);
     buffer_deinit(&kernel->lines);
     free(kernel);
 }
@@ -162,16 +167,18 @@ static bool is_mapped(const struct kernel_capture *kernel, uint64_t address)
            find_module(&kernel->modules, address);
 }
 
-/* The kernel writes no record when it loads a module: a frame outside all that is known is the only sign. */
-static void look_for_new_modules(struct kernel_capture *kernel, uint64_t time)
+/* The kernel writes no record when it loads a module, or another task's BPF program: a frame outside its own
+ * code and that of known modules is the only sign. */
+static void look_for_new_code(struct kernel_capture *kernel, uint64_t time)
 {
-    if (time < kernel->next_module_check)
+    if (time < kernel->next_check)
         return;
-    kernel->next_module_check = time + MODULE_CHECK_GAP;
+    kernel->next_check = time + CHECK_GAP;
     if (add_new_modules(kernel)) {
         kallsyms_load(&kernel->symbols, &kernel->lines);
         memset(kernel->recent, 0, sizeof kernel->recent);
     }
+    bpf_capture_scan(&kernel->bpf, NULL, time - 1);
 }
 
 static void note_address(struct kernel_capture *kernel, uint64_t address, uint64_t time)
@@ -180,7 +187,7 @@ static void note_address(struct kernel_capture *kernel, uint64_t address, uint64
     if (*recent == address)
         return;
     if (!is_mapped(kernel, address))
-        look_for_new_modules(kernel, time);
+        look_for_new_code(kernel, time);
     if (!is_mapped(kernel, address))
         return;
     *recent = address;
@@ -199,4 +206,9 @@ void kernel_capture_note(struct kernel_capture *kernel, struct span chain, uint6
     for (uint64_t address; (address = cursor_u64(&cursor)) < PERF_CONTEXT_MAX && !cursor.failed;)
         note_address(kernel, address, time);
     embed_lines(kernel);
+}
+
+void kernel_capture_note_ksymbol(struct kernel_capture *kernel, struct span fields, uint64_t time)
+{
+    bpf_capture_note(&kernel->bpf, fields, time);
 }

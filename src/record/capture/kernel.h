@@ -10,3 +10,5 @@ void kernel_capture_destroy(struct kernel_capture *kernel);
 /* Before a sample is written: embeds the symbols of its kernel frames that are not in the recording yet.
  * `chain` is the sample's, with its context markers. */
 void kernel_capture_note(struct kernel_capture *kernel, struct span chain, uint64_t time);
+/* With the fields of each KSYMBOL record of the kernel's. */
+void kernel_capture_note_ksymbol(struct kernel_capture *kernel, struct span fields, uint64_t time);

@@ -46,6 +46,7 @@ static struct perf_event_attr recorded_attr(const struct record_options *options
     if (event == 0) {
         attr.mmap = attr.mmap2 = attr.comm = attr.task = attr.build_id = true;
         attr.comm_exec = plan->tracker.comm_exec;
+        attr.ksymbol = plan->tracker.ksymbol;
         attr.mmap_data = plan->tracker.mmap_data;
     }
     return attr;

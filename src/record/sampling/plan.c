@@ -252,6 +252,14 @@ static bool plan_event(const struct planner *planner, struct event_choice choice
     return true;
 }
 
+static void plan_ksymbols(const struct planner *planner)
+{
+    struct perf_event_attr trial = planner->plan->tracker;
+    trial.ksymbol = true; /* Linux 5.1 */
+    if (plan_samples_kernel(planner->plan) && is_accepted(planner, &trial))
+        planner->plan->tracker = trial;
+}
+
 bool plan_init(struct plan *plan, const struct record_options *options, struct warnings *warnings,
                struct error *error)
 {
@@ -270,6 +278,7 @@ bool plan_init(struct plan *plan, const struct record_options *options, struct w
     array_for_each (choice, &options->events)
         if (!plan_event(&planner, *choice, error))
             return false;
+    plan_ksymbols(&planner);
     return true;
 }
 
