@@ -49,4 +49,6 @@ void binary_init_module(struct binary *binary, uint32_t index)
     const enum module_kind kind =
         binary_is_jitted_file(&binary->recorded) ? MODULE_GENERATED : kinds[binary->recorded.kind];
     binary->module = (struct module){.source = &source, .kind = kind, .index = index};
+    if (binary->recorded.kind == BINARY_SPECIAL && strcmp(binary->recorded.path, "[uprobes]") == 0)
+        binary->module.kind = MODULE_UPROBES;
 }

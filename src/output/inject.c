@@ -63,7 +63,8 @@ static void set_flag(const struct inject *inject, uint8_t *attr, enum attr_flag 
     *byte = (uint8_t)(value ? *byte | mask : *byte & ~mask);
 }
 
-/* The registers go too: given arm64's link register, perf would add the caller that is already there. */
+/* The registers go too: given arm64's link register, perf would add the caller that is already there.
+ * And it would prefer an LBR stack to the chain. */
 static void rewrite_attr(const struct inject *inject, uint8_t *attr, size_t size)
 {
     struct cursor fields = cursor_over((struct span){attr, size}, inject->recording->swap);
@@ -71,7 +72,12 @@ static void rewrite_attr(const struct inject *inject, uint8_t *attr, size_t size
     const uint64_t type = cursor_u64(&fields), snapshot = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     if (size < PERF_ATTR_SIZE_VER0 || !has_stacks(type))
         return;
-    store(inject, attr + ATTR_SAMPLE_TYPE, (type | PERF_SAMPLE_CALLCHAIN) & ~snapshot, WORD);
+    cursor_seek(&fields, ATTR_BRANCH_SAMPLE_TYPE);
+    const struct event event = {.sample_type = type, .branch_sample_type = cursor_u64(&fields)};
+    const uint64_t lbr_stack = event_has_lbr_stacks(&event) ? PERF_SAMPLE_BRANCH_STACK : 0;
+    if (lbr_stack)
+        store(inject, attr + ATTR_BRANCH_SAMPLE_TYPE, event.branch_sample_type & BRANCH_COUNTERS, WORD);
+    store(inject, attr + ATTR_SAMPLE_TYPE, (type | PERF_SAMPLE_CALLCHAIN) & ~snapshot & ~lbr_stack, WORD);
     set_flag(inject, attr, FLAG_EXCLUDE_USER_CHAIN, true);
     set_flag(inject, attr, FLAG_DEFER_CHAIN, false);
     set_flag(inject, attr, FLAG_DEFER_OUTPUT, false);

@@ -320,16 +320,17 @@ static ALWAYS_INLINE void append_chain(struct script *script, unsigned fields, b
                                        const struct resolved_sample *sample)
 {
     const struct stack stack = stacks_get(resolver_stacks(script->resolver), sample->stack);
-    const bool has_snapshots = sample->sample->event->sample_type & PERF_SAMPLE_STACK_USER;
+    const bool shows_calls =
+        sample->sample->event->sample_type & PERF_SAMPLE_STACK_USER || sample->sample->lbr_stack.size;
     struct buffer *out = &script->sink->buffer;
     buffer_append_char(out, '\n');
     const struct named_place *const *places = names_of_places(script->names, stack);
     for (uint32_t i = 0; i < stack.depth; i++) {
         /* perf prints the kernel's return addresses as they are, and those that it unwinds less one. */
         const struct frame *frame = &sample->unwound->frames[i];
-        const bool steps_back = has_snapshots && !frame->in_kernel && frame->kind == FRAME_CALLING;
-        array_extend(&script->chain_texts[has_snapshots], (size_t)places[i]->number + 1);
-        struct chain_text *text = &script->chain_texts[has_snapshots].items[places[i]->number];
+        const bool steps_back = shows_calls && !frame->in_kernel && frame->kind == FRAME_CALLING;
+        array_extend(&script->chain_texts[shows_calls], (size_t)places[i]->number + 1);
+        struct chain_text *text = &script->chain_texts[shows_calls].items[places[i]->number];
         if (UNLIKELY(!text->count || text->address != frame->address - steps_back))
             set_address(script, text, frame->address - steps_back);
         if (UNLIKELY(!text->count))

@@ -5,6 +5,7 @@
 #include "perfdata/events.h"
 #include "perfdata/hybrid.h"
 #include "perfdata/order.h"
+#include "perfdata/uprobes.h"
 
 #include <inttypes.h>
 
@@ -174,8 +175,11 @@ static void note_record(struct reader *reader, const struct record *record)
     struct cursor body = record_body(record);
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        if (!reader->sample_records++ && !reader->is_rereading) /* by now even a pipe has named its events */
+        /* By its first sample, even a pipe has described its events. */
+        if (!reader->sample_records++ && !reader->is_rereading) {
             hybrid_join_events(&reader->recording);
+            uprobes_mark_events(&reader->recording);
+        }
         break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:

@@ -12,6 +12,12 @@ bool event_has_call_graphs(const struct event *event)
     return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
+bool event_has_lbr_stacks(const struct event *event)
+{
+    return event->sample_type & PERF_SAMPLE_BRANCH_STACK && event->sample_type & PERF_SAMPLE_CALLCHAIN &&
+           event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
 bool event_is_clock(const struct event *event)
 {
     return event->type == PERF_TYPE_SOFTWARE &&
@@ -58,11 +64,13 @@ bool sample_counter(const struct sample *sample, size_t index, uint64_t *id, uin
     return (format & PERF_FORMAT_ID) && !counters.failed;
 }
 
-static void skip_branches(struct cursor *body, const struct event *event)
+static struct span take_branches(struct cursor *body, const struct event *event)
 {
     const uint64_t count = cursor_u64(body);
     word_if(body, event->branch_sample_type & BRANCH_HARDWARE_INDEX);
-    cursor_take_array(body, count, BRANCH_ENTRY_SIZE + (event->has_branch_counters ? WORD : 0));
+    const struct span entries = cursor_take_array(body, count, BRANCH_ENTRY_SIZE);
+    cursor_take_array(body, event->has_branch_counters ? count : 0, WORD);
+    return entries;
 }
 
 /* False if the registers are of a kind whose size is unknown, which hides all that follows them. */
@@ -118,10 +126,14 @@ __attribute__((flatten)) bool sample_decode(const struct record *record, const s
     found.chain_end = body.position;
 
     sample->raw = cursor_take(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
-    if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&body, event);
-
+    sample->lbr_stack = (struct span){0};
     found.snapshot_start = body.position;
+    if (event_has_lbr_stacks(event)) {
+        sample->lbr_stack = take_branches(&body, event);
+    } else if (type & PERF_SAMPLE_BRANCH_STACK) {
+        take_branches(&body, event);
+        found.snapshot_start = body.position;
+    }
     const bool is_known = decode_snapshot(&body, event, sample);
     found.snapshot_end = body.position;
     if (!is_known) {

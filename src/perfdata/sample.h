@@ -14,6 +14,7 @@ struct event {
     uint32_t user_stack_size;  /* bytes asked for in each snapshot */
     uint16_t max_chain_length; /* the kernel's limit on a chain; zero if not recorded */
     bool excludes_user_chain;
+    bool uprobe_adds_caller; /* if a sample is in user mode: see uprobes.h */
     const struct event
         *on_all_cores; /* stands for it and its like on other kinds of core; null without any */
 
@@ -30,6 +31,8 @@ struct event {
 };
 
 bool event_has_call_graphs(const struct event *event);
+/* `--call-graph lbr`: its branch stack holds the calls in progress. */
+bool event_has_lbr_stacks(const struct event *event);
 /* Whether its period is in nanoseconds. */
 bool event_is_clock(const struct event *event);
 
@@ -50,6 +53,7 @@ struct sample {
 
     struct span chain;          /* u64 entries, with their context markers */
     struct span deferred_chain; /* the user part, where it arrived in a later record */
+    struct span lbr_stack;      /* u64 triples of from, to and flags; innermost first */
     struct span raw;
     struct span counters; /* PERF_SAMPLE_READ, laid out by the event's read_format */
 
@@ -63,7 +67,7 @@ struct sample {
  */
 struct sample_layout {
     size_t chain_start, chain_end;       /* with its count */
-    size_t snapshot_start, snapshot_end; /* user registers and stack */
+    size_t snapshot_start, snapshot_end; /* an LBR stack, user registers and stack */
 };
 
 struct record;

@@ -168,6 +168,7 @@ static struct task task_of(const struct unwind_request *request, uint64_t pc)
         .registers = {sample->event->user_register_mask, sample->user_registers, sample->swap},
         .pc = pc,
         .is_in_kernel = context_of_mode(sample) == PERF_CONTEXT_KERNEL,
+        .is_at_uprobe = sample->event->uprobe_adds_caller && context_of_mode(sample) == PERF_CONTEXT_USER,
     };
 }
 
@@ -213,6 +214,28 @@ static void add_user_chain(struct sample_unwinder *self, const struct unwind_req
         backtrace_end(backtrace, END_KERNEL_LIMIT, NULL);
 }
 
+/* The sample has the kernel's chain too, which is not bounded by the processor's few registers. */
+static bool try_lbr_stack(struct sample_unwinder *self, const struct unwind_request *request,
+                          const struct user_chain *user)
+{
+    const struct sample *sample = request->sample;
+    struct backtrace *backtrace = &self->backtrace;
+    if (!user->entries.size && context_of_mode(sample) != PERF_CONTEXT_USER)
+        return false;
+    const size_t kernel_frames = backtrace->frames.count;
+    if (user->entries.size > sizeof(uint64_t)) {
+        add_user_chain(self, request, user);
+        if (backtrace->result->end == END_ROOT && !backtrace->result->has_gap)
+            return true;
+        backtrace->frames.count = kernel_frames;
+        *backtrace->result = (struct unwound){0};
+    }
+    struct cursor chain = cursor_over(user->entries, sample->swap);
+    const struct task task = task_of(request, user->entries.size ? cursor_u64(&chain) : sample->ip);
+    return task.architecture &&
+           unwind_lbr(self->unwinder, &task, cursor_over(sample->lbr_stack, sample->swap), backtrace);
+}
+
 static void add_user_frames(struct sample_unwinder *self, const struct unwind_request *request,
                             const struct user_chain *user)
 {
@@ -222,6 +245,8 @@ static void add_user_frames(struct sample_unwinder *self, const struct unwind_re
     const bool asks_for_snapshot = event->sample_type & PERF_SAMPLE_STACK_USER || sample->user_stack.size;
     if (asks_for_snapshot && (sample->user_stack.size || !user->entries.size) &&
         try_snapshot(self, request, user))
+        return;
+    if (UNLIKELY(sample->lbr_stack.size) && try_lbr_stack(self, request, user))
         return;
     if (user->entries.size) {
         add_user_chain(self, request, user);

@@ -160,6 +160,8 @@ static void blame(struct examination *self, enum problem problem, struct binary 
         charge(self, PROBLEM_UNMAPPED, NULL, 1);
     else if (binary->recorded.kind == BINARY_ANONYMOUS)
         charge(self, PROBLEM_GENERATED_FRAMES, binary, 1);
+    else if (binary->module.kind == MODULE_UPROBES)
+        charge(self, PROBLEM_URETPROBE, NULL, 1);
     else if (lacks_file(binary))
         charge_missing(self, binary, 1);
     else
@@ -181,6 +183,7 @@ static void judge_end(struct examination *self, enum stack_end end, struct binar
         [END_FRAME_LAYOUT] = {PROBLEM_FRAME_LAYOUT, false},
         [END_DEPTH_LIMIT] = {PROBLEM_DEPTH_LIMIT, false},
         [END_KERNEL_LIMIT] = {PROBLEM_KERNEL_LIMIT, false},
+        [END_LBR] = {PROBLEM_LBR, false},
         [END_NOT_RECORDED] = {PROBLEM_NOT_RECORDED, false},
         [END_STACK_SWITCH] = {PROBLEM_STACK_SWITCH, true},
     };

@@ -43,6 +43,7 @@ bool chain_key_of(const struct unwind_request *request, struct chain_key *key)
     const size_t cookie_size = sample->deferred_chain.size ? sizeof(uint64_t) : 0; /* it never repeats */
     sum = mix_words(sum, span_slice(sample->chain, 0, sample->chain.size - cookie_size));
     sum = mix_words(sum, sample->deferred_chain);
+    sum = mix_words(sum, sample->lbr_stack);
     *key = mix_words(sum, sample->user_registers);
     key->check |= 1; /* unlike a free slot's */
     return true;

@@ -16,6 +16,7 @@ enum frame_kind {
 enum frame_source {
     SOURCE_SAMPLE,
     SOURCE_KERNEL_CHAIN,
+    SOURCE_LBR,
     SOURCE_LINK_REGISTER,
     SOURCE_SIGNAL,
     SOURCE_CFI,
@@ -63,6 +64,7 @@ enum stack_end {
     END_KERNEL_LIMIT, /* kernel.perf_event_max_stack */
     END_NOT_RECORDED, /* the sample has neither a user chain nor a snapshot */
     END_STACK_SWITCH, /* the callers are on another stack, which the sample does not hold */
+    END_LBR,          /* the processor's record of calls holds no more, or went out of step */
     END_COUNT,
 };
 

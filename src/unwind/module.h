@@ -11,6 +11,7 @@ enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,
     MODULE_SIGNAL_PAGE, /* the kernel's signal trampolines, at unknown places in it */
+    MODULE_UPROBES, /* the kernel's page for probed instructions, and for the trampoline of return probes */
     MODULE_GENERATED,
     MODULE_OTHER, /* nothing is known about its code */
 };

@@ -35,6 +35,7 @@ struct task {
     struct sampled_registers registers;
     uint64_t pc;
     bool is_in_kernel; /* and the registers are those with which it entered */
+    bool is_at_uprobe; /* under a kernel that may then add the caller to a chain */
 };
 
 /* A copy of the top of a task's stack. */

@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/walk/chain.h"
+#include "unwind/walk/lbr.h"
 #include "unwind/walk/snapshot.h"
 
 struct unwinder {
@@ -60,5 +61,16 @@ bool unwind_chain(struct unwinder *unwinder, const struct task *task, struct cur
     struct site *site = find_sampled_site(&scope, task, &pc);
     if (site)
         walk_chain(&scope, task, site, pc, SOURCE_SAMPLE, entries, backtrace);
+    return site != NULL;
+}
+
+bool unwind_lbr(struct unwinder *unwinder, const struct task *task, struct cursor entries,
+                struct backtrace *backtrace)
+{
+    struct site_scope scope;
+    site_scope_init(&scope, &unwinder->sites, task, UINT64_MAX);
+    struct site *site = site_at(&scope, task->pc, false);
+    if (site)
+        walk_lbr(&scope, site, task->pc, entries, backtrace);
     return site != NULL;
 }

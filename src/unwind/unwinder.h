@@ -10,12 +10,17 @@
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
 
-/* Both add to `backtrace`, and end it. They are false, and leave it alone, if no code is mapped at the pc. */
+/* These add to `backtrace`, and end it. They are false, and leave it alone, if no code is mapped at the pc.
+ */
 bool unwind_snapshot(struct unwinder *unwinder, const struct task *task, const struct snapshot *snapshot,
                      struct backtrace *backtrace);
 /* `entries` holds, as u64, the return addresses that the kernel found by following frame pointers. */
 bool unwind_chain(struct unwinder *unwinder, const struct task *task, struct cursor entries,
                   struct backtrace *backtrace);
+/* `entries` holds the calls in progress as Intel's Last Branch Record gives them, innermost first: three u64
+ * each, of which the first two are the addresses of the call and of its target. */
+bool unwind_lbr(struct unwinder *unwinder, const struct task *task, struct cursor entries,
+                struct backtrace *backtrace);
 
 /* The offset at which the function around `offset` starts, as far as tables or its code tell. Reads no name.
  */

@@ -20,6 +20,8 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
         [PROBLEM_FRAME_LAYOUT] = {"frame-layout", advise_frame_layout},
         [PROBLEM_DEPTH_LIMIT] = {"depth-limit", advise_depth_limit},
         [PROBLEM_KERNEL_LIMIT] = {"kernel-limit", advise_kernel_limit},
+        [PROBLEM_LBR] = {"lbr", advise_lbr},
+        [PROBLEM_URETPROBE] = {"uretprobe", advise_uretprobe},
         [PROBLEM_NOT_RECORDED] = {"not-recorded", advise_not_recorded},
         [PROBLEM_UNMAPPED] = {"unmapped", advise_unmapped},
         [PROBLEM_STRIPPED] = {"stripped", advise_stripped},

@@ -25,6 +25,7 @@ static void write_ends(struct json *json, const struct resolver_summary *summary
         [END_DEPTH_LIMIT] = "depth_limit",
         [END_KERNEL_LIMIT] = "kernel_limit",
         [END_NOT_RECORDED] = "not_recorded",
+        [END_LBR] = "lbr",
         [END_STACK_SWITCH] = "stack_switch",
     };
     json_begin_object(json, "ends");

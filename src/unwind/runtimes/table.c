@@ -5,8 +5,8 @@
 /* Each line stands for a file of that name, which defines NAME_runtime. */
 #define RUNTIMES(LINE)   \
     LINE(libc_roots)     \
-    LINE(retpolines) \
-    LINE(coroutines)    \
+    LINE(retpolines)     \
+    LINE(coroutines)     \
     LINE(other_stacks)   \
     LINE(go)             \
     LINE(cxx_exceptions) \
@@ -43,7 +43,8 @@ const char *via_name(uint8_t via)
         [SOURCE_CFI] = "cfi",           [SOURCE_SFRAME] = "sframe",
         [SOURCE_STUB] = "plt",          [SOURCE_EXIDX] = "exidx",
         [SOURCE_ANALYSIS] = "analysis", [SOURCE_FRAME_RECORD] = "fp",
-        [SOURCE_STITCHED] = "stitch",   [SOURCE_PCLNTAB] = "pclntab",
+        [SOURCE_STITCHED] = "stitch",   [SOURCE_LBR] = "lbr",
+        [SOURCE_PCLNTAB] = "pclntab",
     };
     return via < SOURCE_COUNT ? sources[via] : runtimes[via - SOURCE_COUNT]->name;
 }

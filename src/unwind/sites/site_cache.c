@@ -38,12 +38,23 @@ static struct site_context context_of(struct site_cache *cache, struct site *sit
     return (struct site_context){site, located, &cache->explorer, &cache->sites};
 }
 
+/* No call leads to a return probe's trampoline. It stands for a frame that is lost, whose record a chain
+ * passes. */
+static void classify_in_uprobes(struct site *site)
+{
+    site->is_calling = false;
+    site->has_record_state = site->clobbers_frame_pointer = true;
+    site->record_state = RECORD_CALLER_LOST;
+}
+
 static void classify(struct site_cache *cache, struct site *site)
 {
     struct site_code located;
     const struct site_context context = context_of(cache, site, &located);
     if (site->module->kind == MODULE_SIGNAL_PAGE)
         site->role = ROLE_SIGNAL_RETURN;
+    else if (site->module->kind == MODULE_UPROBES)
+        classify_in_uprobes(site);
     else if (site_locate(site, &located))
         classify_in_file(&context);
     else if (site->is_calling && architecture_of_image(module_code(site->module)))

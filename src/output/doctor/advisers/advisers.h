@@ -44,6 +44,8 @@ void advise_generated_frames(const struct consultation *c);
 
 /* recording.c */
 void advise_depth_limit(const struct consultation *c);
+void advise_lbr(const struct consultation *c);
+void advise_uretprobe(const struct consultation *c);
 void advise_not_recorded(const struct consultation *c);
 void advise_unmapped(const struct consultation *c);
 void advise_lost(const struct consultation *c);

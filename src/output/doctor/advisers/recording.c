@@ -10,6 +10,25 @@ void advise_depth_limit(const struct consultation *c)
     add_remedy(c, "max-stack", "Raise it: --max-stack %" PRIu64, MAX((uint64_t)limit * 2, DEFAULT_MAX_STACK));
 }
 
+void advise_lbr(const struct consultation *c)
+{
+    set_title(c, "The processor's record of calls (LBR) does not reach the root");
+    set_detail(c,
+               "It holds 8 to 32 calls, and loses the outer ones for good once a stack has been deeper. It "
+               "lacks those from before sampling began, and falls out of step at a signal, a longjmp or an "
+               "exception.");
+    add_remedy(c, "snapshots", "Record stack snapshots: --call-graph dwarf");
+}
+
+void advise_uretprobe(const struct consultation *c)
+{
+    set_title(c, "A uprobe has put the kernel's own code in place of a caller");
+    set_detail(
+        c, "A return probe replaces its function's return address, and keeps the true one where no sample "
+           "shows it. From Linux 6.11 the kernel puts it back into frame-pointer chains.");
+    add_remedy(c, "remove-probes", "Remove the return probes while recording");
+}
+
 void advise_not_recorded(const struct consultation *c)
 {
     set_title(c, "No user call stack was recorded");

@@ -27,6 +27,7 @@ struct call {
 
 /* The calls of a function that links a record before each of them, and leaves only by returning. */
 struct call_list {
+    uint64_t start;
     uint64_t origin; /* the return address that led to the function */
     size_t count;
     struct call calls[MAX_CALLS];
@@ -46,6 +47,7 @@ static bool list_calls(const struct code *code, uint64_t start, struct call_list
     if (!tables_find(code->module, start, &function, NULL) || function.start != start ||
         !function.is_one_function || function.end - start > MAX_FUNCTION_SIZE)
         return false;
+    list->start = start;
     list->count = 0;
     struct instruction instruction;
     for (struct position at = {start, code->architecture->isa}; at.address < function.end;
@@ -93,6 +95,15 @@ static const struct call_list *calls_of_callee(struct arena *arena, struct site 
     return note->list;
 }
 
+bool x86_64_callee_may_recurse(struct arena *arena, struct site *site)
+{
+    const struct call_list *list = calls_of_callee(arena, site);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->calls[i].may_hide_frames || list->calls[i].target == list->start)
+            return true;
+    return !list->origin;
+}
+
 static uint64_t function_start(struct arena *arena, struct site *site)
 {
     static const char key;
@@ -128,6 +139,10 @@ static bool deduce_skipped_caller(struct arena *arena, struct site *below, struc
 
 static bool restore_deduced_caller(struct chain_walk *walk, struct site *next, uint64_t pointer)
 {
+    if (x86_64_uprobe_added_caller(walk, next)) {
+        walk->is_broken = false;
+        return true;
+    }
     struct skipped_caller skipped;
     if (walk->is_clobbered || walk->has_dropped || walk->last->role == ROLE_SIGNAL_RETURN ||
         next->role != ROLE_AFTER_CALL ||
