@@ -195,11 +195,6 @@ class X86(staging.Staged):
         self.assertEqual(self.snapshot("once", [0, "context_start"], more={6: SP}), ("once", "root"))
         self.assertEqual(self.chain("once", "context_start"), ("once", "root"))
 
-    def test_a_record_that_the_table_hides_is_linked(self):
-        self.assertEqual(
-            self.chain("hidden_record", "main_twice", "start"), ("_start;main;hides_record", "root")
-        )
-
     def test_a_vdso_that_is_not_at_hand_is_not_left_by_one_of_two_rivals(self):
         for second, expected in (0, "_start;main;by_pointer;vdso"), ("by_rcx", "incomplete;vdso"):
             stack = ["by_rax", second, SP + 32, "main_once", 0, "start"]

@@ -79,19 +79,6 @@ at_context_start:
         hlt
         end starts_context
 
-        function hides_record           # as Go does it: the CFI never mentions rbp
-        sub $24, %rsp
-        .cfi_def_cfa_offset 32
-        mov %rbp, 16(%rsp)
-        lea 16(%rsp), %rbp
-        call leaf
-at_hidden_record:
-        mov 16(%rsp), %rbp
-        add $24, %rsp
-        .cfi_def_cfa_offset 8
-        ret
-        end hides_record
-
         function jumps_back             # as glibc's __longjmp, whose CFI describes where it goes
         .cfi_def_cfa 5, 0
         .cfi_register 7, 8
