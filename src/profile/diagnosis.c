@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "profile/names.h"
+#include "unwind/tables/pclntab.h"
 
 /* Samples that agree in all this are judged together. */
 struct case_key {
@@ -28,8 +29,9 @@ struct examination {
     ARRAY(enum runtime) runtimes; /* by the index of an anonymous binary */
     const struct resolver *resolver;
     struct names *names;
-    size_t stamp;     /* of the case at hand */
-    uint64_t samples; /* likewise */
+    size_t stamp;             /* of the case at hand */
+    uint64_t samples;         /* likewise */
+    const struct pclntab *go; /* if the frame at fault is in Go code */
 };
 
 struct examination *examination_create(void)
@@ -137,9 +139,24 @@ static void charge(struct examination *self, enum problem problem, struct binary
     struct finding *finding = finding_of(self, problem, binary);
     struct stamps *stamps = &self->finding_stamps.items[finding - self->diagnosis.findings.items];
     finding->samples += stamps->any != self->stamp ? self->samples : 0;
+    if (self->go && stamps->any != self->stamp) {
+        finding->go_samples += self->samples;
+        finding->go_has_frame_pointers |= self->go->word_size == 8;
+    }
     finding->cost += stamps->in_full != self->stamp ? part * (double)self->samples : 0;
     stamps->any = self->stamp;
     stamps->in_full = part >= 1 ? self->stamp : stamps->in_full;
+}
+
+static void find_fault_with(struct examination *self, uint32_t place_index)
+{
+    const struct place place = stacks_get_place(resolver_stacks(self->resolver), place_index);
+    const struct pclntab *table = place.binary ? module_pclntab(module_of(place.binary)) : NULL;
+    uint64_t address;
+    struct go_function function;
+    const bool is_go = table && binary_offset_to_address(place.binary, place.offset, &address) &&
+                       pclntab_find(table, address, &function);
+    self->go = is_go ? table : NULL;
 }
 
 static bool lacks_file(struct binary *binary)
@@ -216,6 +233,7 @@ static void judge_gaps(struct examination *self, const struct case_key *key, str
         if (stacks_get_place(stacks, stack.places[i]).kind != FRAME_GAP)
             continue;
         const struct place callee = stacks_get_place(stacks, stack.places[i - 1]);
+        find_fault_with(self, stack.places[i - 1]);
         if (callee.kind != FRAME_INTERRUPTED)
             blame(self, PROBLEM_NO_FRAME_POINTERS, callee.binary);
         else if (!key->lacks_link_register)
@@ -326,11 +344,14 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
         const struct stack stack = stacks_get(resolver_stacks(resolver), key->stack);
         self->stamp++;
         self->samples = self->case_counts.items[i];
+        if (stack.depth && stack.end != END_ROOT)
+            find_fault_with(self, stack.places[stack.depth - 1]);
         if (stack.end == END_STACK_SWITCH && ends_above_signal(self, stack))
             charge(self, PROBLEM_SIGNAL_STACK, NULL, 1);
         else
             judge_end(self, stack.end, key->blamed);
         judge_gaps(self, key, stack);
+        self->go = NULL;
         judge_names(self, stack);
     }
     names_destroy(self->names);

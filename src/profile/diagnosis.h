@@ -41,6 +41,8 @@ struct finding {
     enum runtime runtime;  /* of generated code */
     struct binary *binary; /* null if no one binary is at fault; for generated code, the first process's */
     uint64_t samples;
+    uint64_t go_samples; /* of them, those whose frame at fault is in Go code */
+    bool go_has_frame_pointers;
     /* In samples. A short stack or an unnamed sampled function counts in full, and unnamed callers by their
      * part of the stack. */
     double cost;

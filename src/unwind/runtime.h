@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct arena;
 struct generated_site;
 struct rule_search;
 struct site;
@@ -27,6 +28,10 @@ struct runtime {
 
     /* For a site in a generated function that came without its code, and whose producer has this name. */
     void (*describe_generated)(struct generated_site *generated);
+
+    /* In a chain that skips the caller of `below` and goes on with `next`: the distance from that entry to
+     * the skipped return address, or zero. */
+    int64_t (*find_skipped_call)(struct arena *arena, const struct site *below, struct site *next);
 
     /* During a walk through a snapshot, on leaving the frame at `depth`. */
 

@@ -176,12 +176,22 @@ static bool search_table(struct pclntab *table)
     return false;
 }
 
+/* Searching every large file would be slow. Each linker keeps the section .noptrdata, but llvm-strip garbles
+ * the names of the sections of Go 1.19 and older; their first note is Go's build ID. */
+static bool may_hold_go(const struct elf_image *image)
+{
+    const struct elf_segment *notes = elf_find_segment(image, PT_NOTE);
+    return !image->section_count || elf_find_section(image, ".noptrdata") ||
+           (notes && span_equals(span_slice(image->file, notes->offset + sizeof(Elf32_Nhdr), sizeof "Go"),
+                                 (struct span){(const uint8_t *)"Go", sizeof "Go"}));
+}
+
 bool pclntab_init(struct pclntab *table, const struct elf_image *image)
 {
     *table = (struct pclntab){.image = image, .word_size = image && image->is_64_bit ? 8 : 4};
-    /* Every linker keeps this section of a Go program. The table's own may be merged into .data.rel.ro. */
-    if (!image || (image->section_count && !elf_find_section(image, ".noptrdata")))
+    if (!image || !may_hold_go(image))
         return false;
+    /* An external linker may merge it into .data.rel.ro. */
     const struct elf_section *section = elf_find_section(image, ".gopclntab");
     if (!section)
         section = elf_find_section(image, ".data.rel.ro.gopclntab");

@@ -36,6 +36,8 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
     const struct consultation consultation = {advice, report, finding,
                                               finding->binary ? &finding->binary->recorded : NULL};
     problems[finding->problem].advise(&consultation);
+    if (finding->go_samples > finding->samples / 2)
+        adapt_to_go(&consultation);
 }
 
 void advice_deinit(struct advice *advice)

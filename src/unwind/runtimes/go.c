@@ -3,6 +3,7 @@
 #include "unwind/analysis/lookback.h"
 #include "unwind/runtime.h"
 #include "unwind/runtimes/go_assembly.h"
+#include "unwind/runtimes/go_calls.h"
 #include "unwind/sites/analysed_rules.h"
 #include "unwind/tables/pclntab.h"
 #include "unwind/walk/step.h"
@@ -18,6 +19,7 @@ extern const struct runtime go_runtime;
 struct go_site {
     const struct pclntab *table;
     struct go_function function;
+    const uint8_t *first_byte; /* of the function: the key for notes about calls of it */
     int32_t frame_size;
     struct go_frame frame; /* reached only in assembly */
 };
@@ -59,6 +61,7 @@ static void classify(const struct site_context *context)
         !pclntab_frame_size(go.table, &go.function, located->blamed, &go.frame_size) || go.frame_size < 0 ||
         go.frame_size > MAX_GO_FRAME_SIZE)
         return;
+    go.first_byte = code_from(&located->code, go.function.start).data;
     *(struct go_site *)site_add_note(context->arena, site, &go_runtime, sizeof go) = go;
     /* A goroutine returns to just past the leading nop of runtime.goexit. */
     if (site->role == ROLE_NONE && located->at.address == go.function.start + go.table->quantum &&
@@ -75,6 +78,32 @@ static bool decode_previous(const struct site_code *located, unsigned count, str
                        instruction);
 }
 
+/* Whether an interrupted function with a frame has yet to link its record, or has unlinked it. The compiler
+ * does both right next to the change of sp. */
+static bool is_unlinked(const struct go_site *go, const struct site_code *located)
+{
+    const struct architecture *architecture = located->code.architecture;
+    struct instruction instruction;
+    struct position at = located->at;
+    for (int count = 0; count < MAX_UNLINK_DISTANCE && code_decode(&located->code, at, &instruction) &&
+                        instruction.flow == FLOW_NEXT;
+         count++) {
+        const struct effect *effect = &instruction.effects[0];
+        /* On arm64 the record lies below sp; on x86-64, at the top of the frame. */
+        const int32_t record = has_link_register(architecture) ? -architecture->word_size
+                                                               : go->frame_size - architecture->word_size;
+        if (register_in(written_registers(&instruction), architecture->record.pointer))
+            return count < MAX_LINK_DISTANCE && instruction.effect_count == 1 &&
+                   effect->operation == OP_ADD_CONSTANT && effect->base == architecture->sp &&
+                   effect->constant == record;
+        at.address += instruction.size;
+        int32_t size;
+        if (pclntab_frame_size(go->table, &go->function, at.address, &size) && !size)
+            return true;
+    }
+    return false;
+}
+
 static void describe_compiled_frame(const struct rule_search *search, const struct go_site *go,
                                     struct rule *rule)
 {
@@ -84,9 +113,10 @@ static void describe_compiled_frame(const struct rule_search *search, const stru
     struct instruction before;
     int32_t size_before;
     if (!has_link_register(architecture)) {
-        if (go->frame_size && search->site->is_calling)
-            rule->registers[architecture->record.pointer] =
-                location_memory(REGISTER_CFA, -architecture->record.cfa);
+        const bool is_linked = go->frame_size && (search->site->is_calling || !is_unlinked(go, located));
+        rule->registers[architecture->record.pointer] =
+            is_linked ? location_memory(REGISTER_CFA, -architecture->record.cfa)
+                      : (struct location){.kind = LOCATION_SAME};
     } else if (search->site->is_calling) {
         /* Before it has a frame, a function passes lr to runtime.morestack. */
         if (!go->frame_size && decode_previous(located, 2, &before) && before.effect_count == 1 &&
@@ -201,32 +231,6 @@ static bool is_beside_duff_call(const struct go_site *go, const struct site_code
             is_duff_device(go->table, call.target));
 }
 
-/* Whether an interrupted function with a frame has yet to link its record, or has unlinked it. The compiler
- * does both right next to the change of sp. */
-static bool is_unlinked(const struct go_site *go, const struct site_code *located)
-{
-    const struct architecture *architecture = located->code.architecture;
-    struct instruction instruction;
-    struct position at = located->at;
-    for (int count = 0; count < MAX_UNLINK_DISTANCE && code_decode(&located->code, at, &instruction) &&
-                        instruction.flow == FLOW_NEXT;
-         count++) {
-        const struct effect *effect = &instruction.effects[0];
-        /* On arm64 the record lies below sp; on x86-64, at the top of the frame. */
-        const int32_t record = has_link_register(architecture) ? -architecture->word_size
-                                                               : go->frame_size - architecture->word_size;
-        if (register_in(written_registers(&instruction), architecture->record.pointer))
-            return count < MAX_LINK_DISTANCE && instruction.effect_count == 1 &&
-                   effect->operation == OP_ADD_CONSTANT && effect->base == architecture->sp &&
-                   effect->constant == record;
-        at.address += instruction.size;
-        int32_t size;
-        if (pclntab_frame_size(go->table, &go->function, at.address, &size) && !size)
-            return true;
-    }
-    return false;
-}
-
 /* These leave the frame pointer on a stack that may be running elsewhere by now. */
 static bool never_switches_back(const struct go_site *go)
 {
@@ -267,11 +271,33 @@ static void examine_record(const struct site_context *context)
     site->interrupts_caller = site->record_state == RECORD_LINKED && is_injected(go);
 }
 
+/* The chain's next entry follows the call of the function that it has skipped. */
+static int64_t find_skipped_call(struct arena *arena, const struct site *below, struct site *next)
+{
+    const struct go_site *go = site_find_note(below, &go_runtime);
+    if (!go || below->module != next->module || !next->callee || below->record_state != RECORD_CALLER_LOST ||
+        has_link_register(below->architecture))
+        return 0;
+    int64_t *distance = site_find_note(next, go->first_byte);
+    struct site_code located;
+    if (!distance) {
+        distance = site_add_note(arena, next, go->first_byte, sizeof *distance);
+        const uint64_t found =
+            site_locate(next, &located)
+                ? go_find_only_call(&located.code, go->table,
+                                    located.at.address + (next->callee - next->offset), go->function.start)
+                : 0;
+        *distance = found ? (int64_t)(found - located.at.address) : 0;
+    }
+    return *distance;
+}
+
 const struct runtime go_runtime = {
     .name = "go",
     .classify = classify,
     .find_rules = find_rules,
     .examine_record = examine_record,
+    .find_skipped_call = find_skipped_call,
     .switches_stack = switches_stack,
     .recover = recover,
 };

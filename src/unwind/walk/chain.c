@@ -1,5 +1,6 @@
 #include "unwind/walk/chain.h"
 
+#include "unwind/runtime.h"
 #include "unwind/sites/call_reach.h"
 #include "unwind/walk/hooks.h"
 #include "unwind/walk/site_frame.h"
@@ -162,6 +163,24 @@ static void finish(const struct chain_walk *walk, bool met_garbage)
     }
 }
 
+/* False when there is no room for the frame. */
+static bool restore_skipped_caller(struct chain_walk *walk, struct site *next_site, uint64_t pointer)
+{
+    for_each_runtime_with (find_skipped_call, runtime) {
+        const int64_t distance =
+            walk->is_clobbered || walk->has_dropped
+                ? 0
+                : runtime->find_skipped_call(&walk->scope->cache->sites, walk->last, next_site);
+        struct site *site = distance ? site_at(walk->scope, pointer + (uint64_t)distance, true) : NULL;
+        if (is_return_address(site)) {
+            walk->is_broken = false;
+            return chain_add(walk, site, pointer + (uint64_t)distance, runtime_via(runtime));
+        }
+    }
+    const struct chain_hooks *hooks = walk->scope->architecture->chains;
+    return !hooks->restore_skipped_caller || hooks->restore_skipped_caller(walk, next_site, pointer);
+}
+
 static void follow_entries(struct chain_walk *walk)
 {
     const struct chain_hooks *hooks = walk->scope->architecture->chains;
@@ -197,8 +216,7 @@ static void follow_entries(struct chain_walk *walk)
             walk->is_broken = walk->has_dropped = true;
             continue;
         }
-        if (walk->is_broken && hooks->restore_skipped_caller &&
-            !hooks->restore_skipped_caller(walk, site, pointer))
+        if (walk->is_broken && !restore_skipped_caller(walk, site, pointer))
             return;
         if (!add(walk, site, pointer, SOURCE_KERNEL_CHAIN))
             return;

@@ -42,6 +42,9 @@ void advise_kernel_limit(const struct consultation *c);
 void advise_generated_names(const struct consultation *c);
 void advise_generated_frames(const struct consultation *c);
 
+/* go.c: rewords the advice where the fault lies in Go code. */
+void adapt_to_go(const struct consultation *c);
+
 /* recording.c */
 void advise_depth_limit(const struct consultation *c);
 void advise_lbr(const struct consultation *c);
