@@ -11,7 +11,7 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) $(
 	cmake --build $(1) -j $(JOBS)
 
 .PHONY: all demo static install package clean format lint test test-threads test-system test-viewers \
-	test-package test-names proof proof-record mutants peers tools bench bench-symbol-tables bench-names
+	test-package test-names proof proof-record proof-real mutants peers tools bench bench-symbol-tables bench-names
 
 all:
 	@$(need) build
@@ -79,6 +79,11 @@ proof-record: tools
 mutants:
 	@$(need) build test
 	@tests/mutants/run.py
+
+proof-real: tools
+	@$(need) real
+	@cmake --build build/plain --target window_tracer
+	@UNSPOOL_BUILD=build/plain tests/proof/real/prove.py
 
 peers: all
 	@$(need) test cross guest

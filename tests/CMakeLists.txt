@@ -29,3 +29,11 @@ foreach(source IN LISTS modules)
 endforeach()
 
 add_subdirectory(fuzz)
+
+# A plugin for qemu-user, which `make proof-real` builds. Its parts are compiled again, as a shared object needs.
+file(GLOB base_sources ${PROJECT_SOURCE_DIR}/src/base/*.c)
+add_library(window_tracer MODULE EXCLUDE_FROM_ALL
+  proof/real/window_tracer.c support/shadow_stack.c support/trace.c support/window.c ${base_sources})
+target_include_directories(window_tracer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/layers/base)
+set_target_properties(window_tracer PROPERTIES
+  PREFIX "" C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)

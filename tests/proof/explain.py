@@ -61,7 +61,7 @@ def _culprit(failure):
 
 
 def _describe(case, failure):
-    arch, agreed = case.build.arch, failure["agreed"]
+    arch, agreed = case.arch, failure["agreed"]
     path, address, kind = _culprit(failure)
     role = "interrupted" if kind == INTERRUPTED else "calling"
     text = _instruction(arch, _with_symbols(path), address, failure["is_thumb"] and agreed <= 1)
@@ -84,7 +84,7 @@ def explain(results, verdicts, limit, examples=1):
     """A paragraph for each function in which cases fail: the wrong first, then by number of steps."""
     groups = defaultdict(list)
     for result in results:
-        arch = result.case.build.arch
+        arch = result.case.arch
         for failure in result.failures:
             if failure["verdict"] in verdicts:
                 function = re.split(r"\+0x|:", _name(arch, *_culprit(failure)[:2]))[0]
@@ -97,7 +97,7 @@ def explain(results, verdicts, limit, examples=1):
     for key in sorted(groups, key=lambda key: (key[0] != "wrong", -steps(key)))[:limit]:
         places = {}
         for case, failure in sorted(groups[key], key=lambda pair: -pair[1]["count"]):
-            places.setdefault((case.build, _culprit(failure)[1]), (case, failure))
+            places.setdefault((case.name.rsplit("/", 3)[0], _culprit(failure)[1]), (case, failure))
         cases = {case for case, _ in groups[key]}
         lines.append(f"{' '.join(key)}: {steps(key)} steps at {len(places)} places in {len(cases)} cases")
         lines += [_describe(*place) for place in list(places.values())[:examples]]

@@ -1,445 +1,110 @@
 /* Unwinds at every step of a trace, and compares the result with the shadow stack.
  *
- *     judge_tool TRACE snapshot|chain STAND-IN LIBRARIES
+ *     judge_tool TRACE snapshot|chain STAND-IN LIBRARIES [LEAP]
  *
  * The unwinder is given STAND-IN, which has the same code, in place of the traced file "program", and the
- * files in the folder LIBRARIES in place of the others. Each line of output is a JSON object: one for each
- * place where unwinding first went astray, then the totals with the outcome of every step (see outcomes.py).
- */
+ * files in the folder LIBRARIES in place of the others. A program with several stacks keeps them more than
+ * LEAP bytes apart, and has no frame that large. For the output, see judge.h. */
 #include "base/file.h"
-#include "base/table.h"
-#include "locate/binary_set.h"
-#include "process/sample_unwinder.h"
-#include "support/shadow_stack.h"
+#include "support/judge.h"
 
-#include <elf.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 
-enum {
-    PAGE_SIZE = 4096,
-    START_UP_DEPTH = 2,
-    MAX_CHAIN = 127, /* the default of kernel.perf_event_max_stack */
-};
-
-enum verdict {
-    EXACT,    /* every frame is the true one, down to the root, and it says so */
-    GAPPED,   /* all its frames are true and it reaches the root, but it marks some as missing */
-    SHORT,    /* all its frames are true, and it says that it stopped early */
-    WRONG,    /* a frame is false, or one is missing without a word */
-    ESCAPING, /* gapped or short, in a step for which the program has destroyed its own way back */
-    MISLED,   /* wrong, in such a step */
-    LOST,     /* short, but the next return address exists nowhere: its function will never return */
-    VERDICT_COUNT,
-};
-
-static const char *const verdict_names[] = {"exact",    "gapped", "short", "wrong",
-                                            "escaping", "misled", "lost"};
-
-static const char verdict_letters[] = "egswxml";
-
-/* Steps in a row that came out alike. */
-struct run {
-    size_t length;
-    enum verdict verdict;
-    size_t true_frames; /* zero where the verdict says all: exact, wrong or misled */
-};
-
-struct traced_file {
-    const char *path;
-    uint64_t start, end, bias, entry;
-    bool is_program;
-};
-
-struct place {
-    uint64_t address;
-    enum shadow_kind kind;
-};
-
-struct failure {
-    size_t count;
-    char *description; /* of the first */
-};
-
-struct judge {
-    struct trace *trace;
-    bool from_chain;
-    struct binary_set *binaries;
-    struct address_space *space;
-    struct sample_unwinder *unwinder;
-    ARRAY(struct traced_file) modules;
-
-    ARRAY(struct place) truth; /* innermost first */
-    uint64_t start_up_address; /* where the function that calls main returns to */
-    size_t steps_in_program;
-    ARRAY(struct run) runs;
-    ARRAY(struct failure) failures;
-    struct table failure_numbers; /* by place and verdict; from one */
-};
-
-static const struct traced_file *module_at(const struct judge *judge, uint64_t address)
+static void substitute_files(struct trace *trace, const char *stand_in, const char *libraries)
 {
-    for (size_t i = 0; i < judge->modules.count; i++)
-        if (judge->modules.items[i].start <= address && address < judge->modules.items[i].end)
-            return &judge->modules.items[i];
-    return NULL;
-}
-
-/* Maps the segments as a loader does. */
-static void map_image(struct judge *judge, const struct elf_image *image, struct traced_file module)
-{
-    const bool is_vdso = module.path[0] == '[';
-    struct binary *binary = binary_set_intern(
-        judge->binaries, &(struct binary_identity){.kind = is_vdso ? BINARY_VDSO : BINARY_FILE,
-                                                   .path = module.path,
-                                                   .build_id = image->build_id});
-    module.bias = module.start - elf_find_segment(image, PT_LOAD)->address / PAGE_SIZE * PAGE_SIZE;
-    module.entry = (module.bias + image->entry) & judge->trace->machine->code_mask;
-    for (size_t i = 0; i < image->segment_count; i++) {
-        const struct elf_segment *segment = &image->segments[i];
-        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+    array_for_each (module, &trace->modules) {
+        if (module->path[0] == '[')
             continue;
-        const uint64_t start = module.bias + segment->address, slack = start % PAGE_SIZE;
-        module.end = (start + segment->file_size + PAGE_SIZE - 1) / PAGE_SIZE * PAGE_SIZE;
-        address_space_map(&judge->space, &(struct mapping){start - slack, module.end, segment->offset - slack,
-                                                           binary, .is_executable = true});
+        const char *name = path_name(module->path);
+        char *given =
+            strcmp(name, "program") == 0 ? copy_string(stand_in) : format_string("%s/%s", libraries, name);
+        snprintf(module->path, sizeof module->path, "%s", given);
+        free(given);
     }
-    array_push(&judge->modules, module);
-}
-
-static bool map_modules(struct judge *judge, const char *stand_in, const char *libraries, struct error *error)
-{
-    const struct span vdso = buffer_span(&judge->trace->vdso);
-    binary_set_describe_target(judge->binaries, &(struct target){.arch = judge->trace->machine->arch});
-    if (vdso.size)
-        binary_set_embed(judge->binaries, EMBEDDED_VDSO, vdso);
-    array_for_each (traced, &judge->trace->modules) {
-        char *path = traced->path;
-        const bool is_program = strcmp(path_name(path), "program") == 0;
-        if (path[0] != '[') {
-            char *given =
-                is_program ? copy_string(stand_in) : format_string("%s/%s", libraries, path_name(path));
-            snprintf(path, sizeof traced->path, "%s", given);
-            free(given);
-        }
-        struct elf_image *image =
-            path[0] == '[' ? elf_image_from_bytes(path, vdso, error) : elf_image_open(NULL, path, error);
-        if (!image)
-            return false;
-        map_image(judge, image,
-                  (struct traced_file){.path = path, .start = traced->start, .is_program = is_program});
-        elf_image_close(image);
-    }
-    return true;
-}
-
-/* qemu's signal trampolines are in a page without a file, as a 32-bit ARM kernel's are. */
-static void map_signal_page(struct judge *judge, uint64_t pc)
-{
-    const uint64_t start = pc / PAGE_SIZE * PAGE_SIZE;
-    struct binary *binary = binary_set_intern(
-        judge->binaries, &(struct binary_identity){.kind = BINARY_SIGPAGE, .path = "[sigpage]"});
-    address_space_map(&judge->space,
-                      &(struct mapping){start, start + PAGE_SIZE, 0, binary, .is_executable = true});
-    array_push(&judge->modules, (struct traced_file){"[sigpage]", start, start + PAGE_SIZE, .bias = start});
 }
 
 /* Leaves the trace at the first step at an entry point, where the stack is known to be empty. */
-static struct cursor seek_entry(const struct judge *judge)
+static struct cursor seek_entry(const struct judge *judge, struct trace *trace)
 {
-    struct cursor position = trace_rewind(judge->trace);
-    while (trace_replay(judge->trace, &position)) {
-        const uint64_t pc = judge->trace->step.registers[judge->trace->machine->pc];
-        const struct traced_file *module = module_at(judge, pc);
+    struct cursor position = trace_rewind(trace);
+    while (trace_replay(trace, &position)) {
+        const uint64_t pc = trace->step.registers[trace->machine->pc];
+        const struct traced_file *module = judge_module_at(judge, pc);
         if (module && module->entry == pc)
             break;
     }
     return position;
 }
 
-/* What the kernel's perf_callchain_user() would record. Returns the number of entries. */
-static size_t walk_like_the_kernel(const struct trace *trace, uint64_t *chain)
-{
-    const struct machine *machine = trace->machine;
-    const bool is_arm = machine->arch == ARCH_ARM, is_x86 = machine->arch == ARCH_X86_64;
-    size_t count = 0;
-    chain[count++] = PERF_CONTEXT_USER;
-    chain[count++] = trace->step.registers[machine->pc];
-    for (uint64_t fp = trace->step.registers[machine->fp], next, address; count <= MAX_CHAIN; fp = next) {
-        if ((!is_x86 && fp % machine->word_size) || !trace_read_word(trace, is_arm ? fp - 12 : fp, &next) ||
-            !trace_read_word(trace, is_arm ? fp - 4 : fp + 8, &address))
-            break;
-        chain[count++] = is_arm ? address : address & machine->code_mask;
-        if (!is_x86 && next <= fp)
-            break;
-    }
-    return count;
-}
-
-static void unwind_step(const struct judge *judge, struct unwound *result)
-{
-    const struct trace *trace = judge->trace;
-    const struct machine *machine = trace->machine;
-    uint64_t registers[TRACE_REGISTERS], chain[MAX_CHAIN + 1];
-    struct event event = {.name = "step", .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN};
-    struct sample sample = {
-        .event = &event, .misc = PERF_RECORD_MISC_USER, .ip = trace->step.registers[machine->pc]};
-    if (judge->from_chain) {
-        event.user_register_mask = machine->lr < 0 ? 0 : UINT64_C(1) << machine->lr;
-        event.max_chain_length = MAX_CHAIN;
-        sample.chain =
-            (struct span){(const uint8_t *)chain, walk_like_the_kernel(trace, chain) * sizeof *chain};
-    } else {
-        event.sample_type |= PERF_SAMPLE_STACK_USER;
-        event.user_register_mask = machine->sampled_registers;
-        event.excludes_user_chain = true;
-        sample.user_stack_room = event.user_stack_size = TRACE_STACK_SIZE;
-        sample.user_stack = trace_stack_from(trace, trace->step.registers[machine->sp]);
-    }
-
-    size_t count = 0;
-    for (unsigned i = 0; i < TRACE_REGISTERS; i++)
-        if (event.user_register_mask >> i & 1)
-            registers[count++] = trace->step.registers[i];
-    if (count) {
-        event.sample_type |= PERF_SAMPLE_REGS_USER;
-        sample.register_abi = machine->word_size == 4 ? REGISTER_ABI_32 : REGISTER_ABI_64;
-        sample.user_registers = (struct span){(const uint8_t *)registers, count * sizeof *registers};
-    }
-    const struct unwind_request request = {.sample = &sample,
-                                           .kernel_arch = machine->arch,
-                                           .user_space = judge->space,
-                                           .max_stack = DEFAULT_MAX_STACK};
-    unwind_sample(judge->unwinder, &request, result);
-}
-
-/* The truth is the shadow stack. With an `escape`, it is as if the function in which that lands had called
- * the escaping one: from the landing itself, or else from the call at which it is waiting. */
-static void set_truth(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape,
-                      bool from_landing)
-{
-    const struct trace *trace = judge->trace;
-    judge->truth.count = 0;
-    array_push(&judge->truth, (struct place){trace->step.registers[trace->machine->pc], SHADOW_INTERRUPTED});
-    for (size_t i = shadow->frames.count; i--;) {
-        const struct shadow_frame *frame = &shadow->frames.items[i];
-        if (escape && i > escape->depth && i < escape->depth_before)
-            continue;
-        const bool lands_here = escape && from_landing && i == escape->depth;
-        array_push(&judge->truth, (struct place){lands_here ? escape->landing : frame->address, frame->kind});
-    }
-}
-
-/* A trampoline is neither called nor interrupted, so either kind of frame will do for it. */
-static bool is_frame(const struct judge *judge, const struct frame *frame, const struct place *place)
-{
-    const uint64_t thumb_bit = judge->trace->machine->arch == ARCH_ARM;
-    return (frame->address & ~thumb_bit) == place->address &&
-           (place->kind == SHADOW_TRAMPOLINE ||
-            (frame->kind == FRAME_INTERRUPTED) == (place->kind == SHADOW_INTERRUPTED));
-}
-
-/* A chain is complete when it reaches the function that calls main. libc's __libc_start_main and _start lie
- * beyond that, and are in no chain unless libc has frame records. */
-static bool is_at_root(const struct judge *judge, size_t depth)
-{
-    return depth == judge->truth.count ||
-           (judge->from_chain && depth + START_UP_DEPTH == judge->truth.count &&
-            judge->truth.items[depth].address == judge->start_up_address);
-}
-
-/* The verdict on the frames from `index` on, against the truth from `depth` on. */
-static enum verdict compare(const struct judge *judge, const struct unwound *result, size_t index,
-                            size_t depth)
-{
-    for (; index < result->count && result->frames[index].kind != FRAME_GAP; index++, depth++)
-        if (depth == judge->truth.count ||
-            !is_frame(judge, &result->frames[index], &judge->truth.items[depth]))
-            return WRONG;
-    if (index == result->count)
-        return result->end != END_ROOT ? SHORT : is_at_root(judge, depth) ? EXACT : WRONG;
-
-    enum verdict best = WRONG;
-    for (; depth <= judge->truth.count && best > GAPPED; depth++) {
-        const enum verdict rest = compare(judge, result, index + 1, depth);
-        best = MIN(best, MAX(rest, GAPPED));
-    }
-    return best;
-}
-
-static void describe_address(const struct judge *judge, uint64_t address, struct buffer *text)
-{
-    const struct traced_file *module = module_at(judge, address);
-    buffer_printf(text, "\"%s\", %" PRIu64, module ? module->path : "",
-                  address - (module ? module->bias : 0));
-}
-
-static char *describe_failure(const struct judge *judge, const struct unwound *result, enum verdict verdict,
-                              size_t agreed)
-{
-    struct buffer text = {0};
-    buffer_printf(&text,
-                  "\"verdict\": \"%s\", \"agreed\": %zu, \"end\": %d, \"is_thumb\": %d, \"registers\": [",
-                  verdict_names[verdict], agreed, result->end, judge->trace->step.is_thumb);
-    for (size_t i = 0; i < TRACE_REGISTERS; i++)
-        buffer_printf(&text, "%s%" PRIu64, i ? ", " : "", judge->trace->step.registers[i]);
-    buffer_append_string(&text, "], \"truth\": [");
-    for (size_t i = 0; i < judge->truth.count; i++) {
-        buffer_append_string(&text, i ? ", [" : "[");
-        describe_address(judge, judge->truth.items[i].address, &text);
-        buffer_printf(&text, ", %d]", judge->truth.items[i].kind);
-    }
-    buffer_append_string(&text, "], \"frames\": [");
-    for (size_t i = 0; i < result->count; i++) {
-        buffer_append_string(&text, i ? ", [" : "[");
-        describe_address(judge, result->frames[i].address, &text);
-        buffer_printf(&text, ", %d, \"%s\"]", result->frames[i].kind, via_name(result->frames[i].via));
-    }
-    buffer_append_char(&text, ']');
-    char *description = copy_string(buffer_string(&text));
-    buffer_deinit(&text);
-    return description;
-}
-
-/* Failures are told apart by the last frame that was still right. */
-static void note_failure(struct judge *judge, const struct unwound *result, enum verdict verdict)
-{
-    size_t agreed = 0;
-    while (agreed < MIN(result->count, judge->truth.count) && result->frames[agreed].kind != FRAME_GAP &&
-           is_frame(judge, &result->frames[agreed], &judge->truth.items[agreed]))
-        agreed++;
-    const uint64_t key = judge->truth.items[agreed ? agreed - 1 : 0].address * VERDICT_COUNT + verdict;
-    if (!table_get(&judge->failure_numbers, key)) {
-        array_push(&judge->failures, (struct failure){0, describe_failure(judge, result, verdict, agreed)});
-        table_put(&judge->failure_numbers, key, judge->failures.count);
-    }
-    judge->failures.items[table_get(&judge->failure_numbers, key) - 1].count++;
-}
-
-static void note_outcome(struct judge *judge, const struct unwound *result, enum verdict verdict)
-{
-    size_t true_frames = 0;
-    if (verdict != EXACT && verdict != WRONG && verdict != MISLED)
-        for (size_t i = 0; i < result->count; i++)
-            true_frames += result->frames[i].kind != FRAME_GAP;
-    struct run *last = judge->runs.count ? &judge->runs.items[judge->runs.count - 1] : NULL;
-    if (last && last->verdict == verdict && last->true_frames == true_frames)
-        last->length++;
-    else
-        array_push(&judge->runs, (struct run){1, verdict, true_frames});
-}
-
-static void judge_step(struct judge *judge, const struct shadow_stack *shadow, const struct escape *escape)
-{
-    struct unwound result;
-    unwind_step(judge, &result);
-    set_truth(judge, shadow, NULL, false);
-    enum verdict verdict = result.count ? compare(judge, &result, 0, 0) : WRONG;
-    if (verdict == SHORT && !escape && !result.has_gap && result.count < judge->truth.count &&
-        !shadow_address_survives(judge->trace, judge->truth.items[result.count].address))
-        verdict = LOST;
-    if (verdict != EXACT && escape) {
-        for (int from_landing = 0; from_landing < 2; from_landing++) {
-            set_truth(judge, shadow, escape, from_landing);
-            const enum verdict other = compare(judge, &result, 0, 0);
-            verdict = MIN(verdict, other);
-        }
-        verdict = verdict == EXACT ? EXACT : verdict == WRONG ? MISLED : ESCAPING;
-    }
-    note_outcome(judge, &result, verdict);
-    if (verdict != EXACT)
-        note_failure(judge, &result, verdict);
-}
-
 /* The first pass, which finds what a step cannot know yet. */
-static bool survey(struct judge *judge, struct shadow_stack *shadow, struct error *error)
+static bool survey(struct judge *judge, struct trace *trace, struct shadow_stack *shadow, struct error *error)
 {
-    struct trace *trace = judge->trace;
-    struct cursor position = seek_entry(judge);
+    const struct moment now = moment_of(trace);
+    struct cursor position = seek_entry(judge, trace);
     if (position.failed)
         return fail(error, "the trace passes no entry point");
     do {
         const uint64_t pc = trace->step.registers[trace->machine->pc];
-        const struct traced_file *module = module_at(judge, pc);
-        if (!module && trace->machine->arch != ARCH_ARM)
-            return fail(error, "the code at %#" PRIx64 " is in no file", pc);
-        if (!module)
-            map_signal_page(judge, pc);
-        else
-            judge->steps_in_program += module->is_program;
-        shadow_stack_advance(shadow, trace);
+        if (!judge_module_at(judge, pc)) {
+            if (trace->machine->arch != ARCH_ARM)
+                return fail(error, "the code at %#" PRIx64 " is in no file", pc);
+            judge_map_signal_page(judge, pc);
+        }
+        shadow_stack_advance(shadow, &now);
         if (shadow->is_inconsistent)
             return fail(error, "the shadow stack lost track of a signal at %#" PRIx64, pc);
     } while (trace_replay(trace, &position));
     if (shadow->frames.count >= START_UP_DEPTH) /* the program is now in exit() */
-        judge->start_up_address = shadow->frames.items[START_UP_DEPTH - 1].address;
+        judge_set_start_up_address(judge, shadow->frames.items[START_UP_DEPTH - 1].address);
     return true;
 }
 
-static void judge_steps(struct judge *judge, struct shadow_stack *surveyed)
+static void judge_steps(struct judge *judge, struct trace *trace, const struct shadow_stack *surveyed)
 {
-    struct shadow_stack shadow = {0};
-    struct cursor position = seek_entry(judge);
+    const struct moment now = moment_of(trace);
+    suspended_stacks suspended = {0};
+    struct shadow_stack shadow = {.leap = surveyed->leap, .suspended = &suspended, .skips_watching = true};
+    place_array callers = {0};
+    struct cursor position = seek_entry(judge, trace);
     do {
         const struct escape *current = NULL;
         array_for_each (escape, &surveyed->escapes)
             if (escape->first <= shadow.step_count && shadow.step_count < escape->end)
                 current = escape;
-        shadow_stack_advance(&shadow, judge->trace);
-        judge_step(judge, &shadow, current);
-    } while (trace_replay(judge->trace, &position));
+        shadow_stack_advance(&shadow, &now);
+        shadow_stack_callers(&shadow, &callers);
+        judge_step(judge, &callers, current);
+    } while (trace_replay(trace, &position));
+    array_deinit(&callers);
     shadow_stack_deinit(&shadow);
-}
-
-static void print_results(struct judge *judge, const struct shadow_stack *surveyed)
-{
-    array_for_each (failure, &judge->failures)
-        printf("{\"count\": %zu, %s}\n", failure->count, failure->description);
-    printf("{\"in_program\": %zu, \"escapes\": %zu, \"outcomes\": \"", judge->steps_in_program,
-           surveyed->escapes.count);
-    array_for_each (run, &judge->runs)
-        printf("%zu%c%zu ", run->length, verdict_letters[run->verdict], run->true_frames);
-    puts("\"}");
-}
-
-static void judge_deinit(struct judge *judge)
-{
-    array_for_each (failure, &judge->failures)
-        free(failure->description);
-    array_deinit(&judge->failures);
-    array_deinit(&judge->runs);
-    array_deinit(&judge->truth);
-    array_deinit(&judge->modules);
-    table_deinit(&judge->failure_numbers);
-    sample_unwinder_destroy(judge->unwinder);
-    address_space_release(judge->space);
-    binary_set_destroy(judge->binaries);
-    trace_destroy(judge->trace);
+    suspended_stacks_deinit(&suspended);
 }
 
 int main(int argc, char **argv)
 {
-    struct judge judge = {.trace = argc == 5 ? trace_load(argv[1]) : NULL};
-    if (!judge.trace) {
-        fputs("usage: judge_tool TRACE snapshot|chain STAND-IN LIBRARIES\n", stderr);
+    struct trace *trace = argc == 5 || argc == 6 ? trace_load(argv[1]) : NULL;
+    if (!trace) {
+        fputs("usage: judge_tool TRACE snapshot|chain STAND-IN LIBRARIES [LEAP]\n", stderr);
         return 2;
     }
+    substitute_files(trace, argv[3], argv[4]);
     struct error error;
-    const struct search_options options = {0};
-    judge.from_chain = strcmp(argv[2], "chain") == 0;
-    judge.binaries = binary_set_create(&options, NULL, &error);
-    judge.unwinder = sample_unwinder_create();
+    struct judge *judge = judge_create(trace, strcmp(argv[2], "chain") == 0, &error);
 
-    struct shadow_stack surveyed = {0};
-    const bool is_sound = map_modules(&judge, argv[3], argv[4], &error) && survey(&judge, &surveyed, &error);
+    suspended_stacks suspended = {0};
+    struct shadow_stack surveyed = {.leap = argc == 6 ? strtoull(argv[5], NULL, 0) : 0,
+                                    .suspended = &suspended};
+    const bool is_sound = judge && survey(judge, trace, &surveyed, &error);
     if (is_sound) {
-        judge_steps(&judge, &surveyed);
-        print_results(&judge, &surveyed);
+        judge_steps(judge, trace, &surveyed);
+        judge_print(judge, surveyed.escapes.count);
     } else {
         fprintf(stderr, "%s: %s\n", argv[1], error.message);
     }
     shadow_stack_deinit(&surveyed);
-    judge_deinit(&judge);
+    suspended_stacks_deinit(&suspended);
+    if (judge)
+        judge_destroy(judge);
     return !is_sound;
 }

@@ -76,6 +76,11 @@ class Build:
         return self.target == "native"
 
     @property
+    def leap(self):
+        """A move of the stack pointer by more than this is a switch of stacks. Zero if there is one stack."""
+        return 16 * 1024 if self.source == "stacks.c" else 0
+
+    @property
     def steps_from_start(self):
         return self.with_loader or "-static" in self.options
 
@@ -88,6 +93,10 @@ class Case:
     table: str  # eh_frame, debug_frame, sframe, exidx or none
     is_stripped: bool = False
     input: str = "snapshot"  # or the kernel's chain
+
+    @property
+    def arch(self):
+        return self.build.arch
 
     @property
     def name(self):
@@ -151,6 +160,32 @@ def _linker_cases(target):
     if target not in ("arm", "arm64-pac"):  # their libraries are those of the others
         yield from cases("gcc", "loader", LAZY, with_loader=True)
         yield from cases("gcc", "shared-c++", BOUND_EARLY, source="exceptions.cc")
+
+
+def _retpoline_cases():
+    for family, style, options in (
+        ("gcc", "thunk", ("-mindirect-branch=thunk", "-mfunction-return=thunk", *BOUND_EARLY)),
+        ("gcc", "inline", ("-mindirect-branch=thunk-inline", "-mfunction-return=thunk-inline", *BOUND_EARLY)),
+        ("clang", "plt-now", ("-mretpoline", "-fuse-ld=lld", "-Wl,-z,retpolineplt", *BOUND_EARLY)),
+        ("clang", "plt-lazy", ("-mretpoline", "-fuse-ld=lld", "-Wl,-z,retpolineplt", *LAZY)),
+    ):
+        for suffix, more, table, inputs in (
+            ("", TABLES + NO_RECORDS, "eh_frame", ("snapshot",)),
+            ("-records", TABLES + RECORDS, "eh_frame", ("snapshot", "chain")),
+            ("-bare", NO_TABLES + NO_RECORDS, "none", ("snapshot",)),
+        ):
+            build = Build("x86-64", family, "O2", f"retpoline-{style}{suffix}", options + more, "indirect.c")
+            yield from _cases(build, table, inputs=inputs)
+
+
+def _stack_switch_cases(target):
+    usual = _usual_table(target)
+    for family, style, options, inputs in (
+        ("gcc", "stacks", NO_RECORDS, ("snapshot",)),
+        ("clang", "stacks-records", RECORDS, ("snapshot", "chain") if usual == "eh_frame" else ("snapshot",)),
+    ):
+        build = Build(target, family, "O2", style, TABLES + options + BOUND_EARLY, "stacks.c")
+        yield from _cases(build, usual, inputs=inputs)
 
 
 def _native_cases():

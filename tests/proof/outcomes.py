@@ -5,8 +5,19 @@ from collections import Counter
 from typing import NamedTuple
 
 # By the letters that judge_tool prints.
-VERDICTS = dict(zip("egswxml", ("exact", "gapped", "short", "wrong", "escaping", "misled", "lost")))
-RANKS = {"exact": 0, "gapped": 1, "short": 2, "escaping": 2, "lost": 2, "wrong": 3, "misled": 3}
+VERDICTS = dict(
+    zip("egswxmlc", ("exact", "gapped", "short", "wrong", "escaping", "misled", "lost", "switched"))
+)
+RANKS = {
+    "exact": 0,
+    "gapped": 1,
+    "switched": 1,
+    "short": 2,
+    "escaping": 2,
+    "lost": 2,
+    "wrong": 3,
+    "misled": 3,
+}
 
 
 class Outcome(NamedTuple):

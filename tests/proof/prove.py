@@ -22,7 +22,7 @@ from proof.targets import shortfall  # noqa: E402
 from proof.workbench import CACHE, Workbench  # noqa: E402
 
 FIELDS = ("target", "compiler", "level", "build", "table", "symbols", "input")
-FAILURES = ("gapped", "short", "wrong", "escaping", "misled", "lost")
+FAILURES = ("gapped", "short", "wrong", "escaping", "misled", "lost", "switched")
 
 
 def judge_build(build, cases, cache):

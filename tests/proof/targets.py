@@ -9,7 +9,7 @@ class Target(NamedTuple):
     exact: float  # at least, of the steps that are not excused
     with_caller: float = 0  # at least: exact, or with a true frame beyond the first
     wrong: float = 0  # at most; a misled step is a wrong one
-    excused: float = 0.3  # at most: escaping or lost
+    excused: float = 0.3  # at most: escaping, lost or switched
 
 
 SNAPSHOT_WITH_TABLE = Target(exact=99.9)
@@ -92,11 +92,14 @@ def target_of(case):
 def shortfall(case, counts):
     """How the case misses its target, or None."""
     target, steps = target_of(case), counts["steps"]
-    wrong, excused = counts["wrong"] + counts["misled"], counts["escaping"] + counts["lost"]
+    wrong, excused = (
+        counts["wrong"] + counts["misled"],
+        counts["escaping"] + counts["lost"] + counts["switched"],
+    )
     if 100 * wrong > target.wrong * steps:
         return f"{wrong} of {steps} steps are wrong or misled, over {target.wrong}%"
     if 100 * excused > target.excused * steps:
-        return f"{excused} of {steps} steps are escaping or lost, over {target.excused}%"
+        return f"{excused} of {steps} steps are escaping, lost or switched, over {target.excused}%"
     if 100 * counts["exact"] < target.exact * (steps - excused):
         return f"{counts['exact']} of {steps - excused} steps are exact, under {target.exact}%"
     if 100 * counts["with_caller"] < target.with_caller * steps:

@@ -1,5 +1,6 @@
 """A quick part of the single-step proof; prove.py runs all of it."""
 import re
+from pathlib import Path
 
 from proof.baseline import RECORD, Baseline
 from proof.explain import explain
@@ -22,8 +23,9 @@ class ProofTest(TestCase):
 
     def check_unwinder(self, workbench, case):
         result = workbench.judge(case)
-        self.assertGreater(result.in_program, 3000)
-        self.assertTrue(result.escapes or case.build.source == GENERATED)
+        by_folder = ((Path(path).parent, steps) for path, steps in result.steps_by_module.items())
+        self.assertGreater(sum(steps for folder, steps in by_folder if folder == workbench.folder), 2000)
+        self.assertTrue(result.escapes or case.build.source in (GENERATED, "indirect.c"))
         found = self.baseline.compare(result)
         if found.better:
             print(f"NOTE {case.name}: {found.better}; keep that with {RECORD}")

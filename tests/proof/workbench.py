@@ -43,9 +43,16 @@ class Result:
     case: object
     trace_id: str  # the same where the same files ran the same instructions
     outcomes: Outcomes
-    in_program: int  # steps
+    steps_by_module: dict  # by path
     escapes: int
     failures: list
+
+    @classmethod
+    def parse(cls, case, trace_id, text):
+        """From what a judge prints."""
+        *failures, totals = map(json.loads, text.splitlines())
+        outcomes, by_module = Outcomes(totals["outcomes"]), dict(totals["steps_by_module"])
+        return cls(case, trace_id, outcomes, by_module, totals["escapes"], failures)
 
 
 @functools.lru_cache(maxsize=None)
@@ -67,7 +74,7 @@ def _emulator(build):
 
 
 @contextlib.contextmanager
-def _locked(folder):
+def locked(folder):
     """Several runs may share a cache."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with open(f"{folder}.lock", "w") as lock:
@@ -105,16 +112,15 @@ class Workbench:
         self.libraries = self.folder / "libraries"
 
     def judge(self, case):
-        with _locked(self.folder):
+        with locked(self.folder):
             stand_in = self._stand_in(case)
-        done = run(tool("judge"), self.trace, case.input, stand_in, self.libraries, timeout=600)
-        *failures, totals = map(json.loads, done.stdout.splitlines())
-        trace_id = (self.folder / "id").read_text()
-        return Result(case, trace_id, Outcomes(totals.pop("outcomes")), failures=failures, **totals)
+        arguments = (self.trace, case.input, stand_in, self.libraries, self.build.leap)
+        done = run(tool("judge"), *arguments, timeout=600)
+        return Result.parse(case, (self.folder / "id").read_text(), done.stdout)
 
     def prepare(self):
         stamp, fingerprint = self.folder / "stamp", self._fingerprint()
-        with _locked(self.folder):
+        with locked(self.folder):
             if stamp.exists() and stamp.read_text() == fingerprint:
                 return
             shutil.rmtree(self.folder, ignore_errors=True)

@@ -4,7 +4,59 @@ enum {
     MAX_X86_INSTRUCTION = 15,
     X86_SYSCALL_SIZE = 2,
     NEAR = 64, /* an escaping function may still branch this far within itself */
+    MAX_INLINE_THUNK = 32,
+    X86_SHORT_JUMP_SIZE = 2,
 };
+
+struct moment moment_of(const struct trace *trace)
+{
+    return (struct moment){trace->machine, &trace->step, trace->is_emulated,
+                           trace->stack_top - TRACE_STACK_SIZE, .memory = {trace->stack, TRACE_STACK_SIZE}};
+}
+
+static bool read_word(const struct moment *now, uint64_t address, uint64_t *word)
+{
+    struct cursor cursor = cursor_little_endian(span_from(now->memory, address - now->memory_start));
+    *word = now->machine->word_size == 8 ? cursor_u64(&cursor) : cursor_u32(&cursor);
+    return !cursor.failed;
+}
+
+static bool is_direct_branch(const struct machine *machine, const struct step *step)
+{
+    const uint32_t code = step_code_word(step);
+    if (machine->arch == ARCH_X86_64)
+        return (code & 0xfd) == 0xe9 || (code & 0xf0) == 0x70 || (code & 0xf0ff) == 0x800f;
+    if (machine->arch == ARCH_ARM64)
+        return code >> 26 == 5 || code >> 24 == 0x54 || (code >> 26 & 0x1f) == 0xd;
+    if (!step->is_thumb)
+        return (code >> 24 & 15) == 10;
+    return (code & 0xf000) == 0xd000 || (code & 0xf800) == 0xe000 || (code & 0xf500) == 0xb100 ||
+           (code & 0xc000f800) == 0x8000f000;
+}
+
+/* `ret` or `bx lr`, with which outlined code ends. */
+static bool is_return_by_link_register(const struct machine *machine, const struct step *step)
+{
+    const uint32_t code = step_code_word(step);
+    if (machine->arch == ARCH_ARM)
+        return step->is_thumb ? (uint16_t)code == 0x4770 : code == 0xe12fff1e;
+    return machine->arch == ARCH_ARM64 && code == 0xd65f03c0;
+}
+
+/* `mov %reg, (%rsp); ret` or `lea 8(%rsp), %rsp; ret`. */
+static bool is_end_of_retpoline(const struct machine *machine, const struct step *step)
+{
+    return machine->arch == ARCH_X86_64 &&
+           (((step_code_word(step) & 0xffc7fffb) == 0x24048948 && step->code[4] == 0xc3) ||
+            memcmp(step->code, "\x48\x8d\x64\x24\x08\xc3", 6) == 0);
+}
+
+static bool are_on_two_stacks(const struct shadow_stack *shadow, uint64_t a, uint64_t b)
+{
+    return shadow->leap &&
+           (MAX(a, b) - MIN(a, b) > shadow->leap || (shadow->own_bottom <= a && a <= shadow->own_top) !=
+                                                        (shadow->own_bottom <= b && b <= shadow->own_top));
+}
 
 static uint64_t next_arm_instruction(const struct machine *machine, const struct step *step)
 {
@@ -18,7 +70,7 @@ static struct shadow_frame *innermost(struct shadow_stack *shadow)
 }
 
 /* For a callee that starts at this step. */
-static struct shadow_frame new_frame(const struct shadow_stack *shadow, const struct trace *trace,
+static struct shadow_frame new_frame(const struct shadow_stack *shadow, const struct moment *now,
                                      enum shadow_kind kind, uint64_t address, uint64_t sp)
 {
     return (struct shadow_frame){address,
@@ -26,24 +78,24 @@ static struct shadow_frame new_frame(const struct shadow_stack *shadow, const st
                                  kind,
                                  .entry_index = shadow->step_count,
                                  .saved_address.value = address,
-                                 .saved_fp.value = trace->step.registers[trace->machine->fp]};
+                                 .saved_fp.value = now->step->registers[now->machine->fp]};
 }
 
-static void push(struct shadow_stack *shadow, const struct trace *trace, enum shadow_kind kind,
+static void push(struct shadow_stack *shadow, const struct moment *now, enum shadow_kind kind,
                  uint64_t address, uint64_t sp)
 {
-    array_push(&shadow->frames, new_frame(shadow, trace, kind, address, sp));
+    array_push(&shadow->frames, new_frame(shadow, now, kind, address, sp));
 }
 
 /* Where a function that has just been entered will return to, and with which stack pointer. */
-static uint64_t return_address(const struct trace *trace, uint64_t *sp)
+static uint64_t return_address(const struct moment *now, uint64_t *sp)
 {
-    const struct machine *machine = trace->machine;
-    *sp = trace->step.registers[machine->sp];
+    const struct machine *machine = now->machine;
+    *sp = now->step->registers[machine->sp];
     if (machine->lr >= 0)
-        return trace->step.registers[machine->lr] & machine->code_mask;
+        return now->step->registers[machine->lr] & machine->code_mask;
     uint64_t address;
-    trace_read_word(trace, *sp, &address);
+    read_word(now, *sp, &address);
     *sp += machine->word_size;
     return address;
 }
@@ -59,145 +111,329 @@ static bool was_call(const struct machine *machine, const struct step *before, c
            (to != address || before->registers[machine->lr] != after->registers[machine->lr]);
 }
 
-static bool holds(const struct trace *trace, uint64_t address, uint64_t value)
+static bool holds(const struct moment *now, uint64_t address, uint64_t value)
 {
     uint64_t word;
-    return trace_read_word(trace, address, &word) && !((word ^ value) & trace->machine->code_mask);
+    return read_word(now, address, &word) && !((word ^ value) & now->machine->code_mask);
 }
 
-static void find_saved(const struct trace *trace, uint64_t bottom, uint64_t top, struct saved_value *saved)
+static bool is_in_register(const struct moment *now, uint64_t address)
 {
-    const struct machine *machine = trace->machine;
+    const struct machine *machine = now->machine;
+    for (size_t i = 0; i < TRACE_REGISTERS; i++)
+        if (i != machine->pc && (now->step->registers[i] & machine->code_mask) == address)
+            return true;
+    return false;
+}
+
+static void find_saved(const struct moment *now, uint64_t bottom, uint64_t top, struct saved_value *saved)
+{
+    const struct machine *machine = now->machine;
     for (uint64_t at = bottom; at < top; at += machine->word_size)
-        if (saved->place_count < COUNT_OF(saved->places) && holds(trace, at, saved->value))
+        if (saved->place_count < COUNT_OF(saved->places) && holds(now, at, saved->value))
             saved->places[saved->place_count++] = at;
 }
 
 /* By its first call, a function has saved what it will save. */
-static void note_call(struct shadow_frame *frame, const struct trace *trace)
+static void note_call(struct shadow_frame *frame, const struct moment *now, bool will_watch)
 {
-    if (!frame || frame->has_called)
+    if (!frame || frame->has_called || frame->switched_at)
         return;
     frame->has_called = true;
-    const struct machine *machine = trace->machine;
-    const uint64_t sp = trace->step.registers[machine->sp];
-    find_saved(trace, machine->lr < 0 ? frame->sp - machine->word_size : sp, frame->sp,
-               &frame->saved_address);
-    find_saved(trace, sp, frame->sp, &frame->saved_fp);
+    if (!will_watch)
+        return;
+    const struct machine *machine = now->machine;
+    const uint64_t sp = now->step->registers[machine->sp];
+    find_saved(now, machine->lr < 0 ? frame->sp - machine->word_size : sp, frame->sp, &frame->saved_address);
+    find_saved(now, sp, frame->sp, &frame->saved_fp);
 }
 
-static void watch_saved(const struct trace *trace, size_t step, struct saved_value *saved)
+static void watch_saved(const struct moment *now, size_t step, struct saved_value *saved)
 {
     for (size_t i = saved->place_count; i--;) {
-        if (!holds(trace, saved->places[i], saved->value)) {
+        if (!holds(now, saved->places[i], saved->value)) {
             saved->places[i] = saved->places[--saved->place_count];
             saved->overwritten_at = step;
         }
     }
 }
 
-static void watch_frames(struct shadow_stack *shadow, const struct trace *trace)
+static void watch_frames(struct shadow_stack *shadow, const struct moment *now)
 {
     uint64_t caller_sp;
-    return_address(trace, &caller_sp);
-    array_for_each (frame, &shadow->frames) {
+    return_address(now, &caller_sp);
+    for (size_t i = shadow->frames.count; i-- && !shadow->frames.items[i].switched_at;) {
+        struct shadow_frame *frame = &shadow->frames.items[i];
         if (!frame->released_at && caller_sp > frame->sp)
             frame->released_at = shadow->step_count;
         if (!frame->released_at) {
-            watch_saved(trace, shadow->step_count, &frame->saved_address);
-            watch_saved(trace, shadow->step_count, &frame->saved_fp);
+            watch_saved(now, shadow->step_count, &frame->saved_address);
+            watch_saved(now, shadow->step_count, &frame->saved_fp);
         }
     }
 }
 
+static void watch_registers(struct shadow_frame *frame, const struct moment *now, size_t step)
+{
+    const struct machine *machine = now->machine;
+    const uint64_t *registers = now->step->registers;
+    if (frame && !frame->clobbered_at &&
+        (registers[machine->fp] != frame->saved_fp.value ||
+         (machine->lr >= 0 && (registers[machine->lr] & machine->code_mask) != frame->address)))
+        frame->clobbered_at = step;
+}
+
 /* Of the innermost function, whose escape has just landed. */
-static size_t first_destructive_step(const struct trace *trace, const struct shadow_frame *frame)
+static size_t first_destructive_step(const struct moment *now, const struct shadow_frame *frame)
 {
     /* A function that calls none, such as longjmp's last part, does nothing but restore registers. */
     if (!frame->has_called)
         return frame->entry_index;
     /* Others load the landing's frame pointer from where they saved their own, if the two differ. */
-    const bool changed_fp = frame->saved_fp.value != trace->step.registers[trace->machine->fp];
+    const bool changed_fp = frame->saved_fp.value != now->step->registers[now->machine->fp];
     return changed_fp && frame->saved_fp.overwritten_at ? frame->saved_fp.overwritten_at : frame->released_at;
 }
 
-static void enter_handler(struct shadow_stack *shadow, const struct trace *trace)
+static void enter_handler(struct shadow_stack *shadow, const struct moment *now)
 {
-    const struct machine *machine = trace->machine;
+    const struct machine *machine = now->machine;
     const struct step *before = &shadow->previous;
     /* qemu shows no step between a system call and the signal that it raises. */
     uint64_t pc = before->registers[machine->pc];
-    if (trace->is_emulated && step_is_system_call(machine, before))
+    if (now->is_emulated && step_is_system_call(machine, before))
         pc = machine->lr < 0 ? pc + X86_SYSCALL_SIZE : next_arm_instruction(machine, before);
-    push(shadow, trace, SHADOW_INTERRUPTED, pc, before->registers[machine->sp]);
+    push(shadow, now, SHADOW_INTERRUPTED, pc, before->registers[machine->sp]);
+    if (are_on_two_stacks(shadow, before->registers[machine->sp], now->step->registers[machine->sp]))
+        innermost(shadow)->switched_at = shadow->step_count;
     uint64_t sp;
-    const uint64_t trampoline = return_address(trace, &sp);
-    push(shadow, trace, SHADOW_TRAMPOLINE, trampoline, sp);
+    const uint64_t trampoline = return_address(now, &sp);
+    push(shadow, now, SHADOW_TRAMPOLINE, trampoline, sp);
 }
 
-static void escape(struct shadow_stack *shadow, const struct trace *trace)
+/* The innermost frame is the call that was pending at the landing, and goes. */
+static void land(struct shadow_stack *shadow, struct escape escape)
 {
-    const uint64_t pc = trace->step.registers[trace->machine->pc],
-                   sp = trace->step.registers[trace->machine->sp];
+    shadow_stack_callers(shadow, &escape.callers);
+    shadow->frames.count--;
+    array_push(&shadow->escapes, escape);
+}
+
+static void escape(struct shadow_stack *shadow, const struct moment *now)
+{
+    const uint64_t pc = now->step->registers[now->machine->pc], sp = now->step->registers[now->machine->sp];
     const struct shadow_frame *frame = innermost(shadow);
     const size_t entered = frame->entry_index, depth = shadow->frames.count;
-    size_t first = first_destructive_step(trace, frame);
-    for (; frame && frame->sp <= sp; frame = innermost(shadow)) {
-        shadow->is_inconsistent |= frame->kind != SHADOW_CALL;
+    size_t first = first_destructive_step(now, frame);
+    for (; frame && frame->sp <= sp && !frame->switched_at; frame = innermost(shadow)) {
+        shadow->is_inconsistent |= frame->kind == SHADOW_INTERRUPTED || frame->kind == SHADOW_TRAMPOLINE;
         if (frame->saved_address.overwritten_at > entered)
             first = MIN(first, frame->saved_address.overwritten_at);
         shadow->frames.count--;
     }
-    array_push(&shadow->escapes, (struct escape){first, shadow->step_count, pc, depth, shadow->frames.count});
+    if (shadow->frames.count == depth)
+        return;
+    shadow->frames.count++;
+    land(shadow, (struct escape){first, shadow->step_count, depth, .landing = pc});
 }
 
-static void follow_step(struct shadow_stack *shadow, const struct trace *trace)
+static shadow_frame_array take_suspended(suspended_stacks *stacks, size_t index)
 {
-    const struct machine *machine = trace->machine;
-    const uint64_t pc = trace->step.registers[machine->pc], sp = trace->step.registers[machine->sp];
-    const bool went_far = pc - shadow->previous.registers[machine->pc] + NEAR > 2 * NEAR;
+    const shadow_frame_array taken = stacks->items[index];
+    memmove(stacks->items + index, stacks->items + index + 1, (--stacks->count - index) * sizeof taken);
+    return taken;
+}
+
+/* The frames of each stack apart. They replace those of whatever ran on that stack before. */
+static void suspend(struct shadow_stack *shadow)
+{
+    shadow_frame_array part = {0};
+    array_for_each (frame, &shadow->frames) {
+        array_push(&part, *frame);
+        if (!frame->switched_at)
+            continue;
+        for (size_t i = shadow->suspended->count; i--;)
+            if (shadow->suspended->items[i].items[0].sp == part.items[0].sp)
+                free(take_suspended(shadow->suspended, i).items);
+        array_push(shadow->suspended, part);
+        part = (shadow_frame_array){0};
+    }
+    array_deinit(&part);
+    array_deinit(&shadow->frames);
+}
+
+/* How well a landing fits a call that is pending in a suspended stack. */
+enum fit {
+    FIT_NONE,
+    FIT_SP,      /* as after longjmp, or Go's recover */
+    FIT_ADDRESS, /* Go moves a stack to grow it */
+    FIT_CALLEE,  /* glibc's swapcontext for arm64 goes on within itself, and then returns */
+    FIT_BOTH,
+};
+
+static enum fit fit_of(const shadow_frame_array *stack, size_t index, const struct moment *now)
+{
+    const uint64_t pc = now->step->registers[now->machine->pc], sp = now->step->registers[now->machine->sp];
+    const struct shadow_frame *frame = &stack->items[index];
+    if (frame->address == pc)
+        return frame->sp == sp ? FIT_BOTH : index + 1 == stack->count ? FIT_ADDRESS : FIT_NONE;
+    if (frame->kind == SHADOW_CALL && frame->sp == sp && is_in_register(now, frame->address))
+        return FIT_CALLEE;
+    return frame->sp == sp && index && frame[-1].sp != sp ? FIT_SP : FIT_NONE;
+}
+
+/* Leaves the pending call innermost. False if no suspended stack has one that fits. */
+static bool resume(struct shadow_stack *shadow, const struct moment *now)
+{
+    const uint64_t pc = now->step->registers[now->machine->pc], sp = now->step->registers[now->machine->sp];
+    enum fit best = FIT_NONE;
+    size_t index = 0, depth = 0;
+    for (size_t i = shadow->suspended->count; i--;) {
+        const shadow_frame_array *stack = &shadow->suspended->items[i];
+        for (size_t j = stack->count; j--;) {
+            const enum fit fit = fit_of(stack, j, now);
+            if (fit > best) {
+                best = fit;
+                index = i;
+                depth = j + 1;
+            }
+        }
+    }
+    if (best == FIT_NONE)
+        return false;
+    shadow->frames = take_suspended(shadow->suspended, index);
+    shadow->frames.count = depth;
+    innermost(shadow)->switched_at = 0;
+    if (best == FIT_CALLEE)
+        push(shadow, now, SHADOW_CALL, pc, sp);
+    const uint64_t moved = sp - innermost(shadow)->sp;
+    array_for_each (frame, &shadow->frames) {
+        frame->sp += moved;
+        if (moved)
+            frame->saved_address.place_count = frame->saved_fp.place_count = 0;
+    }
+    return true;
+}
+
+/* The innermost function has gone to another stack, and now jumps away. */
+static void finish_switch(struct shadow_stack *shadow, const struct moment *now)
+{
+    const struct shadow_frame *frame = innermost(shadow);
+    struct escape escape = {frame->switched_at, shadow->step_count, .depth_before = shadow->frames.count};
+    if (!frame->has_called && frame->clobbered_at)
+        escape.first = MIN(escape.first, frame->clobbered_at);
+    suspend(shadow);
+    if (resume(shadow, now)) {
+        escape.landing = now->step->registers[now->machine->pc];
+        land(shadow, escape);
+        return;
+    }
+    array_push(&shadow->escapes, escape);
+    uint64_t caller_sp;
+    const uint64_t sentinel = return_address(now, &caller_sp);
+    push(shadow, now, SHADOW_SENTINEL, sentinel, caller_sp);
+}
+
+static void follow_stack_pointer(struct shadow_stack *shadow, const struct moment *now)
+{
+    const uint64_t sp = now->step->registers[now->machine->sp];
+    const uint64_t before = shadow->previous.registers[now->machine->sp];
+    if (!before || now->step->enters_handler || !are_on_two_stacks(shadow, before, sp))
+        return;
+    if (!shadow->frames.count) /* a root that switches, as at the end of a coroutine */
+        push(shadow, now, SHADOW_SENTINEL, 0, before);
+    struct shadow_frame *frame = innermost(shadow);
+    if (!are_on_two_stacks(shadow, frame->sp, sp))
+        frame->switched_at = 0;
+    else if (!frame->switched_at)
+        frame->switched_at = shadow->step_count;
+}
+
+static void follow_call(struct shadow_stack *shadow, const struct moment *now, uint64_t address, uint64_t sp)
+{
+    if (is_end_of_retpoline(now->machine, now->step))
+        return;
+    note_call(innermost(shadow), now, !shadow->skips_watching);
+    push(shadow, now, SHADOW_CALL, address, sp);
+    /* gcc's -mindirect-branch=thunk-inline jumps over the thunk, and calls back to it. */
+    const uint64_t pc = now->step->registers[now->machine->pc];
+    if (now->machine->arch == ARCH_X86_64 && shadow->pc_before_previous + X86_SHORT_JUMP_SIZE == pc &&
+        address - pc <= MAX_INLINE_THUNK)
+        innermost(shadow)->inline_thunk = pc;
+}
+
+static void follow_step(struct shadow_stack *shadow, const struct moment *now)
+{
+    const struct machine *machine = now->machine;
+    const struct step *before = &shadow->previous;
+    const uint64_t pc = now->step->registers[machine->pc], sp = now->step->registers[machine->sp];
+    const bool went_far = pc - before->registers[machine->pc] + NEAR > 2 * NEAR;
+    const bool could_escape = went_far && !is_direct_branch(machine, before);
     struct shadow_frame *frame = innermost(shadow);
     uint64_t caller_sp;
-    const uint64_t address = return_address(trace, &caller_sp);
+    const uint64_t address = return_address(now, &caller_sp);
 
-    if (trace->step.enters_handler) {
-        enter_handler(shadow, trace);
-    } else if (frame && pc == frame->address && sp == frame->sp) {
+    if (frame && (pc < frame->inline_thunk || pc >= frame->address))
+        frame->inline_thunk = 0;
+    if (now->step->enters_handler) {
+        enter_handler(shadow, now);
+    } else if (frame && pc == frame->address &&
+               (sp == frame->sp || (!frame->switched_at && is_return_by_link_register(machine, before)))) {
         shadow->frames.count--;
-    } else if (was_call(machine, &shadow->previous, &trace->step, address, caller_sp)) {
-        note_call(frame, trace);
-        push(shadow, trace, SHADOW_CALL, address, caller_sp);
-    } else if (frame && caller_sp > frame->sp && went_far) {
-        escape(shadow, trace);
-    } else if (frame && frame->kind == SHADOW_INTERRUPTED && went_far) {
+    } else if (was_call(machine, before, now->step, address, caller_sp)) {
+        follow_call(shadow, now, address, caller_sp);
+    } else if (frame && frame->kind == SHADOW_INTERRUPTED && went_far && caller_sp <= frame->sp) {
         shadow->is_inconsistent = true;
+    } else if (frame && frame->switched_at) {
+        if (could_escape)
+            finish_switch(shadow, now);
+    } else if (frame && caller_sp > frame->sp && could_escape) {
+        escape(shadow, now);
     } else if (frame && frame->has_called && caller_sp == frame->sp && went_far) { /* a tail call */
-        *frame = new_frame(shadow, trace, frame->kind, frame->address, frame->sp);
+        *frame = new_frame(shadow, now, frame->kind, frame->address, frame->sp);
     }
 }
 
-void shadow_stack_advance(struct shadow_stack *shadow, const struct trace *trace)
+void shadow_stack_advance(struct shadow_stack *shadow, const struct moment *now)
 {
-    watch_frames(shadow, trace);
-    if (shadow->step_count)
-        follow_step(shadow, trace);
-    shadow->previous = trace->step;
+    follow_stack_pointer(shadow, now);
+    if (!shadow->skips_watching) {
+        watch_frames(shadow, now);
+        watch_registers(innermost(shadow), now, shadow->step_count);
+    }
+    if (shadow->previous.registers[now->machine->pc])
+        follow_step(shadow, now);
+    shadow->pc_before_previous = shadow->previous.registers[now->machine->pc];
+    shadow->previous = *now->step;
     shadow->step_count++;
 }
 
-bool shadow_address_survives(const struct trace *trace, uint64_t address)
+void shadow_stack_callers(const struct shadow_stack *shadow, place_array *callers)
 {
-    const struct machine *machine = trace->machine;
-    for (size_t i = 0; i < TRACE_REGISTERS; i++)
-        if (i != machine->pc && (trace->step.registers[i] & machine->code_mask) == address)
-            return true;
+    callers->count = 0;
+    array_for_each (frame, &shadow->frames)
+        if (!frame->inline_thunk)
+            array_push(callers, (struct place){frame->address, frame->kind, frame->switched_at != 0});
+}
+
+bool shadow_address_survives(const struct moment *now, uint64_t address)
+{
+    const struct machine *machine = now->machine;
     struct saved_value saved = {.value = address};
-    find_saved(trace, trace->step.registers[machine->sp], trace->stack_top, &saved);
-    return saved.place_count != 0;
+    find_saved(now, now->step->registers[machine->sp], now->memory_start + now->memory.size, &saved);
+    return saved.place_count != 0 || is_in_register(now, address);
 }
 
 void shadow_stack_deinit(struct shadow_stack *shadow)
 {
     array_deinit(&shadow->frames);
+    array_for_each (escape, &shadow->escapes)
+        array_deinit(&escape->callers);
     array_deinit(&shadow->escapes);
+}
+
+void suspended_stacks_deinit(suspended_stacks *stacks)
+{
+    array_for_each (stack, stacks)
+        array_deinit(stack);
+    array_deinit(stacks);
 }
