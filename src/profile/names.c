@@ -224,7 +224,9 @@ const struct named_place *const *names_of_places(struct names *names, struct sta
     array_extend(&names->stack, stack.depth);
     const struct named_place **named = names->stack.items;
     for (uint32_t i = stack.depth; i--;) {
-        named[i] = names_of_place(names, stack.places[i]);
+        const uint32_t place = stack.places[i];
+        const struct named_place *known = place < names->places.count ? names->places.items[place] : NULL;
+        named[i] = LIKELY(known) ? known : names_of_place(names, place);
         if (UNLIKELY(named[i]->fold) && i + 1 < stack.depth)
             named[i] = name_callee(names, &stack.places[i], named[i + 1]);
         if (UNLIKELY(named[i]->is_interrupt_entry) && i + 1 < stack.depth)

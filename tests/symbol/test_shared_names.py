@@ -25,8 +25,10 @@ volatile long sink;
 [[gnu::noipa]] void put(int) { SPIN } [[gnu::noipa]] void put(const char *) { SPIN }
 [[gnu::noipa, gnu::cold]] void rare() {}
 [[gnu::noipa]] static void split(int n) { SPIN if (n) { rare(); SPIN } }
+[[gnu::always_inline]] static inline void both(int) { SPIN }
 extern "C" void first(), second(), third();
-int main() { put(1); put(""); split(1); first(); second(); third(); }
+int main() { put(1); put(""); split(1); first(); second(); third();
+    void (*volatile pointer)(int) = both; pointer(1); both(1); }
 """
 
 
@@ -100,9 +102,9 @@ class SharedNames(TestCase):
 
             def rows(*options):
                 text = unspool("report", "-g", "none", "--sort", "sym", *options, data).stdout
-                return sorted(re.findall(r"%  ((?:init|put|split)\b.*)", text))
+                return sorted(re.findall(r"%  ((?:init|put|split|both)\b.*)", text))
 
-            self.assertEqual(rows(), sorted([*statics, "put(char const*)", "put(int)", "split"]))
+            self.assertEqual(rows(), sorted([*statics, "put(char const*)", "put(int)", "split", "both"]))
             self.assertEqual(rows("-S", "put"), ["put(char const*)", "put(int)"])
             self.assertEqual(rows("-S", "put(int)"), ["put(int)"])
 

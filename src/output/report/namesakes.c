@@ -31,7 +31,12 @@ static const char *take_text(struct namesakes *namesakes)
     return text;
 }
 
-/* Units in different folders reach one header by different paths. */
+static bool is_mangled(const struct named_frame *frame)
+{
+    return frame->linkage_name != frame->function;
+}
+
+/* Units in different folders reach one file by different paths. */
 static void append_normal_path(struct buffer *text, const char *path)
 {
     for (size_t size; *path; path += size) {
@@ -48,21 +53,38 @@ static void append_normal_path(struct buffer *text, const char *path)
     }
 }
 
+/* Links and build sandboxes give a header paths that no tidying makes equal, so only its name counts. */
+static const char *file_identity(struct namesakes *namesakes, const char *path)
+{
+    const char *extension = path ? strrchr(path_name(path), '.') : NULL;
+    if (path)
+        append_normal_path(&namesakes->text, !extension || extension[1] == 'h' ? path_name(path) : path);
+    return take_text(namesakes);
+}
+
 static uint32_t function_number(struct namesakes *namesakes, const struct named_frame *frame)
 {
     struct function function;
     memset(&function, 0, sizeof function);
     function.binary = frame->binary;
     function.name = frame->function;
-    if (frame->linkage_name != frame->function)
+    function.definition = frame->definition;
+    function.definition.file = file_identity(namesakes, frame->definition.file);
+    const uint32_t definition = intern(&namesakes->definitions, &function, sizeof function);
+    const bool is_new = definition == namesakes->defined.count;
+    /* gcc gives the inlined copies of a static C++ function no linkage name, and so no parameters. */
+    if (!is_new && !is_mangled(frame))
+        return namesakes->defined.items[definition];
+
+    if (is_mangled(frame))
         demangle_parameters(frame->linkage_name, &namesakes->text);
     function.parameters = take_text(namesakes);
-    if (!is_unique_in_program(frame->linkage_name)) {
-        function.definition = frame->definition;
-        append_normal_path(&namesakes->text, frame->definition.file ? frame->definition.file : "");
-    }
-    function.definition.file = take_text(namesakes);
-    return intern(&namesakes->functions, &function, sizeof function);
+    if (is_unique_in_program(frame->linkage_name))
+        function.definition = (struct definition){.file = take_text(namesakes)};
+    const uint32_t number = intern(&namesakes->functions, &function, sizeof function);
+    if (is_new)
+        array_push(&namesakes->defined, number);
+    return number;
 }
 
 /* Namesakes come together, and among them those of the same parameters. */
@@ -119,11 +141,12 @@ static bool are_namesakes(const struct member *a, const struct member *b)
 void namesakes_find(struct namesakes *namesakes, const struct names *names)
 {
     ARRAY(struct member) members = {0};
-    for (uint32_t i = 0; i < names_frame_count(names); i++) {
-        const uint32_t number = function_number(namesakes, names_frame(names, i));
-        if (number == members.count)
-            array_push(&members, (struct member){interned(&namesakes->functions, number), number});
-    }
+    for (int pass = 0; pass < 2; pass++) /* mangled names first, as the others borrow from them */
+        for (uint32_t i = 0; i < names_frame_count(names); i++)
+            if (is_mangled(names_frame(names, i)) == (pass == 0))
+                function_number(namesakes, names_frame(names, i));
+    for (uint32_t i = 0; i < namesakes->functions.keys.count; i++)
+        array_push(&members, (struct member){interned(&namesakes->functions, i), i});
     array_extend(&namesakes->suffixes, members.count);
     array_sort(&members, compare_members);
     for (size_t first = 0, end; first < members.count; first = end) {
@@ -142,6 +165,8 @@ void namesakes_deinit(struct namesakes *namesakes)
 {
     interner_deinit(&namesakes->strings);
     interner_deinit(&namesakes->functions);
+    interner_deinit(&namesakes->definitions);
+    array_deinit(&namesakes->defined);
     array_deinit(&namesakes->suffixes);
     buffer_deinit(&namesakes->text);
 }

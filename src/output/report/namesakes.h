@@ -7,8 +7,9 @@
 #include "profile/names.h"
 
 struct namesakes {
-    struct interner strings, functions;
+    struct interner strings, functions, definitions;
     ARRAY(const char *) suffixes; /* by function */
+    ARRAY(uint32_t) defined;      /* by definition: the first function that has it */
     struct buffer text;
 };
 

@@ -91,25 +91,26 @@ Dwarf_Die folded_function_entry(const struct folded_function *function, Dwarf_Di
     return own ? (Dwarf_Die){.addr = own, .cu = die.cu} : die;
 }
 
-static bool returns_to(Dwarf_Die *call, uint64_t address)
+/* Folded functions have their calls at the same addresses. Address zero marks a function as indexed. */
+static uint64_t call_key(const struct scope *function, uint64_t return_address)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Addr value;
-    const unsigned name = dwarf_tag(call) == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc;
-    return dwarf_formaddr(dwarf_attr(call, name, &attribute), &value) == 0 && value == address;
+    return hash_combine(hash_u64(function->start), return_address);
 }
 
-static bool find_call_site(Dwarf_Die *parent, uint64_t return_address, int depth, Dwarf_Die *call)
+static void index_calls(struct table *calls, const struct scope *function, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die child;
     for (int status = dwarf_child(parent, &child); depth < MAX_DEPTH && skip_to_code(&child, status);
          status = dwarf_siblingof(&child, &child)) {
-        *call = child;
-        if (is_call_site(dwarf_tag(&child)) ? returns_to(&child, return_address)
-                                            : find_call_site(&child, return_address, depth + 1, call))
-            return true;
+        const int tag = dwarf_tag(&child);
+        const unsigned name = tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc;
+        Dwarf_Attribute attribute;
+        Dwarf_Addr address;
+        if (!is_call_site(tag))
+            index_calls(calls, function, &child, depth + 1);
+        else if (dwarf_formaddr(dwarf_attr(&child, name, &attribute), &address) == 0)
+            table_put_pointer(calls, call_key(function, address), child.addr);
     }
-    return false;
 }
 
 bool find_called_function(struct units *units, const struct folded_function *caller, uint64_t return_address,
@@ -119,8 +120,15 @@ bool find_called_function(struct units *units, const struct folded_function *cal
     if (!caller && !folded_function_find(units, return_address - 1, NULL, &only))
         return false;
     caller = caller ? caller : &only;
-    Dwarf_Die function = scope_die(&caller->unit->scopes, caller->scope), call;
-    if (!find_call_site(&function, return_address, 0, &call))
+    Dwarf_Die function = scope_die(&caller->unit->scopes, caller->scope);
+    struct table *calls = &caller->unit->calls;
+    if (!table_get(calls, call_key(caller->scope, 0))) {
+        table_put_pointer(calls, call_key(caller->scope, 0), function.addr);
+        index_calls(calls, caller->scope, &function, 0);
+    }
+    Dwarf_Die call = {.addr = table_get_pointer(calls, call_key(caller->scope, return_address)),
+                      .cu = function.cu};
+    if (!call.addr)
         return false;
     call = folded_function_entry(caller, call);
     return reference_attribute(&call, DW_AT_call_origin, callee) ||

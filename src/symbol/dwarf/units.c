@@ -97,6 +97,7 @@ void units_destroy(struct units *units)
         scopes_deinit(&(*unit)->scopes);
         line_table_deinit(&(*unit)->lines);
         line_table_deinit(&(*unit)->files);
+        table_deinit(&(*unit)->calls);
         dwarf_view_close(&(*unit)->split);
         free(*unit);
     }
@@ -132,8 +133,10 @@ struct unit *units_at_address(struct units *units, uint64_t address, struct unit
         if (units->offsets.items[range->value] > after)
             first = MIN(first, units->offsets.items[range->value]);
     Dwarf_Die root;
-    return first != UINT64_MAX && dwarf_offdie(units->view.dwarf, first, &root) ? units_holding(units, &root)
-                                                                                : NULL;
+    struct unit *unit = first != UINT64_MAX && dwarf_offdie(units->view.dwarf, first, &root)
+                            ? units_holding(units, &root)
+                            : NULL;
+    return unit != previous ? unit : NULL; /* a damaged table may point into the middle of a unit */
 }
 
 const struct scopes *unit_scopes(struct units *units, struct unit *unit)

@@ -11,6 +11,7 @@ struct unit {
     bool has_scopes, has_lines, has_files;
     struct scopes scopes;
     struct line_table lines, files;
+    struct table calls; /* the call sites of those functions that call folded code */
     struct dwarf_view split;
 };
 
