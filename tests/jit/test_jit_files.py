@@ -81,6 +81,8 @@ class PerfMaps(JitCase):
         (root / "tmp").mkdir()
         (root / f"tmp/perf-{PID}.map").write_text(self.TEXT)
         self.assertEqual(self.names("--sysroot", root), self.NAMES)
+        empty = "--sysroot", self.scratch()
+        self.assertEqual(self.names(*empty, "--sysroot", root, *empty), self.NAMES)
         self.assertEqual(self.names(), ["[unknown]"] * 3)
         self.path.with_name(f"perf-{PID}.map").write_text(self.TEXT)
         self.assertEqual(self.names(), self.NAMES)

@@ -150,6 +150,8 @@ class KernelNames(harness.TestCase):
             self.root = self.scratch()
             self.write(name)
             self.assertEqual(leaves(self.record(), option, self.root), NAMES, name)
+            empty = "--sysroot", self.scratch()
+            self.assertEqual(leaves(self.record(), *empty, option, self.root, *empty), NAMES, name)
 
     def test_kcore_dir(self):
         self.write("recording/kcore_dir/kallsyms")
