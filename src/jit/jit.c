@@ -208,6 +208,13 @@ const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start
     return NULL;
 }
 
+void jit_warn_of_chains(const struct jit *jit)
+{
+    warnings_add(jit->process.warnings,
+                 "with a perf map and --call-graph fp, a sample in an epilogue of JIT code "
+                 "lacks its caller, and nothing marks it; --call-graph dwarf or a jitdump shows those");
+}
+
 const char *jit_missing_dump(const struct jit *jit)
 {
     for (size_t i = 0; i < jit->file_count; i++) {

@@ -56,6 +56,9 @@ bool jit_find_line(struct jit *jit, uint64_t offset, struct span *file, uint32_t
  * offset without a function. */
 const char *jit_find_late_name(struct jit *jit, uint64_t offset, uint64_t *start);
 
+/* For a chain that begins in a function whose code is not known, and that came without registers. */
+void jit_warn_of_chains(const struct jit *jit);
+
 /* The recorded path of a jitdump that the process mapped, and that was sought in vain; or null. */
 const char *jit_missing_dump(const struct jit *jit);
 

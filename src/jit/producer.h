@@ -5,6 +5,7 @@
 
 #define PRODUCER_V8 "v8"
 #define PRODUCER_CPYTHON "cpython"
+#define PRODUCER_HOTSPOT "hotspot" /* only of its compiled methods, not of its interpreter and stubs */
 
 /* Both give "" for any other. `padding` is that word of a jitdump's header. */
 const char *producer_of_jitdump(uint32_t padding);

@@ -26,6 +26,7 @@ static bool find_generated(struct module *module, uint64_t offset, struct genera
     if (!jit_find_function(binary_of(module)->jit, offset, &found))
         return false;
     *function = (struct generated_function){
+        .name = found.name,
         .producer = found.producer,
         .offset = found.offset,
         .address = found.address,

@@ -17,6 +17,7 @@ bool jitted_file_function(const struct elf_image *image, struct generated_functi
         return false;
     const struct elf_section *eh_frame = elf_find_section(image, ".eh_frame");
     *function = (struct generated_function){
+        .name = "",
         .producer = "",
         .offset = text->offset,
         .address = text->address,

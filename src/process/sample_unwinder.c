@@ -169,6 +169,7 @@ static struct task task_of(const struct unwind_request *request, uint64_t pc)
         .pc = pc,
         .is_in_kernel = context_of_mode(sample) == PERF_CONTEXT_KERNEL,
         .is_at_uprobe = sample->event->uprobe_adds_caller && context_of_mode(sample) == PERF_CONTEXT_USER,
+        .omits_generated_records = request->omits_generated_records,
     };
 }
 

@@ -9,8 +9,9 @@ struct unwind_request {
     const struct sample *sample;
     enum arch kernel_arch; /* gives sampled registers their meaning; the task's own may be 32-bit */
     const struct address_space *user_space, *kernel_space;
-    struct binary *kernel; /* for kernel addresses in no mapping */
-    uint32_t max_stack;    /* zero for the default */
+    struct binary *kernel;        /* for kernel addresses in no mapping */
+    uint32_t max_stack;           /* zero for the default */
+    bool omits_generated_records; /* as in struct task */
 };
 
 /* It belongs to one thread. */

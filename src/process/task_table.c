@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/table.h"
 #include "jit/jit.h"
+#include "process/generated_chains.h"
 #include "process/ksymbols.h"
 #include "process/lost_exec.h"
 #include "process/mapping_kind.h"
@@ -23,6 +24,7 @@ struct process {
     struct binary *anonymous; /* made on first need */
     struct binary *program;   /* the first file whose code it mapped */
     struct exec_watch watch;
+    struct generated_chains chains;
 };
 
 struct thread {
@@ -235,6 +237,7 @@ static void apply_comm(struct task_table *tasks, const struct comm_record *comm)
         thread->process->anonymous = NULL;
         thread->process->program = NULL;
         exec_watch_deinit(&thread->process->watch);
+        thread->process->chains = (struct generated_chains){0};
     }
 }
 
@@ -375,6 +378,8 @@ void task_table_view(struct task_table *tasks, const struct sample *sample, stru
     struct process *process = thread->process;
     if (UNLIKELY(exec_watch_wants_sample(&process->watch) || process->watch.losses != tasks->losses))
         watch_for_lost_exec(tasks, process, sample);
+    if (UNLIKELY(process->anonymous != NULL))
+        generated_chains_note(&process->chains, believed_space(process), sample);
     if (!thread->comm) {
         char name[sizeof ":-2147483648"];
         snprintf(name, sizeof name, ":%" PRId32, tid);
@@ -384,5 +389,6 @@ void task_table_view(struct task_table *tasks, const struct sample *sample, stru
         tasks->kernel = binary_set_intern(
             tasks->binaries,
             &(struct binary_identity){.kind = BINARY_KERNEL, .path = KERNEL_PATH, .pid = -1});
-    *view = (struct task_view){thread->comm, believed_space(process), tasks->kernel_space, tasks->kernel};
+    *view = (struct task_view){thread->comm, believed_space(process), tasks->kernel_space, tasks->kernel,
+                               process->anonymous && generated_chains_omit_records(&process->chains)};
 }

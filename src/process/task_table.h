@@ -12,6 +12,7 @@ struct task_view {
     const char *comm;
     struct address_space *user_space, *kernel_space;
     struct binary *kernel;
+    bool omits_generated_records; /* see generated_chains.h */
 };
 
 /* `binaries` is borrowed. */
@@ -23,6 +24,7 @@ void task_table_apply(struct task_table *tasks, const struct record *record);
 /* The pid inside its container of the process that is, or will be, forked at `time`. May come early. */
 void task_table_note_inner_pid(struct task_table *tasks, int32_t pid, int32_t inner_pid, uint64_t time);
 
+/* The sample's thread. Samples must come in time order too. */
 void task_table_view(struct task_table *tasks, const struct sample *sample, struct task_view *view);
 
 /* How many samples were denied their process's mappings, since it seemed to have called exec unrecorded. */

@@ -138,6 +138,7 @@ static struct unwind_request request_for(const struct batch *batch, const struct
         .kernel_arch = batch->kernel_arch,
         .user_space = item->task.user_space,
         .kernel_space = item->task.kernel_space,
+        .omits_generated_records = item->task.omits_generated_records,
         .kernel = item->task.kernel,
         .max_stack = batch->max_stack,
     };

@@ -34,6 +34,14 @@ static inline bool backtrace_add(struct backtrace *backtrace, struct frame frame
     return true;
 }
 
+static inline bool backtrace_add_gap(struct backtrace *backtrace, uint8_t via)
+{
+    if (!backtrace_add(backtrace, (struct frame){.kind = FRAME_GAP, .via = via}))
+        return false;
+    backtrace->result->has_gap = true;
+    return true;
+}
+
 static inline void backtrace_end(struct backtrace *backtrace, enum stack_end end, struct module *blamed)
 {
     backtrace->result->end = end;

@@ -17,6 +17,7 @@ enum module_kind {
 };
 
 struct generated_function {
+    const char *name;     /* as its producer gave it, or "" */
     const char *producer; /* the name of the runtime that made it, or "" */
     uint64_t offset;      /* of its first byte, in the module */
     uint64_t address;     /* of its first byte, in the task */

@@ -34,8 +34,9 @@ struct task {
     struct code_map map;
     struct sampled_registers registers;
     uint64_t pc;
-    bool is_in_kernel; /* and the registers are those with which it entered */
-    bool is_at_uprobe; /* under a kernel that may then add the caller to a chain */
+    bool is_in_kernel;            /* and the registers are those with which it entered */
+    bool is_at_uprobe;            /* under a kernel that may then add the caller to a chain */
+    bool omits_generated_records; /* its JIT compiler is known to keep no frame pointer */
 };
 
 /* A copy of the top of a task's stack. */

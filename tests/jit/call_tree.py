@@ -49,6 +49,8 @@ def judge(stacks):
         true = [names[-1][:size] for size in range(len("fn_"), len(names[-1]) + 1)]
         if stack[1] in ("[truncated]", "[incomplete]"):
             verdicts["short"] += samples
+        elif "[gap]" in stack:
+            verdicts["gap"] += samples
         elif names == true:
             verdicts["exact"] += samples
         elif names != [name for name in true if name in names]:

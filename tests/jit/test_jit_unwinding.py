@@ -1,5 +1,6 @@
 """Made-up snapshots at each stage of a generated function's frame. `leaf` was called by `caller`, and that by
 `base`, whose own record ends the chain."""
+import re
 import struct
 
 from support.harness import TestCase, main, parse_folded, unspool
@@ -12,7 +13,7 @@ RETURN = CALLER + 0x40
 # Words from STACK: two locals of leaf, its record, two locals of caller, its record, and that of base.
 LEAF_RECORD, CALLER_RECORD = STACK + 16, STACK + 48
 WORDS = [0, STALE + 0x40, CALLER_RECORD, RETURN, 1, 1, STACK + 64, BASE + 0x40, 0, 0]
-SLOTS = {"x86_64": {"pc": 8, "sp": 7, "fp": 6}, "aarch64": {"pc": 32, "sp": 31, "fp": 29, "lr": 30}}
+SLOTS = {"x86_64": {"pc": 8, "sp": 7, "fp": 6, "rcx": 2}, "aarch64": {"pc": 32, "sp": 31, "fp": 29, "lr": 30}}
 
 
 class Frames(TestCase):
@@ -23,14 +24,17 @@ class Frames(TestCase):
         lines = (f"{address:x} 100 {tag}{name}\n" for address, name in NAMES.items())
         (self.jit_dir / f"perf-{PID}.map").write_text("".join(lines))
 
-    def assert_true_stack(self, arch, offset, words=WORDS, **registers):
+    def stack_of(self, arch, offset, words=WORDS, **registers):
         data = Recording(snapshot_event(arch), arch=arch)
         data.mmap(PID, LEAF, 0x40000, "//anon")
         values = {SLOTS[arch][name]: value for name, value in {"pc": LEAF + offset, **registers}.items()}
         stack = struct.pack(f"<{len(words)}Q", *words)[registers["sp"] - STACK :]
         data.sample(PID, LEAF + offset, chain=[], registers=values, stack=stack)
         (stack,) = parse_folded(unspool("folded", data.write(self.jit_dir / "perf.data")).stdout)
-        self.assertEqual([frame.rpartition(":")[2] for frame in stack[2:]], ["base", "caller", "leaf"])
+        return [re.sub(r"^(JS:\*?|py::|void A\.)|\(\)$", "", frame) for frame in stack[2:]]
+
+    def assert_true_stack(self, *arguments, **registers):
+        self.assertEqual(self.stack_of(*arguments, **registers), ["base", "caller", "leaf"])
 
     def test_x86_64_without_code(self):
         for tag in "", "JS:":
@@ -39,7 +43,6 @@ class Frames(TestCase):
             self.assert_true_stack("x86_64", 8, sp=LEAF_RECORD, fp=CALLER_RECORD)
             self.assert_true_stack("x86_64", 9, sp=LEAF_RECORD, fp=LEAF_RECORD)
             self.assert_true_stack("x86_64", 0x30, [LEAF_RECORD, *WORDS[1:]], sp=STACK, fp=LEAF_RECORD)
-        self.assert_true_stack("x86_64", 0x30, sp=STACK + 8, fp=LEAF_RECORD)  # V8, with an old address on top
         self.write_map()
         self.assert_true_stack("x86_64", 0x80, sp=LEAF_RECORD + 8, fp=CALLER_RECORD)
 
@@ -50,6 +53,59 @@ class Frames(TestCase):
             path.write_text(path.read_text().replace("100 leaf", f"{size:x} py::leaf"))
             words = [0, 0, STALE + 0x40, *WORDS[3:]]  # its padding holds an old return address
             self.assert_true_stack("x86_64", size - 5, words, sp=LEAF_RECORD, fp=CALLER_RECORD)
+
+    def test_v8_marks_what_may_be_an_epilogue(self):
+        self.write_map("JS:*")
+        returning = self.stack_of("x86_64", 0x80, sp=LEAF_RECORD + 8, fp=CALLER_RECORD, rcx=1)
+        self.assertEqual(returning, ["base", "[gap]", "leaf"])
+        self.assert_true_stack("x86_64", 0x30, sp=STACK, fp=LEAF_RECORD, rcx=1)
+        # An old return address is on top.
+        self.assert_true_stack("x86_64", 0x30, sp=STACK + 8, fp=LEAF_RECORD, rcx=STACK)
+
+    def write_java_map(self, **others):
+        names = {address: f"void A.{name}()" for address, name in NAMES.items()}
+        names.update({address: name for name, address in others.items()})
+        lines = (f"{address:x} 100 {name}\n" for address, name in names.items())
+        (self.jit_dir / f"perf-{PID}.map").write_text("".join(lines))
+
+    def test_hotspot_marks_a_frame_that_is_built_before_it_is_linked(self):
+        self.write_java_map()
+        old_record = [CALLER_RECORD, *WORDS[1:]]
+        for offset in 7, 12, 32 + 7, 32 + 12:
+            stack = self.stack_of("x86_64", offset, old_record, sp=STACK, fp=CALLER_RECORD)
+            self.assertEqual(stack, ["base", "[gap]", "leaf"], offset)
+        self.assertEqual(self.stack_of("x86_64", 15, old_record, sp=STACK, fp=STACK), ["leaf"])
+        self.assert_true_stack("x86_64", 8, sp=LEAF_RECORD, fp=CALLER_RECORD)
+        self.assert_true_stack("x86_64", 0x31, [LEAF_RECORD, *WORDS[1:]], sp=STACK, fp=LEAF_RECORD)
+
+    def test_hotspot_marks_compiled_frames_that_link_no_record(self):
+        self.write_java_map(Interpreter=STALE)
+        # Both methods have saved the interpreted frame's pointer. Its last sp is two words below its record.
+        record = STACK + 64
+        words = [0, 0, record, RETURN, record, STALE + 0x40, STACK + 48, 0, record + 16, BASE + 0x40, 0, 0]
+        for arch, registers in ("x86_64", {}), ("aarch64", {"lr": LEAF + 0x20}):
+            stack = self.stack_of(arch, 0x30, words, sp=STACK, fp=record, **registers)
+            self.assertEqual(stack, ["base", "[gap]", "leaf"], arch)
+
+    def test_chains_of_a_jvm_without_frame_pointers(self):
+        methods = [LEAF + 0x100 * number for number in range(32)]
+        lines = [f"{BASE:x} 100 Interpreter", *(f"{at:x} 100 void A.m{at:x}()" for at in methods)]
+        (self.jit_dir / f"perf-{PID}.map").write_text("\n".join(lines))
+        interpreted = [[method + 0x80, BASE + 0x40] for method in methods]
+        for earlier, has_gap in [
+            ([], False),
+            ([[LEAF + 0x80, 12345]] * 3, True),
+            (interpreted, True),
+            ([[LEAF + 0x80, LEAF + 0x180], *interpreted], False),
+        ]:
+            data = Recording()
+            data.mmap(PID, LEAF, 0x40000, "//anon")
+            for chain in *earlier, [LEAF + 0x80, BASE + 0x40, BASE + 0x40]:
+                data.sample(PID, chain[0], chain=[USER, *chain])
+            done = unspool("folded", data.write(self.jit_dir / "perf.data"))
+            (last,) = [stack for stack in parse_folded(done.stdout) if stack.count("Interpreter") == 2]
+            self.assertEqual("[gap]" in last, has_gap, earlier)
+            self.assertIn("in an epilogue", done.stderr)
 
     def test_arm64_without_code(self):
         self.write_map()
@@ -89,7 +145,7 @@ class Frames(TestCase):
         self.write_map()
         self.assertEqual(self.callers_by_chain("x86_64", 1, False), ("[gap]",))
         self.assertEqual(self.callers_by_chain("x86_64", 0x30, True), ("caller",))
-        for offset in 0, 4, 8:
+        for offset in 0, 4, 8, 0x80:
             self.assertEqual(self.callers_by_chain("aarch64", offset, offset == 8), ("caller",))
 
     def test_a_chain_is_checked_by_the_code_of_a_jitdump(self):

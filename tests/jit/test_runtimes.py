@@ -71,10 +71,10 @@ class Runtimes(TestCase):
         stacks = stacks_of(recording, "--lines")
         self.assertRegex(max(stacks, key=stacks.get)[-1], r"hotLeaf.*spin\.js:[34]\b")
 
-    def java(self, source=PROGRAMS / "Spin.java"):
+    def java(self, source=PROGRAMS / "Spin.java", frame_pointer="+PreserveFramePointer"):
         need("java", "javac")
         run("javac", "-J-XX:TieredStopAtLevel=1", "-d", self.folder, source)
-        flags = "+PreserveFramePointer", "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline"
+        flags = frame_pointer, "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline"
         return self.record("java", *(f"-XX:{flag}" for flag in flags), "-cp", self.folder, source.stem)
 
     def test_java(self):
@@ -86,6 +86,7 @@ class Runtimes(TestCase):
             ("node --perf-prof", lambda: self.node("--perf-prof", script), 0.98),
             ("node --perf-basic-prof", lambda: self.node("--perf-basic-prof", script), 0.85),
             ("java", lambda: self.java(source), 0.85),
+            ("java without frame pointers", lambda: self.java(source, "-PreserveFramePointer"), 0),
         ]:
             with self.subTest(name):
                 verdicts = call_tree.judge(stacks_of(record()))
@@ -94,6 +95,7 @@ class Runtimes(TestCase):
                 self.assertGreater(total, 50)
                 self.assertGreaterEqual(verdicts["exact"], total * least_exact)
                 self.assertLessEqual(verdicts["invented"], total * 0.02)
+                self.assertLessEqual(verdicts["caller skipped"], 1 + total * 0.005)
 
     def test_python(self):
         need("python3")

@@ -12,6 +12,7 @@
     LINE(cxx_exceptions) \
     LINE(longjmp)        \
     LINE(v8)             \
+    LINE(hotspot)        \
     LINE(cpython)        \
     LINE(missing_vdso)
 

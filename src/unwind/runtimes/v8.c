@@ -6,12 +6,20 @@
 enum {
     PROLOGUE_SIZE = 24,
     MAX_FRAME_SIZE = 2048,
+    MAX_ARGUMENTS = 256,
+    RCX = 2, /* DWARF's numbers */
+    R8 = 8,
 };
+
+extern const struct runtime v8_runtime;
 
 static void describe_generated(struct generated_site *generated)
 {
     generated->prologue_size = PROLOGUE_SIZE;
     generated->misaligns_frames = true;
+    generated->is_watched =
+        generated->site->architecture->id == ARCH_X86_64 &&
+        (!generated->site->is_calling || generated->address - generated->function.address <= PROLOGUE_SIZE);
 }
 
 static bool may_hold_return_address(const struct snapshot_walk *walk, uint64_t start, uint64_t end)
@@ -25,6 +33,35 @@ static bool may_hold_return_address(const struct snapshot_walk *walk, uint64_t s
             return true;
     }
     return false;
+}
+
+/* JavaScript has a mark for its tier, as in "JS:*main". Builtins and WebAssembly have none. */
+static bool is_javascript(const char *name)
+{
+    const char *tag_end = strchr(name, ':');
+    return tag_end && tag_end[1] && strchr("~^+*", tag_end[1]);
+}
+
+static bool may_count_arguments(struct frame_stack *stack, size_t depth, unsigned number)
+{
+    uint64_t count;
+    return !frame_stack_register(stack, depth, number, &count) || count < MAX_ARGUMENTS;
+}
+
+/* After an epilogue's `pop %rbp`, the return address is on top and the record is the caller's. Frames are not
+ * aligned, so an unused slot of a linked one can look just the same. Since V8 8.9, JavaScript returns with
+ * the number of its arguments in a register: rcx in TurboFan's code, r8 in Maglev's. That rules out most.
+ * Baseline code looks the same until Builtins_BaselineOutOfLinePrologue has built its frame. */
+static void check_step(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    const struct generated_function *function = watched_function(site, &v8_runtime);
+    struct frame_stack *stack = walk->stack;
+    if (!function || !step->site || step->rule->source != SOURCE_FRAME_RECORD)
+        return;
+    const uint64_t sp = stack->frames.items[depth].sp;
+    step->may_skip_callers = may_hold_return_address(walk, sp, sp + 1) &&
+                             (site->is_calling || !is_javascript(function->name) ||
+                              may_count_arguments(stack, depth, strstr(function->name, ":+") ? R8 : RCX));
 }
 
 /* The record is taken to be the frame's own only if nothing below it could be a return address, so no caller
@@ -66,4 +103,4 @@ static bool recover(const struct snapshot_walk *walk, size_t depth, struct site 
 }
 
 const struct runtime v8_runtime = {
-    .name = "v8", .describe_generated = describe_generated, .recover = recover};
+    .name = "v8", .describe_generated = describe_generated, .check_step = check_step, .recover = recover};

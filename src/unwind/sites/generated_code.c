@@ -2,7 +2,6 @@
 
 #include "unwind/analysis/forward.h"
 #include "unwind/analysis/replay.h"
-#include "unwind/runtime.h"
 #include "unwind/sites/hooks.h"
 #include "unwind/tables/cfi_program.h"
 
@@ -24,17 +23,23 @@ static bool find_rule_in_unwind_data(const struct site *site, const struct gener
     return found;
 }
 
+bool generated_function_at(const struct site *site, struct generated_function *function)
+{
+    return site && site->module->kind == MODULE_GENERATED &&
+           site->module->source->find_generated(site->module, site->offset - site->is_calling, function);
+}
+
 static bool find_function(const struct site *site, struct generated_site *generated)
 {
     *generated = (struct generated_site){.site = site};
     struct generated_function *function = &generated->function;
-    if (!site->module->source->find_generated(site->module, site->offset - site->is_calling, function))
+    if (!generated_function_at(site, function))
         return false;
     generated->address = function->address + (site->offset - function->offset);
     for_each_runtime_with (describe_generated, runtime) {
         if (!function->code.size && strcmp(runtime->name, function->producer) == 0) {
             runtime->describe_generated(generated);
-            generated->runtime = runtime_via(runtime);
+            generated->runtime = runtime;
         }
     }
     return true;
@@ -77,7 +82,7 @@ void add_tested_rule(const struct generated_site *generated, struct rule *rule, 
     candidates_add(generated->candidates, rule, CONFIDENCE_PROVEN);
 }
 
-void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, const struct site *site,
+void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, struct site *site,
                                   struct candidates *candidates)
 {
     const struct architecture *architecture = site->architecture;
@@ -96,11 +101,30 @@ void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena
             candidates_add(candidates, &rule, analyse(explorer, site, &code, generated.address, &rule));
         else if (!site->is_calling && architecture->sites->add_unlinked_rules)
             architecture->sites->add_unlinked_rules(&generated);
-        for (size_t i = 0; i < candidates->count; i++)
-            candidates->rules[i].runtime = generated.runtime;
+        for (size_t i = 0; generated.runtime && i < candidates->count; i++)
+            candidates->rules[i].runtime = runtime_via(generated.runtime);
+        site->is_watched = generated.is_watched;
+        if (generated.is_watched)
+            memcpy(site_add_note(arena, site, generated.runtime, sizeof generated.function),
+                   &generated.function, sizeof generated.function);
     }
     rule_init_from_record(&rule, architecture, &architecture->generated_record);
     candidates_add(candidates, &rule, CONFIDENCE_LIKELY);
+}
+
+const struct generated_function *watched_function(const struct site *site, const struct runtime *producer)
+{
+    return site->module->kind == MODULE_GENERATED ? site_find_note(site, producer) : NULL;
+}
+
+/* In a linked function, the link register is either what its record holds, or left by a call of its own. */
+bool generated_lr_is_caller(const struct site *interrupted, const struct site *returns_to)
+{
+    struct generated_function function;
+    return interrupted->architecture->sites->add_unlinked_rules &&
+           generated_function_at(interrupted, &function) && !function.code.size &&
+           (returns_to->module != interrupted->module ||
+            returns_to->offset - 1 - function.offset >= function.size);
 }
 
 static enum record_state record_state_by_code(struct explorer *explorer, const struct site *site,
@@ -129,10 +153,13 @@ enum record_state record_state_by_lr_prologue(const struct generated_site *gener
                                                                                      : RECORD_LINKED;
 }
 
-enum record_state generated_record_state(struct explorer *explorer, const struct site *site)
+enum record_state generated_record_state(struct explorer *explorer, struct site *site)
 {
     struct generated_site generated;
-    if (site->is_calling || !find_function(site, &generated))
+    if (!find_function(site, &generated))
+        return RECORD_LINKED;
+    site->may_omit_record = generated.may_omit_record;
+    if (site->is_calling)
         return RECORD_LINKED;
     const struct code code = code_of(&generated);
     return code.bytes.size ? record_state_by_code(explorer, site, &code, generated.address)

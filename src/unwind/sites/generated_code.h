@@ -1,6 +1,7 @@
 /* Rules for sites in the code that JIT compilers generate. */
 #pragma once
 
+#include "unwind/runtime.h"
 #include "unwind/sites/site.h"
 
 struct generated_site {
@@ -12,18 +13,31 @@ struct generated_site {
     uint8_t
         prologue_size; /* bytes in which it links its record and reserves no slot yet; zero if not known */
     bool misaligns_frames;
+    bool lacks_record;    /* here, although the prologue is past that size */
+    bool may_omit_record; /* as in struct site */
+    bool is_watched;      /* by the producer's check_step() */
 
-    uint8_t runtime; /* for rules that rest on those */
+    const struct runtime *runtime; /* the producer, if it has described the site */
     struct arena *arena;
     struct candidates *candidates;
 };
 
 /* The rules may borrow from `arena`. */
-void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, const struct site *site,
+void find_rules_in_generated_code(struct explorer *explorer, struct arena *arena, struct site *site,
                                   struct candidates *candidates);
 
 /* What the kernel's chain makes of the site. Where nothing shows otherwise, its record counts as linked. */
-enum record_state generated_record_state(struct explorer *explorer, const struct site *site);
+enum record_state generated_record_state(struct explorer *explorer, struct site *site);
+
+/* The function of a site that `producer` asked to watch; else null. */
+const struct generated_function *watched_function(const struct site *site, const struct runtime *producer);
+/* False unless `site`, which may be null, is in a generated function that is described. */
+bool generated_function_at(const struct site *site, struct generated_function *function);
+
+/* For a chain that seems to begin with a linked record: whether the link register, which leads to
+ * `returns_to` and differs from the next entry, shows that the function is in its prologue or epilogue after
+ * all. */
+bool generated_lr_is_caller(const struct site *interrupted, const struct site *returns_to);
 
 /* For an architecture's hooks. */
 

@@ -20,8 +20,8 @@ struct candidates {
 enum site_role {
     ROLE_UNCHECKED, /* its code is not at hand */
     ROLE_AFTER_CALL,
-    ROLE_SIGNAL_RETURN, /* a signal trampoline; also where a frame was interrupted within one */
-    ROLE_SENTINEL,      /* no call leads to it: a runtime puts it on a new stack, below the first frame */
+    ROLE_SIGNAL_RETURN,  /* a signal trampoline; also where a frame was interrupted within one */
+    ROLE_SENTINEL,       /* no call leads to it: a runtime puts it on a new stack, below the first frame */
     ROLE_FUNCTION_START, /* either a sentinel, or just a pointer to a function */
     ROLE_NONE,
 };
@@ -53,6 +53,7 @@ struct site {
     bool clobbers_frame_pointer; /* while not linked, it may have put something else there */
     bool interrupts_caller;      /* its record holds the address of an interrupted instruction */
     bool starts_thread;          /* it calls main() or a thread's function, so a chain may end here */
+    bool may_omit_record;        /* it has none if the task's `omits_generated_records` is set */
 
     bool has_rules;
     bool is_plain; /* it has one rule, which is trusted if it gives a plausible caller */

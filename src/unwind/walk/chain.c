@@ -2,6 +2,7 @@
 
 #include "unwind/runtime.h"
 #include "unwind/sites/call_reach.h"
+#include "unwind/sites/generated_code.h"
 #include "unwind/walk/hooks.h"
 #include "unwind/walk/site_frame.h"
 
@@ -17,9 +18,8 @@ static bool add_gap(struct chain_walk *walk, struct site *next)
     walk->after_gap = next;
     if (walk->is_clobbered)
         walk->clobbered_at = backtrace->frames.count;
-    if (!backtrace_add(backtrace, (struct frame){.kind = FRAME_GAP, .via = SOURCE_KERNEL_CHAIN}))
+    if (!backtrace_add_gap(backtrace, SOURCE_KERNEL_CHAIN))
         return false;
-    backtrace->result->has_gap = true;
     if (!backtrace->result->blamed)
         backtrace->result->blamed = walk->last->module;
     return true;
@@ -34,7 +34,8 @@ static ALWAYS_INLINE bool add(struct chain_walk *walk, struct site *site, uint64
         walk->unchecked = site;
     walk->last = site;
     walk->has_dropped = false;
-    walk->is_broken = state != RECORD_LINKED && state != RECORD_UNKNOWN;
+    walk->is_broken = (state != RECORD_LINKED && state != RECORD_UNKNOWN) ||
+                      (site->may_omit_record && walk->task->omits_generated_records);
     walk->is_clobbered = walk->is_broken && (walk->is_clobbered || site->clobbers_frame_pointer);
     return backtrace_add_site(walk->backtrace, site, pointer, 0, via);
 }
@@ -70,6 +71,9 @@ static bool link_register_holds_caller(const struct chain_walk *walk, const stru
     switch (interrupted->record_state) {
     case RECORD_CALLER_IN_LR:
         return true;
+    case RECORD_LINKED:
+        return lr != (peek_entry(walk) & walk->scope->address_mask) &&
+               generated_lr_is_caller(interrupted, returns_to);
     case RECORD_CALLER_MAYBE_IN_LR:
         return !may_return_to_itself(interrupted, returns_to) && hooks->lr_is_caller(interrupted, returns_to);
     default:
@@ -85,8 +89,9 @@ static bool restore_caller(struct chain_walk *walk)
 {
     const struct architecture *architecture = walk->scope->architecture;
     const enum record_state state = walk->last->record_state;
-    if (!has_link_register(architecture) ||
-        (state != RECORD_CALLER_IN_LR && state != RECORD_CALLER_MAYBE_IN_LR && state != RECORD_UNKNOWN))
+    const bool may_be_unlinked = state == RECORD_LINKED && walk->last->module->kind == MODULE_GENERATED;
+    if (!has_link_register(architecture) || (!may_be_unlinked && state != RECORD_CALLER_IN_LR &&
+                                             state != RECORD_CALLER_MAYBE_IN_LR && state != RECORD_UNKNOWN))
         return true;
     uint64_t lr;
     if (!task_register(walk->task, architecture->lr, &lr)) {

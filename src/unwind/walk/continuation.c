@@ -33,7 +33,7 @@ void continue_by_chain(const struct snapshot_walk *walk, size_t depth, struct si
     const size_t count = backtrace->frames.count;
     const struct frame last = backtrace->frames.items[--backtrace->frames.count];
     const struct unwound before = *backtrace->result;
-    *backtrace->result = (struct unwound){0};
+    *backtrace->result = (struct unwound){.has_gap = before.has_gap};
     walk_chain(walk->scope, stack->task, site, last.address + site->isa_bit, last.via, entries, backtrace);
     backtrace->frames.items[count - 1] = last;
     if (backtrace->frames.count == count && backtrace->result->end != END_ROOT)

@@ -93,7 +93,8 @@ void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, st
                 continue_by_chain(&walk, depth, site, backtrace);
             return;
         }
-        if (!advance(&walk, depth, &step, backtrace))
+        if ((step.may_skip_callers && !backtrace_add_gap(backtrace, rule_via(step.rule))) ||
+            !advance(&walk, depth, &step, backtrace))
             return;
         site = step.site;
     }

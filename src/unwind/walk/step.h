@@ -18,7 +18,8 @@ struct step {
     uint64_t wanted_size;
     bool
         is_overwritten; /* the frame no longer holds its caller's registers, so no other rule can do better */
-    bool looks_like_root; /* thread and coroutine libraries mark it with zero, or with any function */
+    bool may_skip_callers; /* set by a runtime: a gap goes before the frame that it finds */
+    bool looks_like_root;  /* thread and coroutine libraries mark it with zero, or with any function */
 };
 
 static inline struct step stop(enum stack_end end)

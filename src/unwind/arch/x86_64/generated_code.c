@@ -58,5 +58,5 @@ void x86_64_add_unlinked_rules(const struct generated_site *generated)
 
 enum record_state x86_64_record_state_without_code(const struct generated_site *generated)
 {
-    return may_be_in_prologue(generated) ? RECORD_CALLER_LOST : RECORD_LINKED;
+    return may_be_in_prologue(generated) || generated->lacks_record ? RECORD_CALLER_LOST : RECORD_LINKED;
 }
