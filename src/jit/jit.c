@@ -175,8 +175,7 @@ bool jit_find_function(struct jit *jit, uint64_t offset, struct jit_function *fu
     const struct code_version *version = located.version;
     *function = (struct jit_function){
         .name = version->name,
-        .producer =
-            located.file->dump.producer ? located.file->dump.producer : producer_of_name(version->name),
+        .producer = jitdump_is_from_v8(&located.file->dump) ? PRODUCER_V8 : producer_of_name(version->name),
         .offset = offset - located.offset_in_function,
         .address = version->address,
         .size = version->size,

@@ -21,6 +21,8 @@ const char *producer_of_name(const char *name)
 {
     if (strncmp(name, "py::", strlen("py::")) == 0)
         return PRODUCER_CPYTHON;
+    if (fnmatch("*::*)\\[*OSR]", name, 0) == 0)
+        return PRODUCER_DOTNET;
     if (is_java_method(name))
         return PRODUCER_HOTSPOT;
     const char *after_tag = name + strcspn(name, ": "); /* as in "JS:*main" */

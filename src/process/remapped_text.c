@@ -78,3 +78,12 @@ bool find_remapped_text(const struct address_space *space, const struct binary *
     };
     return true;
 }
+
+void doubt_remapped_text(const struct address_space *space, struct frame *frame)
+{
+    const struct mapping *mapping = address_space_find(space, frame->address);
+    if (mapping && mapping->is_copy && frame->module && frame->module->kind == MODULE_FILE) {
+        frame->module = module_of(address_space_owner(space));
+        frame->offset = frame->address;
+    }
+}

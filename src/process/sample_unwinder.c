@@ -2,6 +2,7 @@
 
 #include "perfdata/format.h"
 #include "process/code_place.h"
+#include "process/remapped_text.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -275,5 +276,8 @@ void unwind_sample(struct sample_unwinder *self, const struct unwind_request *re
     struct user_chain user = {0};
     if (add_kernel_frames(request, &self->backtrace, &user))
         add_user_frames(self, request, &user);
+    if (UNLIKELY(result->end == END_BAD_MEMORY) && self->backtrace.frames.count)
+        doubt_remapped_text(request->user_space,
+                            &self->backtrace.frames.items[self->backtrace.frames.count - 1]);
     backtrace_finish(&self->backtrace);
 }

@@ -3,6 +3,7 @@
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
 #include "process/code_place.h"
+#include "process/remapped_text.h"
 
 /* No kernel has code this low. These values are in users' files: never change them. */
 enum mark_address {
@@ -151,6 +152,8 @@ void unwind_or_read_finished(struct sample_unwinder *unwinder, const struct unwi
     *result =
         (struct unwound){.end = sample->event->sample_type & PERF_SAMPLE_STACK_USER ? END_NO_RULE : END_ROOT};
     read_user_part(request, chain, storage, result);
+    if (result->end == END_BAD_MEMORY && storage->frames.count)
+        doubt_remapped_text(request->user_space, &storage->frames.items[storage->frames.count - 1]);
     result->frames = storage->frames.items;
     result->count = storage->frames.count;
 }

@@ -28,6 +28,7 @@ struct runtime {
 
     /* For a site in a generated function that came without its code, and whose producer has this name. */
     void (*describe_generated)(struct generated_site *generated);
+    bool describes_known_code; /* also if it came with its code */
 
     /* In a chain that skips the caller of `below` and goes on with `next`: the distance from that entry to
      * the skipped return address, or zero. */

@@ -107,6 +107,18 @@ class Frames(TestCase):
             self.assertEqual("[gap]" in last, has_gap, earlier)
             self.assertIn("in an epilogue", done.stderr)
 
+    def test_dotnet_replaces_a_running_method(self):
+        self.write_map()
+        path, name = self.jit_dir / f"perf-{PID}.map", "void [A] A::Leaf()[OptimizedTier1OSR]"
+        path.write_text(path.read_text().replace("leaf", name))
+        words = [CALLER_RECORD, STALE + 0x40, *WORDS[2:]]  # its own record, below that of the old method
+        self.assertEqual(self.stack_of("x86_64", 0x30, words, sp=STACK, fp=STACK), ["base", "caller", name])
+        data = Recording()
+        data.mmap(PID, LEAF, 0x40000, "//anon")
+        data.sample(PID, LEAF + 0x30, chain=[USER, LEAF + 0x30, STALE + 0x40, BASE + 0x40])
+        (stack,) = parse_folded(unspool("folded", data.write(self.jit_dir / "perf.data")).stdout)
+        self.assertEqual(stack[2:], ("base", "[gap]", name))
+
     def test_arm64_without_code(self):
         self.write_map()
         self.assert_true_stack("aarch64", 0, sp=LEAF_RECORD + 16, fp=CALLER_RECORD, lr=RETURN)

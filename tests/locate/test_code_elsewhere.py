@@ -3,7 +3,7 @@ import io
 import tarfile
 
 from support.harness import TestCase, main, unspool
-from support.perfdata import USER, Recording
+from support.perfdata import USER, Recording, snapshot_event
 from support.scene import BASE, MACHINES, PAGE, PID, SOURCE, build, leaves
 
 HUGE, MAP_PRIVATE, MAP_HUGETLB = 2 << 20, 2, 0x40000
@@ -120,6 +120,16 @@ class RemappedText(Case):
         self.check(self.small, False, [(self.small.start, self.small.size, "//anon", {})], False)
         self.check(self.large, True, [(HUGE, 16 * PAGE, "//anon", {})], False)
         self.check(self.large, True, [(HUGE, 8 * HUGE, "//anon", {})], False)
+
+    def test_a_frame_that_the_rules_of_the_text_do_not_fit_loses_its_name(self):
+        root = self.scratch()
+        (root / "text").write_bytes(self.small.path.read_bytes())
+        data = Recording(snapshot_event("x86_64"))
+        self.small.map(data, "/text", build_id=self.small.build_id)
+        data.mmap(PID, BASE, HUGE, "//anon")
+        address = BASE + self.small.symbols["hidden"]
+        data.sample(PID, address, chain=[], registers={7: 2 * BASE, 8: address}, stack=b"\1" * 64)
+        self.assert_leaves(data, root, [f"[anon+{address:#x}]"])
 
     def test_a_perf_map_has_the_first_say(self):
         data, root = self.check(self.large, True, [(HUGE, HUGE, "//anon", {})], True)

@@ -13,6 +13,7 @@
     LINE(longjmp)        \
     LINE(v8)             \
     LINE(hotspot)        \
+    LINE(dotnet)         \
     LINE(cpython)        \
     LINE(missing_vdso)
 

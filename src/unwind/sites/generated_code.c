@@ -37,7 +37,8 @@ static bool find_function(const struct site *site, struct generated_site *genera
         return false;
     generated->address = function->address + (site->offset - function->offset);
     for_each_runtime_with (describe_generated, runtime) {
-        if (!function->code.size && strcmp(runtime->name, function->producer) == 0) {
+        if ((!function->code.size || runtime->describes_known_code) &&
+            strcmp(runtime->name, function->producer) == 0) {
             runtime->describe_generated(generated);
             generated->runtime = runtime;
         }
@@ -159,6 +160,8 @@ enum record_state generated_record_state(struct explorer *explorer, struct site 
     if (!find_function(site, &generated))
         return RECORD_LINKED;
     site->may_omit_record = generated.may_omit_record;
+    if (generated.has_false_record)
+        return RECORD_OVERWRITTEN;
     if (site->is_calling)
         return RECORD_LINKED;
     const struct code code = code_of(&generated);

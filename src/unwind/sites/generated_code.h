@@ -13,9 +13,10 @@ struct generated_site {
     uint8_t
         prologue_size; /* bytes in which it links its record and reserves no slot yet; zero if not known */
     bool misaligns_frames;
-    bool lacks_record;    /* here, although the prologue is past that size */
-    bool may_omit_record; /* as in struct site */
-    bool is_watched;      /* by the producer's check_step() */
+    bool lacks_record;     /* here, although the prologue is past that size */
+    bool has_false_record; /* its record leads to no caller */
+    bool may_omit_record;  /* as in struct site */
+    bool is_watched;       /* by the producer's check_step() */
 
     const struct runtime *runtime; /* the producer, if it has described the site */
     struct arena *arena;
