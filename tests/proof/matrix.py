@@ -33,7 +33,9 @@ QUICK_BUILDS = (
     "x86-64/clang/O2/bare-records",
     "x86-64/gcc/O2/records",
     "x86-64/gcc/O2/c++-records",
+    "x86-64/gcc/O2/retpoline-inline",
     "native/gcc/O2/records",
+    "arm64/gcc/O2/stacks",
     "arm64/gcc/O2/records",
     "arm64/gcc/O0/plain",
     "arm64/gcc/O2/c++-records",
@@ -209,3 +211,6 @@ def all_cases():
         for family, level in itertools.product(FAMILIES, LEVELS):
             yield from _compiler_cases(target, family, level)
         yield from _linker_cases(target)
+        if target != "arm64-pac":
+            yield from _stack_switch_cases(target)
+    yield from _retpoline_cases()

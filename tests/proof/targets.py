@@ -33,6 +33,15 @@ class Allowance(NamedTuple):
 
 # What the program or its libraries make unknowable.
 LIMITS = (
+    Allowance(r"/stacks", {"excused": 15}, "a context's registers are kept in memory that no snapshot holds"),
+    Allowance(
+        r"^x86-64/.*/(stacks|retpoline).*/chain",
+        {"exact": 14, "with_caller": 30},
+        "these short programs spend most steps in libc, which has no frame records",
+    ),
+    Allowance(
+        r"^arm64/.*/stacks.*/chain", {"exact": 60, "with_caller": 75}, "a chain does not show a fiber's root"
+    ),
     Allowance(r"c\+\+", {"excused": 7}, "the C++ runtime overwrites its own frame to deliver an exception"),
     Allowance(
         r"^(arm|thumb)/.*c\+\+", {"excused": 20}, "libgcc's unwinder runs cleanups with its lr overwritten"
@@ -50,6 +59,20 @@ LIMITS = (
 )
 # Where unspool falls short.
 KNOWN_MISSES = (
+    Allowance(
+        r"/retpoline-thunk.*/snapshot", {"exact": 99.5}, "a computed goto enters the thunk with a frame"
+    ),
+    Allowance(
+        r"/stacks.*/snapshot",
+        {"exact": 85},
+        "a return address of zero is not taken for a fiber's root, nor is the code that ends a coroutine",
+    ),
+    Allowance(
+        r"^x86-64/.*/stacks",
+        {"wrong": 1.5},
+        "swapcontext misleads once it has loaded sp, and so does a stale rbp",
+    ),
+    Allowance(r"^(arm|thumb).*/stacks", {"wrong": 0.2}, "setcontext is entered or left with a stale lr"),
     Allowance(
         r"^(arm|thumb)/\w+/(O0/c\+\+|O2/c\+\+-records)/.*/snapshot",
         {"exact": 99},

@@ -24,7 +24,7 @@ class ProofTest(TestCase):
     def check_unwinder(self, workbench, case):
         result = workbench.judge(case)
         by_folder = ((Path(path).parent, steps) for path, steps in result.steps_by_module.items())
-        self.assertGreater(sum(steps for folder, steps in by_folder if folder == workbench.folder), 2000)
+        self.assertGreater(sum(steps for folder, steps in by_folder if folder == workbench.folder), 1000)
         self.assertTrue(result.escapes or case.build.source in (GENERATED, "indirect.c"))
         found = self.baseline.compare(result)
         if found.better:
