@@ -33,7 +33,6 @@ class Allowance(NamedTuple):
 
 # What the program or its libraries make unknowable.
 LIMITS = (
-    Allowance(r"/stacks", {"excused": 15}, "a context's registers are kept in memory that no snapshot holds"),
     Allowance(
         r"^x86-64/.*/(stacks|retpoline).*/chain",
         {"exact": 14, "with_caller": 30},
@@ -56,6 +55,7 @@ LIMITS = (
         {"exact": 2, "with_caller": 20, "excused": 3},
         "libgcc and libstdc++ have no frame records",
     ),
+    Allowance(r"/stacks", {"excused": 15}, "a context's registers are kept in memory that no snapshot holds"),
 )
 # Where unspool falls short.
 KNOWN_MISSES = (
