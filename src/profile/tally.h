@@ -30,7 +30,7 @@ struct tally {
     struct interner threads;
     uint32_t last_thread;
     ARRAY(const struct event *)
-        sampled_as;             /* by index: the event itself, unless several kinds of core sampled it */
+    sampled_as;                 /* by index: the event itself, unless several kinds of core sampled it */
     ARRAY(uint32_t) first_rows; /* by stack: the index of its first row, plus one */
     struct table further_rows;  /* the same for other threads, by thread and stack */
 

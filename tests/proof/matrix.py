@@ -33,6 +33,7 @@ QUICK_BUILDS = (
     "x86-64/clang/O2/bare-records",
     "x86-64/gcc/O2/records",
     "x86-64/gcc/O2/c++-records",
+    "x86-64/clang/O2/c++-records",
     "x86-64/gcc/O2/retpoline-inline",
     "native/gcc/O2/records",
     "arm64/gcc/O2/stacks",

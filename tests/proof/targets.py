@@ -89,11 +89,6 @@ KNOWN_MISSES = (
         "a signal just before the system call of raise() is placed at that call",
     ),
     Allowance(
-        r"^x86-64/clang/O2/c\+\+-records/.*/chain",
-        {"wrong": 1},
-        "in uw_install_context_1 the chain skips _Unwind_Resume, so its overwritten record is believed",
-    ),
-    Allowance(
         r"^arm64.*c\+\+.*/snapshot",
         {"wrong": 0.1},
         "with gcc 14's libgcc, the last instructions of an exception's landing mislead",

@@ -51,7 +51,9 @@ class MazeTest(TestCase):
 class BaselineTest(TestCase):
     def compare(self, text, trace_id="first", toolchain=None):
         folder = shutil.copytree(FOLDER, self.scratch() / "baseline")
-        Baseline(folder).record([Result(CHAIN, "first", Outcomes("5e0 3s2 2g4 1w0"), {}, 0, [])], [CHAIN.name])
+        Baseline(folder).record(
+            [Result(CHAIN, "first", Outcomes("5e0 3s2 2g4 1w0"), {}, 0, [])], [CHAIN.name]
+        )
         baseline = Baseline(folder)
         baseline.toolchains["arm64"] = toolchain or baseline.toolchains["arm64"]
         found = baseline.compare(Result(CHAIN, trace_id, Outcomes(text), {}, 0, []))

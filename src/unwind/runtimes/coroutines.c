@@ -8,7 +8,7 @@
 enum {
     MAX_STUB_INSTRUCTIONS = 12,
     MAX_STUB_SIZE = 64,
-    MAX_TO_TEST = 5, /* instructions of __start_context, up to its test of uc_link */
+    MAX_TO_TEST = 5,     /* instructions of __start_context, up to its test of uc_link */
     MAX_MAKER_SIZE = 64, /* from where make_fcontext() takes its sentinel's address to the sentinel */
 };
 
@@ -35,7 +35,8 @@ static bool is_start_context(const struct code *code, struct position at)
     } while (run.instruction.flow == FLOW_NEXT);
     const bool by_sp = is_callee_saved_at_entry(architecture, run.machine.registers[architecture->sp]);
     if (!is_direct_jump(&run.instruction, true) || machine_sp_change(&run.machine, architecture) ||
-        !(by_sp || is_callee_saved_at_entry(architecture, run.machine.registers[0])) || !straight_run_next(&run))
+        !(by_sp || is_callee_saved_at_entry(architecture, run.machine.registers[0])) ||
+        !straight_run_next(&run))
         return false;
     return by_sp ? run.instruction.flow == FLOW_CALL : is_direct_jump(&run.instruction, false);
 }
@@ -47,7 +48,8 @@ static bool is_address_taken_before(const struct code *code, struct position at)
         struct instruction instruction;
         const struct effect *effect = &instruction.effects[0];
         if (code_decode(code, (struct position){at.address - back, at.isa}, &instruction) &&
-            instruction.effect_count == 1 && effect->operation == OP_ADD_CONSTANT && effect->base == REGISTER_ZERO &&
+            instruction.effect_count == 1 && effect->operation == OP_ADD_CONSTANT &&
+            effect->base == REGISTER_ZERO &&
             position_of_pointer(code->architecture, (uint64_t)effect->constant).address == at.address)
             return true;
     }
@@ -59,7 +61,8 @@ static bool is_finish_label(const struct code *code, struct position at)
 {
     struct straight_run run;
     straight_run_start(&run, code, at);
-    while (straight_run_next(&run) && run.count <= 3 && !ends_block(&run.instruction) && !sp_change(code, &run.instruction))
+    while (straight_run_next(&run) && run.count <= 3 && !ends_block(&run.instruction) &&
+           !sp_change(code, &run.instruction))
         if (run.instruction.flow == FLOW_CALL)
             return is_address_taken_before(code, at);
     return false;
@@ -74,7 +77,8 @@ static void classify(const struct site_context *context)
     struct table_entry entry;
     if (is_start_context(&located->code, located->at) || is_finish_label(&located->code, located->at))
         site->role = ROLE_SENTINEL;
-    else if (tables_find(site->module, located->at.address, &entry, NULL) && entry.start == located->at.address)
+    else if (tables_find(site->module, located->at.address, &entry, NULL) &&
+             entry.start == located->at.address)
         site->role = ROLE_FUNCTION_START;
 }
 
@@ -88,7 +92,8 @@ static bool calls_what_was_handed_over(const struct straight_run *run)
     const struct value target = after.registers[REGISTER_TARGET];
     return run->instruction.flow == FLOW_CALL_INDIRECT &&
            (is_callee_saved_at_entry(architecture, target) ||
-            (target.kind == VALUE_LOADED && target.base == architecture->sp && machine_sp_change(&after, architecture) > 0));
+            (target.kind == VALUE_LOADED && target.base == architecture->sp &&
+             machine_sp_change(&after, architecture) > 0));
 }
 
 /* The whole function is such a call, without a frame, and a trap. */
@@ -98,7 +103,8 @@ static bool is_entry_stub(const struct code *code, struct position start, uint64
     bool has_called = false;
     straight_run_start(&run, code, start);
     while (straight_run_next(&run) && run.count <= MAX_STUB_INSTRUCTIONS && run.at.address < end) {
-        if (run.machine.slot_count || (is_call(&run.instruction) && !has_called && !calls_what_was_handed_over(&run)))
+        if (run.machine.slot_count ||
+            (is_call(&run.instruction) && !has_called && !calls_what_was_handed_over(&run)))
             return false;
         has_called |= is_call(&run.instruction);
         if (ends_block(&run.instruction))
@@ -113,7 +119,8 @@ static bool find_rules(const struct rule_search *search)
     const struct table_entry *entry = &search->table_entry;
     uint64_t start, end;
     struct rule rule;
-    if (!located->code.bytes.size || (search->table_rule && (!entry->is_one_function || entry->end - entry->start > MAX_STUB_SIZE)) ||
+    if (!located->code.bytes.size ||
+        (search->table_rule && (!entry->is_one_function || entry->end - entry->start > MAX_STUB_SIZE)) ||
         !site_find_function(located, &start, &end) || end - start > MAX_STUB_SIZE ||
         !is_entry_stub(&located->code, (struct position){start, search->isas.likelier.isa}, end))
         return false;
@@ -122,4 +129,5 @@ static bool find_rules(const struct rule_search *search)
     return true;
 }
 
-const struct runtime coroutines_runtime = {.name = "coroutines", .classify = classify, .find_rules = find_rules};
+const struct runtime coroutines_runtime = {
+    .name = "coroutines", .classify = classify, .find_rules = find_rules};

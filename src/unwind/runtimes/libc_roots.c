@@ -69,8 +69,11 @@ static uint64_t find_end_of_thread_entry(const struct code *code, struct positio
     straight_run_start(&run, code, at);
     while (run.count < THREAD_ENTRY_REACH && straight_run_next(&run)) {
         if (instruction->flow == FLOW_SYSTEM_CALL)
-            return has_called && machine_is_exiting(&run.machine, code->architecture) ? run.at.address + instruction->size : 0;
-        if ((instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL_INDIRECT) || sp_change(code, instruction) < 0)
+            return has_called && machine_is_exiting(&run.machine, code->architecture)
+                       ? run.at.address + instruction->size
+                       : 0;
+        if ((instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL_INDIRECT) ||
+            sp_change(code, instruction) < 0)
             return 0;
         has_called |= instruction->flow == FLOW_CALL_INDIRECT;
     }
@@ -97,7 +100,9 @@ static enum clone_part part_after_system_call(const struct code *code, struct po
         for (size_t i = 0; i < COUNT_OF(arms); i++) {
             const uint64_t end = find_end_of_thread_entry(code, (struct position){arms[i], at.isa});
             if (end)
-                return address < at.address ? IN_BOTH_THREADS : address >= arms[i] && address <= end ? IN_NEW_THREAD : NOT_IN_CLONE;
+                return address < at.address                   ? IN_BOTH_THREADS
+                       : address >= arms[i] && address <= end ? IN_NEW_THREAD
+                                                              : NOT_IN_CLONE;
         }
     }
     return NOT_IN_CLONE;
@@ -126,15 +131,18 @@ static bool may_hold_libc(const struct elf_image *image)
     if (!elf_dynamic_value(image, DT_SONAME, &soname) || !elf_dynamic_value(image, DT_STRTAB, &strings))
         return false;
     const struct span name = elf_bytes_at(image, strings + soname);
-    return span_starts_with(name, span_of_string("libc.so")) || span_starts_with(name, span_of_string("libpthread.so"));
+    return span_starts_with(name, span_of_string("libc.so")) ||
+           span_starts_with(name, span_of_string("libpthread.so"));
 }
 
 /* A loop around the call may keep its number in another register. */
 static bool may_be_system_call(const struct straight_run *run, uint8_t wanted)
 {
     const unsigned usual = run->code->architecture->system_call_register;
-    for (unsigned number = 0; run->instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS; number++)
-        if (machine_holds(&run->machine, number, wanted) && (number == usual || run->machine.registers[usual].kind == VALUE_UNKNOWN))
+    for (unsigned number = 0; run->instruction.flow == FLOW_SYSTEM_CALL && number < GENERAL_REGISTERS;
+         number++)
+        if (machine_holds(&run->machine, number, wanted) &&
+            (number == usual || run->machine.registers[usual].kind == VALUE_UNKNOWN))
             return true;
     return false;
 }
@@ -148,9 +156,10 @@ static bool is_setjmp(struct explorer *explorer, const struct code *code, struct
     while (explorer_next(explorer) && !is_call(&explorer->instruction)) {
         for (size_t i = 0; i < explorer->instruction.effect_count; i++) {
             const struct effect *effect = &explorer->instruction.effects[i];
-            stores += effect->operation == OP_STORE && effect->base != architecture->sp &&
-                      register_in(architecture->callee_saved, effect->value) &&
-                      value_equals(explorer->path.machine.registers[effect->value], value_initial(effect->value));
+            stores +=
+                effect->operation == OP_STORE && effect->base != architecture->sp &&
+                register_in(architecture->callee_saved, effect->value) &&
+                value_equals(explorer->path.machine.registers[effect->value], value_initial(effect->value));
         }
         explorer_execute(explorer);
         explorer_follow(explorer);
@@ -161,7 +170,8 @@ static bool is_setjmp(struct explorer *explorer, const struct code *code, struct
 /* glibc's __libc_start_call_main and start_thread, and musl's start. Each calls through a pointer, never
  * returns, and ends its thread by a system call. Other code can do all that; but they also prepare the thread
  * for cancellation by _setjmp(), or set its signal mask. */
-static bool is_starter(struct explorer *explorer, const struct code *code, struct position start, uint64_t end)
+static bool is_starter(struct explorer *explorer, const struct code *code, struct position start,
+                       uint64_t end)
 {
     const struct architecture *architecture = code->architecture;
     bool exits = false, calls_pointer = false, prepares = false;
@@ -177,8 +187,9 @@ static bool is_starter(struct explorer *explorer, const struct code *code, struc
     if (!exits || !calls_pointer)
         return false;
     for (straight_run_start(&run, code, start); !prepares && straight_run_next(&run) && run.at.address < end;)
-        prepares = run.instruction.flow == FLOW_CALL &&
-                   is_setjmp(explorer, code, (struct position){run.instruction.target, run.instruction.target_isa});
+        prepares =
+            run.instruction.flow == FLOW_CALL &&
+            is_setjmp(explorer, code, (struct position){run.instruction.target, run.instruction.target_isa});
     return prepares;
 }
 
@@ -189,7 +200,8 @@ static void classify(const struct site_context *context)
     const struct position at = context->located->at, alternate = {at.address, architecture->alternate_isa};
     struct site *site = context->site;
     if (site->role == ROLE_UNCHECKED &&
-        (find_clone_part(code, at) == IN_BOTH_THREADS || (alternate.isa != at.isa && find_clone_part(code, alternate) == IN_BOTH_THREADS))) {
+        (find_clone_part(code, at) == IN_BOTH_THREADS ||
+         (alternate.isa != at.isa && find_clone_part(code, alternate) == IN_BOTH_THREADS))) {
         site_add_note(context->arena, site, &libc_roots_runtime, 0);
         site->is_watched = true;
     }
@@ -231,7 +243,8 @@ static void examine_record(const struct site_context *context)
     const struct site_code *located = context->located;
     uint64_t start, end;
     context->site->starts_thread =
-        context->site->is_calling && may_hold_libc(located->code.image) && site_find_function(located, &start, &end) &&
+        context->site->is_calling && may_hold_libc(located->code.image) &&
+        site_find_function(located, &start, &end) &&
         is_starter(context->explorer, &located->code, (struct position){start, located->at.isa}, end);
 }
 

@@ -25,11 +25,13 @@ static void classify(const struct site_context *context)
     struct site *site = context->site;
     struct thunk thunk;
     if (site->callee && applies(context->located) &&
-        find_thunk(&context->located->code, context->located->at.address + (site->callee - site->offset), &thunk))
+        find_thunk(&context->located->code, context->located->at.address + (site->callee - site->offset),
+                   &thunk))
         site->callee = 0;
 }
 
-static void add_rule(const struct rule_search *search, struct rule rule, int32_t pushed, enum confidence confidence)
+static void add_rule(const struct rule_search *search, struct rule rule, int32_t pushed,
+                     enum confidence confidence)
 {
     rule.runtime = runtime_via(&retpolines_runtime);
     if (rule.cfa.base == search->site->architecture->sp)
@@ -71,7 +73,8 @@ static void add_thunk_rules(const struct rule_search *search, const struct thunk
 {
     const struct code *code = &search->located->code;
     const uint64_t address = search->located->at.address;
-    const int32_t pushed = address == thunk->start || (address == thunk->last && thunk->target == NO_REGISTER) ? 0 : WORD;
+    const int32_t pushed =
+        address == thunk->start || (address == thunk->last && thunk->target == NO_REGISTER) ? 0 : WORD;
     uint64_t start, end;
     if (is_called_inline(code, thunk)) {
         add_rules_as_at(search, thunk->end, pushed + WORD);
@@ -126,4 +129,5 @@ static bool find_rules(const struct rule_search *search)
     return true;
 }
 
-const struct runtime retpolines_runtime = {.name = "retpoline", .classify = classify, .find_rules = find_rules};
+const struct runtime retpolines_runtime = {
+    .name = "retpoline", .classify = classify, .find_rules = find_rules};

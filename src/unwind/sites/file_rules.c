@@ -44,7 +44,8 @@ static void add_rules(const struct rule_search *search)
             return;
     const struct rule *rule = search->table_rule;
     if (search->located->code.bytes.size &&
-        (!rule || (rule->source != SOURCE_SIGNAL && rule->source != SOURCE_STUB && search->site->architecture->sites->doubts_table(search))))
+        (!rule || (rule->source != SOURCE_SIGNAL && rule->source != SOURCE_STUB &&
+                   search->site->architecture->sites->doubts_table(search))))
         add_analysed_rules(search);
     else if (rule)
         candidates_add(search->candidates, rule, CONFIDENCE_PROVEN);

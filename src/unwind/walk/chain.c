@@ -221,6 +221,10 @@ static void follow_entries(struct chain_walk *walk)
             walk->is_broken = walk->has_dropped = true;
             continue;
         }
+        /* A function in a gap may have overwritten the frame pointer in its record, as _Unwind_Resume does.
+         */
+        if (walk->last == walk->after_gap && !walk->is_broken && hooks->calls_another)
+            walk->is_broken = hooks->calls_another(walk, site);
         if (walk->is_broken && !restore_skipped_caller(walk, site, pointer))
             return;
         if (!add(walk, site, pointer, SOURCE_KERNEL_CHAIN))

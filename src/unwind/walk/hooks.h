@@ -11,6 +11,8 @@ struct chain_hooks {
     bool (*lr_is_caller)(const struct site *interrupted, const struct site *returns_to);
     /* Whether the entry that leads to `next`, which may be null, and all after it are to be ignored. */
     bool (*is_garbage_from_here)(const struct chain_walk *walk, struct site *next);
+    /* Whether the call at `next` surely leads to another function than that of the latest frame. */
+    bool (*calls_another)(const struct chain_walk *walk, struct site *next);
     /* The chain is broken, and its next entry is `pointer`, which leads to `next`. May add a frame between.
      */
     bool (*restore_skipped_caller)(struct chain_walk *walk, struct site *next, uint64_t pointer);

@@ -29,6 +29,7 @@ struct call {
 struct call_list {
     uint64_t start;
     uint64_t origin; /* the return address that led to the function */
+    uint64_t size;   /* of the function */
     size_t count;
     struct call calls[MAX_CALLS];
 };
@@ -48,6 +49,7 @@ static bool list_calls(const struct code *code, uint64_t start, struct call_list
         !function.is_one_function || function.end - start > MAX_FUNCTION_SIZE)
         return false;
     list->start = start;
+    list->size = function.end - start;
     list->count = 0;
     struct instruction instruction;
     for (struct position at = {start, code->architecture->isa}; at.address < function.end;
@@ -156,4 +158,13 @@ static bool restore_deduced_caller(struct chain_walk *walk, struct site *next, u
     return chain_add(walk, site, pointer, SOURCE_ANALYSIS);
 }
 
-const struct chain_hooks x86_64_chains = {.restore_skipped_caller = restore_deduced_caller};
+static bool calls_another(const struct chain_walk *walk, struct site *next)
+{
+    struct arena *arena = &walk->scope->cache->sites;
+    const struct call_list *list = calls_of_callee(arena, next);
+    return list->count &&
+           (walk->last->module != next->module || walk->last->offset - next->callee > list->size);
+}
+
+const struct chain_hooks x86_64_chains = {.calls_another = calls_another,
+                                          .restore_skipped_caller = restore_deduced_caller};
