@@ -204,6 +204,13 @@ uint64_t address_space_version(const struct address_space *space)
     return space ? space->version : 0;
 }
 
+uint64_t address_space_end(const struct address_space *space)
+{
+    while (space && space->child[ABOVE])
+        space = space->child[ABOVE];
+    return space ? space->mapping.end : 0;
+}
+
 bool address_space_has_generated_code(const struct address_space *space)
 {
     return space && space->has_generated_code;

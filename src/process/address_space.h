@@ -35,5 +35,7 @@ void address_space_set_owner(struct address_space **space, struct binary *owner)
 
 /* Equal versions mean equal contents, and no version is used twice. The empty space has version zero. */
 uint64_t address_space_version(const struct address_space *space);
+/* Of the highest mapping. */
+uint64_t address_space_end(const struct address_space *space);
 /* Whether it has, or once had, memory in which the code at an address depends on the time. */
 bool address_space_has_generated_code(const struct address_space *space);

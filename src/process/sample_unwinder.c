@@ -165,7 +165,8 @@ static struct task task_of(const struct unwind_request *request, uint64_t pc)
     const struct sample *sample = request->sample;
     return (struct task){
         .architecture = task_architecture(request, pc),
-        .map = {find_code, request, address_space_version(request->user_space), find_generated},
+        .map = {find_code, request, address_space_version(request->user_space), find_generated,
+                address_space_end(request->user_space)},
         .registers = {sample->event->user_register_mask, sample->user_registers, sample->swap},
         .pc = pc,
         .is_in_kernel = context_of_mode(sample) == PERF_CONTEXT_KERNEL,

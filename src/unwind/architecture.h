@@ -46,6 +46,7 @@ struct architecture {
     uint8_t sp, pc;
     uint8_t lr; /* NO_REGISTER where a call pushes its return address */
     uint32_t callee_saved;
+    uint32_t result_registers; /* required with a link register */
     uint32_t frame_pointers;
     uint8_t loose_frame_pointer;  /* one that points anywhere in its frame, or NO_REGISTER */
     uint32_t frame_bases;         /* registers through which a function may find its own frame */

@@ -15,6 +15,9 @@ enum location_kind {
     LOCATION_MEMORY,           /* the word at base + offset */
     LOCATION_VALUE_EXPRESSION, /* `offset` finds a DWARF expression, with its length, in `expressions` */
     LOCATION_MEMORY_EXPRESSION,
+    /* Only for a CFA, in code that has aligned sp. */
+    LOCATION_SP_PLUS_REGISTER, /* sp + base + offset */
+    LOCATION_SAVED_SP,         /* the word that lies `base` bytes above sp, + offset */
 };
 
 struct location {

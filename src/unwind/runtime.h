@@ -7,9 +7,11 @@
 #include <stdint.h>
 
 struct arena;
+struct candidates;
 struct generated_site;
 struct rule_search;
 struct site;
+struct site_cache;
 struct site_context;
 struct snapshot_walk;
 struct step;
@@ -33,6 +35,13 @@ struct runtime {
     /* In a chain that skips the caller of `below` and goes on with `next`: the distance from that entry to
      * the skipped return address, or zero. */
     int64_t (*find_skipped_call)(struct arena *arena, const struct site *below, struct site *next);
+
+    /* For a site whose code is not at hand. */
+
+    /* May add rules. */
+    void (*describe_missing)(struct site *site, struct candidates *candidates);
+    /* In a chain, where it comes after `callee`: the site to take in its place, or else the same. */
+    struct site *(*identify_entry)(struct site_cache *cache, const struct site *callee, struct site *site);
 
     /* During a walk through a snapshot, on leaving the frame at `depth`. */
 

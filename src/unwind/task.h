@@ -20,6 +20,8 @@ struct code_map {
      * there holds different code at different times, and each version of each function has offsets of its
      * own. */
     void (*find_generated)(const void *context, uint64_t address, struct code_place *place);
+    uint64_t
+        end; /* of the highest mapping. Required where pointers are signed: it shows how wide they are. */
 };
 
 /* As the kernel samples them: a u64 for each bit of `mask`, which follows its <asm/perf_regs.h>. */

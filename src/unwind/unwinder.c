@@ -42,7 +42,7 @@ bool unwind_snapshot(struct unwinder *unwinder, const struct task *task, const s
                      struct backtrace *backtrace)
 {
     struct site_scope scope;
-    site_scope_init(&scope, &unwinder->sites, task, MAX(task->pc, snapshot->sp));
+    site_scope_init(&scope, &unwinder->sites, task);
     uint64_t pc;
     struct site *site = find_sampled_site(&scope, task, &pc);
     if (!site)
@@ -56,7 +56,7 @@ bool unwind_chain(struct unwinder *unwinder, const struct task *task, struct cur
                   struct backtrace *backtrace)
 {
     struct site_scope scope;
-    site_scope_init(&scope, &unwinder->sites, task, UINT64_MAX);
+    site_scope_init(&scope, &unwinder->sites, task);
     uint64_t pc;
     struct site *site = find_sampled_site(&scope, task, &pc);
     if (site)
@@ -68,7 +68,7 @@ bool unwind_lbr(struct unwinder *unwinder, const struct task *task, struct curso
                 struct backtrace *backtrace)
 {
     struct site_scope scope;
-    site_scope_init(&scope, &unwinder->sites, task, UINT64_MAX);
+    site_scope_init(&scope, &unwinder->sites, task);
     struct site *site = site_at(&scope, task->pc, false);
     if (site)
         walk_lbr(&scope, site, task->pc, entries, backtrace);

@@ -29,7 +29,7 @@ static void examine(struct bare_module *bare, const struct pclntab *table)
     struct site_cache *cache = allocate(1, sizeof *cache);
     const struct task task = bare_module_task(bare);
     struct site_scope scope;
-    site_scope_init(&scope, cache, &task, UINT64_MAX);
+    site_scope_init(&scope, cache, &task);
     for (uint64_t offset = FIRST_OFFSET, address; offset < LAST_OFFSET; offset += table->quantum) {
         if (!elf_offset_to_address(bare->image, offset, &address))
             continue;

@@ -15,12 +15,13 @@
 
 static void print_location(const char *name, struct location location)
 {
-    static const char *const kinds[] = {"same",   "undefined",        "value",
-                                        "memory", "value-expression", "memory-expression"};
+    static const char *const kinds[] = {"same",    "undefined",        "value",
+                                        "memory",  "value-expression", "memory-expression",
+                                        "sp-plus", "saved-sp"};
     if (location.kind == LOCATION_SAME)
         return;
     printf(" %s=%s", name, kinds[location.kind]);
-    if (location.kind != LOCATION_VALUE && location.kind != LOCATION_MEMORY)
+    if (location.kind == LOCATION_UNDEFINED || location_is_expression(location))
         return;
     if (location.base == REGISTER_CFA)
         printf(":cfa:%" PRId32, location.offset);
@@ -86,7 +87,7 @@ static void print_site(struct site_cache *cache, struct bare_module *bare, uint6
 {
     const struct task task = bare_module_task(bare);
     struct site_scope scope;
-    site_scope_init(&scope, cache, &task, UINT64_MAX);
+    site_scope_init(&scope, cache, &task);
     uint64_t offset;
     struct site *site =
         elf_address_to_offset(bare->image, address, &offset) ? site_at(&scope, offset, is_calling) : NULL;

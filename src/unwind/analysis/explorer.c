@@ -30,7 +30,7 @@ void explorer_start(struct explorer *explorer, const struct code *code, struct p
     struct path *path = &explorer->path;
     path->at = at;
     path->predication = UNPREDICATED;
-    path->is_doubtful = path->follows_call = path->is_suspect = path->had_frame = false;
+    path->is_doubtful = path->follows_call = path->is_suspect = path->is_past_goto = path->had_frame = false;
     path->sp_at_call = (struct value){0};
     machine_init(&path->machine, code->architecture);
 }
@@ -63,7 +63,8 @@ void explorer_defer(struct explorer *explorer)
     explorer->is_following = false;
     explorer->path.is_doubtful = true;
     explorer->path.predication.holds = CONDITION_ALWAYS;
-    struct path_queue *queue = explorer->path.is_suspect ? &explorer->suspect : &explorer->doubtful;
+    struct path_queue *queue =
+        explorer->path.is_suspect || explorer->path.is_past_goto ? &explorer->suspect : &explorer->doubtful;
     if (queue->paths.count < MAX_WAITING_PATHS)
         array_push(&queue->paths, explorer->path);
 }
@@ -71,6 +72,12 @@ void explorer_defer(struct explorer *explorer)
 void explorer_defer_as_suspect(struct explorer *explorer)
 {
     explorer->path.is_suspect = true;
+    explorer_defer(explorer);
+}
+
+void explorer_defer_past_goto(struct explorer *explorer)
+{
+    explorer->path.is_past_goto = true;
     explorer_defer(explorer);
 }
 
@@ -113,7 +120,7 @@ bool explorer_next(struct explorer *explorer)
             leads_nowhere(explorer->code, &explorer->instruction))
             continue;
         /* Code that has been called starts a function, so no call returns to it. */
-        if ((path->follows_call || path->is_suspect) &&
+        if ((path->follows_call || path->is_suspect || path->is_past_goto) &&
             table_get(&explorer->visited, visit_key(path->at.address, CALLED)))
             continue;
         if (path->follows_call && hooks->meets_data && hooks->meets_data(explorer))

@@ -26,7 +26,8 @@ struct path {
     bool is_doubtful; /* it has crossed a call, or guessed where a jump leads */
     bool follows_call;
     bool is_suspect; /* it may have read past a jump table's end, or run into the padding after a function */
-    bool had_frame;  /* sp has been below its initial value */
+    bool is_past_goto;       /* it has taken the code after a computed goto for one of its labels */
+    bool had_frame;          /* sp has been below its initial value */
     struct value sp_at_call; /* at the last call crossed */
     struct machine machine;
 };
@@ -71,3 +72,4 @@ void explorer_branch(struct explorer *explorer, struct position at, struct predi
 /* Sets the path aside until all that are less doubtful have ended. */
 void explorer_defer(struct explorer *explorer);
 void explorer_defer_as_suspect(struct explorer *explorer);
+void explorer_defer_past_goto(struct explorer *explorer);

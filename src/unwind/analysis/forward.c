@@ -2,6 +2,7 @@
 
 #include "unwind/analysis/hooks.h"
 #include "unwind/analysis/lookback.h"
+#include "unwind/analysis/old_sp.h"
 #include "unwind/tables/tables.h"
 
 enum {
@@ -15,10 +16,26 @@ struct search {
     struct rule *rule;
     struct forward_finding found; /* of `rule` */
     bool has_branched;
+    /* It returns through another register although lr is untouched. A helper may leave its caller so too, as
+     * do FFmpeg's VP9 loop filters, and then another path shows that lr holds its own return address. */
+    bool may_skip_caller;
 };
 
-static struct location location_of(struct value value)
+static bool is_frame_base(const struct architecture *architecture, unsigned base)
 {
+    return register_in(architecture->frame_bases, base) || base == REGISTER_OLD_SP;
+}
+
+/* `sp` is that after the return. */
+static struct location location_of(struct value value, struct value sp)
+{
+    if (value.kind != VALUE_UNKNOWN && value.base == REGISTER_OLD_SP) {
+        const int64_t offset = (int64_t)value.offset - sp.offset;
+        value.kind =
+            value_is_based_on(sp, REGISTER_OLD_SP) && fits_offset(offset) ? value.kind : VALUE_UNKNOWN;
+        value.base = REGISTER_CFA;
+        value.offset = (int32_t)offset;
+    }
     if (value.kind == VALUE_UNKNOWN || value.base == REGISTER_ZERO || value.added)
         return (struct location){.kind = LOCATION_UNDEFINED};
     return value.kind == VALUE_SUM ? location_value(value.base, value.offset)
@@ -36,8 +53,7 @@ bool returns_to_saved_address(const struct architecture *architecture, const str
                             value_initial(architecture->lr)); /* else the epilogue is another function's */
     if (target.kind == VALUE_SUM)
         return target.base < GENERAL_REGISTERS && target.base != architecture->sp && target.offset == 0;
-    return target.kind == VALUE_LOADED && !target.added &&
-           register_in(architecture->frame_bases, target.base) &&
+    return target.kind == VALUE_LOADED && !target.added && is_frame_base(architecture, target.base) &&
            (!value_is_based_on(sp, target.base) || target.offset < sp.offset);
 }
 
@@ -46,7 +62,9 @@ static bool is_sound_return(const struct architecture *architecture, const struc
                             const struct machine *returned)
 {
     const struct value sp = returned->registers[architecture->sp];
-    if (sp.kind == VALUE_UNKNOWN || sp.added || !register_in(architecture->frame_bases, sp.base) ||
+    if (sp.kind == VALUE_LOADED && sp.base == REGISTER_OLD_SP)
+        return false;
+    if (sp.kind == VALUE_UNKNOWN || sp.added || !is_frame_base(architecture, sp.base) ||
         machine_sp_change(returned, architecture) < 0)
         return false;
     /* A function that finds its frame through a register has saved that. Else it has only freed an array. */
@@ -67,8 +85,7 @@ static bool keeps_callee_saved(const struct machine *machine, const struct archi
         const struct value value = machine->registers[number];
         if (!register_in(architecture->callee_saved, number) || value_equals(value, value_initial(number)))
             continue;
-        if (value.kind != VALUE_LOADED || value.added ||
-            !register_in(architecture->frame_bases, value.base) ||
+        if (value.kind != VALUE_LOADED || value.added || !is_frame_base(architecture, value.base) ||
             (value_is_based_on(sp, value.base) && value.offset >= sp.offset))
             return false;
     }
@@ -77,14 +94,30 @@ static bool keeps_callee_saved(const struct machine *machine, const struct archi
 
 /* The most that a return at the end of this path deserves. */
 static enum confidence judge_path(const struct path *path, const struct architecture *architecture,
-                                  struct value sp)
+                                  const struct machine *returned)
 {
+    const struct value sp = returned->registers[architecture->sp],
+                       target = returned->registers[REGISTER_TARGET];
     if (!path->is_doubtful)
         return CONFIDENCE_PROVEN;
+    /* After a function's last goto comes the next function, which returns to where lr points. */
+    if (path->is_past_goto && target.kind != VALUE_LOADED)
+        return CONFIDENCE_GUESS;
     /* A path that fell from a call into the next function is out by one return address. */
     const bool is_misaligned = sp.kind == VALUE_SUM && value_is_based_on(path->sp_at_call, sp.base) &&
                                ((int64_t)sp.offset - path->sp_at_call.offset) % architecture->call_alignment;
     return is_misaligned || path->is_suspect ? CONFIDENCE_GUESS : CONFIDENCE_LIKELY;
+}
+
+/* A helper without a frame can keep lr in a word of its caller's, as does OpenSSL's KeccakF1600_enter. But a
+ * computed goto can look the same. */
+static bool returns_through_callers_frame(const struct search *search, const struct machine *returned)
+{
+    const unsigned sp = search->code->architecture->sp;
+    const struct value target = returned->registers[REGISTER_TARGET];
+    return search->query->may_be_hand_written && search->explorer->instruction.flow == FLOW_RETURN &&
+           !search->explorer->path.is_doubtful && value_equals(returned->registers[sp], value_initial(sp)) &&
+           target.kind == VALUE_LOADED && target.base == sp && target.offset >= 0 && !target.added;
 }
 
 /* Keeps the rule of a machine that has just returned to REGISTER_TARGET, if it is the best so far. */
@@ -95,21 +128,29 @@ static bool offer(struct search *search, const struct machine *returned, enum co
     const struct value sp = returned->registers[architecture->sp];
     const enum confidence deserved = search->query->is_return_address && path->is_suspect
                                          ? CONFIDENCE_NONE
-                                         : judge_path(path, architecture, sp);
+                                         : judge_path(path, architecture, returned);
     confidence = MIN(confidence, deserved);
-    if (confidence <= search->found.confidence || !is_sound_return(architecture, path, returned))
+    const struct value target = returned->registers[REGISTER_TARGET];
+    const bool goes_by_lr = value_equals(target, value_initial(architecture->lr));
+    const bool overrules = search->may_skip_caller && goes_by_lr && confidence == CONFIDENCE_PROVEN;
+    const bool is_odd = returns_through_callers_frame(search, returned);
+    confidence = is_odd ? CONFIDENCE_GUESS : confidence;
+    if ((confidence <= search->found.confidence && !overrules) ||
+        !(is_odd || is_sound_return(architecture, path, returned)))
         return false;
+    search->may_skip_caller =
+        target.kind == VALUE_SUM && !goes_by_lr && machine_has_lr(returned, architecture);
 
     struct rule *rule = search->rule;
     search->found.confidence = confidence;
     search->found.met_return = search->explorer->instruction.flow == FLOW_RETURN;
     rule_init(rule, architecture, SOURCE_ANALYSIS);
-    rule->cfa = location_of(sp);
+    rule->cfa = sp.base == REGISTER_OLD_SP ? old_sp_location(returned, sp) : location_of(sp, sp);
     if (has_link_register(architecture) || sp.kind == VALUE_SUM)
-        rule->return_address = location_of(returned->registers[REGISTER_TARGET]);
+        rule->return_address = location_of(target, sp);
     for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
         if (register_in(architecture->callee_saved, number))
-            rule->registers[number] = location_of(returned->registers[number]);
+            rule->registers[number] = location_of(returned->registers[number], sp);
     rule_finish(rule, architecture);
     return true;
 }
@@ -138,6 +179,13 @@ static bool offer_by_rule(struct search *search, const struct rule *rule, enum c
     return offer(search, &returned, confidence);
 }
 
+bool is_call_misdescribed(const struct code *code, struct position return_address, const struct rule *rule)
+{
+    const struct analysis_hooks *hooks = code->architecture->analysis;
+    return register_that_keeps_lr(code, return_address) != NO_REGISTER ||
+           (hooks->misdescribes_call && hooks->misdescribes_call(code->architecture, rule));
+}
+
 static void offer_by_table(struct search *search)
 {
     const struct explorer *explorer = search->explorer;
@@ -145,9 +193,10 @@ static void offer_by_table(struct search *search)
     struct rule rule;
     const struct position next = {explorer->path.at.address + explorer->instruction.size,
                                   explorer->path.at.isa};
-    if (!search->query->uses_tables || register_that_keeps_lr(search->code, next) != NO_REGISTER ||
+    if (!search->query->uses_tables ||
         !tables_find(search->code->module, explorer->path.at.address, &entry, &rule) ||
-        rule.source == SOURCE_SIGNAL || rule_is_root(&rule))
+        rule.source == SOURCE_SIGNAL || rule_is_root(&rule) ||
+        is_call_misdescribed(search->code, next, &rule))
         return;
     if (is_call(&explorer->instruction) &&
         location_equals(rule.return_address, location_value(search->code->architecture->lr, 0)))
@@ -211,11 +260,15 @@ static void explore(struct search *search, bool recalls_constants)
     search->has_branched = false;
     bool has_jumped = false;
     while (explorer_next(explorer) &&
-           search->found.confidence < (path->is_doubtful ? CONFIDENCE_LIKELY : CONFIDENCE_PROVEN)) {
+           (path->is_doubtful ? search->found.confidence < CONFIDENCE_LIKELY
+                              : search->found.confidence < CONFIDENCE_PROVEN || search->may_skip_caller)) {
         /* Code runs off its function's end after a call that does not return, or where it is unreachable. */
         if (path->at.address == search->query->function_end && !has_jumped)
             continue;
-        explorer_execute(explorer);
+        if (search->query->may_be_hand_written)
+            execute_with_old_sp(explorer, search->query->at);
+        else
+            explorer_execute(explorer);
         if (instruction->flow == FLOW_RETURN)
             offer(search, &path->machine, CONFIDENCE_PROVEN);
         else if (is_call(instruction))

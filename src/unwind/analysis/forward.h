@@ -11,7 +11,8 @@ struct forward_query {
     bool callee_returns; /* so that what follows its call is surely the same function */
     struct predication predication;
     bool uses_tables;
-    uint64_t function_end; /* zero if unknown */
+    uint64_t function_end;    /* zero if unknown */
+    bool may_be_hand_written; /* and no CFI describes it, so that frames count that no compiler builds */
 };
 
 struct forward_finding {
@@ -24,6 +25,9 @@ struct forward_finding {
 
 struct forward_finding analyse_forward(struct explorer *explorer, const struct code *code,
                                        const struct forward_query *query, struct rule *rule);
+
+/* Tables are true at calls, but for those that this finds. `rule` is what the table says there. */
+bool is_call_misdescribed(const struct code *code, struct position return_address, const struct rule *rule);
 
 /* Whether a machine that has just returned goes to a place where its return address can have been. */
 bool returns_to_saved_address(const struct architecture *architecture, const struct path *path,

@@ -27,6 +27,8 @@ struct analysis_hooks {
      * register_that_keeps_lr().
      */
     unsigned (*keeps_lr)(const struct code *code, struct position at);
+    /* Optional: whether a table's rule cannot be true at a call. */
+    bool (*misdescribes_call)(const struct architecture *architecture, const struct rule *rule);
 
     /* Jumps to addresses that are not known. */
 

@@ -44,6 +44,7 @@ void machine_init(struct machine *machine, const struct architecture *architectu
         machine->registers[number] =
             number < GENERAL_REGISTERS || number == REGISTER_ZERO ? value_initial(number) : unknown;
     machine->highest_sp = value_initial(architecture->sp);
+    machine->old_sp = (struct location){.kind = LOCATION_UNDEFINED};
     machine->slot_count = 0;
 }
 
@@ -166,11 +167,29 @@ unsigned register_that_keeps_lr(const struct code *code, struct position return_
     return hooks->keeps_lr ? hooks->keeps_lr(code, return_address) : NO_REGISTER;
 }
 
+/* Hand-written code knows which registers its own helpers leave alone, and keeps its return address in one.
+ * No code reads a register that its callee may have clobbered, so it does no harm to keep those too. */
+static uint32_t find_kept_by_helper(const struct machine *machine, const struct architecture *architecture)
+{
+    if (!has_link_register(architecture))
+        return 0;
+    uint32_t kept = 0;
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++) {
+        const struct value value = machine->registers[number];
+        if (value.kind == VALUE_SUM && value.base < GENERAL_REGISTERS &&
+            (value.base == architecture->sp ? !register_in(architecture->frame_bases, number)
+                                            : !value.offset))
+            kept |= REGISTER_BIT(number);
+    }
+    return kept & ~(architecture->result_registers | REGISTER_BIT(architecture->lr));
+}
+
 void machine_return_from_call(struct machine *machine, const struct code *code, struct position at)
 {
     const unsigned keeper = register_that_keeps_lr(code, at);
     forget(machine, ~(code->architecture->callee_saved | REGISTER_BIT(code->architecture->sp) |
-                      (keeper == NO_REGISTER ? 0 : REGISTER_BIT(keeper))));
+                      (keeper == NO_REGISTER ? 0 : REGISTER_BIT(keeper)) |
+                      find_kept_by_helper(machine, code->architecture)));
 }
 
 const struct slot *machine_find_saved(const struct machine *machine, unsigned number)

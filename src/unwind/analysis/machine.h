@@ -3,6 +3,7 @@
 #pragma once
 
 #include "unwind/analysis/code.h"
+#include "unwind/rule.h"
 
 enum value_kind {
     VALUE_UNKNOWN,
@@ -18,7 +19,8 @@ struct value {
 };
 
 enum {
-    MACHINE_SLOTS = 28, /* more than any prologue saves */
+    REGISTER_OLD_SP = REGISTER_SLOTS, /* as a base only: see old_sp.h */
+    MACHINE_SLOTS = 28,               /* more than any prologue saves */
 };
 
 /* A word that the run has written to the stack. */
@@ -29,6 +31,7 @@ struct slot {
 struct machine {
     struct value registers[REGISTER_SLOTS];
     struct value highest_sp; /* what lay below it is gone */
+    struct location old_sp;  /* what REGISTER_OLD_SP stands for; undefined at first */
     size_t slot_count;
     struct slot slots[MACHINE_SLOTS];
 };

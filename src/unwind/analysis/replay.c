@@ -95,9 +95,9 @@ static void replay_from(struct explorer *explorer, const struct code *code, uint
         if (is_at_goal(explorer, query)) {
             if (start_is_sure || path->had_frame) {
                 answer(path,
-                       path->is_suspect && !start_is_sure ? CONFIDENCE_GUESS
-                       : path->is_doubtful                ? CONFIDENCE_LIKELY
-                                                          : CONFIDENCE_PROVEN,
+                       (path->is_suspect || path->is_past_goto) && !start_is_sure ? CONFIDENCE_GUESS
+                       : path->is_doubtful                                        ? CONFIDENCE_LIKELY
+                                                                                  : CONFIDENCE_PROVEN,
                        replayed);
                 return;
             }

@@ -14,11 +14,19 @@ static bool copies_sp(const struct architecture *architecture, const struct inst
            !register_in(architecture->callee_saved, effect->value);
 }
 
+static bool is_instruction(const struct code *code, struct position at, const struct prologue_style *style)
+{
+    return !style->is_instruction || style->is_instruction(code, at);
+}
+
 /* Before the return address is saved, stack may be taken, for the whole frame or for variable arguments; and
  * an APCS prologue copies sp. Zero if no stack is taken: lr is then only a spare register that is spilled. */
 static uint64_t find_prologue_start(const struct code *code, struct position at,
-                                    const struct instruction *save, int32_t limit)
+                                    const struct instruction *save, const struct prologue_style *style)
 {
+    if (!is_instruction(code, at, style))
+        return 0;
+    const int32_t limit = style->max_taken_before_lr;
     uint64_t start = register_in(written_registers(save), code->architecture->sp) ? at.address : 0;
     bool needs_constant = start && !sp_change(code, save);
     struct instruction instruction;
@@ -26,7 +34,8 @@ static uint64_t find_prologue_start(const struct code *code, struct position at,
         const int32_t change = sp_change(code, &instruction);
         const bool moves_sp = register_in(written_registers(&instruction), code->architecture->sp);
         if (ends_block(&instruction) || is_call(&instruction) || is_literal(code, at) || change > 0 ||
-            (limit && moves_sp && (!change || change < -limit)))
+            (limit && moves_sp && (!change || change < -limit)) ||
+            (moves_sp && !is_instruction(code, at, style)))
             break;
         needs_constant |= moves_sp && !change;
         if (moves_sp || needs_constant ||
@@ -45,7 +54,7 @@ static uint64_t look_ahead(const struct code *code, struct position at, const st
         if (ends_block(&instruction) || is_call(&instruction))
             break;
         if (saves_link_register(code->architecture, &instruction)) {
-            const uint64_t start = find_prologue_start(code, at, &instruction, style->max_taken_before_lr);
+            const uint64_t start = find_prologue_start(code, at, &instruction, style);
             return MIN(start, first);
         }
         at.address += instruction.size;
@@ -65,7 +74,7 @@ void find_starts_by_lr(struct start_finder *finder, bool may_be_in_prologue,
         if (code_decode(code, finder->at, &instruction) && instruction.condition == CONDITION_ALWAYS &&
             (saves_link_register(code->architecture, &instruction) ||
              (style->opens_frame && style->opens_frame(code, finder->at, &instruction))))
-            start = find_prologue_start(code, finder->at, &instruction, style->max_taken_before_lr);
+            start = find_prologue_start(code, finder->at, &instruction, style);
     }
     if (start)
         array_push(&finder->found, start);

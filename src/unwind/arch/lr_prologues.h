@@ -7,6 +7,8 @@ struct prologue_style {
     int32_t max_taken_before_lr; /* stack that a prologue takes before it saves lr; zero for any amount */
     /* Optional: whether an instruction marks a prologue although it does not save lr. */
     bool (*opens_frame)(const struct code *code, struct position at, const struct instruction *instruction);
+    /* Optional, where data lies among the code or instructions differ in size: whether one begins at `at`. */
+    bool (*is_instruction)(const struct code *code, struct position at);
 };
 
 void find_starts_by_lr(struct start_finder *finder, bool may_be_in_prologue,

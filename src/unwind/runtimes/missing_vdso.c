@@ -1,6 +1,8 @@
 /* The vDSO has no file on the target, so a sysroot lacks it; and perf cannot save the 32-bit one of an arm64
- * kernel. But its frames are small, and it is entered only by calls through a pointer or a stub. */
+ * kernel. But its frames are small, and it is entered only by calls through a pointer or a stub. It calls
+ * nothing outside itself, so other code returns into it only at arm64's __kernel_rt_sigreturn. */
 #include "unwind/runtime.h"
+#include "unwind/sites/signals.h"
 #include "unwind/walk/trial.h"
 
 enum {
@@ -8,6 +10,12 @@ enum {
     MAX_INNER_CALLS = 3,
     MAX_ANCESTORS = 16,
     NO_SLOT = -1,
+};
+
+/* In an arm64 signal frame, the first record after the general registers. */
+enum {
+    FPSIMD_OFFSET = 592,
+    FPSIMD_MAGIC = 0x46508001,
 };
 
 extern const struct runtime missing_vdso_runtime;
@@ -131,12 +139,97 @@ static struct step leave_missing_vdso(const struct snapshot_walk *walk, size_t d
     return nearest;
 }
 
+static bool is_in_missing_vdso(const struct site *site)
+{
+    return site->module->kind == MODULE_VDSO && !module_code(site->module);
+}
+
+static bool may_be_trampoline(const struct site *site)
+{
+    return site->architecture->id == ARCH_ARM64 && is_in_missing_vdso(site);
+}
+
+static void add_trampoline_rule(const struct site *site, struct candidates *candidates)
+{
+    add_signal_rule(site->architecture, &site->architecture->trampolines[0], candidates);
+    candidates->rules[0].runtime = runtime_via(&missing_vdso_runtime);
+}
+
+/* A walk through a snapshot skips the calls within the vDSO. */
+static void describe_missing(struct site *site, struct candidates *candidates)
+{
+    if (!site->is_calling || !may_be_trampoline(site))
+        return;
+    add_trampoline_rule(site, candidates);
+    site->is_watched = true;
+}
+
+static bool has_signal_frame(struct frame_stack *stack, size_t depth)
+{
+    uint64_t magic;
+    return frame_stack_read(stack, stack->frames.items[depth].sp + FPSIMD_OFFSET, 4, &magic) &&
+           magic == FPSIMD_MAGIC;
+}
+
+static void check_step(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    if (step->site && may_be_trampoline(site) && !has_signal_frame(walk->stack, depth))
+        *step = walk->stack->wanted_size ? explain_failed_read(walk->stack) : stop(site_lack(site));
+}
+
+/* The handler has returned through lr, and the frame pointer is back at the record above the signal's frame.
+ * In any other function of the vDSO, lr or the frame pointer is otherwise. */
+static bool is_at_trampoline(struct frame_stack *stack, size_t depth)
+{
+    const struct architecture *architecture = stack->architecture;
+    const struct walked_frame *frame = &stack->frames.items[depth];
+    uint64_t lr, pointer;
+    return frame_stack_register(stack, depth, architecture->lr, &lr) &&
+           frame->pc - lr <= architecture->trampolines[0].size &&
+           frame_stack_register(stack, depth, architecture->record.pointer, &pointer) &&
+           pointer > frame->sp + FPSIMD_OFFSET && has_signal_frame(stack, depth);
+}
+
 static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
 {
-    if (site->rule_count || site->module->kind != MODULE_VDSO || module_code(site->module))
+    if (!is_in_missing_vdso(site) || (site->rule_count && !site->is_watched))
         return false;
-    *step = leave_missing_vdso(walk, depth, site);
+    if (site->is_watched) {
+        *step = stop(site_lack(site));
+        return true;
+    }
+    if (may_be_trampoline(site) && is_at_trampoline(walk->stack, depth)) {
+        struct candidates candidates = {0};
+        add_trampoline_rule(site, &candidates);
+        *step = try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &candidates.rules[0]),
+                         CONFIDENCE_PROVEN);
+    } else {
+        *step = leave_missing_vdso(walk, depth, site);
+    }
     return step->site != NULL;
 }
 
-const struct runtime missing_vdso_runtime = {.name = "no-vdso", .recover = recover};
+/* After a signal, the chain may go on within the vDSO, if that is what was interrupted. */
+static struct site *identify_entry(struct site_cache *cache, const struct site *callee, struct site *site)
+{
+    if (!site->is_calling || !may_be_trampoline(site))
+        return site;
+    struct site *trampoline = site_find_note(site, &missing_vdso_runtime);
+    if (callee->module == site->module || callee->role == ROLE_SIGNAL_RETURN)
+        return callee == trampoline ? trampoline : site;
+    if (!trampoline) {
+        trampoline = site_add_note(&cache->sites, site, &missing_vdso_runtime, sizeof *trampoline);
+        *trampoline = *site;
+        trampoline->role = ROLE_SIGNAL_RETURN;
+        site_examine_record(cache, trampoline);
+    }
+    return trampoline;
+}
+
+const struct runtime missing_vdso_runtime = {
+    .name = "no-vdso",
+    .describe_missing = describe_missing,
+    .identify_entry = identify_entry,
+    .check_step = check_step,
+    .recover = recover,
+};

@@ -37,6 +37,8 @@ static struct forward_finding add_forward_rules(const struct rule_search *search
         .predication = UNPREDICATED,
         .uses_tables = search->uses_tables,
         .function_end = function_end,
+        .may_be_hand_written = has_link_register(search->site->architecture) &&
+                               (!search->table_rule || search->table_rule->source == SOURCE_EXIDX),
     };
     /* Among conditional instructions the frame can depend on the flags, so each outcome gives a rule. */
     const struct analysis_hooks *hooks = search->site->architecture->analysis;
@@ -110,7 +112,8 @@ static void check_exidx(const struct rule_search *search, struct position at, en
 {
     const struct forward_finding found = add_forward_rules(search, at, search->table_entry.end, cap);
     /* An entry begins with a function, though perhaps not with this one. */
-    struct replay_query query = {.goal = at, .start = search->table_entry.start};
+    struct replay_query query = {
+        .goal = at, .is_return_address = search->site->is_calling, .start = search->table_entry.start};
     if (settles(found) || add_replayed_rule(search, &query, cap) == CONFIDENCE_PROVEN)
         return;
     query.start = 0;
@@ -120,6 +123,14 @@ static void check_exidx(const struct rule_search *search, struct position at, en
         add_replayed_rule(search, &query, cap) != CONFIDENCE_NONE || found.confidence == CONFIDENCE_GUESS;
     candidates_add(search->candidates, search->table_rule,
                    is_contested ? CONFIDENCE_GUESS : MIN(CONFIDENCE_LIKELY, cap));
+}
+
+bool doubts_table_outside_calls(const struct rule_search *search)
+{
+    const struct rule *rule = search->table_rule;
+    return !search->site->is_calling ||
+           is_call_misdescribed(&search->located->code, search->located->at, rule) ||
+           location_equals(rule->return_address, location_value(search->site->architecture->lr, 0));
 }
 
 void check_cfi_of_epilogues(const struct rule_search *search, struct position at, enum confidence cap)

@@ -20,6 +20,10 @@ void add_analysed_rules(const struct rule_search *search);
 /* From the start of its table entry alone, with no look at the code ahead. */
 void add_rule_from_start(const struct rule_search *search);
 
+/* A `doubts_table` hook for tables that are true only at calls, and not at all of those: exidx describes
+ * neither prologues nor epilogues, and clang's tables are wrong around outlined code. */
+bool doubts_table_outside_calls(const struct rule_search *search);
+
 /* A `check_cfi` hook for CFI that may be true only from the end of a prologue to an epilogue, as is clang
  * 14's on both ARM architectures. */
 void check_cfi_of_epilogues(const struct rule_search *search, struct position at, enum confidence cap);

@@ -1,5 +1,6 @@
 #include "unwind/sites/site_cache.h"
 
+#include "unwind/runtime.h"
 #include "unwind/sites/file_rules.h"
 #include "unwind/sites/frame_records.h"
 #include "unwind/sites/generated_code.h"
@@ -15,19 +16,14 @@ void site_cache_deinit(struct site_cache *cache)
     explorer_deinit(&cache->explorer);
 }
 
-static uint64_t mask_of_width(uint8_t width)
-{
-    return (UINT64_C(1) << width) - 1;
-}
-
-void site_scope_init(struct site_scope *scope, struct site_cache *cache, const struct task *task,
-                     uint64_t high_address)
+void site_scope_init(struct site_scope *scope, struct site_cache *cache, const struct task *task)
 {
     *scope = (struct site_scope){cache, task->architecture, task->map, UINT64_MAX};
-    /* A recording does not say how wide addresses are, but stacks and libraries lie near the top. */
+    /* A recording does not say how wide addresses are. But signatures lie above that width, and mappings
+     * below it, so any width will do that holds all the mappings and is not too great. */
     for (const uint8_t *width = task->architecture->address_widths; width && *width; width++) {
-        scope->address_mask = mask_of_width(*width);
-        if (high_address <= scope->address_mask)
+        scope->address_mask = (UINT64_C(1) << *width) - 1;
+        if (task->map.end - 1 <= scope->address_mask)
             break;
     }
 }
@@ -112,18 +108,6 @@ struct site *site_search(const struct site_scope *scope, uint64_t pointer, bool 
     return site;
 }
 
-struct site *site_search_signed(const struct site_scope *scope, uint64_t *pointer)
-{
-    for (const uint8_t *width = scope->architecture->address_widths; width && *width; width++) {
-        struct site *site = site_at(scope, *pointer & mask_of_width(*width), true);
-        if (site) {
-            *pointer &= mask_of_width(*width);
-            return site;
-        }
-    }
-    return NULL;
-}
-
 const struct rule *site_cache_keep_rule(struct site_cache *cache, const struct rule *rule)
 {
     return interned(&cache->rules, intern(&cache->rules, rule, sizeof *rule));
@@ -151,6 +135,9 @@ void site_find_rules(struct site_cache *cache, struct site *site)
             add_signal_rule(architecture, &architecture->trampolines[i], &cache->candidates);
     } else if (site_locate(site, &located)) {
         find_rules_in_file(&context, &cache->candidates);
+    } else {
+        for_each_runtime_with (describe_missing, runtime)
+            runtime->describe_missing(site, &cache->candidates);
     }
     keep_candidates(cache, site);
     site->has_rules = true;

@@ -32,17 +32,14 @@ struct site_scope {
     struct site_cache *cache;
     const struct architecture *architecture;
     struct code_map map;
-    uint64_t address_mask; /* the best guess at what strips a signed pointer */
+    uint64_t address_mask; /* strips a signed pointer */
 };
 
 void site_cache_deinit(struct site_cache *cache);
 
-/* `high_address` is the highest user address that the sample shows. */
-void site_scope_init(struct site_scope *scope, struct site_cache *cache, const struct task *task,
-                     uint64_t high_address);
+void site_scope_init(struct site_scope *scope, struct site_cache *cache, const struct task *task);
 
 struct site *site_search(const struct site_scope *scope, uint64_t pointer, bool is_calling);
-struct site *site_search_signed(const struct site_scope *scope, uint64_t *pointer);
 
 static inline struct recent_site *recent_site_slot(const struct site_scope *scope, uint64_t pointer,
                                                    uint64_t key)
@@ -70,9 +67,8 @@ static inline struct site *site_at(const struct site_scope *scope, uint64_t poin
 static inline struct site *site_returned_to(const struct site_scope *scope, uint64_t *pointer)
 {
     struct site *site = site_at(scope, *pointer & scope->address_mask, true);
-    if (UNLIKELY(!site))
-        return site_search_signed(scope, pointer);
-    *pointer &= scope->address_mask;
+    if (LIKELY(site != NULL))
+        *pointer &= scope->address_mask;
     return site;
 }
 

@@ -29,7 +29,11 @@ static ALWAYS_INLINE bool add(struct chain_walk *walk, struct site *site, uint64
 {
     if (UNLIKELY(walk->is_broken) && !add_gap(walk, site))
         return false;
-    const enum record_state state = site_record_state(walk->scope->cache, site);
+    if (UNLIKELY(site_record_state(walk->scope->cache, site) == RECORD_UNKNOWN) && walk->last) {
+        for_each_runtime_with (identify_entry, runtime)
+            site = runtime->identify_entry(walk->scope->cache, walk->last, site);
+    }
+    const enum record_state state = site->record_state;
     if (state == RECORD_UNKNOWN && !walk->unchecked)
         walk->unchecked = site;
     walk->last = site;

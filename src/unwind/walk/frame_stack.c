@@ -97,9 +97,11 @@ static bool locate(const struct view *view, struct location location, bool is_cf
                                    is_cfa ? NULL : &frame->cfa, result);
     }
     uint64_t base = frame->cfa;
-    if (location.base != REGISTER_CFA && !read_register(&inner, location.base, &base))
+    if (location.kind == LOCATION_SAVED_SP
+            ? !frame_stack_read(stack, frame->sp + location.base, stack->architecture->word_size, &base)
+            : location.base != REGISTER_CFA && !read_register(&inner, location.base, &base))
         return false;
-    *result = base + (uint64_t)location.offset;
+    *result = base + (uint64_t)location.offset + (location.kind == LOCATION_SP_PLUS_REGISTER ? frame->sp : 0);
     return true;
 }
 

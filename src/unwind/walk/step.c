@@ -27,6 +27,18 @@ struct step judge_implausible_caller(struct step step, const struct site *site, 
     return step;
 }
 
+bool may_be_frameless(const struct frame_stack *stack, size_t depth, const struct rule *rule)
+{
+    const struct walked_frame *frames = stack->frames.items;
+    if (rule->return_address.kind != LOCATION_VALUE)
+        return false;
+    /* Each of such functions that call one another needs a register of its own. */
+    for (size_t below = depth; below-- && frames[below].cfa == frames[depth].sp;)
+        if (location_equals(frames[below].rule->return_address, rule->return_address))
+            return false;
+    return true;
+}
+
 static bool copy_differs(struct frame_stack *stack, size_t depth, unsigned number, uint64_t expected)
 {
     const struct rule *rule = stack->frames.items[depth].rule;

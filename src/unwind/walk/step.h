@@ -49,12 +49,8 @@ static inline bool is_plausible_caller(const struct site *site, enum confidence 
     }
 }
 
-/* A function can call a leaf without a frame, if it keeps its own return address in a spare register. */
-static inline bool may_be_frameless(const struct frame_stack *stack, size_t depth, const struct rule *rule)
-{
-    return stack->frames.items[depth].is_interrupted ||
-           (stack->frames.items[depth - 1].is_interrupted && rule->return_address.kind == LOCATION_VALUE);
-}
+/* A function can make calls without a frame, if it keeps its own return address in a spare register. */
+bool may_be_frameless(const struct frame_stack *stack, size_t depth, const struct rule *rule);
 
 static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size_t depth,
                                           const struct rule *rule, enum confidence confidence)
@@ -73,7 +69,8 @@ static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size
         step.site = site_at(walk->scope, step.pointer, false);
         return step;
     }
-    if (UNLIKELY(step.sp <= frame->sp) && (step.sp < frame->sp || !may_be_frameless(stack, depth, rule)))
+    if (UNLIKELY(step.sp <= frame->sp) &&
+        (step.sp < frame->sp || !(frame->is_interrupted || may_be_frameless(stack, depth, rule))))
         return step;
     if (UNLIKELY(rule->saves_sp) && frame_is_overwritten(stack, depth, step.pointer))
         return (struct step){

@@ -2,45 +2,20 @@
 #include "unwind/analysis/forward.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/arch/arm/arm.h"
+#include "unwind/arch/lr_copies.h"
 #include "unwind/arch/lr_prologues.h"
-
-enum {
-    FIRST_WIDE_THUMB_PREFIX = 0xe800,
-    MAX_PREFIX_RUN = 256,
-};
-
-/* A halfword that cannot begin a 32-bit instruction ends an instruction. Those after it pair up. */
-static bool is_thumb_boundary(const struct code *code, uint64_t address)
-{
-    uint64_t run = 0, halfword;
-    while (run < MAX_PREFIX_RUN && code_read(code, address - 2 * (run + 1), 2, &halfword) &&
-           halfword >= FIRST_WIDE_THUMB_PREFIX)
-        run++;
-    return run % 2 == 0;
-}
 
 static unsigned size_before(const struct code *code, struct position at)
 {
     return at.isa == ISA_THUMB && is_thumb_boundary(code, at.address - 2) ? 2 : 4;
 }
 
-/* Many wide Thumb instructions that write r0 look like a literal too. */
-static bool is_pool_word(const struct code *code, struct position at)
-{
-    uint64_t word;
-    return at.address % 4 == 0 && code_read(code, at.address, 4, &word) &&
-           looks_like_literal((uint32_t)word) &&
-           (at.isa == ISA_ARM || (uint16_t)word < FIRST_WIDE_THUMB_PREFIX || word >> 31);
-}
-
-/* Whether the path has come to a literal pool, or to the nop that aligns one. Thumb code can look like one
- * literal, but hardly like two. */
+/* Whether the path has come to a literal pool, or to the nop that aligns one. */
 static bool meets_pool(const struct explorer *explorer)
 {
     struct position at = explorer->path.at;
     at.address += explorer->instruction.is_padding ? explorer->instruction.size : 0;
-    return is_pool_word(explorer->code, at) &&
-           (at.isa == ISA_ARM || is_pool_word(explorer->code, (struct position){at.address + 4, at.isa}));
+    return arm_is_pool(explorer->code, at);
 }
 
 /* Whether `jump` goes to a word that has just been popped. Thumb code for the oldest processors returns so,
@@ -53,6 +28,11 @@ static bool is_return_by_jump(const struct code *code, struct position at, const
            !has_been_popped(code, at, code->architecture->lr);
 }
 
+static bool is_switch(const struct code *code, struct position at, const struct instruction *jump)
+{
+    return follows_sum(code, at, jump) || arm_is_computed_goto(code, at, jump);
+}
+
 /* A return and a jump differ only by their register, and compilers use any for either. */
 static void correct_flow(struct explorer *explorer)
 {
@@ -60,8 +40,10 @@ static void correct_flow(struct explorer *explorer)
     if (instruction->flow == FLOW_JUMP_INDIRECT &&
         is_return_by_jump(explorer->code, explorer->path.at, instruction))
         instruction->flow = FLOW_RETURN;
-    else if (instruction->flow == FLOW_RETURN && follows_sum(explorer->code, explorer->path.at, instruction))
+    else if (instruction->flow == FLOW_RETURN && is_switch(explorer->code, explorer->path.at, instruction))
         instruction->flow = FLOW_JUMP_INDIRECT;
+    else
+        notice_return_by_copy(explorer);
 }
 
 static void refine(struct explorer *explorer)
@@ -74,7 +56,7 @@ static void refine(struct explorer *explorer)
 static enum confidence judge_tail_call(const struct explorer *explorer, bool has_released)
 {
     /* For a switch, the guess is right only in a function without a frame. */
-    return has_released && !follows_sum(explorer->code, explorer->path.at, &explorer->instruction)
+    return has_released && !is_switch(explorer->code, explorer->path.at, &explorer->instruction)
                ? CONFIDENCE_PROVEN
                : CONFIDENCE_GUESS;
 }
@@ -88,10 +70,19 @@ static bool has_left_apcs_frame(const struct machine *machine, const struct arch
                         (struct value){VALUE_LOADED, sp.base, 0, (int32_t)((uint32_t)sp.offset + 4)});
 }
 
+/* sp is a multiple of 8 at a call. Where clang saves lr around outlined code, with "str lr, [sp, #-8]!", its
+ * exidx entry pops only 4 bytes, and does so in all of that function. */
+static bool misaligns_sp(const struct architecture *architecture, const struct rule *rule)
+{
+    return rule->source == SOURCE_EXIDX && rule->cfa.base == architecture->sp && rule->cfa.offset % 8;
+}
+
 static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
 {
-    static const struct prologue_style style = {.max_taken_before_lr =
-                                                    16}; /* r0-r3, for variable arguments */
+    static const struct prologue_style style = {
+        .max_taken_before_lr = 16, /* r0-r3, for variable arguments */
+        .is_instruction = arm_is_instruction,
+    };
     find_starts_by_lr(finder, may_be_in_prologue, &style);
 }
 
@@ -113,11 +104,13 @@ static void note_saved_register_set(const struct machine *machine, const struct 
 const struct analysis_hooks arm_analysis = {
     .guess_isa = arm_guess_isa,
     .size_before = size_before,
-    .is_literal = is_pool_word,
+    .is_literal = arm_is_literal,
     .find_predication = arm_find_predication,
     .meets_data = meets_pool,
     .refine = refine,
-    .is_switch = follows_sum,
+    .keeps_lr = find_lr_restored_at,
+    .misdescribes_call = misaligns_sp,
+    .is_switch = is_switch,
     .follow_cases = arm_follow_cases,
     .judge_tail_call = judge_tail_call,
     .may_load_sp = returns_to_saved_address, /* APCS frames do */

@@ -43,6 +43,7 @@ const struct architecture architecture_arm = {
     .pc = PC,
     .lr = LR,
     .callee_saved = 0xffU << R4,
+    .result_registers = 3,
     .frame_pointers = REGISTER_BIT(R7) | REGISTER_BIT(FP),
     .loose_frame_pointer = R7, /* gcc, in Thumb code */
     .veneer_registers = REGISTER_BIT(IP),

@@ -1,10 +1,13 @@
-/* The tables of cases that compilers put into the code, right after a switch's jump. */
+/* The tables of cases that compilers put into the code, right after a switch's jump; and computed gotos. */
+#include "unwind/analysis/lookback.h"
 #include "unwind/arch/arm/arm.h"
 
 enum {
     MAX_TABLE_ENTRIES = 256,
     SURE_TABLE_ENTRIES = 3, /* no compiler makes a table for fewer */
     MAX_CASE_DISTANCE = 1 << 14,
+    GOTO_REACH = 24,
+    MAX_POOL_WORDS = 256,
 };
 
 static void follow_case(struct explorer *explorer, size_t index, struct position at)
@@ -60,11 +63,51 @@ static bool follow_word_table(struct explorer *explorer)
     return true;
 }
 
+/* A pointer to a Thumb function has its low bit set already, and a jump to one must be able to change to ARM
+ * code. But gcc sets that bit in a label's address, with "orr rN, rM, #1"; and clang jumps by "mov pc, rN".
+ */
+bool arm_is_computed_goto(const struct code *code, struct position at, const struct instruction *jump)
+{
+    const unsigned number = jump_register(jump);
+    uint64_t bits;
+    if (at.isa != ISA_THUMB || number >= GENERAL_REGISTERS || !code_read(code, at.address, 2, &bits))
+        return false;
+    if ((bits & 0xff87) == 0x4687)
+        return jump->flow != FLOW_RETURN;
+    struct instruction before;
+    for (int passed = 0; passed < GOTO_REACH && step_back(code, &at, &before) && !ends_block(&before);
+         passed++)
+        if (register_in(written_registers(&before), number))
+            return code_read(code, at.address, 4, &bits) && (bits & 0xf0fffff0) == 0x0001f040;
+    return false;
+}
+
+/* The labels are in a table far away, but one usually comes next, or after the next literal pool. */
+static void follow_goto(struct explorer *explorer)
+{
+    struct position *at = &explorer->path.at;
+    struct instruction next;
+    if (code_decode(explorer->code, *at, &next) && next.is_padding)
+        at->address += next.size;
+    for (int passed = 0; passed < MAX_POOL_WORDS && at->address % 4 == 0 &&
+                         (at->isa == ISA_THUMB ? is_loaded_by_thumb(explorer->code, at->address)
+                                               : arm_is_literal(explorer->code, *at));
+         passed++)
+        at->address += 4;
+    explorer_defer_past_goto(explorer);
+}
+
 bool arm_follow_cases(struct explorer *explorer)
 {
-    if (explorer->instruction.table_entry_size)
+    const struct instruction *jump = &explorer->instruction;
+    const struct position from = {explorer->path.at.address - jump->size, explorer->path.at.isa};
+    if (jump->table_entry_size)
         follow_table(explorer);
-    else if (!follow_word_table(explorer))
+    else if (follow_word_table(explorer))
+        return true;
+    else if (jump->flow == FLOW_JUMP_INDIRECT && !follows_sum(explorer->code, from, jump))
+        follow_goto(explorer);
+    else
         explorer_defer(explorer); /* the cases themselves come next */
     return true;
 }

@@ -1,26 +1,13 @@
 /* Reading arm64 code. */
 #include "unwind/analysis/lookback.h"
 #include "unwind/arch/arm64/arm64.h"
+#include "unwind/arch/lr_copies.h"
 #include "unwind/arch/lr_prologues.h"
 
 static unsigned size_before(const struct code *code, struct position at)
 {
     (void)code;
     return isa_alignment(at.isa);
-}
-
-/* clang -Oz moves repeated code out into OUTLINED_FUNCTION_N, and calls that without regard to frames or CFI.
- * The instruction after such a call puts lr back. */
-static unsigned keeps_lr(const struct code *code, struct position return_address)
-{
-    const struct architecture *architecture = code->architecture;
-    struct instruction next;
-    const struct effect *effect = &next.effects[0];
-    if (!code_decode(code, return_address, &next) || !next.effect_count ||
-        effect->value != architecture->lr || effect->constant || effect->base >= GENERAL_REGISTERS)
-        return NO_REGISTER;
-    return effect->operation == (effect->base == architecture->sp ? OP_LOAD : OP_ADD_CONSTANT) ? effect->base
-                                                                                               : NO_REGISTER;
 }
 
 /* Whether its address has just been moved to x16 or x17, as a tail call needs to pass branch protection. */
@@ -67,7 +54,8 @@ static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
 
 const struct analysis_hooks arm64_analysis = {
     .size_before = size_before,
-    .keeps_lr = keeps_lr,
+    .refine = notice_return_by_copy,
+    .keeps_lr = find_lr_restored_at,
     .is_switch = follows_sum,
     .judge_tail_call = judge_tail_call,
     .find_starts = find_starts,

@@ -13,7 +13,7 @@ enum {
     VECTOR_GRANULES = 46
 };
 
-static const uint8_t address_widths[] = {39, 42, 47, 48, 0};
+static const uint8_t address_widths[] = {36, 39, 42, 47, 48, 52, 0};
 
 static const struct signal_trampoline trampolines[] = {
     {{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}, 8, 4, 312}, /* mov x8, #139; svc #0 */
@@ -34,6 +34,7 @@ const struct architecture architecture_arm64 = {
     .pc = PC,
     .lr = LR,
     .callee_saved = 0x7ffU << X19,
+    .result_registers = 3,
     .frame_pointers = REGISTER_BIT(FP),
     .loose_frame_pointer = NO_REGISTER,
     .exception_registers = 0xf,

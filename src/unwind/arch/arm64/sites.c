@@ -5,13 +5,6 @@
     (uint8_t)(value), (uint8_t)((value) >> 8), (uint8_t)((value) >> 16), (uint8_t)((value) >> 24)
 #define CONSTANT(value) DW_OP_const8u, BYTES_32(value), BYTES_32((value) >> 32)
 
-/* clang's CFI skips epilogues, and the saving of lr around a call to outlined code. */
-static bool doubts_table(const struct rule_search *search)
-{
-    return !search->site->is_calling ||
-           register_that_keeps_lr(&search->located->code, search->located->at) != NO_REGISTER;
-}
-
 /* In a linked function, the link register is either what its record holds, or left by a call of its own. */
 static void add_link_register_rule(const struct generated_site *generated)
 {
@@ -33,7 +26,7 @@ static void add_link_register_rule(const struct generated_site *generated)
 }
 
 const struct site_hooks arm64_sites = {
-    .doubts_table = doubts_table,
+    .doubts_table = doubts_table_outside_calls,
     .check_cfi = check_cfi_of_epilogues,
     .add_unlinked_rules = add_link_register_rule,
     .record_state_without_code = record_state_by_lr_prologue,
