@@ -41,8 +41,10 @@ class Disassembly:
             address, target = int(address, 16), self.name(int(operand, 16)) if operand[:2] == "0x" else None
             if re.fullmatch(r"call\w*|bl[rx]?|bl[a-z]{2}", mnemonic):
                 self.calls[address] = target
-            elif operand != "lr" and (target or self.name(address) == "runtime.systemstack"):
+            elif target:
                 self.jumps[self.name(address)].add(target)
+        for name in ("runtime.systemstack", "runtime.reflectcall"):
+            self.jumps[name].add(None)
         self.call_addresses = sorted(self.calls)
 
     def name(self, address):
@@ -80,7 +82,8 @@ def judge(code, frames):
             return "false"
     if names[-1] not in ("[incomplete]", "[truncated]"):
         return "gapped" if "[gap]" in names else "complete"
-    if SWITCHES.match(names[-2]) or "runtime.sigtramp" in names or "signal" in [via for *_, via in frames]:
+    is_in_handler = "runtime.sigtramp" in names or "signal" in [via for *_, via in frames]
+    if SWITCHES.match(names[-2]) or is_in_handler or frames[0][2] == "[vdso]":
         return "switched"
     return "truncated" if names[-1] == "[truncated]" else "short"
 

@@ -70,6 +70,11 @@ class Staged:
             found = self.snapshot(self.start("main.leaf"), self.after_call(switch, callee), bait)
             self.assertEqual(found, (f"[incomplete];{switch};main.leaf", "stack_switch"))
 
+    def test_a_new_thread_has_none_of_its_parents_callers(self):
+        bait = self.after_call("main.middle", "main.leaf")
+        found = self.snapshot(self.start("runtime.clone"), bait, [self.goexit()] * 8)
+        self.assertEqual(found, ("[incomplete];runtime.clone", "stack_switch"))
+
     def test_before_the_switch_the_caller_is_there(self):
         found = self.snapshot(
             self.start("runtime.systemstack"),
@@ -90,6 +95,14 @@ class WithChains(Staged):
         lr, outer = self.after_call("main.middle", "main.leaf"), self.after_call("main.outer", "main.middle")
         found = self.chain(self.start("main.leaf"), outer, self.goexit(), lr=lr)
         self.assertEqual(found, ("main.outer;main.middle;main.leaf", "root"))
+        self.assertEqual(self.chain(self.start("main.leaf"), outer, self.goexit()), found)
+
+    def test_a_function_that_also_calls_through_a_pointer_is_not_restored(self):
+        outer = self.after_call("runtime.panicmem", "runtime.gopanic")
+        self.assertEqual(
+            self.chain(self.start("runtime.preprintpanics"), outer, self.goexit()),
+            ("runtime.panicmem;[gap];runtime.preprintpanics", "root"),
+        )
 
     def test_duffs_device_has_a_record_that_its_caller_made(self):
         call, outer = self.after_call("main.copier", "runtime.duffcopy"), self.after_call(
@@ -108,6 +121,11 @@ class WithChains(Staged):
         found = self.chain(*entries, self.after_call("main.outer", "main.middle"), self.goexit())
         self.assertEqual(found, ("[incomplete];runtime.mcall;runtime.park_m", "stack_switch"))
 
+    def test_a_chain_that_ends_on_the_system_stack(self):
+        call = self.after_call("runtime.nanotime1", None)
+        found = self.chain(self.after_call("main.middle", "main.leaf"), call)
+        self.assertEqual(found, ("[incomplete];runtime.nanotime1;main.middle", "stack_switch"))
+
 
 class X86(WithChains, harness.TestCase):
     arch, machine, base, pc, sp, lr = "x86-64", "x86_64", 0x400000, 8, 7, None
@@ -125,6 +143,14 @@ class Arm64(WithChains, harness.TestCase):
 
 class Arm(Staged, harness.TestCase):
     arch, machine, base, pc, sp, lr, word = "arm", "armv7l", 0x10000, 15, 13, 14, "I"
+
+    def test_a_call_that_never_returns_does_not_cost_the_link_register(self):
+        name = next(
+            function.name for function in self.code.functions if function.name.endswith("atomic.Xadd64")
+        )
+        pc = self.after_call(name, name.replace("Xadd64", "panicUnaligned")) + 4
+        found = self.snapshot(pc, self.after_call("main.middle", "main.leaf"), [self.goexit()])
+        self.assertEqual(found, (f"main.middle;{name}", "root"))
 
 
 if __name__ == "__main__":

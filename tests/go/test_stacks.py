@@ -56,6 +56,22 @@ class Recorded(harness.TestCase):
         self.assert_some(found["switched"], "[incomplete]", "runtime.morestack", "runtime.newstack")
         self.assertNotIn("--call-graph fp", advice)
 
+    def test_a_chain_continues_a_snapshot_across_the_system_stack(self):
+        need_perf()
+        program, stripped = build(self.folder, "work")
+        data, environment = self.scratch() / "data", {**os.environ, "ROUNDS": "x" * 30}
+        options = ["-e", "cpu-clock:u", "-F", "4999", "--call-graph", "dwarf+fp", "-o", data]
+        unspool("record", *options, "--", stripped, env=environment)
+        found = verdicts(program, data)
+        self.assertEqual(found["false"], {})
+        self.assert_some(found["complete"], *ROUND, "main.large")
+        self.assertTrue(
+            any(
+                stack[:3] == ROUND and "runtime.systemstack" in stack
+                for stack in found["gapped"] + found["complete"]
+            )
+        )
+
     def test_no_frame_of_c_is_skipped(self):
         _, stripped = build(self.folder, "mixed", "-buildmode=pie")
         stacks = parse_folded(unspool("folded", "--no-inline", self.record(stripped, "dwarf")).stdout)

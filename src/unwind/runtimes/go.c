@@ -36,13 +36,15 @@ static bool is_special(const struct go_site *go, const char *name)
     return (go->function.id || go->table->version == GO_1_2) && is_named(go->table, &go->function, name);
 }
 
-/* runtime.sigtramp is flagged too, though it has a caller. It has no id. */
+/* runtime.sigtramp is flagged too, though it has a caller. It has no id; nor has runtime.rt0_go in Go 1.17.
+ */
 static bool is_root(const struct go_site *go)
 {
-    if (go->table->version >= GO_1_18)
-        return go->function.flags & GO_TOP_FRAME && go->function.id;
-    return is_special(go, "runtime.goexit") || is_special(go, "runtime.mstart") ||
-           is_special(go, "runtime.rt0_go");
+    if (go->function.flags & GO_TOP_FRAME)
+        return go->function.id || is_named(go->table, &go->function, "runtime.rt0_go");
+    return go->table->version < GO_1_18 &&
+           (is_special(go, "runtime.goexit") || is_special(go, "runtime.mstart") ||
+            is_special(go, "runtime.rt0_go"));
 }
 
 /* The signal handler makes it seem that the interrupted instruction has called one of these. */
@@ -175,6 +177,10 @@ static bool find_rules(const struct rule_search *search)
     if (pclntab_is_assembly(go->table, &go->function))
         go->frame = go_assembly_frame(&search->located->code, &go->function, search->located->at.address,
                                       site->is_calling);
+    /* The system call gives the new thread another sp, and leaves it its parent's frame pointer. */
+    if (go->frame.is_reached && is_named(go->table, &go->function, "runtime.clone"))
+        go->frame = (struct go_frame){
+            .is_reached = true, .is_switched = true, .pointer = GO_POINTER_OTHER, .keeper = NO_REGISTER};
     struct rule rule;
     if (is_root(go)) {
         rule_init(&rule, site->architecture, SOURCE_PCLNTAB);
@@ -234,8 +240,7 @@ static bool is_beside_duff_call(const struct go_site *go, const struct site_code
 /* These leave the frame pointer on a stack that may be running elsewhere by now. */
 static bool never_switches_back(const struct go_site *go)
 {
-    return is_special(go, "runtime.mcall") || is_special(go, "runtime.morestack") ||
-           is_named(go->table, &go->function, "runtime.clone");
+    return is_special(go, "runtime.mcall") || is_special(go, "runtime.morestack");
 }
 
 static enum record_state find_record_state(const struct go_site *go, const struct site *site,
@@ -268,6 +273,7 @@ static void examine_record(const struct site_context *context)
         return;
     site->record_state = (uint8_t)find_record_state(go, site, context->located);
     site->clobbers_frame_pointer = go->frame.is_reached && go->frame.pointer == GO_POINTER_OTHER;
+    site->is_on_other_stack = go->frame.is_switched;
     site->interrupts_caller = site->record_state == RECORD_LINKED && is_injected(go);
 }
 
@@ -275,8 +281,7 @@ static void examine_record(const struct site_context *context)
 static int64_t find_skipped_call(struct arena *arena, const struct site *below, struct site *next)
 {
     const struct go_site *go = site_find_note(below, &go_runtime);
-    if (!go || below->module != next->module || !next->callee || below->record_state != RECORD_CALLER_LOST ||
-        has_link_register(below->architecture))
+    if (!go || below->module != next->module || !next->callee || below->architecture->word_size < 8)
         return 0;
     int64_t *distance = site_find_note(next, go->first_byte);
     struct site_code located;

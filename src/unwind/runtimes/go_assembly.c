@@ -149,6 +149,10 @@ static void visit(struct flow_graph *graph, uint64_t offset, const struct instru
     clobber(architecture, instruction->clobbered, &frame);
     if (is_call(instruction))
         clobber(architecture, ~(architecture->callee_saved | REGISTER_BIT(architecture->sp)), &frame);
+    /* A path that gives up its return address follows a call that never returns, as of panicUnaligned in the
+     * atomic operations for ARM. */
+    if (frame.saved_lr && frame.sp > frame.saved_lr && !frame.has_lr && !frame.is_switched)
+        return;
     if (instruction->flow == FLOW_JUMP)
         reach(graph, instruction->target - graph->start, &frame);
     else if (instruction->flow == FLOW_NEXT || instruction->flow == FLOW_SYSTEM_CALL || is_call(instruction))

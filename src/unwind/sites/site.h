@@ -52,6 +52,7 @@ struct site {
     uint8_t record_state;        /* enum record_state */
     bool clobbers_frame_pointer; /* while not linked, it may have put something else there */
     bool interrupts_caller;      /* its record holds the address of an interrupted instruction */
+    bool is_on_other_stack;      /* than its record, so that arm64 kernels may refuse to go on */
     bool starts_thread;          /* it calls main() or a thread's function, so a chain may end here */
     bool may_omit_record;        /* it has none if the task's `omits_generated_records` is set */
 

@@ -162,7 +162,7 @@ static void finish(const struct chain_walk *walk, bool met_garbage)
     } else if (walk->last->record_state == RECORD_ROOT || walk->last->starts_thread || walk->met_sentinel) {
         backtrace->result->end = END_ROOT;
         backtrace->result->blamed = first_gap;
-    } else if (walk->last->record_state == RECORD_SWITCHED) {
+    } else if (walk->last->is_on_other_stack) {
         backtrace_end(backtrace, END_STACK_SWITCH, walk->last->module);
     } else {
         drop_stale_tail(walk);
@@ -183,6 +183,7 @@ static bool restore_skipped_caller(struct chain_walk *walk, struct site *next_si
         struct site *site = distance ? site_at(walk->scope, pointer + (uint64_t)distance, true) : NULL;
         if (is_return_address(site)) {
             walk->is_broken = false;
+            walk->backtrace->result->lacks_link_register &= walk->backtrace->result->has_gap;
             return chain_add(walk, site, pointer + (uint64_t)distance, runtime_via(runtime));
         }
     }
