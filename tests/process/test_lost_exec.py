@@ -14,7 +14,9 @@ PROGRAM = """
 #include <time.h>
 #include <unistd.h>
 static void report(void) { char c = 0; write(1, &c, 1); read(0, &c, 1); }
-int NAME(void) { for (clock_t end = clock() + 300000; clock() < end;) for (volatile int i = 0; i < 99999; i++); }
+int NAME(void) {
+    for (clock_t end = clock() + 300000; clock() < end;) for (volatile int i = 0; i < 99999; i++);
+}
 int main(int count, char **words) { report(); NAME(); if (count > 1) execv(words[1], words + 1); report(); }
 """
 
