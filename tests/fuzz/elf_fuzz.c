@@ -1,6 +1,7 @@
 /* The input is an ELF file. It is read with an expander and without. */
 #include "fuzz/fuzz.h"
 
+#include "elf/container.h"
 #include "elf/symbols.h"
 #include "locate/elf_file.h"
 
@@ -48,6 +49,11 @@ static void read_image(const struct elf_image *image, bool can_expand)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    uint64_t start;
+    struct elf_header member;
+    if (elf_find_member((struct span){data, size}, size / 2, size, &start) &&
+        !elf_header_decode(span_from((struct span){data, size}, start), &member))
+        abort();
     struct error error;
     struct elf_image *bare = elf_image_create("input", (struct span){data, size}, NULL, &error);
     if (!bare)

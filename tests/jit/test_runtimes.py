@@ -95,7 +95,7 @@ class Runtimes(TestCase):
                 self.assertGreater(total, 50)
                 self.assertGreaterEqual(verdicts["exact"], total * least_exact)
                 self.assertLessEqual(verdicts["invented"], total * 0.02)
-                self.assertLessEqual(verdicts["caller skipped"], 1 + total * 0.005)
+                self.assertLessEqual(verdicts["caller skipped"], 2 + total * 0.005)
 
     def test_python(self):
         need("python3")

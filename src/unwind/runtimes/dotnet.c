@@ -20,7 +20,7 @@ static struct step follow_original_record(const struct snapshot_walk *walk, size
 {
     struct frame_stack *stack = walk->stack;
     const struct architecture *architecture = stack->architecture;
-    const int size = architecture->generated_record.cfa;
+    const int size = 2 * architecture->word_size; /* of a record */
     uint64_t pointer, copy, saved;
     stack->wanted_size = 0;
     if (!frame_stack_register(stack, depth, architecture->generated_record.pointer, &pointer) ||
