@@ -191,6 +191,14 @@ def _stack_switch_cases(target):
         yield from _cases(build, usual, inputs=inputs)
 
 
+def _outlined_cases():
+    """At -Oz, clang moves runs of instructions that recur, even parts of prologues, into functions."""
+    for target in ("arm64", "thumb"):
+        for source, style in (("shapes.c", "outlined"), (GENERATED, "outlined-random")):
+            build = Build(target, "clang", "Oz", style, TABLES + NO_RECORDS + BOUND_EARLY, source)
+            yield from _cases(build, _usual_table(target))
+
+
 def _native_cases():
     """What qemu cannot show: the kernel's vDSO and signal frames, and libc's code for this processor."""
 
@@ -215,3 +223,4 @@ def all_cases():
         if target != "arm64-pac":
             yield from _stack_switch_cases(target)
     yield from _retpoline_cases()
+    yield from _outlined_cases()

@@ -34,6 +34,10 @@ class Arm64(staging.Staged):
             self.chain("pointer_loaded", "start", lr="parent")[0], "_start;gap;parent;jumps_back"
         )
 
+    def test_longjmp_keeps_lr_in_another_register(self):
+        found = self.snapshot("leaf", [0, "start"], more={0: SP - 80, 13: "main", 29: SP, 30: "frameless_jump"})
+        self.assertEqual(found, ("_start;main;jumps_frameless;leaf", "root"))
+
     def test_a_call_overwrites_the_link_register(self):
         stack = self.snapshot("leaf", [0, "start"], more={29: SP, 30: "forgotten"})
         self.assertEqual(stack[0], "incomplete;forgets_lr;leaf")

@@ -12,7 +12,16 @@ static bool find_rules(const struct rule_search *search)
     if (!rule || !search->located->code.bytes.size || search->site->architecture->id != ARCH_ARM64 ||
         rule->cfa.kind != LOCATION_VALUE || rule->cfa.base != 0)
         return false;
-    add_rule_from_start(search);
+    if (rule->return_address.kind == LOCATION_VALUE && search->site->is_calling) {
+        /* glibc 2.41's __longjmp has no frame, and keeps lr in x13 while it calls __libc_arm_za_disable. */
+        struct rule frameless;
+        rule_init(&frameless, search->site->architecture, rule->source);
+        frameless.return_address = rule->return_address;
+        rule_finish(&frameless, search->site->architecture);
+        candidates_add(search->candidates, &frameless, CONFIDENCE_PROVEN);
+    } else {
+        add_rule_from_start(search);
+    }
     search->candidates->rules[0].runtime = runtime_via(&longjmp_runtime);
     return true;
 }

@@ -195,3 +195,15 @@ at_jumping:
         mov sp, x1
         br x30
         end jumps_back
+
+        function jumps_frameless        // as glibc 2.41's
+        .cfi_def_cfa 0, 0
+        mov x13, x30
+        .cfi_register 30, 13
+        bl leaf
+at_frameless_jump:
+        mov x30, x13
+        .cfi_offset 30, 88
+        ldr x30, [x0, 88]
+        br x30
+        end jumps_frameless
