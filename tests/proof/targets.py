@@ -59,6 +59,7 @@ LIMITS = (
 )
 # Where unspool falls short.
 KNOWN_MISSES = (
+    Allowance(r"^arm64/.*/outlined-random", {"exact": 99.5}, "an outlined piece of code can move sp"),
     Allowance(
         r"/retpoline-thunk.*/snapshot", {"exact": 99.5}, "a computed goto enters the thunk with a frame"
     ),
