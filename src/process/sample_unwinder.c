@@ -3,6 +3,7 @@
 #include "perfdata/format.h"
 #include "process/code_place.h"
 #include "process/remapped_text.h"
+#include "process/untouched_page.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -194,6 +195,8 @@ static bool try_snapshot(struct sample_unwinder *self, const struct unwind_reque
         backtrace_end(&self->backtrace, END_BAD_MEMORY, NULL);
     if (user->hit_kernel_limit && self->backtrace.result->end == END_BROKEN_CHAIN)
         backtrace_end(&self->backtrace, END_KERNEL_LIMIT, NULL);
+    if (self->backtrace.result->end == END_BAD_MEMORY)
+        notice_untouched_page(&self->backtrace, &snapshot, request->user_space);
     return true;
 }
 

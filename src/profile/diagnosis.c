@@ -2,7 +2,8 @@
 
 #include "base/file.h"
 #include "profile/names.h"
-#include "unwind/tables/pclntab.h"
+#include "unwind/architecture.h"
+#include "unwind/tables/tables.h"
 
 /* Samples that agree in all this are judged together. */
 struct case_key {
@@ -26,12 +27,13 @@ struct examination {
     struct diagnosis diagnosis;
     struct table finding_numbers; /* plus one */
     ARRAY(struct stamps) finding_stamps, binary_stamps;
-    ARRAY(enum runtime) runtimes; /* by the index of an anonymous binary */
+    ARRAY(uint8_t) runtimes; /* by the index of an anonymous binary */
+    struct table languages;  /* by a binary's index; plus one */
     const struct resolver *resolver;
     struct names *names;
-    size_t stamp;             /* of the case at hand */
-    uint64_t samples;         /* likewise */
-    const struct pclntab *go; /* if the frame at fault is in Go code */
+    size_t stamp;     /* of the case at hand */
+    uint64_t samples; /* likewise */
+    uint32_t stack;   /* likewise */
 };
 
 struct examination *examination_create(void)
@@ -44,6 +46,9 @@ void examination_destroy(struct examination *examination)
     interner_deinit(&examination->cases);
     array_deinit(&examination->case_counts);
     snapshot_estimator_deinit(&examination->estimator);
+    array_for_each (finding, &examination->diagnosis.findings)
+        free(finding->example.last_function);
+    table_deinit(&examination->languages);
     array_deinit(&examination->diagnosis.findings);
     array_deinit(&examination->diagnosis.binaries);
     table_deinit(&examination->finding_numbers);
@@ -79,26 +84,8 @@ void examination_add(struct examination *examination, const struct resolved_samp
         self->diagnosis.chain_limit = sample->sample->event->max_chain_length;
 }
 
-/* From the name of a program, a library or a thread. */
-static enum runtime runtime_named(const char *name)
-{
-    static const struct {
-        const char *prefix;
-        enum runtime runtime;
-    } runtimes[] = {
-        {"node", RUNTIME_NODE},
-        {"java", RUNTIME_JVM},
-        {"jvm", RUNTIME_JVM},
-        {"python", RUNTIME_PYTHON},
-    };
-    name += strncmp(name, "lib", 3) == 0 ? 3 : 0;
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (strncmp(name, runtimes[i].prefix, strlen(runtimes[i].prefix)) == 0)
-            return runtimes[i].runtime;
-    return RUNTIME_UNKNOWN;
-}
-
-/* A process's runtime shows in the files that it was the first to map, or else in the names of its threads.
+/* A process's runtime shows in the files that it was the first to map, or in its parent's, or else in the
+ * names of its threads.
  */
 static void identify_runtimes(struct examination *self)
 {
@@ -106,27 +93,31 @@ static void identify_runtimes(struct examination *self)
     struct table by_pid = {0};
     for (size_t i = 0; i < binary_set_count(set); i++) {
         const struct binary_identity *recorded = &binary_set_at(set, i)->recorded;
-        const enum runtime runtime =
-            recorded->kind == BINARY_FILE ? runtime_named(path_name(recorded->path)) : 0;
+        const uint8_t runtime =
+            recorded->kind == BINARY_FILE ? jit_runtime_named(path_name(recorded->path)) : 0;
         if (runtime)
             table_put(&by_pid, (uint32_t)recorded->pid, runtime);
     }
     array_extend(&self->runtimes, binary_set_count(set));
-    for (size_t i = 0; i < binary_set_count(set); i++)
+    for (size_t i = 0; i < binary_set_count(set); i++) {
+        const struct binary_identity *recorded = &binary_set_at(set, i)->recorded;
+        const uint8_t own = (uint8_t)table_get(&by_pid, (uint32_t)recorded->pid);
         self->runtimes.items[i] =
-            (enum runtime)table_get(&by_pid, (uint32_t)binary_set_at(set, i)->recorded.pid);
+            own || !recorded->parent ? own : self->runtimes.items[recorded->parent->module.index];
+    }
     table_deinit(&by_pid);
 }
 
 static struct finding *finding_of(struct examination *self, enum problem problem, struct binary *binary)
 {
     const bool is_generated = binary && binary->recorded.kind == BINARY_ANONYMOUS;
-    const enum runtime runtime = is_generated ? self->runtimes.items[binary->module.index] : RUNTIME_UNKNOWN;
+    const uint8_t runtime = is_generated ? self->runtimes.items[binary->module.index] : 0;
     const uint64_t subject = is_generated ? runtime : binary ? (uint64_t)binary->module.index + 1 : 0;
     const uint64_t key = subject * PROBLEM_COUNT + problem;
     if (!table_get(&self->finding_numbers, key)) {
-        array_push(&self->diagnosis.findings,
-                   (struct finding){.problem = problem, .runtime = runtime, .binary = binary});
+        array_push(
+            &self->diagnosis.findings,
+            (struct finding){.problem = problem, .runtime = jit_runtime_at(runtime), .binary = binary});
         array_push(&self->finding_stamps, (struct stamps){0});
         table_put(&self->finding_numbers, key, self->diagnosis.findings.count);
     }
@@ -139,24 +130,11 @@ static void charge(struct examination *self, enum problem problem, struct binary
     struct finding *finding = finding_of(self, problem, binary);
     struct stamps *stamps = &self->finding_stamps.items[finding - self->diagnosis.findings.items];
     finding->samples += stamps->any != self->stamp ? self->samples : 0;
-    if (self->go && stamps->any != self->stamp) {
-        finding->go_samples += self->samples;
-        finding->go_has_frame_pointers |= self->go->word_size == 8;
-    }
     finding->cost += stamps->in_full != self->stamp ? part * (double)self->samples : 0;
+    if (self->samples > finding->example.samples)
+        finding->example = (struct example){.samples = self->samples, .stack = self->stack};
     stamps->any = self->stamp;
     stamps->in_full = part >= 1 ? self->stamp : stamps->in_full;
-}
-
-static void find_fault_with(struct examination *self, uint32_t place_index)
-{
-    const struct place place = stacks_get_place(resolver_stacks(self->resolver), place_index);
-    const struct pclntab *table = place.binary ? module_pclntab(module_of(place.binary)) : NULL;
-    uint64_t address;
-    struct go_function function;
-    const bool is_go = table && binary_offset_to_address(place.binary, place.offset, &address) &&
-                       pclntab_find(table, address, &function);
-    self->go = is_go ? table : NULL;
 }
 
 static bool lacks_file(struct binary *binary)
@@ -185,7 +163,42 @@ static void blame(struct examination *self, enum problem problem, struct binary 
         charge(self, problem, binary, 1);
 }
 
-static void judge_end(struct examination *self, enum stack_end end, struct binary *blamed)
+/* The outermost that is no gap. */
+static uint32_t last_place(const struct examination *self, struct stack stack)
+{
+    const uint32_t last = stack.places[stack.depth - 1];
+    const bool is_gap = stacks_get_place(resolver_stacks(self->resolver), last).kind == FRAME_GAP;
+    return is_gap && stack.depth > 1 ? stack.places[stack.depth - 2] : last;
+}
+
+static bool has_table(struct place place)
+{
+    struct table_entry entry;
+    uint64_t address;
+    return module_code(module_of(place.binary)) &&
+           binary_offset_to_address(place.binary, frame_blamed_offset(place.offset, place.kind), &address) &&
+           tables_find(module_of(place.binary), address, &entry, NULL);
+}
+
+/* What the last frame adds to the unwinder's reason. Finished chains keep a reason, but blame no binary. */
+static void blame_end(struct examination *self, enum problem problem, struct stack stack,
+                      struct binary *blamed)
+{
+    const struct place last = stack.depth
+                                  ? stacks_get_place(resolver_stacks(self->resolver), last_place(self, stack))
+                                  : (struct place){0};
+    if (!blamed && !last.in_kernel)
+        blamed = last.binary;
+    const struct elf_image *code = blamed ? module_code(module_of(blamed)) : NULL;
+    if (code && !architecture_of_image(code))
+        charge(self, PROBLEM_ARCHITECTURE, NULL, 1);
+    else if (code && problem == PROBLEM_NO_RULE && (blamed != last.binary || has_table(last)))
+        blame(self, PROBLEM_BAD_MEMORY, blamed);
+    else
+        blame(self, problem, blamed);
+}
+
+static void judge_end(struct examination *self, struct stack stack, struct binary *blamed)
 {
     static const struct {
         enum problem problem;
@@ -203,9 +216,11 @@ static void judge_end(struct examination *self, enum stack_end end, struct binar
         [END_LBR] = {PROBLEM_LBR, false},
         [END_NOT_RECORDED] = {PROBLEM_NOT_RECORDED, false},
         [END_STACK_SWITCH] = {PROBLEM_STACK_SWITCH, true},
+        [END_UNTOUCHED_PAGE] = {PROBLEM_UNTOUCHED_PAGE, true},
     };
+    const enum stack_end end = stack.end;
     if (causes[end].is_of_binary)
-        blame(self, causes[end].problem, blamed);
+        blame_end(self, causes[end].problem, stack, blamed);
     else if (end != END_ROOT)
         charge(self, causes[end].problem, NULL, 1);
 }
@@ -233,7 +248,6 @@ static void judge_gaps(struct examination *self, const struct case_key *key, str
         if (stacks_get_place(stacks, stack.places[i]).kind != FRAME_GAP)
             continue;
         const struct place callee = stacks_get_place(stacks, stack.places[i - 1]);
-        find_fault_with(self, stack.places[i - 1]);
         if (callee.kind != FRAME_INTERRUPTED)
             blame(self, PROBLEM_NO_FRAME_POINTERS, callee.binary);
         else if (!key->lacks_link_register)
@@ -293,7 +307,33 @@ static void learn_runtime(struct examination *self, const struct case_key *key)
         const struct binary *binary = stacks_get_place(stacks, stack.places[i]).binary;
         if (binary && binary->recorded.kind == BINARY_ANONYMOUS &&
             !self->runtimes.items[binary->module.index])
-            self->runtimes.items[binary->module.index] = runtime_named(key->comm);
+            self->runtimes.items[binary->module.index] = jit_runtime_named(key->comm);
+    }
+}
+
+static enum language known_language(struct examination *self, struct binary *binary)
+{
+    if (!table_get(&self->languages, binary->module.index))
+        table_put(&self->languages, binary->module.index, (uint64_t)language_of(binary) + 1);
+    return (enum language)(table_get(&self->languages, binary->module.index) - 1);
+}
+
+static void describe_example(struct examination *self, struct example *example)
+{
+    const struct stack stack = stacks_get(resolver_stacks(self->resolver), example->stack);
+    example->arch = resolver_summary(self->resolver)->arch;
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        struct binary *binary = stacks_get_place(resolver_stacks(self->resolver), stack.places[i]).binary;
+        if (!binary || binary->recorded.kind != BINARY_FILE || !binary_code(binary))
+            continue;
+        example->arch = binary_code(binary)->arch;
+        if (example->language == LANGUAGE_C)
+            example->language = known_language(self, binary);
+    }
+    if (stack.depth) {
+        const struct frame_numbers frames = names_of_place(self->names, last_place(self, stack))->frames;
+        example->last_function =
+            format_string("%s", names_frame(self->names, frames.items[frames.count - 1])->function);
     }
 }
 
@@ -344,16 +384,16 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
         const struct stack stack = stacks_get(resolver_stacks(resolver), key->stack);
         self->stamp++;
         self->samples = self->case_counts.items[i];
-        if (stack.depth && stack.end != END_ROOT)
-            find_fault_with(self, stack.places[stack.depth - 1]);
+        self->stack = key->stack;
         if (stack.end == END_STACK_SWITCH && ends_above_signal(self, stack))
             charge(self, PROBLEM_SIGNAL_STACK, NULL, 1);
         else
-            judge_end(self, stack.end, key->blamed);
+            judge_end(self, stack, key->blamed);
         judge_gaps(self, key, stack);
-        self->go = NULL;
         judge_names(self, stack);
     }
+    array_for_each (finding, &self->diagnosis.findings)
+        describe_example(self, &finding->example);
     names_destroy(self->names);
 
     self->stamp++;

@@ -1,6 +1,8 @@
 /* Why stacks are short or unnamed: what went wrong, in which binary, and for how many samples. */
 #pragma once
 
+#include "profile/jit_runtimes.h"
+#include "profile/language.h"
 #include "profile/snapshot_size.h"
 
 enum problem {
@@ -26,26 +28,27 @@ enum problem {
     PROBLEM_LOST,
     PROBLEM_STACK_SWITCH,
     PROBLEM_SIGNAL_STACK,
+    PROBLEM_UNTOUCHED_PAGE,
+    PROBLEM_ARCHITECTURE,
     PROBLEM_COUNT,
-};
-
-enum runtime {
-    RUNTIME_UNKNOWN,
-    RUNTIME_NODE,
-    RUNTIME_JVM,
-    RUNTIME_PYTHON,
 };
 
 struct finding {
     enum problem problem;
-    enum runtime runtime;  /* of generated code */
+    const struct jit_runtime *runtime; /* of generated code */
     struct binary *binary; /* null if no one binary is at fault; for generated code, the first process's */
     uint64_t samples;
-    uint64_t go_samples; /* of them, those whose frame at fault is in Go code */
-    bool go_has_frame_pointers;
     /* In samples. A short stack or an unnamed sampled function counts in full, and unnamed callers by their
      * part of the stack. */
     double cost;
+    /* Of its commonest stack. */
+    struct example {
+        uint64_t samples;
+        uint32_t stack;
+        char *last_function;
+        enum language language; /* of the innermost frame that is not C's */
+        enum arch arch;
+    } example;
 };
 
 struct binary_use {

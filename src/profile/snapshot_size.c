@@ -52,15 +52,15 @@ void snapshot_estimator_add(struct snapshot_estimator *estimator, const struct r
 }
 
 /* Zero if unknown. */
-static uint64_t bytes_needed(const struct snapshot_estimator *estimator, const struct cut_depth *depth)
+static uint64_t top_above(const struct snapshot_estimator *estimator, const struct cut_depth *depth)
 {
     const uint64_t region = depth->sp >> REGION_BITS;
     for (uint64_t next = region; next <= region + 1; next++) {
         const uint64_t top = table_get(&estimator->tops, region_key(depth->tid, next));
         if (top > depth->sp && (top - depth->sp) >> REGION_BITS == 0)
-            return top - depth->sp;
+            return top;
     }
-    return depth->mapping_end ? depth->mapping_end - depth->sp : 0;
+    return 0;
 }
 
 struct snapshot_advice snapshot_estimator_advise(const struct snapshot_estimator *estimator)
@@ -69,7 +69,10 @@ struct snapshot_advice snapshot_estimator_advise(const struct snapshot_estimator
     uint64_t total = 0, unknown = 0;
     for (uint32_t i = 0; i < estimator->counts.count; i++) {
         const uint64_t count = estimator->counts.items[i];
-        const uint64_t needed = bytes_needed(estimator, interned(&estimator->depths, i));
+        const struct cut_depth *depth = interned(&estimator->depths, i);
+        const uint64_t top = top_above(estimator, depth), end = top ? top : depth->mapping_end;
+        const uint64_t needed = end ? end - depth->sp : 0;
+        advice.can_stitch |= top != 0;
         total += count;
         unknown += needed ? 0 : count;
         advice.too_deep += needed > MAX_SNAPSHOT_SIZE ? count : 0;
@@ -77,7 +80,7 @@ struct snapshot_advice snapshot_estimator_advise(const struct snapshot_estimator
     }
     advice.is_guess = unknown * 100 > total * GUESS_ABOVE_PERCENT;
     const uint64_t enough = (MAX(advice.deepest, advice.recorded_size) / SIZE_STEP + 1) * SIZE_STEP;
-    if (total && advice.recorded_size < MAX_SNAPSHOT_SIZE)
+    if (total > advice.too_deep && advice.recorded_size < MAX_SNAPSHOT_SIZE)
         advice.size = advice.is_guess ? MAX_SNAPSHOT_SIZE : (uint32_t)MIN(enough, MAX_SNAPSHOT_SIZE);
     return advice;
 }

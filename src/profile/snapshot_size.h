@@ -19,9 +19,10 @@ struct snapshot_estimator {
 
 struct snapshot_advice {
     uint32_t recorded_size;
-    uint32_t size;     /* to record with; zero if no larger one is possible, or none is needed */
+    uint32_t size;     /* to record with; zero if no larger one would complete a stack */
     uint64_t deepest;  /* bytes, of the stacks whose depth is known */
     uint64_t too_deep; /* samples that no snapshot could hold */
+    bool can_stitch;   /* a thread with cut stacks has complete ones too */
     bool is_guess;     /* the depth of many is not known */
 };
 

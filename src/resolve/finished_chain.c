@@ -16,7 +16,7 @@ enum mark_address {
 static const enum stack_end incomplete_ends[] = {
     END_NO_RULE,      END_BINARY_MISSING, END_BUILD_ID_MISMATCH, END_BAD_MEMORY,   END_BROKEN_CHAIN,
     END_FRAME_LAYOUT, END_DEPTH_LIMIT,    END_KERNEL_LIMIT,      END_NOT_RECORDED, END_STACK_SWITCH,
-    END_LBR,
+    END_LBR,          END_UNTOUCHED_PAGE,
 };
 
 const struct chain_mark chain_marks[CHAIN_MARK_COUNT] = {

@@ -58,13 +58,14 @@ enum stack_end {
     END_BUILD_ID_MISMATCH,
     END_NO_RULE,
     END_BAD_MEMORY,
-    END_BROKEN_CHAIN, /* code without frame pointers ended the kernel's chain */
-    END_FRAME_LAYOUT, /* 32-bit ARM frames that the kernel cannot walk: only snapshots help */
-    END_DEPTH_LIMIT,  /* --max-stack */
-    END_KERNEL_LIMIT, /* kernel.perf_event_max_stack */
-    END_NOT_RECORDED, /* the sample has neither a user chain nor a snapshot */
-    END_STACK_SWITCH, /* the callers are on another stack, which the sample does not hold */
-    END_LBR,          /* the processor's record of calls holds no more, or went out of step */
+    END_BROKEN_CHAIN,   /* code without frame pointers ended the kernel's chain */
+    END_FRAME_LAYOUT,   /* 32-bit ARM frames that the kernel cannot walk: only snapshots help */
+    END_DEPTH_LIMIT,    /* --max-stack */
+    END_KERNEL_LIMIT,   /* kernel.perf_event_max_stack */
+    END_NOT_RECORDED,   /* the sample has neither a user chain nor a snapshot */
+    END_STACK_SWITCH,   /* the callers are on another stack, which the sample does not hold */
+    END_LBR,            /* the processor's record of calls holds no more, or went out of step */
+    END_UNTOUCHED_PAGE, /* the kernel's copy stopped early; to the walk itself that is END_BAD_MEMORY */
     END_COUNT,
 };
 
@@ -75,5 +76,5 @@ struct unwound {
     struct module *blamed; /* in which it ended or was left unchecked; may be null */
     bool has_gap;
     bool lacks_link_register; /* a gap that a sampled link register would have filled */
-    uint64_t stack_needed;    /* END_TRUNCATED: a snapshot of this size would have given one more frame */
+    uint64_t stack_needed;    /* if it ended at a read beyond the snapshot: the size that was wanted */
 };

@@ -46,7 +46,7 @@ class Recorded(harness.TestCase):
         for stack in found["complete"]:
             self.assertFalse({"runtime.morestack", "runtime.mcall"} & set(stack[:-1]), stack)
         self.assertGreater(report["ends"]["stack_switch"], 0.9 * sum(found["switched"].values()))
-        self.assertIn("Record with --call-graph fp", advice)
+        self.assertIn("Go keeps frame pointers", advice)
 
     def test_chains_cross_to_the_goroutine_only_where_it_waits(self):
         found, _, advice = self.judge("fp")
@@ -54,7 +54,7 @@ class Recorded(harness.TestCase):
         self.assert_some(whole, "main.fault", "runtime.sigpanic")
         self.assertTrue(any(stack[:3] == ROUND and "runtime.systemstack" in stack for stack in whole))
         self.assert_some(found["switched"], "[incomplete]", "runtime.morestack", "runtime.newstack")
-        self.assertNotIn("--call-graph fp", advice)
+        self.assertNotIn("Go keeps frame pointers", advice)
 
     def test_a_chain_continues_a_snapshot_across_the_system_stack(self):
         need_perf()

@@ -31,13 +31,13 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
         [PROBLEM_LOST] = {"lost", advise_lost},
         [PROBLEM_STACK_SWITCH] = {"stack-switch", advise_stack_switch},
         [PROBLEM_SIGNAL_STACK] = {"signal-stack", advise_signal_stack},
+        [PROBLEM_UNTOUCHED_PAGE] = {"untouched-page", advise_untouched_page},
+        [PROBLEM_ARCHITECTURE] = {"architecture", advise_architecture},
     };
     *advice = (struct advice){.word = problems[finding->problem].word};
     const struct consultation consultation = {advice, report, finding,
                                               finding->binary ? &finding->binary->recorded : NULL};
     problems[finding->problem].advise(&consultation);
-    if (finding->go_samples > finding->samples / 2)
-        adapt_to_go(&consultation);
 }
 
 void advice_deinit(struct advice *advice)

@@ -27,6 +27,7 @@ static void write_ends(struct json *json, const struct resolver_summary *summary
         [END_NOT_RECORDED] = "not_recorded",
         [END_LBR] = "lbr",
         [END_STACK_SWITCH] = "stack_switch",
+        [END_UNTOUCHED_PAGE] = "untouched_page",
     };
     json_begin_object(json, "ends");
     for (size_t end = 0; end < END_COUNT; end++)

@@ -115,6 +115,8 @@ static void append_finding(const struct page *page, const struct finding *findin
         append_label(page, i ? "or" : "Fix");
         append_paragraph(page, MARGIN + LABEL_WIDTH, advice.remedies.items[i].text);
     }
+    if (!advice.remedies.count)
+        buffer_printf(page->out, "%*sNo remedy is known.\n", MARGIN, "");
     advice_deinit(&advice);
 }
 

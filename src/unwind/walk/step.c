@@ -10,7 +10,7 @@ struct step explain_failed_read(const struct frame_stack *stack)
         return stop(END_NO_RULE); /* it needs a register that is not known */
     /* A shorter snapshot met the stack's end, or a page that the kernel could not read. */
     if (!stack->snapshot.is_full || stack->wanted_size > MAX_STACK_SIZE)
-        return stop(END_BAD_MEMORY);
+        return (struct step){.end = END_BAD_MEMORY, .wanted_size = stack->wanted_size};
     return (struct step){.end = END_TRUNCATED, .wanted_size = stack->wanted_size};
 }
 

@@ -17,6 +17,11 @@ struct consultation {
 #define add_remedy(consultation, word, ...) \
     array_push(&(consultation)->advice->remedies, (struct remedy){word, format_string(__VA_ARGS__)})
 
+#define C_FRAME_POINTERS "-fno-omit-frame-pointer"
+#define RUST_FRAME_POINTERS "RUSTFLAGS=-Cforce-frame-pointers=yes"
+#define OCAML_FRAME_POINTERS \
+    "an OCaml that keeps frame pointers (opam's ocaml-option-fp; on arm64, 5.4 or later)"
+
 /* files.c */
 void advise_missing(const struct consultation *c);
 void advise_mismatch(const struct consultation *c);
@@ -30,6 +35,7 @@ void advise_no_rule(const struct consultation *c);
 void advise_bad_memory(const struct consultation *c);
 void advise_stack_switch(const struct consultation *c);
 void advise_signal_stack(const struct consultation *c);
+void advise_untouched_page(const struct consultation *c);
 
 /* chains.c */
 void advise_no_frame_pointers(const struct consultation *c);
@@ -42,10 +48,8 @@ void advise_kernel_limit(const struct consultation *c);
 void advise_generated_names(const struct consultation *c);
 void advise_generated_frames(const struct consultation *c);
 
-/* go.c: rewords the advice where the fault lies in Go code. */
-void adapt_to_go(const struct consultation *c);
-
 /* recording.c */
+void advise_architecture(const struct consultation *c);
 void advise_depth_limit(const struct consultation *c);
 void advise_lbr(const struct consultation *c);
 void advise_uretprobe(const struct consultation *c);

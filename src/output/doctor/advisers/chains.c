@@ -14,8 +14,21 @@ void advise_no_frame_pointers(const struct consultation *c)
     set_title(c, "%s has code without frame pointers", c->recorded->path);
     set_detail(c, "The kernel's walk skips the callers of such code, or ends there.");
     add_remedy(c, "snapshots", SNAPSHOTS);
-    if (c->recorded->kind == BINARY_FILE)
-        add_remedy(c, "frame-pointers", "Build it with -fno-omit-frame-pointer");
+    if (c->recorded->kind != BINARY_FILE || c->finding->example.arch == ARCH_ARM)
+        return;
+    switch (language_of(c->finding->binary)) {
+    case LANGUAGE_C:
+        add_remedy(c, "c-frame-pointers", "Build it with " C_FRAME_POINTERS);
+        break;
+    case LANGUAGE_GO:
+        break;
+    case LANGUAGE_OCAML:
+        add_remedy(c, "ocaml-frame-pointers", "Build it with " OCAML_FRAME_POINTERS);
+        break;
+    case LANGUAGE_RUST:
+        add_remedy(c, "rust-frame-pointers", "Build it with " RUST_FRAME_POINTERS);
+        break;
+    }
 }
 
 void advise_leaf_gap(const struct consultation *c)
@@ -23,10 +36,12 @@ void advise_leaf_gap(const struct consultation *c)
     set_title(c, "A function of %s was sampled while it had no frame record", c->recorded->path);
     set_detail(c, "The kernel's walk then skips its caller, which shows as [gap].");
     add_remedy(c, "snapshots", SNAPSHOTS);
-    if (c->recorded->kind == BINARY_FILE)
+    /* gcc 12 takes these flags too, but still makes no record in a leaf that needs no stack. */
+    if (c->recorded->kind == BINARY_FILE && c->finding->example.arch == ARCH_X86_64 &&
+        language_of(c->finding->binary) == LANGUAGE_C)
         add_remedy(c, "leaf-frame-pointers",
-                   "Build it with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; prologues will "
-                   "still have gaps");
+                   "Build it with clang " C_FRAME_POINTERS
+                   " -mno-omit-leaf-frame-pointer; prologues will still have gaps");
 }
 
 void advise_no_link_register(const struct consultation *c)
@@ -42,9 +57,12 @@ void advise_no_link_register(const struct consultation *c)
 void advise_frame_layout(const struct consultation *c)
 {
     set_title(c, "The kernel cannot walk these 32-bit ARM frames");
-    set_detail(c, "It knows only the APCS layout, which no compiler emits unless asked to.");
+    set_detail(c, c->finding->example.language == LANGUAGE_GO
+                      ? "Go keeps no frame pointers there."
+                      : "It knows only the APCS layout, which no compiler emits unless asked to.");
     add_remedy(c, "snapshots", SNAPSHOTS);
-    add_remedy(c, "apcs-frames", "Build everything with gcc -marm -mapcs-frame -fno-omit-frame-pointer");
+    if (c->finding->example.language == LANGUAGE_C)
+        add_remedy(c, "apcs-frames", "Build everything with gcc -marm -mapcs-frame -fno-omit-frame-pointer");
 }
 
 void advise_kernel_limit(const struct consultation *c)

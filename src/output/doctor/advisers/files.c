@@ -65,13 +65,8 @@ void ask_for_debug_file(const struct consultation *c)
     const struct elf_image *code = binary_code(c->finding->binary);
     c->advice->trail = binary_trail(c->finding->binary, TRAIL_DEBUG);
     c->advice->wanted = code ? code->build_id : (struct build_id){0};
-    if (c->advice->wanted.size)
-        add_remedy(c, "debug-file",
-                   "Put its debug file or its unstripped build into a folder and add --debug-dir FOLDER");
-    else
-        add_remedy(c, "unstripped-build",
-                   "It has no build-id, so put its unstripped build in its place; link with "
-                   "-Wl,--build-id in future");
+    add_remedy(c, "debug-file", "Put its %sunstripped build into a folder and add --debug-dir FOLDER",
+               c->advice->wanted.size ? "debug file or its " : "");
 }
 
 void advise_stripped(const struct consultation *c)
@@ -79,15 +74,18 @@ void advise_stripped(const struct consultation *c)
     set_title(c, "%s has functions without names", c->recorded->path);
     if (binary_debug_file(c->finding->binary)) {
         set_detail(c, "Its debug file does not name them either.");
-        add_remedy(c, "keep-symbols",
-                   "Link it without -s and -x, and give its assembly functions .type and .size");
+        if (language_of(c->finding->binary) == LANGUAGE_C)
+            add_remedy(c, "keep-symbols",
+                       "Link it without -s and -x, and give its assembly functions .type and .size");
         return;
     }
     set_detail(c, "It is stripped, and no debug file was found.");
     ask_for_debug_file(c);
-    if (binary_code(c->finding->binary)->build_id.size)
+    if (binary_code(c->finding->binary)->build_id.size) {
         add_remedy(c, "debug-package",
-                   "For a distribution's package, install its debug package or set DEBUGINFOD_URLS");
+                   "For a distribution's package, install its debug package here or in the sysroot");
+        add_remedy(c, "debuginfod", "Set DEBUGINFOD_URLS to a server that has it");
+    }
 }
 
 void advise_kernel_names(const struct consultation *c)

@@ -33,18 +33,28 @@ void advise_not_recorded(const struct consultation *c)
 {
     set_title(c, "No user call stack was recorded");
     add_remedy(c, "snapshots", "Record with --call-graph dwarf");
-    add_remedy(c, "chains",
-               "If all code has frame pointers, record with --call-graph fp, which costs far less");
+    if (c->finding->example.arch != ARCH_ARM)
+        add_remedy(c, "chains",
+                   "If all code has frame pointers, record with --call-graph fp, which costs far less");
+}
+
+static void ask_for_larger_buffer(const struct consultation *c)
+{
+    add_remedy(c, "larger-buffer", "Record with a larger buffer: -m 32M");
 }
 
 void advise_unmapped(const struct consultation *c)
 {
     set_title(c, "An address lies in no recorded mapping");
-    set_detail(c, "The record of the mapping was lost, or the recorder could not read /proc/PID/maps of a "
-                  "process that was already running. A few such samples are normal: during exec, the "
-                  "registers are still those of the previous program.");
+    set_detail(
+        c, "The recording does not tell why. The record of the mapping may have been lost, or the recorder "
+           "did not read /proc/PID/maps of a process that was already running. A few such samples are "
+           "normal: during exec, the registers are still those of the previous program.");
+    if (resolver_summary(c->report->resolver)->lost)
+        ask_for_larger_buffer(c);
+    add_remedy(c, "as-root", "If the process is another user's, record as root");
     add_remedy(c, "proc-map-timeout",
-               "Record as root, with a larger buffer (-m) and with --proc-map-timeout 5000");
+               "If it has very many mappings, add --proc-map-timeout 5000 to perf record");
 }
 
 void advise_lost(const struct consultation *c)
@@ -52,6 +62,12 @@ void advise_lost(const struct consultation *c)
     set_title(c, "Samples were lost while recording");
     set_detail(
         c, "The recorder did not empty the kernel's buffer in time, so busy moments count for too little.");
-    add_remedy(c, "larger-buffer", "Record with a larger buffer: -m 32M");
-    add_remedy(c, "lower-rate", "Record less: a lower rate (-F) or smaller snapshots");
+    ask_for_larger_buffer(c);
+    add_remedy(c, "lower-rate", "Record at a lower rate, such as -F 99");
+}
+
+void advise_architecture(const struct consultation *c)
+{
+    set_title(c, "This code is of an architecture that unspool does not unwind");
+    set_detail(c, "Its snapshots give one frame, and its frame-pointer chains are shown unchecked.");
 }

@@ -5,12 +5,37 @@
 
 #include <inttypes.h>
 
-#define FRAME_POINTERS \
-    "Build with -fno-omit-frame-pointer and record with --call-graph fp (not on 32-bit ARM)"
+#define WITH_CHAINS "with 'unspool record --call-graph dwarf+fp' or 'perf record --call-graph fp'"
 
 enum {
     MAX_DOUBTED_NAMES = 5,
 };
+
+/* The kernel's chain needs neither tables nor a copy of the stack. On 32-bit ARM it breaks in any library. */
+static void ask_for_chains(const struct consultation *c)
+{
+    if (c->finding->example.arch == ARCH_ARM)
+        return;
+    switch (c->finding->example.language) {
+    case LANGUAGE_C:
+        add_remedy(c, "c-chains", "Build with " C_FRAME_POINTERS ", and record " WITH_CHAINS);
+        break;
+    case LANGUAGE_GO:
+        add_remedy(c, "go-chains", "Go keeps frame pointers, so record " WITH_CHAINS);
+        break;
+    case LANGUAGE_OCAML:
+        add_remedy(c, "ocaml-chains", "Build with " OCAML_FRAME_POINTERS ", and record " WITH_CHAINS);
+        break;
+    case LANGUAGE_RUST:
+        add_remedy(c, "rust-chains", "Build with " RUST_FRAME_POINTERS ", and record " WITH_CHAINS);
+        break;
+    }
+}
+
+static const char *last_function(const struct consultation *c)
+{
+    return c->finding->example.last_function ? c->finding->example.last_function : "[unknown]";
+}
 
 void advise_truncated(const struct consultation *c)
 {
@@ -27,11 +52,10 @@ void advise_truncated(const struct consultation *c)
         set_detail(c, "The deepest needs %" PRIu64 " bytes.", snapshots->deepest);
     if (snapshots->size)
         add_remedy(c, "snapshot-size", "Record with --call-graph dwarf,%" PRIu32, snapshots->size);
-    if (!c->report->options->stitch)
+    if (snapshots->can_stitch && !c->report->options->stitch)
         add_remedy(c, "stitch",
                    "Add --stitch, to infer the missing callers from other samples of the same thread");
-    if (snapshots->too_deep || !snapshots->size)
-        add_remedy(c, "frame-pointers", FRAME_POINTERS);
+    ask_for_chains(c);
 }
 
 static bool lacks_debug_info(struct binary *binary)
@@ -42,13 +66,17 @@ static bool lacks_debug_info(struct binary *binary)
 void advise_no_rule(const struct consultation *c)
 {
     set_title(c, "%s has code without unwind tables", c->recorded->path);
-    set_detail(c, "Its instructions did not show the caller either.");
+    set_detail(c, "Its instructions did not show the caller either, as in %s.", last_function(c));
     if (c->recorded->kind != BINARY_FILE)
         return;
-    add_remedy(c, "unwind-tables",
-               "Build it with -fasynchronous-unwind-tables, and give its assembly code .cfi directives");
-    if (lacks_debug_info(c->finding->binary))
-        ask_for_debug_file(c);
+    if (language_of(c->finding->binary) == LANGUAGE_C) {
+        add_remedy(c, "unwind-tables",
+                   "If that code is compiled, build it with -fasynchronous-unwind-tables");
+        add_remedy(c, "cfi-directives", "If it is written in assembly, give it .cfi directives");
+        if (lacks_debug_info(c->finding->binary))
+            ask_for_debug_file(c);
+    }
+    ask_for_chains(c);
 }
 
 /* A caller is refused when no call precedes it, so the wrong file need not be the one that is blamed. */
@@ -72,23 +100,40 @@ static void doubt_unverified_files(const struct consultation *c)
 
 void advise_bad_memory(const struct consultation *c)
 {
-    set_title(c, "Unwinding %s led to something that is no caller", c->recorded->path);
+    set_title(c, "Stacks end in %s, and the cause is not known", c->recorded->path);
+    set_detail(c, "Unwinding led to nothing that is surely a caller, as in %s.", last_function(c));
+    doubt_unverified_files(c);
+    ask_for_chains(c);
+}
+
+void advise_untouched_page(const struct consultation *c)
+{
+    set_title(c, "%s leaves a page of its stack untouched", c->recorded->path);
     set_detail(
         c,
-        "Its tables are wrong there, the program switched stacks, or the kernel could not copy the stack.");
-    doubt_unverified_files(c);
-    if (c->recorded->kind == BINARY_FILE && lacks_debug_info(c->finding->binary))
-        ask_for_debug_file(c);
-    add_remedy(c, "cfi-directives",
-               "Give hand-written assembly .cfi directives; a coroutine's entry needs .cfi_undefined for "
-               "its return address");
+        "The kernel's copy of a stack stops at a page that is not in memory, whatever the snapshot's size. "
+        "Such a page was never touched, as in a large local buffer, or else is swapped out. A stack "
+        "that ends in %s is an example.",
+        last_function(c));
+    if (c->recorded->kind == BINARY_FILE && language_of(c->finding->binary) == LANGUAGE_C)
+        /* For arm64, gcc assumes a guard of 64 KB, and touches one page in sixteen. */
+        add_remedy(
+            c, "stack-clash", "Build it with -fstack-clash-protection%s, which touches each page of a frame",
+            c->finding->example.arch == ARCH_ARM64 ? " --param=stack-clash-protection-guard-size=12" : "");
+    ask_for_chains(c);
 }
 
 void advise_stack_switch(const struct consultation *c)
 {
+    const bool is_go = c->finding->example.language == LANGUAGE_GO;
     set_title(c, "%s makes a stack switch", c->recorded->path);
-    set_detail(c, "The callers are on another stack. A snapshot holds only one, whatever its size.");
-    add_remedy(c, "frame-pointers", FRAME_POINTERS);
+    set_detail(
+        c, is_go ? "Go runs its scheduler, parts of its runtime, the vDSO and C code on a system stack. What "
+                   "runtime.mcall and runtime.morestack call has no callers in any recording."
+                 : "The callers are on another stack. A snapshot holds only one, whatever its size.");
+    /* Go's table gives frames only in snapshots; without any, these are chains already. */
+    if (!is_go || c->report->diagnosis->frames_via[SOURCE_PCLNTAB])
+        ask_for_chains(c);
 }
 
 void advise_signal_stack(const struct consultation *c)
@@ -96,7 +141,8 @@ void advise_signal_stack(const struct consultation *c)
     set_title(c, "A signal handler ran on an alternate stack");
     set_detail(c, "That is a stack switch: the callers of the interrupted function are on the thread's usual "
                   "stack, which the snapshot does not hold.");
-    add_remedy(c, "frame-pointers", FRAME_POINTERS);
-    add_remedy(c, "no-onstack",
-               "Install the handler without SA_ONSTACK, unless it is there for stack overflows");
+    ask_for_chains(c);
+    if (c->finding->example.language != LANGUAGE_GO) /* its runtime insists on the flag */
+        add_remedy(c, "no-onstack",
+                   "Install the handler without SA_ONSTACK, unless it is there for stack overflows");
 }
