@@ -55,6 +55,7 @@ test-threads:
 test-system: all
 	@$(need) test cross guest
 	@$(python) tests/system/check_guests.py
+	@$(python) tests/system/check_remedies.py
 	@$(python) tests/system/check_cross_builds.py
 
 test-viewers: all

@@ -1,24 +1,8 @@
-"""`doctor` finds each cause, and its remedies work."""
-import re
-
+"""What `doctor` reports, on made-up recordings."""
 from support import harness
-from support.harness import need_perf, run, unspool
-from support.perfdata import CALLCHAIN, KERNEL, USER, USUAL, Event, Recording
+from support.harness import unspool
+from support.perfdata import KERNEL, USER, Event, Recording
 from support.scene import BASE, PID, build, doctor, objcopy, put, record
-
-DEEP = """
-volatile long sink;
-void __attribute__((noinline)) descend(int depth)
-{
-    volatile char room[1000];
-    for (int i = 0; i < 100000; i++)
-        sink += i;
-    if (depth)
-        descend(depth - 1);
-    room[0] = 0;
-}
-int main(void) { for (int i = 0; i < 40; i++) descend(20); }
-"""
 
 
 def finding(report, problem):
@@ -78,39 +62,6 @@ class Doctor(harness.TestCase):
         mended = doctor(*arguments, "--debug-dir", put(self.library.path, self.scratch() / "any").parent)
         self.assertNotIn("stripped", [entry["problem"] for entry in mended["findings"]])
 
-    def test_each_runtime_gets_its_flag(self):
-        runtimes = {
-            "node": "--perf-basic-prof",
-            "java": "-XX:+DumpPerfMapAtExit",
-            "python3.12": "-X perf",
-            "lua": "jitdump",
-        }
-        for program, flag in runtimes.items():
-            data = Recording()
-            data.comm(PID, "worker")
-            data.mmap(PID, 0x1000, 0x1000, f"/opt/bin/{program}")
-            data.mmap(PID, BASE, 0x1000, "//anon")
-            data.sample(PID, BASE)
-            self.assertIn(flag, finding(self.examine(data), "jit-names")["remedies"][0])
-
-    def test_a_jitdump_that_was_left_on_the_target(self):
-        data = Recording()
-        data.mmap(PID, BASE, 4096, "//anon")
-        data.mmap(PID, BASE + 4096, 4096, f"/work/jit-{PID}.dump")
-        data.sample(PID, BASE)
-        self.assertIn(f"Copy /work/jit-{PID}.dump", finding(self.examine(data), "jit-names")["remedies"][0])
-
-    def test_a_rebuilt_caller_without_a_recorded_id_is_suspected(self):
-        need_perf()
-        program, copy = self.root / "app", self.root / "sysroot" / self.root.relative_to("/") / "app"
-        copy.parent.mkdir(parents=True)
-        for path, padding in (program, ""), (copy, 'asm(".fill 200");'):
-            run("gcc", "-O1", "-xc", "-", "-o", path, input=padding + DEEP)
-        options = "-B -N -e cpu-clock:u --call-graph dwarf".split()
-        run("perf", "record", *options, "-o", self.root / "data", program)
-        report = doctor(self.root / "data", "--sysroot", self.root / "sysroot")
-        self.assertRegex(finding(report, "bad-memory")["remedies"][0], "the ones that ran: app")
-
     def test_kernel_names_and_lost_samples(self):
         data = Recording()
         data.kernel(2**64 - 2**31, 0x1000)
@@ -133,10 +84,20 @@ class Doctor(harness.TestCase):
         self.assertIn("--user-regs=lr", finding(report, "no-link-register")["remedies"][0])
         self.assertIn("kernel.perf_event_max_stack=", finding(report, "kernel-limit")["remedies"][0])
 
-    def test_no_call_graphs(self):
-        data = Recording(Event(fields=USUAL & ~CALLCHAIN))
-        data.sample(PID, BASE)
-        self.assertIn("--call-graph", finding(self.examine(data), "not-recorded")["remedies"][0])
+    def test_code_of_another_architecture(self):
+        library = build(self.root / "lib.so", "hidden", "-m32")
+        data = record(self.root / "data", library, "/lib.so")
+        self.assertEqual(finding(doctor(data, "--sysroot", self.root), "architecture")["remedies"], [])
+        self.assertIn("No remedy is known", unspool("doctor", data, "--sysroot", self.root).stdout)
+
+    def test_a_forked_child_has_its_parents_runtime(self):
+        data = Recording()
+        data.comm(PID, "worker")
+        data.mmap(PID, 0x1000, 0x1000, "/lib/libluajit-5.1.so.2")
+        data.mmap(PID, BASE, 0x1000, "//anon")
+        data.fork(PID + 1, PID)
+        data.sample(PID + 1, BASE)
+        self.assertEqual(finding(self.examine(data), "jit-names")["remedy_words"][0], "luajit")
 
     def test_no_samples(self):
         report = self.examine(Recording())
@@ -154,21 +115,6 @@ class Doctor(harness.TestCase):
         data = record(self.root / "data", self.library, "/\033[2J\udcff.so", hostname="\033]0;")
         self.assertNotRegex(unspool("doctor", data).stdout, "[\033\udcff]")
         self.assertEqual(doctor(data)["binaries"][0]["path"], "/\\x1b[2J\\xff.so")
-
-    def test_the_advised_snapshot_size_suffices(self):
-        need_perf()
-        run("gcc", "-O1", "-xc", "-", "-o", self.root / "deep", input=DEEP)
-
-        def examine(size):
-            options = "-N", "-e", "cpu-clock:u", "--call-graph", f"dwarf,{size}", "-o", "perf.data"
-            run("perf", "record", *options, "./deep", cwd=self.root)
-            return doctor(self.root / "perf.data")
-
-        truncated = finding(examine(4096), "truncated")
-        size = int(re.search(r"--call-graph dwarf,(\d+)", truncated["remedies"][0])[1])
-        self.assertEqual(size, truncated["advised_snapshot_size"])
-        self.assertLessEqual(size, 28672)
-        self.assertEqual(examine(size)["ends"]["truncated"], 0)
 
 
 if __name__ == "__main__":
