@@ -18,6 +18,7 @@ enum location_kind {
     /* Only for a CFA, in code that has aligned sp. */
     LOCATION_SP_PLUS_REGISTER, /* sp + base + offset */
     LOCATION_SAVED_SP,         /* the word that lies `base` bytes above sp, + offset */
+    LOCATION_SAVED_SP_AT_FP,   /* the same from the frame pointer, with a signed `base` */
 };
 
 struct location {

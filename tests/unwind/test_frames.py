@@ -158,6 +158,16 @@ class X86(staging.Staged):
         found = self.snapshot("realigned_epilogue", stack, more={6: SP + 8, 18: SP + 8})
         self.assertEqual(found, ("_start;main;once;realigned", "root"))
 
+    def test_assembly_that_keeps_its_old_sp_in_an_aligned_frame(self):
+        stack = [0, SP + 32, "once", 0, SP + 48, "main_once", 0, "start"]
+        for name in ("with_rbp", "without_rbp"):
+            found = self.snapshot(f"aligned_{name}", stack, more={6: SP + 8 if name == "with_rbp" else SP + 48})
+            self.assertEqual(found, (f"_start;main;aligns_{name}", "root"))
+
+    def test_a_stale_copy_of_the_old_sp_is_not_used(self):
+        stack = [SP + 8, SP + 24, "once", SP + 48, "main_once", 0, 0, "start"]
+        self.assertNotIn("once", self.snapshot("storing_sp", stack, more={0: SP + 24})[0])
+
     def test_freeing_an_array_is_no_epilogue(self):
         stack = [0, "once", SP + 32, "main_once", 0, "start"]
         self.assertEqual(

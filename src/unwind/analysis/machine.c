@@ -94,7 +94,10 @@ static void store(struct machine *machine, const struct architecture *architectu
             content.kind == VALUE_LOADED && is_free_stack(machine, address) &&
             is_free_stack(machine,
                           (struct value){VALUE_SUM, content.base, 0, content.offset}); /* after a tail call */
-        if (!(is_saved_register || is_saved_again) || index == MACHINE_SLOTS)
+        /* Code that aligns sp stores the old one from any register, over a stale copy. */
+        const bool may_be_old_sp =
+            !machine->slot_count && content.kind == VALUE_SUM && content.base < GENERAL_REGISTERS;
+        if (!(is_saved_register || is_saved_again || may_be_old_sp) || index == MACHINE_SLOTS)
             return;
         machine->slot_count++;
     }

@@ -59,6 +59,10 @@ void execute_with_old_sp(struct explorer *explorer, struct position origin)
         /* "ldr sp, [sp, #76]", in OpenSSL's SHA-256 */
         if (sp.kind == VALUE_LOADED && sp.base == architecture->sp && sp.offset == (uint16_t)sp.offset)
             set_old_sp(machine, architecture, LOCATION_SAVED_SP, (unsigned)sp.offset, sp.added);
+        /* "mov %rbp, %rsp; pop %rsp", in libjpeg-turbo's vector code */
+        else if (sp.kind == VALUE_LOADED && sp.base == architecture->record.pointer && !sp.added &&
+                 sp.offset == (int16_t)sp.offset)
+            set_old_sp(machine, architecture, LOCATION_SAVED_SP_AT_FP, (unsigned)sp.offset, 0);
         /* "mov sp, r3", in libgcrypt's SHA-1 */
         else if (sp.kind == VALUE_SUM && sp.base < GENERAL_REGISTERS &&
                  !register_in(architecture->frame_bases, sp.base) &&

@@ -37,8 +37,7 @@ static struct forward_finding add_forward_rules(const struct rule_search *search
         .predication = UNPREDICATED,
         .uses_tables = search->uses_tables,
         .function_end = function_end,
-        .may_be_hand_written = has_link_register(search->site->architecture) &&
-                               (!search->table_rule || search->table_rule->source == SOURCE_EXIDX),
+        .may_be_hand_written = !search->table_rule || search->table_rule->source == SOURCE_EXIDX,
     };
     /* Among conditional instructions the frame can depend on the flags, so each outcome gives a rule. */
     const struct analysis_hooks *hooks = search->site->architecture->analysis;

@@ -81,6 +81,18 @@ static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *
     return frame_stack_read(view->stack, address, size, value);
 }
 
+static bool read_saved_sp(struct view *view, struct location location, uint64_t *sp)
+{
+    const struct architecture *architecture = view->stack->architecture;
+    uint64_t address = view->stack->frames.items[view->depth].sp + location.base;
+    if (location.kind == LOCATION_SAVED_SP_AT_FP) {
+        if (!read_register(view, architecture->record.pointer, &address))
+            return false;
+        address += (uint64_t)(int16_t)location.base;
+    }
+    return frame_stack_read(view->stack, address, architecture->word_size, sp);
+}
+
 /* The value that a location stands for, or its address if it is in memory. */
 static bool locate(const struct view *view, struct location location, bool is_cfa, uint64_t *result)
 {
@@ -97,8 +109,8 @@ static bool locate(const struct view *view, struct location location, bool is_cf
                                    is_cfa ? NULL : &frame->cfa, result);
     }
     uint64_t base = frame->cfa;
-    if (location.kind == LOCATION_SAVED_SP
-            ? !frame_stack_read(stack, frame->sp + location.base, stack->architecture->word_size, &base)
+    if (location.kind >= LOCATION_SAVED_SP
+            ? !read_saved_sp(&inner, location, &base)
             : location.base != REGISTER_CFA && !read_register(&inner, location.base, &base))
         return false;
     *result = base + (uint64_t)location.offset + (location.kind == LOCATION_SP_PLUS_REGISTER ? frame->sp : 0);

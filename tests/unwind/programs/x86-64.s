@@ -133,3 +133,35 @@ has_its_frame_built:                    # by whatever jumps here
         call *%rcx
 at_built:
         jmp *%rdx
+
+        .globl aligns_with_rbp          # without a table, as NASM's macros in libjpeg-turbo
+        .type aligns_with_rbp, @function
+aligns_with_rbp:
+        push %rbp
+        mov %rsp, %rax
+        sub $4, %rsp
+        and $-32, %rsp
+at_storing_sp:
+        mov %rax, (%rsp)
+        mov %rsp, %rbp
+        sub $16, %rsp
+at_aligned_with_rbp:
+        mov %rbp, %rsp
+        pop %rsp
+        pop %rbp
+        ret
+        .size aligns_with_rbp, . - aligns_with_rbp
+
+        .globl aligns_without_rbp       # without a table, as x86inc.asm in x264, dav1d and FFmpeg
+        .type aligns_without_rbp, @function
+aligns_without_rbp:
+        push %rbx
+        mov %rsp, %rax
+        and $-32, %rsp
+        sub $32, %rsp
+        mov %rax, 8(%rsp)
+at_aligned_without_rbp:
+        mov 8(%rsp), %rsp
+        pop %rbx
+        ret
+        .size aligns_without_rbp, . - aligns_without_rbp

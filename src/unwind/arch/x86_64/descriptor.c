@@ -50,7 +50,7 @@ const struct architecture architecture_x86_64 = {
     .frame_pointers = REGISTER_BIT(BP),
     .loose_frame_pointer = NO_REGISTER,
     .exception_registers = REGISTER_BIT(AX) | REGISTER_BIT(DX),
-    .frame_bases = REGISTER_BIT(SP) | REGISTER_BIT(BP) | REGISTER_BIT(BX) | REGISTER_BIT(R10) | 0xfU << R12,
+    .frame_bases = REGISTER_BIT(SP) | REGISTER_BIT(BP) | REGISTER_BIT(BX) | 0x3fU << R10,
     .call_alignment = 16,
     .generated_record = {.pointer = BP, .saved_pointer = 0, .return_address = 8, .cfa = 16},
     .record = {.pointer = BP, .saved_pointer = 0, .return_address = 8, .cfa = 16},
