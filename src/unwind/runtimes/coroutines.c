@@ -1,5 +1,6 @@
 /* A coroutine's entry is a root. Either its first function has a sentinel for a return address, or a stub of
  * assembly calls that function. */
+#include "unwind/analysis/forward.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/straight_run.h"
 #include "unwind/runtime.h"
@@ -8,9 +9,12 @@
 enum {
     MAX_STUB_INSTRUCTIONS = 12,
     MAX_STUB_SIZE = 64,
+    MAX_SWITCH_SIZE = 512,
     MAX_TO_TEST = 5,     /* instructions of __start_context, up to its test of uc_link */
     MAX_MAKER_SIZE = 64, /* from where make_fcontext() takes its sentinel's address to the sentinel */
 };
+
+extern const struct runtime coroutines_runtime;
 
 static bool is_callee_saved_at_entry(const struct architecture *architecture, struct value value)
 {
@@ -113,21 +117,80 @@ static bool is_entry_stub(const struct code *code, struct position start, uint64
     return false;
 }
 
-static bool find_rules(const struct rule_search *search)
+static bool is_root(const struct rule_search *search)
 {
     const struct site_code *located = search->located;
     const struct table_entry *entry = &search->table_entry;
     uint64_t start, end;
-    struct rule rule;
-    if (!located->code.bytes.size ||
-        (search->table_rule && (!entry->is_one_function || entry->end - entry->start > MAX_STUB_SIZE)) ||
-        !site_find_function(located, &start, &end) || end - start > MAX_STUB_SIZE ||
-        !is_entry_stub(&located->code, (struct position){start, search->isas.likelier.isa}, end))
+    if ((search->table_rule && (!entry->is_one_function || entry->end - entry->start > MAX_STUB_SIZE)) ||
+        !site_find_function(located, &start, &end) || end - start > MAX_STUB_SIZE)
         return false;
-    rule_init_as_root(&rule, search->site->architecture);
-    candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
+    const struct position first = {start, search->isas.likelier.isa};
+    return is_entry_stub(&located->code, first, end) || is_start_context(&located->code, first);
+}
+
+/* The CFI of glibc's swapcontext() for x86-64 is that of its entry throughout, even once it has loaded sp
+ * from the other context. */
+static bool has_outlived_table(const struct rule_search *search)
+{
+    const struct architecture *architecture = search->site->architecture;
+    const struct site_code *located = search->located;
+    const struct rule *rule = search->table_rule;
+    if (search->site->is_calling || architecture->id != ARCH_X86_64 || !rule || rule->changed ||
+        !location_equals(rule->cfa, location_value(architecture->sp, architecture->word_size)) ||
+        located->at.address - search->table_entry.start > MAX_SWITCH_SIZE)
+        return false;
+    bool has_loaded = false;
+    struct instruction instruction;
+    for (struct position at = {search->table_entry.start, located->at.isa};
+         at.address < located->at.address && code_decode(&located->code, at, &instruction);
+         at.address += instruction.size) {
+        const struct effect *effect = &instruction.effects[0];
+        has_loaded = !ends_block(&instruction) &&
+                     (has_loaded || (instruction.effect_count == 1 && effect->operation == OP_LOAD &&
+                                     effect->value == architecture->sp &&
+                                     !register_in(architecture->frame_bases, effect->base)));
+    }
+    return has_loaded;
+}
+
+static bool find_rules(const struct rule_search *search)
+{
+    struct rule rule;
+    if (!search->located->code.bytes.size)
+        return false;
+    if (is_root(search)) {
+        rule_init_as_root(&rule, search->site->architecture);
+        candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
+        return true;
+    }
+    if (!has_outlived_table(search))
+        return false;
+    const struct forward_query onward = {search->located->at, .predication = UNPREDICATED};
+    if (analyse_forward(search->explorer, &search->located->code, &onward, &rule).confidence ==
+        CONFIDENCE_PROVEN)
+        candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
+    site_add_note(search->arena, search->site, &coroutines_runtime, 0);
     return true;
 }
 
+static void examine_record(const struct site_context *context)
+{
+    if (site_find_note(context->site, &coroutines_runtime))
+        context->site->record_state = RECORD_SWITCHED;
+}
+
+static bool switches_stack(const struct snapshot_walk *walk, size_t depth, struct site *site)
+{
+    (void)walk;
+    (void)depth;
+    return site_find_note(site, &coroutines_runtime) != NULL;
+}
+
 const struct runtime coroutines_runtime = {
-    .name = "coroutines", .classify = classify, .find_rules = find_rules};
+    .name = "coroutines",
+    .classify = classify,
+    .find_rules = find_rules,
+    .examine_record = examine_record,
+    .switches_stack = switches_stack,
+};

@@ -21,6 +21,7 @@ void frame_stack_reset(struct frame_stack *stack, const struct task *task, const
     stack->task = task;
     stack->snapshot = *snapshot;
     stack->steps_left = MAX_STEPS;
+    stack->has_chosen = false;
     stack->frames.count = 0;
     array_push(&stack->frames,
                (struct walked_frame){

@@ -26,6 +26,7 @@ struct frame_stack {
     struct snapshot snapshot;
     ARRAY(struct walked_frame) frames;
     uint32_t steps_left;
+    bool has_chosen;      /* some frame had several rules, or was left by none of its own */
     uint64_t wanted_size; /* after a read past the snapshot's end: the size that would have held it */
 };
 

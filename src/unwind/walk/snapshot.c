@@ -93,6 +93,7 @@ void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, st
                 continue_by_chain(&walk, depth, site, backtrace);
             return;
         }
+        stack->has_chosen |= !site->is_plain || step.rule != site->rules[0];
         if ((step.may_skip_callers && !backtrace_add_gap(backtrace, rule_via(step.rule))) ||
             !advance(&walk, depth, &step, backtrace))
             return;

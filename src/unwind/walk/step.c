@@ -14,16 +14,18 @@ struct step explain_failed_read(const struct frame_stack *stack)
     return (struct step){.end = END_TRUNCATED, .wanted_size = stack->wanted_size};
 }
 
-struct step judge_implausible_caller(struct step step, const struct site *site, bool is_interrupted)
+struct step judge_implausible_caller(const struct frame_stack *stack, size_t depth, struct step step,
+                                     const struct site *site, enum confidence confidence)
 {
-    const enum frame_source source = step.rule->source;
     if (site && site->role == ROLE_SENTINEL)
         return stop(END_ROOT);
-    if (site)
-        step.looks_like_root = site->role == ROLE_FUNCTION_START &&
-                               (source == SOURCE_CFI || (source == SOURCE_EXIDX && !is_interrupted));
-    else
-        step.looks_like_root = !step.pointer && source == SOURCE_CFI && !is_interrupted;
+    /* A walk that has gone astray soon meets a zero. CFI at a call is trusted all the same. */
+    const struct rule *rule = step.rule;
+    const bool is_proven =
+        !stack->has_chosen && confidence == CONFIDENCE_PROVEN && !rule->has_expression && !rule->runtime;
+    const bool is_sure = stack->frames.items[depth].is_interrupted ? rule->source == SOURCE_CFI && is_proven
+                                                                   : rule->source == SOURCE_CFI || is_proven;
+    step.looks_like_root = is_sure && (site ? site->role == ROLE_FUNCTION_START : !step.pointer);
     return step;
 }
 

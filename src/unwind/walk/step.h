@@ -28,7 +28,8 @@ static inline struct step stop(enum stack_end end)
 }
 
 /* For a step whose return address follows no call. It leads to `site`, which may be null. */
-struct step judge_implausible_caller(struct step step, const struct site *site, bool is_interrupted);
+struct step judge_implausible_caller(const struct frame_stack *stack, size_t depth, struct step step,
+                                     const struct site *site, enum confidence confidence);
 
 struct step explain_failed_read(const struct frame_stack *stack);
 
@@ -79,7 +80,7 @@ static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size
     if (LIKELY(site && is_plausible_caller(site, confidence)))
         step.site = site;
     else if (confidence > CONFIDENCE_GUESS)
-        return judge_implausible_caller(step, site, frame->is_interrupted);
+        return judge_implausible_caller(stack, depth, step, site, confidence);
     return step;
 }
 
