@@ -35,7 +35,9 @@ class Arm64(staging.Staged):
         )
 
     def test_longjmp_keeps_lr_in_another_register(self):
-        found = self.snapshot("leaf", [0, "start"], more={0: SP - 80, 13: "main", 29: SP, 30: "frameless_jump"})
+        found = self.snapshot(
+            "leaf", [0, "start"], more={0: SP - 80, 13: "main", 29: SP, 30: "frameless_jump"}
+        )
         self.assertEqual(found, ("_start;main;jumps_frameless;leaf", "root"))
 
     def test_a_call_overwrites_the_link_register(self):
@@ -161,7 +163,9 @@ class X86(staging.Staged):
     def test_assembly_that_keeps_its_old_sp_in_an_aligned_frame(self):
         stack = [0, SP + 32, "once", 0, SP + 48, "main_once", 0, "start"]
         for name in ("with_rbp", "without_rbp"):
-            found = self.snapshot(f"aligned_{name}", stack, more={6: SP + 8 if name == "with_rbp" else SP + 48})
+            found = self.snapshot(
+                f"aligned_{name}", stack, more={6: SP + 8 if name == "with_rbp" else SP + 48}
+            )
             self.assertEqual(found, (f"_start;main;aligns_{name}", "root"))
 
     def test_a_stale_copy_of_the_old_sp_is_not_used(self):
