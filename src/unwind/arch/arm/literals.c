@@ -98,5 +98,7 @@ bool arm_is_instruction(const struct code *code, struct position at)
             (looks_like_literal((uint32_t)word) || is_loaded_by_thumb(code, end - 4)))
             return passed % 2 == 0;
     }
-    return run % 2 == 0;
+    /* So does that of the jump or pop with which a function in ARM code ends. */
+    return run % 2 == 0 ||
+           (at.address % 4 == 0 && arm_guess_isa(code, at.address - 4).likelier.isa == ISA_ARM);
 }
