@@ -70,6 +70,9 @@ struct architecture {
     const uint8_t *context_order; /* the registers of a signal's context; null if in order of number */
     uint8_t context_count;
 
+    /* Where the kernel has functions without a frame in every task, with no file and perhaps no mapping. */
+    uint32_t kernel_leaves, kernel_leaves_size;
+
     uint8_t system_call_register, system_call_result;
     uint8_t thread_exit_call, signal_mask_call; /* the numbers of exit and rt_sigprocmask */
 

@@ -3,6 +3,7 @@
 #include "unwind/walk/chain.h"
 #include "unwind/walk/lbr.h"
 #include "unwind/walk/snapshot.h"
+#include "unwind/walk/step.h"
 
 struct unwinder {
     struct site_cache sites;
@@ -38,6 +39,27 @@ static struct site *find_sampled_site(const struct site_scope *scope, const stru
     return site_at(scope, *pc, false);
 }
 
+/* Its site has no module where no mapping is known, and so is good only for a step that succeeds. */
+static bool walk_from_kernel_leaf(const struct snapshot_walk *walk, const struct site *mapped,
+                                  struct backtrace *backtrace)
+{
+    const struct architecture *architecture = walk->scope->architecture;
+    struct rule rule;
+    rule_init(&rule, architecture, SOURCE_LINK_REGISTER);
+    rule_finish(&rule, architecture);
+    struct site site = {
+        .module = mapped ? mapped->module : NULL,
+        .offset = mapped ? mapped->offset : walk->stack->frames.items[0].pc,
+        .is_plain = true,
+        .confidences = {CONFIDENCE_PROVEN},
+        .rules = {site_cache_keep_rule(walk->scope->cache, &rule)},
+    };
+    if (!try_rule(walk, 0, site.rules[0], CONFIDENCE_PROVEN).site)
+        return false;
+    walk_snapshot(walk->scope, walk->stack, &site, backtrace);
+    return true;
+}
+
 bool unwind_snapshot(struct unwinder *unwinder, const struct task *task, const struct snapshot *snapshot,
                      struct backtrace *backtrace)
 {
@@ -45,11 +67,13 @@ bool unwind_snapshot(struct unwinder *unwinder, const struct task *task, const s
     site_scope_init(&scope, &unwinder->sites, task);
     uint64_t pc;
     struct site *site = find_sampled_site(&scope, task, &pc);
-    if (!site)
-        return false;
     frame_stack_reset(&unwinder->stack, task, snapshot, pc);
-    walk_snapshot(&scope, &unwinder->stack, site, backtrace);
-    return true;
+    if (pc - task->architecture->kernel_leaves < task->architecture->kernel_leaves_size &&
+        walk_from_kernel_leaf(&(struct snapshot_walk){&scope, &unwinder->stack}, site, backtrace))
+        return true;
+    if (site)
+        walk_snapshot(&scope, &unwinder->stack, site, backtrace);
+    return site != NULL;
 }
 
 bool unwind_chain(struct unwinder *unwinder, const struct task *task, struct cursor entries,

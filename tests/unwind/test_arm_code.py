@@ -21,7 +21,8 @@ class Thumb(staging.Staged):
     def test_neither_a_literal_nor_half_an_instruction_is_a_prologue(self):
         self.check("program;leaf", "leaf", [0, "lends_word", 0, "main"], {14: "pooled"})
 
-    def test_prologue_after_a_negative_literal(self):
+    def test_prologue_after_a_negative_literal_or_arm_code(self):
+        self.check("program;leaf", "leaf", [0, 0, 0, "main"], {14: "past_arm"})
         self.check("program;leaf", "leaf", [0, "main"], {14: "past_pool"})
 
     def test_computed_gotos(self):
@@ -50,6 +51,30 @@ class Thumb(staging.Staged):
 
     def test_return_address_in_the_callers_frame(self):
         self.check("lends_word;borrows_word", "borrows_word", [0, "lends_word", 0, "main"], {14: 0})
+
+    def test_helper_that_the_kernel_provides(self):
+        self.check("unknown", 0xFFFF0FC4, [], {14: "main"})
+        self.assertEqual(self.snapshot(0xFFFF0FC4, [0, "start"], more={14: 0})[1], "bad_memory")
+
+    def test_subroutine_within_an_entry(self):
+        more = {14: "subroutine", 4: "whole_interpreter"}
+        self.check("whole_interpreter;subroutine;leaf", "leaf", [0, "main"], more)
+
+    def test_stack_pointer_that_the_last_it_block_may_have_loaded(self):
+        for words in [0, "main"], [0, SP + 8, 0, "main"]:
+            self.check("last_round", "last_round", words, {14: 0})
+
+    def test_saved_link_register_counts_until_a_frame_is_popped_into_it(self):
+        def stack(lr):
+            words = [0, SP + 24, lr, "lends_word", 0, "main", 0, "start", *[0] * 16]
+            return self.snapshot("leaf", words, more={14: "raises"})[0]
+
+        self.assertEqual(stack("whole_interpreter"), "_start;main;whole_interpreter;raises;leaf")
+        self.assertEqual(stack("main"), "incomplete;raises;leaf")
+
+    def test_no_function_runs_past_the_end_of_its_entry(self):
+        stack = self.snapshot("past_entry", [0, "main", 0, "start"], more={14: 0})
+        self.assertEqual(stack[0], "incomplete;program")
 
     def test_outlined_call_whose_entry_pops_too_little(self):
         for place in "outlines", "outlines_again":

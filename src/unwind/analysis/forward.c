@@ -183,7 +183,7 @@ bool is_call_misdescribed(const struct code *code, struct position return_addres
 {
     const struct analysis_hooks *hooks = code->architecture->analysis;
     return register_that_keeps_lr(code, return_address) != NO_REGISTER ||
-           (hooks->misdescribes_call && hooks->misdescribes_call(code->architecture, rule));
+           (hooks->misdescribes_call && hooks->misdescribes_call(code, return_address, rule));
 }
 
 static void offer_by_table(struct search *search)

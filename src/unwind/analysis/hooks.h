@@ -28,7 +28,8 @@ struct analysis_hooks {
      */
     unsigned (*keeps_lr)(const struct code *code, struct position at);
     /* Optional: whether a table's rule cannot be true at a call. */
-    bool (*misdescribes_call)(const struct architecture *architecture, const struct rule *rule);
+    bool (*misdescribes_call)(const struct code *code, struct position return_address,
+                              const struct rule *rule);
 
     /* Jumps to addresses that are not known. */
 

@@ -2,6 +2,7 @@
 
 #include "unwind/analysis/hooks.h"
 #include "unwind/analysis/lookback.h"
+#include "unwind/tables/tables.h"
 
 enum {
     BUDGET = 16384,
@@ -140,6 +141,14 @@ static void try_earlier_starts(struct explorer *explorer, struct start_finder *f
     }
 }
 
+/* An exidx entry covers whole functions, so none runs on past its end. A call that never returns may. */
+static bool lies_in_earlier_entry(const struct code *code, uint64_t start, const struct replay_query *query)
+{
+    struct table_entry entry;
+    return code->module && tables_find(code->module, start, &entry, NULL) && !entry.is_one_function &&
+           query->goal.address - query->is_return_address >= entry.end;
+}
+
 void replay(struct explorer *explorer, const struct code *code, const struct replay_query *query,
             struct replayed *replayed)
 {
@@ -152,7 +161,8 @@ void replay(struct explorer *explorer, const struct code *code, const struct rep
     start_finder_init(&finder, code, query->goal, !query->is_return_address);
     uint32_t spent = 0, functions = 0;
     for (uint64_t start; spent < BUDGET_OF_ALL_STARTS && functions < MAX_FUNCTIONS_TRIED &&
-                         replayed->confidence < CONFIDENCE_LIKELY && start_finder_next(&finder, &start);) {
+                         replayed->confidence < CONFIDENCE_LIKELY && start_finder_next(&finder, &start) &&
+                         !lies_in_earlier_entry(code, start, query);) {
         struct replayed attempt;
         replay_from(explorer, code, start, query, &attempt);
         spent += BUDGET - explorer->budget;

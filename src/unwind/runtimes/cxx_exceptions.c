@@ -10,6 +10,7 @@
 enum {
     MAX_FRAMES_TO_POINTER = 4,
     MAX_WRAPPER_INSTRUCTIONS = 16,
+    MAX_POPPED_SIZE = 64,
     BUDGET = 512,
     MAX_CALLS_AFTER_OVERWRITING = 2, /* _Unwind_DebugHook, and on arm64 __arm_za_disable */
     NO_HEIGHT = -1,
@@ -194,6 +195,21 @@ static bool leads_to(const struct site *caller, const struct site *site)
     return false;
 }
 
+/* The saved lr changes only when a frame's is popped into it. That word then lies below the saved sp, or in
+ * the registers that are just being popped from there. */
+static bool has_first_lr(struct frame_stack *stack, size_t depth, const struct rule *refused,
+                         const struct step *by_lr)
+{
+    const struct architecture *architecture = stack->architecture;
+    uint64_t sp, word;
+    if (!frame_stack_evaluate(stack, depth, refused->registers[architecture->sp], &sp) || sp < by_lr->sp)
+        return false;
+    for (uint64_t at = by_lr->sp; at < sp + MAX_POPPED_SIZE; at += architecture->word_size)
+        if (!frame_stack_read(stack, at, architecture->word_size, &word) || word == by_lr->pointer)
+            return false;
+    return true;
+}
+
 /* On 32-bit ARM, the assembly wrapper around __gnu_Unwind_RaiseException saves all registers, and its callee
  * unwinds by editing them. But there are two copies of the return address, and one may be left. */
 static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
@@ -217,7 +233,8 @@ static bool recover(const struct snapshot_walk *walk, size_t depth, struct site 
             continue;
         const struct step by_copy =
             try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &rule), CONFIDENCE_LIKELY);
-        if (by_copy.site && leads_to(by_copy.site, site)) {
+        if (by_copy.site &&
+            (leads_to(by_copy.site, site) || (!i && has_first_lr(walk->stack, depth, refused, &by_copy)))) {
             *step = by_copy;
             return true;
         }

@@ -56,6 +56,16 @@ past_pool:
         returned past_pool
         b 1b
 
+        .arm
+        .balign 4
+        b .                             @ likewise
+        .thumb
+past_arm:
+        push {r4, r5, r6, lr}
+1:      bl leaf
+        returned past_arm
+        b 1b
+
         .macro dispatch                 @ as gcc does it
         ldr r3, [r5, r0, lsl 2]
         orr r3, r3, 1
@@ -160,6 +170,34 @@ at_borrows_word:
         ldr pc, [sp, 4]
         end borrows_word
 
+        function last_round             @ as OpenSSL's SHA-256
+        push {r4, lr}
+        mov r3, sp
+        sub r4, r3, 8
+        bic r4, r4, 15
+        mov sp, r4
+        str r3, [sp, 4]
+1:      subs r0, 1
+        it eq
+        ldreq sp, [sp, 4]
+at_last_round:
+        it ne
+        bne 1b
+        pop {r4, pc}
+        end last_round
+
+        function raises                 @ as libgcc's _Unwind_Resume, whose callee edits what it has saved
+        mov ip, sp
+        push {lr}
+        push {ip, lr}
+        push {r0}
+        blx r1
+        returned raises
+        ldr lr, [sp, 8]
+        add sp, 16
+        bx lr
+        end raises
+
         function outlines               @ as clang -Oz does it, with an entry that pops 4 bytes
         .fnstart
         .save {lr}
@@ -172,6 +210,37 @@ at_borrows_word:
         b leaf
         .fnend
         end outlines
+
+        function whole_interpreter      @ as LuaJIT's: one entry for it and its subroutine
+        .fnstart
+        .save {r4, lr}
+        push {r4, lr}
+        bl subroutine
+        returned whole_interpreter
+        pop {r4, pc}
+        end whole_interpreter
+        function subroutine
+        mov r4, lr
+        bl leaf
+        returned subroutine
+        ldr r0, [r0]
+        mov lr, r4
+        bx lr
+        .fnend
+        end subroutine
+
+        .fnstart                        @ its last call never returns
+        .save {r4, lr}
+        push {r4, lr}
+        bl leaf
+        .fnend
+        .fnstart
+        .cantunwind
+at_past_entry:
+        ldm r0, {r1, r2}
+        mov sp, r1
+        bx r2
+        .fnend
 
         .globl __aeabi_unwind_cpp_pr0   @ the table refers to it
         .set __aeabi_unwind_cpp_pr0, 0

@@ -1,9 +1,14 @@
 /* Reading ARM and Thumb code. */
 #include "unwind/analysis/forward.h"
 #include "unwind/analysis/lookback.h"
+#include "unwind/analysis/straight_run.h"
 #include "unwind/arch/arm/arm.h"
 #include "unwind/arch/lr_copies.h"
 #include "unwind/arch/lr_prologues.h"
+
+enum {
+    MAX_RETURN_DISTANCE = 8,
+};
 
 static unsigned size_before(const struct code *code, struct position at)
 {
@@ -70,11 +75,30 @@ static bool has_left_apcs_frame(const struct machine *machine, const struct arch
                         (struct value){VALUE_LOADED, sp.base, 0, (int32_t)((uint32_t)sp.offset + 4)});
 }
 
-/* sp is a multiple of 8 at a call. Where clang saves lr around outlined code, with "str lr, [sp, #-8]!", its
- * exidx entry pops only 4 bytes, and does so in all of that function. */
-static bool misaligns_sp(const struct architecture *architecture, const struct rule *rule)
+/* Whether the code runs straight to a return through a register that the callee has kept. */
+static bool returns_by_copy(const struct code *code, struct position at)
 {
-    return rule->source == SOURCE_EXIDX && rule->cfa.base == architecture->sp && rule->cfa.offset % 8;
+    struct straight_run run;
+    straight_run_start(&run, code, at);
+    while (run.count < MAX_RETURN_DISTANCE && straight_run_next(&run) &&
+           run.instruction.condition == CONDITION_ALWAYS)
+        if (run.instruction.flow != FLOW_NEXT) {
+            const struct value lr = run.machine.registers[code->architecture->lr];
+            return jump_register(&run.instruction) == code->architecture->lr && lr.kind == VALUE_SUM &&
+                   register_in(code->architecture->callee_saved, lr.base) && !lr.offset;
+        }
+    return false;
+}
+
+/* sp is a multiple of 8 at a call. Where clang saves lr around outlined code, with "str lr, [sp, #-8]!", its
+ * exidx entry pops only 4 bytes, and does so in all of that function. And the one entry of LuaJIT's
+ * interpreter covers its subroutines too. */
+static bool misdescribes_call(const struct code *code, struct position return_address,
+                              const struct rule *rule)
+{
+    return rule->source == SOURCE_EXIDX &&
+           ((rule->cfa.base == code->architecture->sp && rule->cfa.offset % 8) ||
+            returns_by_copy(code, return_address));
 }
 
 static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
@@ -109,7 +133,7 @@ const struct analysis_hooks arm_analysis = {
     .meets_data = meets_pool,
     .refine = refine,
     .keeps_lr = find_lr_restored_at,
-    .misdescribes_call = misaligns_sp,
+    .misdescribes_call = misdescribes_call,
     .is_switch = is_switch,
     .follow_cases = arm_follow_cases,
     .judge_tail_call = judge_tail_call,

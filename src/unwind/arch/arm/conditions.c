@@ -32,15 +32,23 @@ static uint8_t find_it_state(const struct code *code, struct position at)
     return 0;
 }
 
+/* Such a block may have changed sp under a condition that the next block or jump tests again. */
+static bool follows_it_block(const struct code *code, struct position at)
+{
+    struct instruction before;
+    return step_back(code, &at, &before) && find_it_state(code, at);
+}
+
 struct predication arm_find_predication(const struct code *code, struct position at)
 {
     const uint8_t it_state = find_it_state(code, at);
     struct instruction first;
     if (it_state)
         return (struct predication){it_state, it_state_condition(it_state)};
-    if (at.isa == ISA_ARM && code_decode(code, at, &first))
-        return (struct predication){0, MIN(first.condition, CONDITION_ALWAYS)};
-    return UNPREDICATED;
+    if (!code_decode(code, at, &first) || (at.isa == ISA_THUMB && !follows_it_block(code, at)))
+        return UNPREDICATED;
+    return (struct predication){0, first.it_state ? it_state_condition(first.it_state)
+                                                  : MIN(first.condition, CONDITION_ALWAYS)};
 }
 
 /* Turns the instruction into one that at most makes some registers unknown. */

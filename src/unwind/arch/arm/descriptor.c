@@ -58,6 +58,9 @@ const struct architecture architecture_arm = {
     .trampolines = trampolines,
     .trampoline_count = COUNT_OF(trampolines),
     .context_count = PC + 1,
+    /* __kuser_memory_barrier, __kuser_cmpxchg and __kuser_get_tls, which code for ARMv6 and before calls */
+    .kernel_leaves = 0xffff0fa0,
+    .kernel_leaves_size = 0x50,
     .system_call_register = R7,
     .system_call_result = R0,
     .thread_exit_call = 1,

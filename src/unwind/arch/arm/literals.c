@@ -98,7 +98,7 @@ bool arm_is_instruction(const struct code *code, struct position at)
             (looks_like_literal((uint32_t)word) || is_loaded_by_thumb(code, end - 4)))
             return passed % 2 == 0;
     }
-    /* So does that of the jump or pop with which a function in ARM code ends. */
-    return run % 2 == 0 ||
-           (at.address % 4 == 0 && arm_guess_isa(code, at.address - 4).likelier.isa == ISA_ARM);
+    /* So does that of ARM code's last jump or return, but it makes no valid instruction with a push. */
+    struct instruction whole;
+    return run % 2 == 0 || !code_decode(code, (struct position){at.address - 2, at.isa}, &whole);
 }
