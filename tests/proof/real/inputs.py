@@ -74,6 +74,7 @@ def write_inputs(folder):
     }.items():
         (folder / name).write_text(contents)
     (folder / "image.ppm").write_bytes(_image(generator, 512, 384))
+    (folder / "zeroes").write_bytes(bytes(24 << 20))
     _write_sound(generator, folder / "sound.wav")
     shutil.copy(Path(__file__).resolve().parents[1] / "programs/queries.sql", folder)
     (folder / "broken").mkdir()

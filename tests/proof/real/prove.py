@@ -2,7 +2,7 @@
 """Unwind at each of a million instructions in Debian's own programs, and print the results as Markdown.
 
 A window is named ROUND/ARCHITECTURE/PROGRAM; programs.txt lists them. Exit status 1: one has a wrong step, has too
-few exact ones, or could not be made.
+few exact ones, lies in the dynamic loader, or could not be made.
 """
 import argparse
 import os
@@ -27,7 +27,15 @@ def exact_share(counts):
     return counts["exact"] * 100000 // max(steps, 1) / 1000
 
 
-def misses_target(counts):
+def busiest_module(result):
+    return Path(max(result.steps_by_module, key=result.steps_by_module.get)).name.partition(".so")[0]
+
+
+def misses_target(result):
+    """A window that opened too early, in the dynamic loader, shows nothing of its program."""
+    counts = result.outcomes.counts
+    if busiest_module(result).startswith("ld-linux"):
+        return True
     return counts["wrong"] or counts["misled"] or exact_share(counts) < EXACT_TARGET
 
 
@@ -37,10 +45,9 @@ def print_table(results):
     print("|" + "---|" * 4 + "--:|" * (len(titles) - 4))
     for result in results:
         counts = result.outcomes.counts
-        busiest = max(result.steps_by_module, key=result.steps_by_module.get)
         cells = [
             *result.case.name.split("/"),
-            Path(busiest).name.partition(".so")[0],
+            busiest_module(result),
             f"{exact_share(counts):.3f}",
         ]
         print("|", " | ".join(cells + [f"{counts[verdict]:,}" for verdict in COLUMNS]), "|")
@@ -81,7 +88,7 @@ def main():
     print_table(results)
     if options.explain:
         print("\n" + explain(results, options.verdicts.split(","), options.explain, options.examples))
-    misses = len(programs) - sum(not misses_target(result.outcomes.counts) for result in results)
+    misses = len(programs) - sum(not misses_target(result) for result in results)
     print(f"{misses} of {len(programs)} windows miss the target", file=sys.stderr)
     return misses > 0
 

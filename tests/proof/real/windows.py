@@ -74,7 +74,7 @@ class Window:
             if stamp.exists() and stamp.read_text() == fingerprint:
                 return
             shutil.rmtree(self.folder, ignore_errors=True)
-            shutil.copytree(self._inputs(), self.folder)
+            shutil.copytree(self._inputs(), self.folder, copy_function=os.link)
             self._run(root, first=0, length=0)
             total = int(self.path.read_text())
             self._run(root, first=min(total * 3 // 5, self.program.latest_start), length=LENGTH)
