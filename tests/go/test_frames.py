@@ -75,6 +75,11 @@ class Staged:
         found = self.snapshot(self.start("runtime.clone"), bait, [self.goexit()] * 8)
         self.assertEqual(found, ("[incomplete];runtime.clone", "stack_switch"))
 
+    def test_a_threads_root_is_the_caller_of_mstart(self):
+        call, root = self.after_call("runtime.mstart", "runtime.mstart0"), self.after_call("runtime.clone", None)
+        found = self.snapshot(self.start("runtime.mstart0"), call, [root] * 8)
+        self.assertEqual(found, ("runtime.clone;runtime.mstart;runtime.mstart0", "root"))
+
     def test_before_the_switch_the_caller_is_there(self):
         found = self.snapshot(
             self.start("runtime.systemstack"),

@@ -36,15 +36,15 @@ static bool is_special(const struct go_site *go, const char *name)
     return (go->function.id || go->table->version == GO_1_2) && is_named(go->table, &go->function, name);
 }
 
-/* runtime.sigtramp is flagged too, though it has a caller. It has no id; nor has runtime.rt0_go in Go 1.17.
- */
+/* runtime.sigtramp and runtime.mstart are flagged too, though they have callers. The first has no id; nor has
+ * runtime.rt0_go in Go 1.17. */
 static bool is_root(const struct go_site *go)
 {
     if (go->function.flags & GO_TOP_FRAME)
-        return go->function.id || is_named(go->table, &go->function, "runtime.rt0_go");
+        return go->function.id ? !is_special(go, "runtime.mstart")
+                               : is_named(go->table, &go->function, "runtime.rt0_go");
     return go->table->version < GO_1_18 &&
-           (is_special(go, "runtime.goexit") || is_special(go, "runtime.mstart") ||
-            is_special(go, "runtime.rt0_go"));
+           (is_special(go, "runtime.goexit") || is_special(go, "runtime.rt0_go"));
 }
 
 /* The signal handler makes it seem that the interrupted instruction has called one of these. */
@@ -54,14 +54,25 @@ static bool is_injected(const struct go_site *go)
            (go->frame.is_reached && is_named(go->table, &go->function, "runtime.sigpanic0"));
 }
 
+static bool is_clone(const struct go_site *go)
+{
+    return pclntab_is_assembly(go->table, &go->function) &&
+           is_named(go->table, &go->function, "runtime.clone");
+}
+
 static void classify(const struct site_context *context)
 {
     const struct site_code *located = context->located;
     struct site *site = context->site;
     struct go_site go = {.table = module_pclntab(site->module)};
     if (!go.table || !located->code.bytes.size || !pclntab_find(go.table, located->blamed, &go.function) ||
-        !pclntab_frame_size(go.table, &go.function, located->blamed, &go.frame_size) || go.frame_size < 0 ||
-        go.frame_size > MAX_GO_FRAME_SIZE)
+        !pclntab_frame_size(go.table, &go.function, located->blamed, &go.frame_size))
+        return;
+    /* On 32-bit ARM the new thread pops what its parent has left for it, which the table takes for an
+     * underflow. */
+    if (go.frame_size < 0 && site->is_calling && is_clone(&go))
+        go.frame_size = 0;
+    if (go.frame_size < 0 || go.frame_size > MAX_GO_FRAME_SIZE)
         return;
     go.first_byte = code_from(&located->code, go.function.start).data;
     *(struct go_site *)site_add_note(context->arena, site, &go_runtime, sizeof go) = go;
@@ -178,11 +189,11 @@ static bool find_rules(const struct rule_search *search)
         go->frame = go_assembly_frame(&search->located->code, &go->function, search->located->at.address,
                                       site->is_calling);
     /* The system call gives the new thread another sp, and leaves it its parent's frame pointer. */
-    if (go->frame.is_reached && is_named(go->table, &go->function, "runtime.clone"))
+    if (go->frame.is_reached && is_clone(go))
         go->frame = (struct go_frame){
             .is_reached = true, .is_switched = true, .pointer = GO_POINTER_OTHER, .keeper = NO_REGISTER};
     struct rule rule;
-    if (is_root(go)) {
+    if (is_root(go) || (site->is_calling && is_clone(go))) { /* only the new thread makes calls */
         rule_init(&rule, site->architecture, SOURCE_PCLNTAB);
         rule.return_address = (struct location){.kind = LOCATION_UNDEFINED};
     } else if (go->frame.is_reached) {
@@ -271,7 +282,10 @@ static void examine_record(const struct site_context *context)
     /* Go keeps frame pointers only on 64-bit architectures. */
     if (!go || site->record_state == RECORD_ROOT || site->architecture->word_size < 8)
         return;
-    site->record_state = (uint8_t)find_record_state(go, site, context->located);
+    /* A chain ends where the runtime takes over a thread: the code before that links no record. */
+    site->record_state = is_special(go, "runtime.mstart")
+                             ? RECORD_ROOT
+                             : (uint8_t)find_record_state(go, site, context->located);
     site->clobbers_frame_pointer = go->frame.is_reached && go->frame.pointer == GO_POINTER_OTHER;
     site->is_on_other_stack = go->frame.is_switched;
     site->interrupts_caller = site->record_state == RECORD_LINKED && is_injected(go);
