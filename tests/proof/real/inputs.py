@@ -74,6 +74,8 @@ def write_inputs(folder):
     }.items():
         (folder / name).write_text(contents)
     (folder / "image.ppm").write_bytes(_image(generator, 512, 384))
+    frame = b"FRAME\n" + _image(generator, 128, 49)[-128 * 96 * 3 // 2 :]
+    (folder / "video.y4m").write_bytes(b"YUV4MPEG2 W128 H96 F25:1 C420jpeg\n" + frame * 2)
     (folder / "zeroes").write_bytes(bytes(24 << 20))
     _write_sound(generator, folder / "sound.wav")
     shutil.copy(Path(__file__).resolve().parents[1] / "programs/queries.sql", folder)
