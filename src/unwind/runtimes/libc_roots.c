@@ -111,15 +111,18 @@ static enum clone_part part_after_system_call(const struct code *code, struct po
 static enum clone_part find_clone_part(const struct code *code, struct position at)
 {
     const struct span system_call = isa_system_call(at.isa);
-    for (uint64_t back = 0; back <= MAX_CLONE_SIZE; back += isa_alignment(at.isa)) {
-        const struct position after = {at.address - back, at.isa};
-        if (!span_starts_with(code_from(code, after.address - system_call.size), system_call))
-            continue;
-        const enum clone_part part = part_after_system_call(code, after, at.address);
-        if (part != NOT_IN_CLONE)
-            return part;
+    const uint64_t reach = MIN(at.address - code->address, MAX_CLONE_SIZE + system_call.size);
+    struct span before = span_slice(code_from(code, at.address - reach), 0, reach);
+    enum clone_part part = NOT_IN_CLONE;
+    for (const uint8_t *found;
+         part == NOT_IN_CLONE && before.size &&
+         (found = memmem(before.data, before.size, system_call.data, system_call.size));) {
+        before = span_from(before, (uint64_t)(found - before.data) + system_call.size);
+        if (before.size % isa_alignment(at.isa) == 0)
+            part =
+                part_after_system_call(code, (struct position){at.address - before.size, at.isa}, at.address);
     }
-    return NOT_IN_CLONE;
+    return part;
 }
 
 /* A static program, or the library itself. */

@@ -2,6 +2,7 @@
 
 enum {
     CALL_OPCODE = 0xe8,
+    RET_OPCODE = 0xc3,
     INT3_OPCODE = 0xcc,
     CALL_SIZE = 5,
     PAUSE_SIZE = 2,
@@ -59,9 +60,11 @@ bool find_thunk(const struct code *code, uint64_t address, struct thunk *thunk)
 
 bool find_thunk_around(const struct code *code, uint64_t address, struct thunk *thunk)
 {
+    const struct span ahead = code_from(code, address);
+    if (!ahead.size || !memchr(ahead.data, RET_OPCODE, MIN(ahead.size, MAX_BODY_SIZE + 1)))
+        return false;
     for (uint64_t back = CALL_SIZE; back <= CALL_SIZE + MAX_TRAP_SIZE + MAX_BODY_SIZE; back++)
-        if (is_trap(code, address - back + CALL_SIZE) && find_thunk(code, address - back, thunk) &&
-            (address == thunk->body || address == thunk->last))
+        if (find_thunk(code, address - back, thunk) && (address == thunk->body || address == thunk->last))
             return true;
     return false;
 }
