@@ -97,3 +97,9 @@ static inline unsigned isa_alignment(enum isa isa)
 
 /* The instruction with which Linux is called. */
 struct span isa_system_call(enum isa isa);
+
+/* A quick test for a search at every byte. It may pass what is no call, and ignores prefixes. */
+static inline bool isa_may_start_direct_call(enum isa isa, struct span code)
+{
+    return code.size && (isa != ISA_X86_64 || code.data[0] == 0xe8);
+}

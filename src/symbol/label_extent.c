@@ -98,7 +98,8 @@ static void seek_callers(struct flow_graph *graph)
         struct instruction call;
         uint64_t target;
         /* Calling the next instruction is a way to read the pc. */
-        if (code_decode(&graph->code, at, &call) && call.flow == FLOW_CALL &&
+        if (isa_may_start_direct_call(at.isa, code_from(&graph->code, at.address)) &&
+            code_decode(&graph->code, at, &call) && call.flow == FLOW_CALL &&
             call.target != at.address + call.size && find_target(graph, &call, &target))
             graph->marks[target] |= MARK_CALLED;
     }

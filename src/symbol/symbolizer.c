@@ -18,6 +18,7 @@ struct binary_names {
     struct elf_names symbols;
     struct source_chains *dwarf;
     struct folding folding;
+    bool has_sought_own_dwarf, has_own_dwarf; /* in the file with the code */
     struct object_files object_files;
 };
 
@@ -157,14 +158,21 @@ static struct source_frame generated_frame(struct symbolizer *symbolizer, struct
     return frame;
 }
 
+static bool has_own_dwarf(struct binary_names *names, const struct elf_image *code)
+{
+    if (!names->has_sought_own_dwarf)
+        names->has_own_dwarf = code && elf_find_section(code, ".debug_info");
+    names->has_sought_own_dwarf = true;
+    return names->has_own_dwarf;
+}
+
 /* Without inline frames and lines, no debug file is sought for this. */
 static const struct fold *choose_fold(struct symbolizer *symbolizer, struct binary *binary, uint64_t address,
                                       const struct named_address *symbol)
 {
-    const struct elf_image *code = binary_code(binary);
     const bool has_dwarf = symbolizer->options.inline_frames || symbolizer->options.lines
                                ? dwarf_of(symbolizer, binary) != NULL
-                               : code && elf_find_section(code, ".debug_info");
+                               : has_own_dwarf(names_of(symbolizer, binary), binary_code(binary));
     struct binary_names *names = names_of(symbolizer, binary);
     if (!has_dwarf || !folding_is_possible(&names->folding, &names->symbols, address) ||
         !dwarf_of(symbolizer, binary))

@@ -1,7 +1,6 @@
 #include "unwind/arch/x86_64/thunks.h"
 
 enum {
-    CALL_OPCODE = 0xe8,
     RET_OPCODE = 0xc3,
     INT3_OPCODE = 0xcc,
     CALL_SIZE = 5,
@@ -47,8 +46,7 @@ static bool read_body(const struct code *code, struct thunk *thunk)
 bool find_thunk(const struct code *code, uint64_t address, struct thunk *thunk)
 {
     struct instruction call, next;
-    const struct span bytes = code_from(code, address);
-    if (!bytes.size || bytes.data[0] != CALL_OPCODE || !decode_at(code, address, &call))
+    if (!isa_may_start_direct_call(ISA_X86_64, code_from(code, address)) || !decode_at(code, address, &call))
         return false;
     /* lld's PLT entries share the trap and the body of the header. */
     uint64_t trap = address + CALL_SIZE;
