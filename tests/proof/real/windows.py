@@ -73,8 +73,6 @@ class Window:
         with locked(self.folder):
             if stamp.exists() and stamp.read_text() == fingerprint:
                 return
-            shutil.rmtree(self.folder, ignore_errors=True)
-            shutil.copytree(self._inputs(), self.folder, copy_function=os.link)
             self._run(root, first=0, length=0)
             total = int(self.path.read_text())
             self._run(root, first=min(total * 3 // 5, self.program.latest_start), length=LENGTH)
@@ -113,6 +111,8 @@ class Window:
             yield from [path.relative_to(self.folder) for path in matches] or [word]
 
     def _run(self, root, first, length):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.copytree(self._inputs(), self.folder, copy_function=os.link)
         arch, (name, *words) = self.program.arch, shlex.split(self.program.command)
         given = self.folder / words[-1] if words[-2:-1] == ["<"] else None
         executable = root / "usr/bin" / name
@@ -133,7 +133,6 @@ class Window:
         libraries = f"LD_LIBRARY_PATH={root}/usr/lib/{TRIPLES[arch]}"
         qemu = [shutil.which(QEMU[arch][0]), *QEMU[arch][1:], "-L", root, "-E", libraries, "-seed", "1"]
         qemu += ["-plugin", plugin, *(["-singlestep"] if length else [])]
-        self.path.unlink(missing_ok=True)
         with open(given) if given else contextlib.nullcontext(subprocess.DEVNULL) as stdin:
             arguments = self._arguments(words[:-2] if given else words)
             place = {"cwd": self.folder, "env": ENVIRONMENT, "stdin": stdin}
