@@ -76,6 +76,10 @@ class Thumb(staging.Staged):
         stack = self.snapshot("past_entry", [0, "main", 0, "start"], more={14: 0})
         self.assertEqual(stack[0], "incomplete;program")
 
+    def test_a_zero_is_no_root_on_the_word_of_an_entry_alone(self):
+        stack = self.snapshot("leaf", [0, 0, 0, "main", 0, "start"], more={14: "leaves_trace"})
+        self.assertEqual(stack[0], "incomplete;leaves_trace;leaf")
+
     def test_outlined_call_whose_entry_pops_too_little(self):
         for place in "outlines", "outlines_again":
             self.check("outlines;leaf", "leaf", ["main", 0], {14: place})

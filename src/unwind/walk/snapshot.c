@@ -6,7 +6,8 @@
 #include "unwind/walk/trial.h"
 
 /* Whether the instructions take the same word for the return address as the table does. At a call, where
- * compilers' tables are true, it is enough that they name no other. */
+ * compilers' tables are true, it is enough that they name no other; but not for an exidx entry, which may
+ * reach over hand-written code with other frames, such as LuaJIT's handler of trace exits. */
 static bool confirms(const struct snapshot_walk *walk, size_t depth, const struct site *analysed,
                      const struct step *step)
 {
@@ -21,7 +22,7 @@ static bool confirms(const struct snapshot_walk *walk, size_t depth, const struc
             (return_address & walk->scope->address_mask) == step->pointer)
             return true;
     }
-    return !has_opinion && analysed->is_calling;
+    return !has_opinion && analysed->is_calling && step->rule->source != SOURCE_EXIDX;
 }
 
 /* Hand-written tables can be wrong, and exidx entries reach over code that they do not describe. */

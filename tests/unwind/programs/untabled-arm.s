@@ -226,8 +226,14 @@ at_last_round:
         ldr r0, [r0]
         mov lr, r4
         bx lr
-        .fnend
         end subroutine
+        function leaves_trace           @ it is entered with any frame
+        blx r1
+        returned leaves_trace
+        mov sp, r0
+        udf 0
+        .fnend
+        end leaves_trace
 
         .fnstart                        @ its last call never returns
         .save {r4, lr}
