@@ -180,6 +180,17 @@ static bool has_table(struct place place)
            tables_find(module_of(place.binary), address, &entry, NULL);
 }
 
+static bool is_of_other_architecture(const struct examination *self, struct stack stack)
+{
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        struct binary *binary = stacks_get_place(resolver_stacks(self->resolver), stack.places[i]).binary;
+        const struct elf_image *code = binary ? module_code(module_of(binary)) : NULL;
+        if (code)
+            return !architecture_of_image(code);
+    }
+    return false;
+}
+
 /* What the last frame adds to the unwinder's reason. Finished chains keep a reason, but blame no binary. */
 static void blame_end(struct examination *self, enum problem problem, struct stack stack,
                       struct binary *blamed)
@@ -187,15 +198,14 @@ static void blame_end(struct examination *self, enum problem problem, struct sta
     const struct place last = stack.depth
                                   ? stacks_get_place(resolver_stacks(self->resolver), last_place(self, stack))
                                   : (struct place){0};
+    if (!blamed && is_of_other_architecture(self, stack)) {
+        charge(self, PROBLEM_ARCHITECTURE, NULL, 1);
+        return;
+    }
     if (!blamed && !last.in_kernel)
         blamed = last.binary;
-    const struct elf_image *code = blamed ? module_code(module_of(blamed)) : NULL;
-    if (code && !architecture_of_image(code))
-        charge(self, PROBLEM_ARCHITECTURE, NULL, 1);
-    else if (code && problem == PROBLEM_NO_RULE && (blamed != last.binary || has_table(last)))
-        blame(self, PROBLEM_BAD_MEMORY, blamed);
-    else
-        blame(self, problem, blamed);
+    const bool lacks_table = blamed && blamed == last.binary && !has_table(last);
+    blame(self, problem == PROBLEM_NO_RULE && !lacks_table ? PROBLEM_BAD_MEMORY : problem, blamed);
 }
 
 static void judge_end(struct examination *self, struct stack stack, struct binary *blamed)

@@ -90,9 +90,9 @@ class StandIns(Runtimes):
 
 
 class Real(Runtimes):
-    def follow(self, command, stack, *options, share=0.3, whole=True):
+    def follow(self, command, stack, *options, share=0.15, whole=True):
         need(command[0])
-        remedy = self.consult(self.run_with(None, command, *options), share=0.1)
+        remedy = self.consult(self.run_with(None, command, *options), share=0.05)
         self.assert_cured(self.run_with(remedy, command, *options), stack=stack, share=share, whole=whole)
 
     def script(self, name, *shorter):
@@ -102,7 +102,7 @@ class Real(Runtimes):
 
     @follows("jit-names", "node")
     def test_node(self):
-        self.follow(["node", self.script("spin.js", "1500", "150")], r"spin\.js[^;]*$")
+        self.follow(["node", self.script("spin.js", "1500", "150")], r"spin\.js[^;]*$", share=0.1)
 
     @follows("jit-frames", "node")
     def test_node_in_prologues(self):

@@ -9,6 +9,8 @@ from support.scene import Elf
 from system.guest_jobs import GUEST
 
 PERF = "perf record -q -N --no-bpf-event -e cpu-clock:u -F 1999"
+# Given --call-graph fp, perf 6.12 adds the link register by itself.
+BARE_CHAINS = PERF.replace("cpu-clock:u", "cpu-clock/call-graph=fp/u")
 USER = """mount -t tmpfs none /etc
 echo user:x:1000:1000::/tmp:/bin/sh >/etc/passwd; echo user:x:1000: >/etc/group
 echo -1 >/proc/sys/kernel/perf_event_paranoid; chmod 777 /tmp
@@ -41,7 +43,7 @@ class Guest(RemedyCase):
         cls.faults = cls.boot(
             "faults",
             f"""{PERF} -o kernel-limit.data {CHAINS} ./a64 deep
-            {PERF} -o no-link-register.data --call-graph fp --user-regs=sp ./a64 leaf
+            {BARE_CHAINS} -o no-link-register.data ./a64 leaf
             {PERF} -o frame-layout.data {CHAINS} ./thumb plain
             {PERF} -o a64.data {SNAPSHOTS} ./a64 buffer
             {PERF} -o thumb.data {SNAPSHOTS} ./thumb buffer
@@ -82,12 +84,8 @@ class Guest(RemedyCase):
     @follows("no-link-register", "user-regs record-lr")
     def test_the_link_register(self):
         remedy = self.advice()
-        recorder = (
-            f"{PERF} {shlex.join(remedy.options)}"
-            if self.word == "user-regs"
-            else "./unspool-record -e cpu-clock:u"
-        )
-        self.assert_cured_by(f"{recorder} --call-graph fp ./a64 leaf", stack=";main;reach;leaf$")
+        recorder = "./unspool-record -e cpu-clock:u -g" if remedy.commands else BARE_CHAINS
+        self.assert_cured_by(f"{recorder} {shlex.join(remedy.options)} ./a64 leaf", stack=";main;reach;leaf$")
 
     @follows("frame-layout", "snapshots")
     def test_snapshots_of_thumb_code(self):

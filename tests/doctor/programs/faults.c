@@ -76,6 +76,15 @@ static KEPT void with_unused_buffer(void)
     sink++;
 }
 
+/* Keeps spin() away from a page's end: an ARM kernel does not count the last bytes before a fault. */
+static KEPT void from_page_start(void (*function)(void))
+{
+    char padding[(size_t)&function % PAGE + 1]; /* NOLINT(clang-diagnostic-vla) */
+    __asm__ volatile("" : : "r"(padding) : "memory");
+    function();
+    sink++;
+}
+
 static KEPT void with_huge_frame(void)
 {
     char buffer[100000];
@@ -146,7 +155,7 @@ static KEPT void reach(const char *way)
     } else if (strcmp(way, "gradual") == 0) {
         descend_slowly(20);
     } else if (strcmp(way, "buffer") == 0) {
-        with_unused_buffer();
+        from_page_start(with_unused_buffer);
     } else if (strcmp(way, "signal") == 0) {
         sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL);
         sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SIGNAL_FLAGS}, NULL);
