@@ -93,12 +93,14 @@ static void replay_from(struct explorer *explorer, const struct code *code, uint
         if (address > query->goal.address + MAX_DISTANCE_PAST_GOAL || address < start ||
             is_impossible(explorer, start_is_sure))
             continue;
+        if (path->is_past_goto && !start_is_sure)
+            continue; /* it could only repeat the guess that was made at the goto */
         if (is_at_goal(explorer, query)) {
             if (start_is_sure || path->had_frame) {
                 answer(path,
-                       (path->is_suspect || path->is_past_goto) && !start_is_sure ? CONFIDENCE_GUESS
-                       : path->is_doubtful                                        ? CONFIDENCE_LIKELY
-                                                                                  : CONFIDENCE_PROVEN,
+                       path->is_suspect && !start_is_sure ? CONFIDENCE_GUESS
+                       : path->is_doubtful                ? CONFIDENCE_LIKELY
+                                                          : CONFIDENCE_PROVEN,
                        replayed);
                 return;
             }
