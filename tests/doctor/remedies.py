@@ -72,7 +72,7 @@ class Remedy(str):
 
 class RemedyCase(harness.TestCase):
     def consult(self, *arguments, share=0.5, about=None):
-        """The remedy under test. Its finding, `about` a binary if given, must affect that share of the samples."""
+        """The remedy under test. Its finding, `about` a binary if given, must have that share."""
         self.report = doctor(*arguments)
         found = [finding for finding in self.report["findings"] if finding["problem"] == self.problem]
         found = [finding for finding in found if not about or finding["binary"] == str(about)]
@@ -114,7 +114,7 @@ class RecordedCase(RemedyCase):
         return program
 
     def record(self, command, *options, recorder=("unspool", "record")):
-        """`command` may be just a way of faults.c, for its usual build. Later options override earlier ones."""
+        """`command` may be just a way of faults.c, for its usual build. Later options win."""
         command = [self.build(), command] if isinstance(command, str) else command
         data = self.scratch() / "perf.data"
         start = [UNSPOOL, *recorder[1:]] if recorder[0] == "unspool" else [*recorder, "-N", "--no-bpf-event"]

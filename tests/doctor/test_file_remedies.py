@@ -169,7 +169,9 @@ class Kernels(RemedyCase):
 
     @follows("kernel-names", "kernel-files")
     def test_the_files_of_the_kernels_build(self):
-        source = ".globl _text, work, _etext; _text: .fill 64; .type work, @function; work: .fill 64; .size work, 64; _etext:\n"
+        source = """.globl _text, work, _etext; _text: .fill 64
+            .type work, @function; work: .fill 64; .size work, 64; _etext:
+        """
         start, image, names = 2**64 - 2**31, self.here / "vmlinux", self.here / "System.map"
         flags = "-nostdlib", "-static", f"-Wl,-e,_text,-Ttext={start:#x}", "-xassembler", "-"
         run(*compiler("x86-64"), *flags, "-o", image, input=source)

@@ -29,7 +29,7 @@ STAND_IN = ";main;generated;spin$"
 
 class Runtimes(RecordedCase):
     def run_with(self, remedy, command, *options):
-        """Records `command` as the remedy, if any, says. What it leaves in /tmp is moved beside the recording."""
+        """Records as the remedy, if any, says. What is left in /tmp is moved beside the recording."""
         for_runtime, _, for_recorder = (remedy or "").partition(", and record with ")
         flags = type(remedy)(for_runtime).options if remedy else []
         start = "sh", "-c", 'echo $$ >pid; exec env "$@"', "sh", *(remedy.settings if remedy else [])
@@ -107,7 +107,8 @@ class Real(Runtimes):
     @follows("jit-frames", "node")
     def test_node_in_prologues(self):
         need("node")
-        source = "function leaf(x) { return x + 1 } function outer() { for (let i = 0; i < 6e7; i++) leaf(i) } outer()"
+        source = """function leaf(x) { return x + 1 }
+            function outer() { for (let i = 0; i < 6e7; i++) leaf(i) } outer()"""
         command, chains = ["node", "--no-turbo-inlining", "-e", source], ("--call-graph", "fp")
         remedy = self.consult(
             self.run_with(None, ["node", "--perf-basic-prof", *command[1:]], *chains), share=0.01
