@@ -3,7 +3,7 @@
 
     stacks.py PROGRAM RECORDING [OPTION...]     counts the verdicts
 
-A caller is true if it stands after a call that is indirect, or leads to the frame below by tail calls at most.
+A caller is true if it follows a call that is indirect, or leads to the frame below by tail calls at most.
 """
 import bisect
 import json

@@ -76,7 +76,9 @@ class Staged:
         self.assertEqual(found, ("[incomplete];runtime.clone", "stack_switch"))
 
     def test_a_threads_root_is_the_caller_of_mstart(self):
-        call, root = self.after_call("runtime.mstart", "runtime.mstart0"), self.after_call("runtime.clone", None)
+        call, root = self.after_call("runtime.mstart", "runtime.mstart0"), self.after_call(
+            "runtime.clone", None
+        )
         found = self.snapshot(self.start("runtime.mstart0"), call, [root] * 8)
         self.assertEqual(found, ("runtime.clone;runtime.mstart;runtime.mstart0", "root"))
 
@@ -103,10 +105,10 @@ class WithChains(Staged):
         self.assertEqual(self.chain(self.start("main.leaf"), outer, self.goexit()), found)
 
     def test_a_function_that_also_calls_through_a_pointer_is_not_restored(self):
-        outer = self.after_call("runtime.panicmem", "runtime.gopanic")
+        outer = self.after_call("runtime.goPanicIndex", "runtime.gopanic")
         self.assertEqual(
             self.chain(self.start("runtime.preprintpanics"), outer, self.goexit()),
-            ("runtime.panicmem;[gap];runtime.preprintpanics", "root"),
+            ("runtime.goPanicIndex;[gap];runtime.preprintpanics", "root"),
         )
 
     def test_duffs_device_has_a_record_that_its_caller_made(self):
@@ -148,6 +150,15 @@ class Arm64(WithChains, harness.TestCase):
 
 class Arm(Staged, harness.TestCase):
     arch, machine, base, pc, sp, lr, word = "arm", "armv7l", 0x10000, 15, 13, 14, "I"
+
+    def test_a_return_goes_through_the_link_register(self):
+        name = "gosave_systemstack_switch"
+        found = self.snapshot(
+            self.after_call(name, "runtime.abort"),
+            self.after_call("main.middle", "main.leaf"),
+            [self.goexit()],
+        )
+        self.assertEqual(found, (f"main.middle;{name}", "root"))
 
     def test_a_call_that_never_returns_does_not_cost_the_link_register(self):
         name = next(

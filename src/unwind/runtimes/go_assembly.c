@@ -1,6 +1,6 @@
 #include "unwind/runtimes/go_assembly.h"
 
-#include "unwind/analysis/machine.h"
+#include "unwind/analysis/lookback.h"
 
 enum {
     MAX_FUNCTION_SIZE = 1 << 16,
@@ -176,6 +176,10 @@ struct go_frame go_assembly_frame(const struct code *code, const struct go_funct
         const uint64_t offset = graph.pending.items[--graph.pending.count];
         struct instruction instruction;
         const bool is_valid = decode(&graph, offset, &instruction);
+        /* Whatever a path that calls runtime.abort has left in lr. */
+        if (is_valid && has_link_register(code->architecture) &&
+            jump_register(&instruction) == code->architecture->lr)
+            graph.frames[offset].has_lr = true;
         if (is_valid)
             visit(&graph, offset, &instruction);
         /* Other paths may join after a call, so a calling frame goes by the call itself. */
