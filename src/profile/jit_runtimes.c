@@ -72,10 +72,10 @@ static bool is_version_of(const char *name, const char *file)
 uint8_t jit_runtime_named(const char *name)
 {
     name += strncmp(name, "lib", 3) == 0 ? 3 : 0;
-    for (uint8_t i = 0; i < COUNT_OF(runtimes); i++)
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
         for (size_t j = 0; j < COUNT_OF(runtimes[i].files); j++)
             if (is_version_of(name, runtimes[i].files[j]))
-                return i;
+                return (uint8_t)i;
     return 0;
 }
 
