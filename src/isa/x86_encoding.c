@@ -29,14 +29,14 @@ static const char escaped_layouts[16][17] = {
     "mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm",
 };
 
-struct reader {
+struct byte_reader {
     struct cursor cursor;
     unsigned rex;
     bool has_segment, has_short_address, is_rip_relative;
 };
 
 /* Returns the first byte that is no prefix. */
-static uint8_t read_prefixes(struct reader *reader, struct x86_encoding *encoding)
+static uint8_t read_prefixes(struct byte_reader *reader, struct x86_encoding *encoding)
 {
     for (;;) {
         const uint8_t byte = cursor_u8(&reader->cursor);
@@ -52,7 +52,7 @@ static uint8_t read_prefixes(struct reader *reader, struct x86_encoding *encodin
     }
 }
 
-static char read_vex(struct reader *reader, uint8_t escape, struct x86_encoding *encoding)
+static char read_vex(struct byte_reader *reader, uint8_t escape, struct x86_encoding *encoding)
 {
     static const uint8_t repeats[] = {0, 0, 0xf3, 0xf2};
     const bool is_short = escape == 0xc5;
@@ -77,7 +77,7 @@ static char read_vex(struct reader *reader, uint8_t escape, struct x86_encoding 
 }
 
 /* Returns the layout of the rest. */
-static char read_opcode(struct reader *reader, struct x86_encoding *encoding)
+static char read_opcode(struct byte_reader *reader, struct x86_encoding *encoding)
 {
     uint8_t byte = read_prefixes(reader, encoding);
     encoding->has_rex = reader->rex != 0;
@@ -98,12 +98,12 @@ static char read_opcode(struct reader *reader, struct x86_encoding *encoding)
     return escaped_layouts[byte >> 4][byte & 15];
 }
 
-static uint8_t extended(const struct reader *reader, uint32_t number, unsigned rex_bit)
+static uint8_t extended(const struct byte_reader *reader, uint32_t number, unsigned rex_bit)
 {
     return (uint8_t)((number & 7) | (reader->rex & rex_bit ? 8 : 0));
 }
 
-static void read_modrm(struct reader *reader, struct x86_encoding *encoding)
+static void read_modrm(struct byte_reader *reader, struct x86_encoding *encoding)
 {
     const uint32_t modrm = cursor_u8(&reader->cursor), mode = modrm >> 6;
     encoding->reg = extended(reader, modrm >> 3, REX_R);
@@ -127,7 +127,8 @@ static void read_modrm(struct reader *reader, struct x86_encoding *encoding)
         encoding->base = REGISTER_UNKNOWN;
 }
 
-static size_t immediate_size(const struct reader *reader, const struct x86_encoding *encoding, char layout)
+static size_t immediate_size(const struct byte_reader *reader, const struct x86_encoding *encoding,
+                             char layout)
 {
     const size_t usual = encoding->is_halved && !encoding->is_wide ? 2 : 4;
     switch (layout) {
@@ -156,7 +157,7 @@ static size_t immediate_size(const struct reader *reader, const struct x86_encod
 bool x86_encoding_read(struct span code, uint64_t address, struct x86_encoding *encoding)
 {
     code.size = MIN(code.size, MAX_INSTRUCTION_SIZE);
-    struct reader reader = {.cursor = cursor_little_endian(code)};
+    struct byte_reader reader = {.cursor = cursor_little_endian(code)};
     *encoding = (struct x86_encoding){0};
 
     const char layout = read_opcode(&reader, encoding);

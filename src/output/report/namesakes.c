@@ -5,7 +5,7 @@
 #include "symbol/demangle.h"
 
 /* Its padding is zeroed, and equal strings are the same pointer. */
-struct function {
+struct namesake {
     const struct binary *binary;
     const char *name, *parameters;
     struct definition definition;
@@ -20,7 +20,7 @@ enum detail {
 };
 
 struct member {
-    const struct function *function;
+    const struct namesake *function;
     uint32_t number;
 };
 
@@ -64,7 +64,7 @@ static const char *file_identity(struct namesakes *namesakes, const char *path)
 
 static uint32_t function_number(struct namesakes *namesakes, const struct named_frame *frame)
 {
-    struct function function;
+    struct namesake function;
     memset(&function, 0, sizeof function);
     function.binary = frame->binary;
     function.name = frame->function;
@@ -90,7 +90,7 @@ static uint32_t function_number(struct namesakes *namesakes, const struct named_
 /* Namesakes come together, and among them those of the same parameters. */
 static int compare_members(const void *first, const void *second)
 {
-    const struct function *a = ((const struct member *)first)->function,
+    const struct namesake *a = ((const struct member *)first)->function,
                           *b = ((const struct member *)second)->function;
     int order = COMPARE((uintptr_t)a->binary, (uintptr_t)b->binary);
     order = order ? order : COMPARE((uintptr_t)a->name, (uintptr_t)b->name);
@@ -100,7 +100,7 @@ static int compare_members(const void *first, const void *second)
     return order ? order : COMPARE(a->definition.serial, b->definition.serial);
 }
 
-static const char *describe(struct namesakes *namesakes, const struct function *function, enum detail detail,
+static const char *describe(struct namesakes *namesakes, const struct namesake *function, enum detail detail,
                             size_t index)
 {
     struct buffer *text = &namesakes->text;

@@ -18,12 +18,12 @@ enum {
     CHECK_GAP = 100000000, /* nanoseconds */
 };
 
-struct module {
+struct kernel_module {
     uint64_t start, size;
     char name[64];
 };
 
-typedef ARRAY(struct module) module_list;
+typedef ARRAY(struct kernel_module) module_list;
 
 struct kernel_capture {
     struct stream *stream;
@@ -66,7 +66,7 @@ static void add_kernel_mapping(struct kernel_capture *kernel)
     add_mapping(kernel, mapping, "/sys/kernel/notes");
 }
 
-static void add_module_mapping(struct kernel_capture *kernel, const struct module *module)
+static void add_module_mapping(struct kernel_capture *kernel, const struct kernel_module *module)
 {
     char name[sizeof module->name + 2], notes_path[sizeof module->name + 64];
     snprintf(name, sizeof name, "[%s]", module->name);
@@ -77,9 +77,9 @@ static void add_module_mapping(struct kernel_capture *kernel, const struct modul
 }
 
 /* A line of /proc/modules: name, size, users, dependents, state, address. */
-static bool parse_module(struct span line, struct module *module)
+static bool parse_module(struct span line, struct kernel_module *module)
 {
-    *module = (struct module){0};
+    *module = (struct kernel_module){0};
     const struct span name = line_take_word(&line);
     struct span size = line_take_word(&line);
     for (int column = 0; column < 3; column++)
@@ -95,7 +95,7 @@ static module_list read_modules(void)
     struct buffer contents = {0};
     machine_read(&contents, "/proc/modules");
     for (struct span text = buffer_span(&contents), line; lines_next(&text, &line);) {
-        struct module module;
+        struct kernel_module module;
         if (parse_module(line, &module))
             array_push(&modules, module);
     }
@@ -108,10 +108,10 @@ static module_list read_modules(void)
     return modules;
 }
 
-static const struct module *find_module(const module_list *modules, uint64_t address)
+static const struct kernel_module *find_module(const module_list *modules, uint64_t address)
 {
     const size_t end = count_up_to_key(modules->items, modules->count, sizeof *modules->items, address);
-    const struct module *module = end ? &modules->items[end - 1] : NULL;
+    const struct kernel_module *module = end ? &modules->items[end - 1] : NULL;
     return module && address - module->start < module->size ? module : NULL;
 }
 
@@ -121,7 +121,7 @@ static bool add_new_modules(struct kernel_capture *kernel)
     module_list modules = read_modules();
     bool has_new = false;
     array_for_each (module, &modules) {
-        const struct module *known = find_module(&kernel->modules, module->start);
+        const struct kernel_module *known = find_module(&kernel->modules, module->start);
         if (!known || known->start != module->start || strcmp(known->name, module->name) != 0) {
             add_module_mapping(kernel, module);
             has_new = true;

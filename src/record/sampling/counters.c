@@ -14,7 +14,7 @@ enum {
     MAX_SCANS = 8, /* a process may never stop making threads; those of known threads inherit */
 };
 
-struct target {
+struct counter_target {
     int tid;
     bool is_sampled;       /* otherwise only tracked: its process has a sampled thread */
     bool samples_children; /* the threads and processes that it starts */
@@ -38,8 +38,8 @@ static bool add_counter(struct counters *counters, const struct perf_event_attr 
     return true;
 }
 
-static bool open_on_cpu(struct counters *counters, const struct target *target, const struct ring *ring,
-                        struct error *error)
+static bool open_on_cpu(struct counters *counters, const struct counter_target *target,
+                        const struct ring *ring, struct error *error)
 {
     const struct plan *plan = counters->plan;
     const size_t sampled = target->is_sampled && ring->cpu.is_sampled ? plan->events.count : 0;
@@ -57,7 +57,7 @@ static bool open_on_cpu(struct counters *counters, const struct target *target, 
 }
 
 /* A thread that has just ended is no failure. */
-static bool open_target(struct counters *counters, struct target target, struct error *error)
+static bool open_target(struct counters *counters, struct counter_target target, struct error *error)
 {
     array_for_each (ring, &counters->rings->each)
         if (!open_on_cpu(counters, &target, ring, error))
@@ -78,7 +78,8 @@ static bool attach_to_new_threads(struct counters *counters, const struct record
         if (!is_open || table_get(known, (uint64_t)*tid))
             continue;
         table_put(known, (uint64_t)*tid, true);
-        const struct target target = {*tid, is_whole || id_list_has(&options->tids, *tid), is_whole, false};
+        const struct counter_target target = {*tid, is_whole || id_list_has(&options->tids, *tid), is_whole,
+                                              false};
         is_open = open_target(counters, target, error);
     }
     array_deinit(&tids);
@@ -128,9 +129,9 @@ bool counters_init(struct counters *counters, const struct record_options *optio
     *counters = (struct counters){.plan = plan, .rings = rings};
     allow_many_files();
     if (samples_command(options))
-        return open_target(counters, (struct target){command, true, true, true}, error);
+        return open_target(counters, (struct counter_target){command, true, true, true}, error);
     if (is_system_wide(options))
-        return open_target(counters, (struct target){.tid = EVERY_TASK, .is_sampled = true}, error);
+        return open_target(counters, (struct counter_target){.tid = EVERY_TASK, .is_sampled = true}, error);
 
     if (!find_processes(counters, &options->pids, "process", error) ||
         !find_processes(counters, &options->tids, "thread", error))

@@ -8,7 +8,7 @@ enum {
     MAX_VISITS = 1 << 16,
 };
 
-struct flow_graph {
+struct assembly_graph {
     const struct code *code;
     uint64_t start, size;
     uint32_t keepers;        /* the registers that the function copies into sp */
@@ -16,14 +16,14 @@ struct flow_graph {
     ARRAY(uint64_t) pending;
 };
 
-static bool decode(const struct flow_graph *graph, uint64_t offset, struct instruction *instruction)
+static bool decode(const struct assembly_graph *graph, uint64_t offset, struct instruction *instruction)
 {
     return offset < graph->size &&
            code_decode(graph->code, (struct position){graph->start + offset, graph->code->architecture->isa},
                        instruction);
 }
 
-static uint32_t find_keepers(const struct flow_graph *graph)
+static uint32_t find_keepers(const struct assembly_graph *graph)
 {
     uint32_t keepers = 0;
     struct instruction instruction;
@@ -68,7 +68,7 @@ static void note_store(const struct architecture *architecture, unsigned number,
         frame->saved_pointer = place;
 }
 
-static void apply(const struct flow_graph *graph, const struct effect *effect, struct go_frame *frame)
+static void apply(const struct assembly_graph *graph, const struct effect *effect, struct go_frame *frame)
 {
     const struct architecture *architecture = graph->code->architecture;
     const unsigned target = effect->value, pointer = architecture->record.pointer;
@@ -123,7 +123,7 @@ static void meet(struct go_frame *known, const struct go_frame *other)
         known->keeper = NO_REGISTER;
 }
 
-static void reach(struct flow_graph *graph, uint64_t offset, const struct go_frame *frame)
+static void reach(struct assembly_graph *graph, uint64_t offset, const struct go_frame *frame)
 {
     /* The way back to the start is from runtime.morestack, which restores all. */
     if (offset >= graph->size || (!offset && graph->frames->is_reached))
@@ -138,7 +138,7 @@ static void reach(struct flow_graph *graph, uint64_t offset, const struct go_fra
         array_push(&graph->pending, offset);
 }
 
-static void visit(struct flow_graph *graph, uint64_t offset, const struct instruction *instruction)
+static void visit(struct assembly_graph *graph, uint64_t offset, const struct instruction *instruction)
 {
     const struct architecture *architecture = graph->code->architecture;
     struct go_frame frame = graph->frames[offset];
@@ -162,7 +162,7 @@ static void visit(struct flow_graph *graph, uint64_t offset, const struct instru
 struct go_frame go_assembly_frame(const struct code *code, const struct go_function *function,
                                   uint64_t address, bool is_calling)
 {
-    struct flow_graph graph = {
+    struct assembly_graph graph = {
         .code = code, .start = function->start, .size = function->end - function->start};
     if (graph.size > MAX_FUNCTION_SIZE)
         return (struct go_frame){0};

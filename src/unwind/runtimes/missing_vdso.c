@@ -20,13 +20,13 @@ enum {
 
 extern const struct runtime missing_vdso_runtime;
 
-struct search {
+struct slot_search {
     const struct snapshot_walk *walk;
     size_t depth;
     const struct site *site;
 };
 
-static bool reaches_root(const struct search *search, const struct step *step)
+static bool reaches_root(const struct slot_search *search, const struct step *step)
 {
     const struct frame_stack *stack = search->walk->stack;
     const size_t caller = search->depth + 1;
@@ -38,7 +38,7 @@ static bool reaches_root(const struct search *search, const struct step *step)
 
 /* `slot` is where the return address is, from sp; negative for the link register. `is_dead_end` if that
  * holds a return address from which no walk succeeds. */
-static struct step try_slot(const struct search *search, int32_t slot, bool *is_dead_end)
+static struct step try_slot(const struct slot_search *search, int32_t slot, bool *is_dead_end)
 {
     const struct architecture *architecture = search->site->architecture;
     const int32_t word = architecture->word_size;
@@ -69,7 +69,7 @@ static struct step try_slot(const struct search *search, int32_t slot, bool *is_
 }
 
 /* The slot of the first frame record that returns out of the vDSO. */
-static int64_t find_outermost_record(const struct search *search)
+static int64_t find_outermost_record(const struct slot_search *search)
 {
     struct frame_stack *stack = search->walk->stack;
     const struct record_layout *record = &stack->architecture->record;
@@ -95,7 +95,7 @@ struct ancestors {
     uint64_t pcs[MAX_ANCESTORS];
 };
 
-static void note_ancestors(const struct search *search, struct ancestors *ancestors)
+static void note_ancestors(const struct slot_search *search, struct ancestors *ancestors)
 {
     const struct frame_stack *stack = search->walk->stack;
     for (size_t depth = search->depth + 1; depth < stack->frames.count && ancestors->count < MAX_ANCESTORS;
@@ -115,7 +115,7 @@ static bool is_ancestor(const struct ancestors *ancestors, const struct step *st
  * calls within the vDSO. */
 static struct step leave_missing_vdso(const struct snapshot_walk *walk, size_t depth, const struct site *site)
 {
-    const struct search search = {walk, depth, site};
+    const struct slot_search search = {walk, depth, site};
     const struct architecture *architecture = site->architecture;
     const int32_t word = architecture->word_size;
     const int64_t record_slot = find_outermost_record(&search);

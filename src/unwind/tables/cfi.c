@@ -51,14 +51,14 @@ uint64_t cfi_read_address(const struct cfi_section *section, struct cursor *curs
 }
 
 /* What common entries and function entries begin with. */
-struct record {
+struct cfi_record {
     struct cursor body;
     uint64_t next;
     bool is_common;
     uint64_t common_offset;
 };
 
-static bool read_record(const struct cfi_section *section, uint64_t offset, struct record *record)
+static bool read_record(const struct cfi_section *section, uint64_t offset, struct cfi_record *record)
 {
     struct cursor cursor = cursor_little_endian(section->bytes);
     cursor_seek(&cursor, offset);
@@ -104,7 +104,7 @@ static bool read_augmentation(struct span letters, struct cursor data, struct cf
 
 static bool read_common_entry(uint64_t offset, struct cfi_entry *entry, bool *has_augmentation_data)
 {
-    struct record record;
+    struct cfi_record record;
     if (!read_record(entry->section, offset, &record) || !record.is_common)
         return false;
     struct cursor *body = &record.body;
@@ -130,7 +130,7 @@ static bool read_common_entry(uint64_t offset, struct cfi_entry *entry, bool *ha
     return !body->failed;
 }
 
-static bool read_function_entry(const struct cfi_section *section, struct record *record,
+static bool read_function_entry(const struct cfi_section *section, struct cfi_record *record,
                                 struct cfi_entry *entry)
 {
     *entry = (struct cfi_entry){.section = section};
@@ -191,7 +191,7 @@ void cfi_index_init(struct cfi_index *index, const struct cfi_section *section,
     if (header && read_header(header, &address, &index->linker_table) && linker_table_is_sorted(index))
         return;
     index->linker_table = (struct span){0};
-    struct record record;
+    struct cfi_record record;
     for (uint64_t offset = 0; read_record(section, offset, &record); offset = record.next) {
         /* Linkers leave the entries of discarded functions at address zero. */
         struct cfi_entry entry;
@@ -230,7 +230,7 @@ bool cfi_index_find(const struct cfi_index *index, uint64_t address, struct cfi_
         const uint64_t offset = index->linker_table.size
                                     ? linker_table_field(index, row, 1) - index->section.address
                                     : index->rows.items[row].offset;
-        struct record record;
+        struct cfi_record record;
         if (read_record(&index->section, offset, &record) &&
             read_function_entry(&index->section, &record, entry))
             return entry->start <= address && address < entry->end;

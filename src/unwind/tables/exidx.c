@@ -93,12 +93,12 @@ bool exidx_find(const struct exidx_table *table, uint64_t address, struct exidx_
 }
 
 /* The opcodes move a virtual stack pointer, which is the rule's CFA, and pop registers from it. */
-struct interpreter {
+struct exidx_interpreter {
     struct cursor opcodes;
     struct rule *rule;
 };
 
-static bool move_sp(struct interpreter *interpreter, int64_t distance)
+static bool move_sp(struct exidx_interpreter *interpreter, int64_t distance)
 {
     struct location *sp = &interpreter->rule->cfa;
     if (sp->kind != LOCATION_VALUE || !fits_offset(sp->offset + distance))
@@ -107,7 +107,7 @@ static bool move_sp(struct interpreter *interpreter, int64_t distance)
     return true;
 }
 
-static bool pop_registers(struct interpreter *interpreter, uint32_t registers)
+static bool pop_registers(struct exidx_interpreter *interpreter, uint32_t registers)
 {
     struct rule *rule = interpreter->rule;
     for (unsigned number = 0; number <= PC; number++) {
@@ -124,7 +124,7 @@ static bool pop_registers(struct interpreter *interpreter, uint32_t registers)
     return registers != 0;
 }
 
-static bool take_sp_from(struct interpreter *interpreter, unsigned number)
+static bool take_sp_from(struct exidx_interpreter *interpreter, unsigned number)
 {
     const struct location popped = interpreter->rule->registers[number];
     interpreter->rule->cfa = popped.kind == LOCATION_SAME ? location_value(number, 0) : popped;
@@ -132,7 +132,7 @@ static bool take_sp_from(struct interpreter *interpreter, unsigned number)
 }
 
 /* The opcodes from 0xb1 up. Most pop coprocessor registers, of which only the size matters. */
-static bool execute_high(struct interpreter *interpreter, uint8_t opcode)
+static bool execute_high(struct exidx_interpreter *interpreter, uint8_t opcode)
 {
     struct cursor *opcodes = &interpreter->opcodes;
     switch (opcode) {
@@ -166,7 +166,7 @@ static bool execute_high(struct interpreter *interpreter, uint8_t opcode)
     }
 }
 
-static bool execute(struct interpreter *interpreter, uint8_t opcode)
+static bool execute(struct exidx_interpreter *interpreter, uint8_t opcode)
 {
     if (opcode < 0x80)
         return move_sp(interpreter, (opcode & 0x40 ? -4 : 4) * ((opcode & 0x3f) + 1));
@@ -186,7 +186,7 @@ bool exidx_find_rule(const struct exidx_entry *entry, const struct architecture 
     if (!entry->can_unwind)
         return false;
     rule_init(rule, architecture, SOURCE_EXIDX);
-    struct interpreter interpreter = {
+    struct exidx_interpreter interpreter = {
         cursor_little_endian((struct span){entry->opcodes, entry->opcode_count}), rule};
     for (uint8_t opcode;
          cursor_left(&interpreter.opcodes) && (opcode = cursor_u8(&interpreter.opcodes)) != FINISH;)

@@ -3,11 +3,11 @@
 #include "unwind/sites/tail_calls.h"
 #include "unwind/walk/site_frame.h"
 
-struct call {
+struct lbr_call {
     uint64_t from, to;
 };
 
-static bool next_call(struct cursor *entries, struct call *call)
+static bool next_call(struct cursor *entries, struct lbr_call *call)
 {
     call->from = cursor_u64(entries);
     call->to = cursor_u64(entries);
@@ -20,7 +20,7 @@ static bool may_follow_stale_calls(const struct site_scope *scope, struct cursor
                                    const struct site *callee)
 {
     bool is_doubtful = false, was_own = false;
-    for (struct call call; next_call(&outer, &call);) {
+    for (struct lbr_call call; next_call(&outer, &call);) {
         if (was_own && call.to == target)
             is_doubtful = false;
         const struct site *from = site_at(scope, call.from, false);
@@ -37,7 +37,7 @@ static bool skip_stale_calls(const struct site_scope *scope, struct cursor *entr
 {
     size_t own_calls = 0;
     struct cursor rest = *entries;
-    for (struct call call; next_call(&rest, &call);) {
+    for (struct lbr_call call; next_call(&rest, &call);) {
         if (function_holds(scope->cache, callee, site_at(scope, call.from, false))) {
             own_calls++;
             *entries = rest;
@@ -58,7 +58,7 @@ static bool add_caller(struct backtrace *backtrace, const struct site *site, uin
 
 /* The call that led to `callee`, or null. */
 static struct site *find_caller(const struct site_scope *scope, struct cursor *entries, struct site *callee,
-                                struct call *call)
+                                struct lbr_call *call)
 {
     for (;;) {
         const struct cursor from_here = *entries;
@@ -80,7 +80,7 @@ void walk_lbr(const struct site_scope *scope, struct site *site, uint64_t pc, st
 {
     if (!backtrace_add_site(backtrace, site, pc, 0, SOURCE_SAMPLE))
         return;
-    struct call call;
+    struct lbr_call call;
     for (struct site *caller; site_record_state(scope->cache, site) != RECORD_ROOT; site = caller) {
         if (!(caller = find_caller(scope, &entries, site, &call))) {
             backtrace_end(backtrace, site_lack(site) == END_NO_RULE ? END_LBR : site_lack(site),
