@@ -64,14 +64,19 @@ KNOWN_MISSES = (
         r"/retpoline-thunk.*/snapshot", {"exact": 99.5}, "a computed goto enters the thunk with a frame"
     ),
     Allowance(
-        r"/stacks.*/snapshot",
-        {"exact": 85},
-        "a return address of zero is not taken for a fiber's root, nor is the code that ends a coroutine",
+        r"^(arm|thumb)/.*/stacks.*/snapshot",
+        {"exact": 92},
+        "on 32-bit ARM, getcontext and setcontext keep their return address in the context",
     ),
     Allowance(
-        r"^x86-64/.*/stacks",
-        {"wrong": 1.5},
-        "swapcontext misleads once it has loaded sp, and so does a stale rbp",
+        r"^x86-64/.*/stacks.*/chain",
+        {"wrong": 1},
+        "outside its first function's record, a coroutine has the rbp of the code that made it",
+    ),
+    Allowance(
+        r"^(x86-64|arm64)/.*/stacks.*/snapshot",
+        {"exact": 99.5},
+        "nothing shows where a stripped switch starts",
     ),
     Allowance(r"^(arm|thumb).*/stacks", {"wrong": 0.2}, "setcontext is entered or left with a stale lr"),
     Allowance(
