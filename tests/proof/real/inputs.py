@@ -21,6 +21,13 @@ for round = 1, 150 do
 end
 """
 
+JAVASCRIPT = """
+for (var i = 0; i < 3000; i++) {
+  var words = JSON.stringify({a: i, b: [i / 7, "x" + i]}).split(/[,:]/).sort();
+  try { words.map(function (word) { return word.toUpperCase(); }).none(); } catch (error) { String(error); }
+}
+"""
+
 SHELL = """
 f{n}() {{
   for x in "$@" $(seq {n}); do
@@ -46,7 +53,7 @@ def _image(generator, width, height):
         for x in range(width)
         for colour in range(3)
     )
-    return f"P6 {width} {height} 255\n".encode() + bytes(pixels)
+    return f"P6\n{width} {height}\n255\n".encode() + bytes(pixels)
 
 
 def _write_sound(generator, path):
@@ -70,6 +77,8 @@ def write_inputs(folder):
         "records.json": json.dumps(records),
         "records.xml": f"<items>{''.join(elements)}</items>\n",
         "work.lua": LUA,
+        "work.js": JAVASCRIPT,
+        "numbers.gp": "for (i = 1, 60, print(nextprime(7^(100 + i)) % 97, sqrtint(3^(90 * i)) % 89))\n",
         "script.sh": "".join(SHELL.format(n=n) for n in range(400)),
     }.items():
         (folder / name).write_text(contents)
