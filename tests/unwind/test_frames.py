@@ -172,6 +172,14 @@ class X86(staging.Staged):
         stack = [SP + 8, SP + 24, "once", SP + 48, "main_once", 0, 0, "start"]
         self.assertNotIn("once", self.snapshot("storing_sp", stack, more={0: SP + 24})[0])
 
+    def test_one_row_of_cfi_for_a_whole_interpreter(self):
+        callers = ["main_once", 0, "start"]
+        leaving = self.snapshot("interpreter_epilogue", [SP + 16, *callers, *["once"] * 8])
+        self.assertEqual(leaving, ("_start;main;interprets", "root"))
+        stack = ["interpreter_subroutine", "interpreting", *[0] * 7, SP + 88, *callers]
+        found = self.snapshot("leaf", stack)
+        self.assertEqual(found, ("_start;main;interprets;interprets;leaf", "root"))
+
     def test_freeing_an_array_is_no_epilogue(self):
         stack = [0, "once", SP + 32, "main_once", 0, "start"]
         self.assertEqual(

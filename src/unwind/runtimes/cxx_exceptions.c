@@ -1,6 +1,7 @@
 /* To deliver an exception, libgcc's _Unwind_RaiseException and _Unwind_Resume overwrite the registers that
  * they have saved with those of the handler's frame, and then return. A walk through them must not mix the
  * two stacks. The note of a site in such a function holds the offset of its start. */
+#include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/straight_run.h"
 #include "unwind/runtime.h"
@@ -59,20 +60,27 @@ static bool find_rules(const struct rule_search *search)
     return false;
 }
 
-/* It overwrites its record in one of its last calls, once no decision is left. */
-static bool has_few_calls_left(struct explorer *explorer, const struct site *site,
-                               const struct site_code *located)
+/* Too many, if a decision comes before the first. */
+static int count_calls_left(struct explorer *explorer, const struct site_code *located)
 {
     int calls = 0;
     bool has_branched = false;
     explorer_start(explorer, &located->code, located->at, BUDGET);
     while (calls <= MAX_CALLS_AFTER_OVERWRITING && explorer_next(explorer)) {
         if (is_call(&explorer->instruction) && !calls++ && has_branched)
-            return false;
+            return MAX_CALLS_AFTER_OVERWRITING + 1;
         has_branched |= explorer->instruction.flow == FLOW_JUMP;
         explorer_execute(explorer);
         explorer_follow(explorer);
     }
+    return calls;
+}
+
+/* It overwrites its record in one of its last calls, once no decision is left. */
+static bool has_few_calls_left(struct explorer *explorer, const struct site *site,
+                               const struct site_code *located)
+{
+    const int calls = count_calls_left(explorer, located);
     /* Its very last call may just hand the exception on. */
     return calls <= MAX_CALLS_AFTER_OVERWRITING && (calls || !site->is_calling);
 }
@@ -120,6 +128,21 @@ static bool calls_elsewhere(const struct site *caller, const struct site *site, 
     return caller->callee && (caller->module != site->module || caller->callee != start);
 }
 
+/* Runtimes call the unwinder by name: directly, or through the PLT or the GOT. */
+static bool calls_by_pointer(const struct site *caller)
+{
+    struct site_code located;
+    struct instruction call;
+    return site_locate(caller, &located) && find_call_before(&located.code, located.at, &call) &&
+           call.flow == FLOW_CALL_INDIRECT && call.effect_count && call.effects[0].base < GENERAL_REGISTERS;
+}
+
+static bool is_in_last_call(const struct snapshot_walk *walk, const struct site *site)
+{
+    struct site_code located;
+    return site_locate(site, &located) && !count_calls_left(&walk->scope->cache->explorer, &located);
+}
+
 /* Whether the frame pointer of the frame at `depth` lies elsewhere than its function has put it. `is_likely`
  * settles it where that place is not known. */
 static bool has_foreign_pointer(const struct snapshot_walk *walk, size_t depth, struct site *site,
@@ -156,6 +179,8 @@ static bool step_is_overwritten(const struct snapshot_walk *walk, size_t depth, 
         return true;
     const bool is_late = site_record_state(walk->scope->cache, site) == RECORD_OVERWRITTEN;
     if (is_late && run_trial(walk, depth, *step) < TRIAL_SOUND)
+        return true;
+    if (calls_by_pointer(step->site) && (is_late || is_in_last_call(walk, site)))
         return true;
     /* The frame pointer is overwritten first. It belongs to the nearest caller that has changed it. */
     struct step next = *step;

@@ -14,6 +14,7 @@
     LINE(v8)             \
     LINE(hotspot)        \
     LINE(dotnet)         \
+    LINE(luajit)         \
     LINE(cpython)        \
     LINE(missing_vdso)
 

@@ -32,7 +32,8 @@ struct step judge_implausible_caller(const struct frame_stack *stack, size_t dep
 bool may_be_frameless(const struct frame_stack *stack, size_t depth, const struct rule *rule)
 {
     const struct walked_frame *frames = stack->frames.items;
-    if (rule->return_address.kind != LOCATION_VALUE)
+    if (rule->return_address.kind != LOCATION_VALUE &&
+        !(rule->runtime && location_equals(rule->return_address, location_memory(REGISTER_CFA, 0))))
         return false;
     /* Each of such functions that call one another needs a register of its own. */
     for (size_t below = depth; below-- && frames[below].cfa == frames[depth].sp;)

@@ -50,7 +50,8 @@ static inline bool is_plausible_caller(const struct site *site, enum confidence 
     }
 }
 
-/* A function can make calls without a frame, if it keeps its own return address in a spare register. */
+/* A function can make calls without a frame, if it keeps its own return address in a spare register, or
+ * in a word that a runtime sets aside in the frame of its caller. */
 bool may_be_frameless(const struct frame_stack *stack, size_t depth, const struct rule *rule);
 
 static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size_t depth,

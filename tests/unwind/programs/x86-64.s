@@ -165,3 +165,22 @@ at_aligned_without_rbp:
         pop %rbx
         ret
         .size aligns_without_rbp, . - aligns_without_rbp
+
+        function interprets             # as LuaJIT's, with one row of CFI for everything
+        .cfi_def_cfa_offset 80
+        .cfi_offset 6, -16
+        call 1f
+at_interpreting:
+        add $64, %rsp
+at_interpreter_epilogue:
+        pop %rbp
+        ret
+1:      pop %rbp
+        mov %rbp, (%rsp)
+        call leaf
+at_interpreter_subroutine:
+        mov (%rsp), %rbp
+        push %rbp
+        ret
+        .fill 8192, 1, 0xcc
+        end interprets
