@@ -180,7 +180,9 @@ static bool step_is_overwritten(const struct snapshot_walk *walk, size_t depth, 
     const bool is_late = site_record_state(walk->scope->cache, site) == RECORD_OVERWRITTEN;
     if (is_late && run_trial(walk, depth, *step) < TRIAL_SOUND)
         return true;
-    if (calls_by_pointer(step->site) && (is_late || is_in_last_call(walk, site)))
+    /* With no record to check, a handler's frame can pass for the caller, as LuaJIT's does. */
+    if (calls_by_pointer(step->site) && record_height(walk->scope->cache, step->site) < 0 &&
+        (is_late || (is_in_last_call(walk, site) && run_trial(walk, depth, *step) >= TRIAL_SOUND)))
         return true;
     /* The frame pointer is overwritten first. It belongs to the nearest caller that has changed it. */
     struct step next = *step;
