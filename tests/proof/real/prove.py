@@ -79,7 +79,7 @@ def main():
             window = Window(program, options.cache)
             window.prepare(options.keep)
             return window.judge(options.every)
-        except AssertionError as error:
+        except (AssertionError, OSError) as error:
             print(error, file=sys.stderr)
             return None
 
