@@ -41,8 +41,9 @@ class Arm64(staging.Staged):
         self.assertEqual(found, ("_start;main;jumps_frameless;leaf", "root"))
 
     def test_a_call_overwrites_the_link_register(self):
-        stack = self.snapshot("leaf", [0, "start"], more={29: SP, 30: "forgotten"})
-        self.assertEqual(stack[0], "incomplete;forgets_lr;leaf")
+        for place, function in ("forgotten", "forgets_lr"), ("read", "reads_lr"):
+            stack = self.snapshot("leaf", [0, "start"], more={29: SP, 30: place})
+            self.assertEqual(stack[0], f"incomplete;{function};leaf")
 
     def test_chain_of_one_entry(self):
         self.assertEqual(self.chain("leaf", lr="parent"), ("incomplete;parent;leaf", "broken_chain"))

@@ -72,6 +72,13 @@ at_forgotten:
         brk 0
         end forgets_lr
 
+        function reads_lr               // the same by an expression, which no analysis doubts
+        .cfi_escape 0x16, 30, 2, 0x8e, 0
+        bl leaf
+at_read:
+        brk 0
+        end reads_lr
+
         function raises
         link
         mov x29, sp
