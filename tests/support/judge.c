@@ -296,9 +296,10 @@ static void note_outcome(struct judge *judge, const struct unwound *result, enum
     if (verdict != EXACT && verdict != WRONG && verdict != MISLED)
         for (size_t i = 0; i < result->count; i++)
             true_frames += result->frames[i].kind != FRAME_GAP;
-    struct run *last = judge->runs.count ? &judge->runs.items[judge->runs.count - 1] : NULL;
-    if (last && last->verdict == verdict && last->true_frames == true_frames)
-        last->length++;
+    const size_t last = judge->runs.count - 1;
+    if (judge->runs.count && judge->runs.items[last].verdict == verdict &&
+        judge->runs.items[last].true_frames == true_frames)
+        judge->runs.items[last].length++;
     else
         array_push(&judge->runs, (struct run){1, verdict, true_frames});
 }

@@ -38,7 +38,7 @@ FUNCTION void coroutine(int self)
     sink = work(3);
 }
 
-FUNCTION void runs_coroutines(char *upper, char *lower)
+FUNCTION void runs_coroutines(void *upper, void *lower)
 {
     for (int i = 0; i < 2; i++) {
         getcontext(&contexts[i]);

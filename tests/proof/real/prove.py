@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Unwind at each of a million instructions in Debian's own programs, and print the results as Markdown.
 
-A window is named ROUND/ARCHITECTURE/PROGRAM; programs.txt lists them. Exit status 1: one has a wrong step, has too
-few exact ones, lies in the dynamic loader, or could not be made.
+A window is named ROUND/ARCHITECTURE/PROGRAM; programs.txt lists them. Exit status 1: one has a wrong step,
+has too few exact ones, lies in the dynamic loader, or could not be made.
 """
 import argparse
 import os

@@ -1,5 +1,5 @@
-"""The list of real programs, and the making and judging of their windows. Windows are kept, and made again only
-when what they are made from has changed."""
+"""The list of real programs, and the making and judging of their windows. Windows are kept, and made again
+only when what they are made from has changed."""
 import contextlib
 import hashlib
 import os
