@@ -73,6 +73,7 @@ at_forgotten:
         end forgets_lr
 
         function reads_lr               // the same by an expression, which no analysis doubts
+        .cfi_def_cfa_offset 16
         .cfi_escape 0x16, 30, 2, 0x8e, 0
         bl leaf
 at_read:
