@@ -85,7 +85,7 @@ int main(int argc, char **argv)
     struct unwound result;
     backtrace_begin(&backtrace, DEFAULT_MAX_STACK, &result);
     if (!unwind_snapshot(unwinder_create(), &task,
-                         &(struct snapshot){registers[SP], {stack, stack_size}, false}, &backtrace))
+                         &(struct snapshot){registers[SP], .bytes = {stack, stack_size}}, &backtrace))
         return 1;
     array_for_each (frame, &backtrace.frames)
         printf("%llx %s\n", (unsigned long long)frame_blamed_offset(frame->address, frame->kind),
