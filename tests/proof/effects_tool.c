@@ -23,12 +23,12 @@ struct prediction {
     size_t store_count;
 };
 
-static unsigned register_count(const struct machine *machine)
+static unsigned register_count(const struct traced_machine *machine)
 {
     return machine->arch == ARCH_X86_64 ? 16 : machine->pc;
 }
 
-static uint64_t dwarf_register(const struct machine *machine, const struct step *step, unsigned number)
+static uint64_t dwarf_register(const struct traced_machine *machine, const struct step *step, unsigned number)
 {
     static const uint8_t x86_places[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23};
     return step->registers[machine->arch == ARCH_X86_64 ? x86_places[number] : number];
@@ -63,7 +63,7 @@ static void apply(const struct trace *trace, const struct effect *effect, struct
 static void predict(const struct trace *trace, const struct instruction *instruction,
                     struct prediction *prediction)
 {
-    const struct machine *machine = trace->machine;
+    const struct traced_machine *machine = trace->machine;
     const uint64_t next = trace->step.registers[machine->pc] + instruction->size;
     *prediction = (struct prediction){.registers[REGISTER_ZERO].is_known = true};
     for (unsigned i = 0; i < register_count(machine); i++)
@@ -87,7 +87,7 @@ static void predict(const struct trace *trace, const struct instruction *instruc
 /* Returns the number of values that came true, or -1 if one did not. */
 static int verify(const struct trace *trace, const struct step *before, const struct prediction *prediction)
 {
-    const struct machine *machine = trace->machine;
+    const struct traced_machine *machine = trace->machine;
     int count = 0;
     for (unsigned i = 0; i < register_count(machine); i++) {
         const struct value value = prediction->registers[i];
@@ -117,7 +117,7 @@ static int verify(const struct trace *trace, const struct step *before, const st
 static bool was_skipped(const struct trace *trace, const struct step *before,
                         const struct instruction *instruction)
 {
-    const struct machine *machine = trace->machine;
+    const struct traced_machine *machine = trace->machine;
     const bool may_be_in_it_block = before->is_thumb;
     for (unsigned i = 0; i < register_count(machine); i++)
         if (dwarf_register(machine, before, i) != dwarf_register(machine, &trace->step, i))

@@ -120,7 +120,7 @@ void judge_map_signal_page(struct judge *judge, uint64_t pc)
 /* What the kernel's perf_callchain_user() would record. Returns the number of entries. */
 static size_t walk_like_the_kernel(const struct trace *trace, uint64_t *chain)
 {
-    const struct machine *machine = trace->machine;
+    const struct traced_machine *machine = trace->machine;
     const bool is_arm = machine->arch == ARCH_ARM, is_x86 = machine->arch == ARCH_X86_64;
     size_t count = 0;
     chain[count++] = PERF_CONTEXT_USER;
@@ -139,7 +139,7 @@ static size_t walk_like_the_kernel(const struct trace *trace, uint64_t *chain)
 static void unwind_step(const struct judge *judge, struct unwound *result)
 {
     const struct trace *trace = judge->trace;
-    const struct machine *machine = trace->machine;
+    const struct traced_machine *machine = trace->machine;
     uint64_t registers[TRACE_REGISTERS], chain[MAX_CHAIN + 1];
     struct event event = {.name = "step", .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN};
     struct sample sample = {

@@ -21,7 +21,7 @@ static bool read_word(const struct moment *now, uint64_t address, uint64_t *word
     return !cursor.failed;
 }
 
-static bool is_direct_branch(const struct machine *machine, const struct step *step)
+static bool is_direct_branch(const struct traced_machine *machine, const struct step *step)
 {
     const uint32_t code = step_code_word(step);
     if (machine->arch == ARCH_X86_64)
@@ -35,7 +35,7 @@ static bool is_direct_branch(const struct machine *machine, const struct step *s
 }
 
 /* `ret` or `bx lr`, with which outlined code ends. */
-static bool is_return_by_link_register(const struct machine *machine, const struct step *step)
+static bool is_return_by_link_register(const struct traced_machine *machine, const struct step *step)
 {
     const uint32_t code = step_code_word(step);
     if (machine->arch == ARCH_ARM)
@@ -44,7 +44,7 @@ static bool is_return_by_link_register(const struct machine *machine, const stru
 }
 
 /* `mov %reg, (%rsp); ret` or `lea 8(%rsp), %rsp; ret`. */
-static bool is_end_of_retpoline(const struct machine *machine, const struct step *step)
+static bool is_end_of_retpoline(const struct traced_machine *machine, const struct step *step)
 {
     return machine->arch == ARCH_X86_64 &&
            (((step_code_word(step) & 0xffc7fffb) == 0x24048948 && step->code[4] == 0xc3) ||
@@ -58,7 +58,7 @@ static bool are_on_two_stacks(const struct shadow_stack *shadow, uint64_t a, uin
                                                         (shadow->own_bottom <= b && b <= shadow->own_top));
 }
 
-static uint64_t next_arm_instruction(const struct machine *machine, const struct step *step)
+static uint64_t next_arm_instruction(const struct traced_machine *machine, const struct step *step)
 {
     return step->registers[machine->pc] + (step->is_thumb && (uint16_t)step_code_word(step) < 0xe800 ? 2 : 4);
 }
@@ -90,7 +90,7 @@ static void push(struct shadow_stack *shadow, const struct moment *now, enum sha
 /* Where a function that has just been entered will return to, and with which stack pointer. */
 static uint64_t return_address(const struct moment *now, uint64_t *sp)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     *sp = now->step->registers[machine->sp];
     if (machine->lr >= 0)
         return now->step->registers[machine->lr] & machine->code_mask;
@@ -100,8 +100,8 @@ static uint64_t return_address(const struct moment *now, uint64_t *sp)
     return address;
 }
 
-static bool was_call(const struct machine *machine, const struct step *before, const struct step *after,
-                     uint64_t address, uint64_t sp)
+static bool was_call(const struct traced_machine *machine, const struct step *before,
+                     const struct step *after, uint64_t address, uint64_t sp)
 {
     const uint64_t from = before->registers[machine->pc], to = after->registers[machine->pc];
     if (machine->lr < 0)
@@ -119,7 +119,7 @@ static bool holds(const struct moment *now, uint64_t address, uint64_t value)
 
 static bool is_in_register(const struct moment *now, uint64_t address)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     for (size_t i = 0; i < TRACE_REGISTERS; i++)
         if (i != machine->pc && (now->step->registers[i] & machine->code_mask) == address)
             return true;
@@ -128,7 +128,7 @@ static bool is_in_register(const struct moment *now, uint64_t address)
 
 static void find_saved(const struct moment *now, uint64_t bottom, uint64_t top, struct saved_value *saved)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     for (uint64_t at = bottom; at < top; at += machine->word_size)
         if (saved->place_count < COUNT_OF(saved->places) && holds(now, at, saved->value))
             saved->places[saved->place_count++] = at;
@@ -142,7 +142,7 @@ static void note_call(struct shadow_frame *frame, const struct moment *now, bool
     frame->has_called = true;
     if (!will_watch)
         return;
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     const uint64_t sp = now->step->registers[machine->sp];
     find_saved(now, machine->lr < 0 ? frame->sp - machine->word_size : sp, frame->sp, &frame->saved_address);
     find_saved(now, sp, frame->sp, &frame->saved_fp);
@@ -175,7 +175,7 @@ static void watch_frames(struct shadow_stack *shadow, const struct moment *now)
 
 static void watch_registers(struct shadow_frame *frame, const struct moment *now, size_t step)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     const uint64_t *registers = now->step->registers;
     if (frame && !frame->clobbered_at &&
         (registers[machine->fp] != frame->saved_fp.value ||
@@ -196,7 +196,7 @@ static size_t first_destructive_step(const struct moment *now, const struct shad
 
 static void enter_handler(struct shadow_stack *shadow, const struct moment *now)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     const struct step *before = &shadow->previous;
     /* qemu shows no step between a system call and the signal that it raises. */
     uint64_t pc = before->registers[machine->pc];
@@ -363,7 +363,7 @@ static void follow_call(struct shadow_stack *shadow, const struct moment *now, u
 
 static void follow_step(struct shadow_stack *shadow, const struct moment *now)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     const struct step *before = &shadow->previous;
     const uint64_t pc = now->step->registers[machine->pc], sp = now->step->registers[machine->sp];
     const bool went_far = pc - before->registers[machine->pc] + NEAR > 2 * NEAR;
@@ -417,7 +417,7 @@ void shadow_stack_callers(const struct shadow_stack *shadow, place_array *caller
 
 bool shadow_address_survives(const struct moment *now, uint64_t address)
 {
-    const struct machine *machine = now->machine;
+    const struct traced_machine *machine = now->machine;
     struct saved_value saved = {.value = address};
     find_saved(now, now->step->registers[machine->sp], now->memory_start + now->memory.size, &saved);
     return saved.place_count != 0 || is_in_register(now, address);

@@ -18,7 +18,7 @@
 
 /* A thread before one instruction. */
 struct moment {
-    const struct machine *machine;
+    const struct traced_machine *machine;
     const struct step *step;
     bool is_emulated;
     uint64_t memory_start;

@@ -15,9 +15,9 @@ struct header {
     uint64_t arch, is_emulated, stack_top, module_count, vdso_size;
 };
 
-const struct machine *machine_of(enum arch arch)
+const struct traced_machine *machine_of(enum arch arch)
 {
-    static const struct machine machines[] = {
+    static const struct traced_machine machines[] = {
         [ARCH_X86_64] = {ARCH_X86_64, 8, .pc = 8, .sp = 7, .fp = 6, .lr = -1, 0xff0fff, UINT64_MAX},
         [ARCH_ARM64] = {ARCH_ARM64, 8, .pc = 32, .sp = 31, .fp = 29, .lr = 30, 0x1ffffffff, 0xffffffffffff},
         [ARCH_ARM] = {ARCH_ARM, 4, .pc = 15, .sp = 13, .fp = 11, .lr = 14, 0xffff, 0xfffffffe},
@@ -31,7 +31,7 @@ uint32_t step_code_word(const struct step *step)
     return cursor_u32(&cursor);
 }
 
-bool step_is_system_call(const struct machine *machine, const struct step *step)
+bool step_is_system_call(const struct traced_machine *machine, const struct step *step)
 {
     const uint32_t code = step_code_word(step);
     if (machine->arch == ARCH_X86_64)

@@ -13,7 +13,7 @@ enum {
 };
 
 /* Where an architecture has its registers among perf's. */
-struct machine {
+struct traced_machine {
     enum arch arch;
     unsigned word_size;
     unsigned pc, sp, fp;
@@ -22,7 +22,7 @@ struct machine {
     uint64_t code_mask; /* takes the signature or the Thumb bit off a return address */
 };
 
-const struct machine *machine_of(enum arch arch);
+const struct traced_machine *machine_of(enum arch arch);
 
 struct step {
     uint64_t registers[TRACE_REGISTERS];
@@ -33,7 +33,7 @@ struct step {
 
 /* The first four bytes of code. */
 uint32_t step_code_word(const struct step *step);
-bool step_is_system_call(const struct machine *machine, const struct step *step);
+bool step_is_system_call(const struct traced_machine *machine, const struct step *step);
 
 /* An ELF file in memory; the vDSO has the path "[vdso]". */
 struct trace_module {
@@ -42,7 +42,7 @@ struct trace_module {
 };
 
 struct trace {
-    const struct machine *machine;
+    const struct traced_machine *machine;
     bool is_emulated;
     uint64_t stack_top;
     ARRAY(struct trace_module) modules;

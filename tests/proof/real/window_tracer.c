@@ -107,7 +107,7 @@ static void read_registers(const void *state, const struct instruction *instruct
 {
     static const uint8_t x86_numbers[] = {0,  2,  3,  1,  7,  6,  4,  5,
                                           16, 17, 18, 19, 20, 21, 22, 23}; /* perf's */
-    const struct machine *machine = tracer.window.trace->machine;
+    const struct traced_machine *machine = tracer.window.trace->machine;
     const struct arm_state *arm = state;
     if (machine->arch == ARCH_X86_64) {
         for (size_t i = 0; i < COUNT_OF(x86_numbers); i++)
