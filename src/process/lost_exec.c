@@ -62,7 +62,7 @@ static bool is_in_library(const struct address_space *space, uint64_t address)
 }
 
 /* Zero after the last. */
-static uint64_t next_user_entry(struct cursor *chain, bool *is_in_user)
+static ALWAYS_INLINE uint64_t next_user_entry(struct cursor *chain, bool *is_in_user)
 {
     uint64_t entry;
     while ((entry = cursor_u64(chain)) >= PERF_CONTEXT_MAX || (entry && !*is_in_user))
@@ -96,14 +96,19 @@ static void learn(struct landmarks *landmarks, const struct address_space *space
     if (sp && sp < USER_ADDRESS_LIMIT / 2 &&
         !address_space_overlaps(space, sp + 8 * MEGABYTE, USER_ADDRESS_LIMIT))
         landmarks->sp = sp;
-    uint64_t outermost = 0;
-    bool is_in_user;
-    struct cursor chain = chain_of(sample, &is_in_user);
-    next_user_entry(&chain, &is_in_user);
-    for (uint64_t entry; (entry = next_user_entry(&chain, &is_in_user));)
-        outermost = is_in_library(space, entry) ? entry : outermost;
-    if (outermost)
-        landmarks->returns[hash_u64(outermost & PAGE_MASK) % MAX_LANDMARKS] = outermost;
+    /* The outermost return address in a library. The first entry after a context is no return address. */
+    bool is_deferred;
+    struct cursor chain = chain_of(sample, &is_deferred);
+    for (size_t count = chain.bytes.size / sizeof(uint64_t); count >= 2; count--) {
+        cursor_seek(&chain, (count - 2) * sizeof(uint64_t));
+        const uint64_t before = cursor_u64(&chain), entry = cursor_u64(&chain);
+        if (before >= PERF_CONTEXT_MAX)
+            return;
+        if (is_in_library(space, entry)) {
+            landmarks->returns[hash_u64(entry & PAGE_MASK) % MAX_LANDMARKS] = entry;
+            return;
+        }
+    }
 }
 
 static enum evidence judge_address(const struct exec_watch *watch, uint64_t address)

@@ -23,14 +23,14 @@ class SharedPaths(TestCase):
             name: build(cls.folder / name, name, source=SOURCE % body) for name, body in bodies.items()
         }
 
-    def record(self, *processes, table=None):
+    def record(self, *processes, table=None, repeats=1):
         """Each process is the name of a file, and the identity of its mapping."""
         data = Recording()
         for index, (name, identity) in enumerate(processes):
             file = self.files[name]
             data.comm(PID + index, str(index))
             file.map(data, PATH, pid=PID + index, **identity)
-            for step in range(20, 40):
+            for step in [*range(20, 40)] * repeats:
                 data.sample(PID + index, BASE + file.symbols[name] + step * (5 if name == "narrow" else 6))
         if table:
             data.build_id(PATH, self.files[table].build_id)
@@ -65,6 +65,14 @@ class SharedPaths(TestCase):
         self.assertIn("--buildid-mmap", str(doctor(*arguments)))
         cured = self.record(*((name, {"build_id": self.files[name].build_id}) for name in ("wide", "twin")))
         self.assertEqual(self.names(*self.arguments(cured, "twin")), [UNNAMED, "twin"])
+
+    def test_the_two_halves_of_a_long_recording_are_compared(self):
+        first, second = ("wide", {"inode": 5}), ("twin", {"inode": 6})
+        for processes in (first, first, second), (first, second, first), (first, first, first, second):
+            data = self.record(*processes, repeats=500)
+            self.assertGreater(data.stat().st_size, 2**20)
+            for jobs in "-j1", "-j2":
+                self.assertEqual(set(self.names(*self.arguments(data, "twin"), jobs)), {UNNAMED})
 
     def test_one_file_may_show_several_devices(self):
         first = {"inode": 5, "device": (0, 40), "generation": 1}

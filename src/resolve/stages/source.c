@@ -213,7 +213,7 @@ struct source *source_open(const struct resolver_options *options, struct resolv
         describe_target(self, stated_arch(self));
     /* Copies need it. A file on this host has its inode to show. */
     if (self->unpacked->search.sysroot_count || self->unpacked->search.debug_dir_count)
-        survey_shared_paths(self->reader, self->binaries);
+        survey_shared_paths(self->reader, self->binaries, self->options->jobs != 1);
     note_builds(self);
     return self;
 }

@@ -1,4 +1,5 @@
 /* The words of data that lie among ARM and Thumb instructions. A stripped file does not mark them. */
+#include "base/cursor.h"
 #include "unwind/arch/arm/arm.h"
 
 enum {
@@ -36,15 +37,18 @@ static bool thumb_loads(uint32_t first, uint32_t second, uint64_t distance)
     return distance - (second & 0xff) * 4 < (is_vldr && !(second & 0x100) ? 4U : 8U);
 }
 
-/* The nearest Thumb instruction before `below` that loads the word at `word`, or zero. */
 static uint64_t find_load(const struct code *code, uint64_t word, uint64_t below)
 {
     const uint64_t lowest = word - MIN(word - code->address, LOAD_REACH);
-    uint64_t first, second = 0;
-    code_read(code, below, 2, &second);
-    for (uint64_t at = below; at >= lowest + 2 && code_read(code, at - 2, 2, &first); second = first) {
+    for (uint64_t at = below; at >= lowest + 2;) {
         at -= 2;
-        if (thumb_loads((uint32_t)first, (uint32_t)second, word - ((at + 4) & ~UINT64_C(3))) &&
+        struct cursor cursor = cursor_little_endian(code_from(code, at));
+        const uint32_t first = cursor_u16(&cursor);
+        if (cursor.failed)
+            break;
+        /* Nearly all halfwords fail this, and the search is long. */
+        const bool may_load = first >> 11 == 0x4800 >> 11 || (first & 0xe88f) == 0xe88f;
+        if (may_load && thumb_loads(first, cursor_u16(&cursor), word - ((at + 4) & ~UINT64_C(3))) &&
             is_thumb_boundary(code, at))
             return at;
     }
