@@ -1,6 +1,7 @@
 #include "record/program.h"
 
 #include "base/message.h"
+#include "base/sink.h"
 #include "record/session.h"
 #include "record/usage.h"
 #include "usage/help_text.h"
@@ -48,9 +49,9 @@ static void report_losses(const char *name, const struct session *session)
 
 static void report_result(const char *name, const struct session *session)
 {
-    const uint64_t samples = session->capture.totals.samples, size = session->output_size;
+    const uint64_t samples = session->capture.totals.samples, size = record_output_size(session->output);
     const bool is_small = size < 1 << 20;
-    if (writer_is_full(session->writer))
+    if (record_output_is_full(session->output))
         tell(name, "stopped at --max-size");
     tell(name, "wrote %" PRIu64 " sample%s, %.1f %s, to %s", samples, samples == 1 ? "" : "s",
          (double)size / (is_small ? 1 << 10 : 1 << 20), is_small ? "KB" : "MB",

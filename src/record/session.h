@@ -1,7 +1,6 @@
 /* One recording, from the first system call to the command's exit status. */
 #pragma once
 
-#include "base/sink.h"
 #include "record/capture/capture.h"
 #include "record/system/child.h"
 
@@ -11,9 +10,7 @@ struct session {
     struct plan plan;
     struct rings rings;
     struct counters counters;
-    struct sink output;
-    uint64_t output_size; /* once the recording is whole */
-    struct writer *writer;
+    struct record_output *output;
     struct capture capture;
     int signals;
     int stop_signal; /* with which the user ended the recording, or zero */

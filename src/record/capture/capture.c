@@ -12,14 +12,14 @@ static void add_running_processes(struct capture *capture, const id_list *pids)
         process_capture_add_running(&capture->processes, *pid, 0);
 }
 
-void capture_init(struct capture *capture, struct writer *writer, const struct record_options *options,
+void capture_init(struct capture *capture, struct record_output *output, const struct record_options *options,
                   struct counters *counters, int command, struct warnings *warnings)
 {
     const struct plan *plan = counters->plan;
     *capture =
-        (struct capture){.stream = {.writer = writer, .sample_type = plan->events.items[0].attr.sample_type},
+        (struct capture){.stream = {.output = output, .sample_type = plan->events.items[0].attr.sample_type},
                          .counters = counters};
-    metadata_write(writer, options, plan);
+    metadata_write(output, options, plan);
     if (plan_samples_kernel(plan))
         capture->kernel = kernel_capture_create(&capture->stream, warnings);
     process_capture_init(&capture->processes, &capture->stream, plan->tracker.mmap_data);
@@ -49,7 +49,7 @@ void capture_deinit(struct capture *capture)
 
 /* Writes the sample whose other fields are in `head`, with only the valid bytes of its snapshot. `cursor` is
  * at that: its room, that many bytes, and how many of them are valid. */
-static void write_trimmed(struct writer *writer, struct buffer *head, struct cursor *cursor)
+static void write_trimmed(struct record_output *output, struct buffer *head, struct cursor *cursor)
 {
     const struct span room = cursor_take(cursor, cursor_u64(cursor));
     const uint64_t reported = room.size ? cursor_u64(cursor) : 0;
@@ -63,7 +63,7 @@ static void write_trimmed(struct writer *writer, struct buffer *head, struct cur
     const uint16_t size = (uint16_t)(head->size + valid + tail.size);
     memcpy(head->data + offsetof(struct perf_event_header, size), &size, sizeof size);
     const struct span pieces[] = {buffer_span(head), span_slice(room, 0, valid), tail};
-    writer_add_pieces(writer, pieces, COUNT_OF(pieces));
+    record_output_add_pieces(output, pieces, COUNT_OF(pieces));
 }
 
 static void add_sample(struct capture *capture, size_t ring_index, struct span record)
@@ -95,10 +95,10 @@ static void add_sample(struct capture *capture, size_t ring_index, struct span r
     if (type & PERF_SAMPLE_IDENTIFIER)
         memcpy(sample->data + RECORD_HEADER_SIZE, &(uint64_t){recorded_id(event)}, sizeof id);
     if (type & PERF_SAMPLE_STACK_USER)
-        write_trimmed(capture->stream.writer, sample, &cursor);
+        write_trimmed(capture->stream.output, sample, &cursor);
     else
-        writer_add_record(capture->stream.writer, buffer_span(sample));
-    capture->totals.samples += !writer_is_full(capture->stream.writer);
+        record_output_add(capture->stream.output, buffer_span(sample));
+    capture->totals.samples += !record_output_is_full(capture->stream.output);
 }
 
 static void note_task(struct capture *capture, uint32_t type, struct span fields, uint64_t time)

@@ -21,7 +21,7 @@ struct capture {
 };
 
 /* Writes all that must precede the first sample. `command` is the pid of one that is about to run. */
-void capture_init(struct capture *capture, struct writer *writer, const struct record_options *options,
+void capture_init(struct capture *capture, struct record_output *output, const struct record_options *options,
                   struct counters *counters, int command, struct warnings *warnings);
 void capture_deinit(struct capture *capture);
 

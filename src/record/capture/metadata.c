@@ -21,17 +21,17 @@ static void append_string(struct buffer *payload, const char *string)
 }
 
 /* Releases `payload`. */
-static void add_feature(struct writer *writer, enum feature feature, struct buffer *payload)
+static void add_feature(struct record_output *output, enum feature feature, struct buffer *payload)
 {
-    writer_add_feature(writer, feature, buffer_span(payload));
+    record_output_add_feature(output, feature, buffer_span(payload));
     buffer_deinit(payload);
 }
 
-static void add_string(struct writer *writer, enum feature feature, const char *string)
+static void add_string(struct record_output *output, enum feature feature, const char *string)
 {
     struct buffer payload = {0};
     append_string(&payload, string);
-    add_feature(writer, feature, &payload);
+    add_feature(output, feature, &payload);
 }
 
 /* The tracker is not listed: its records appear as the first event's, as if that had asked for them. */
@@ -52,7 +52,8 @@ static struct perf_event_attr recorded_attr(const struct record_options *options
     return attr;
 }
 
-static void add_events(struct writer *writer, const struct record_options *options, const struct plan *plan)
+static void add_events(struct record_output *output, const struct record_options *options,
+                       const struct plan *plan)
 {
     struct buffer descriptions = {0};
     buffer_append_u32(&descriptions, (uint32_t)plan->events.count);
@@ -60,17 +61,17 @@ static void add_events(struct writer *writer, const struct record_options *optio
     for (size_t event = 0; event < plan->events.count; event++) {
         const struct perf_event_attr attr = recorded_attr(options, plan, event);
         const uint64_t id = recorded_id(event);
-        writer_add_event(writer, (struct span){(const uint8_t *)&attr, EVENT_ATTR_SIZE},
-                         (struct span){(const uint8_t *)&id, sizeof id});
+        record_output_add_event(output, (struct span){(const uint8_t *)&attr, EVENT_ATTR_SIZE},
+                                (struct span){(const uint8_t *)&id, sizeof id});
         buffer_append(&descriptions, &attr, EVENT_ATTR_SIZE);
         buffer_append_u32(&descriptions, 1);
         append_string(&descriptions, plan->events.items[event].name);
         buffer_append_u64(&descriptions, id);
     }
-    add_feature(writer, FEATURE_EVENT_DESC, &descriptions);
+    add_feature(output, FEATURE_EVENT_DESC, &descriptions);
 }
 
-static void add_command_line(struct writer *writer, char *const *arguments)
+static void add_command_line(struct record_output *output, char *const *arguments)
 {
     struct buffer payload = {0};
     uint32_t count = 1;
@@ -79,10 +80,10 @@ static void add_command_line(struct writer *writer, char *const *arguments)
     for (; *arguments && payload.size + strlen(*arguments) < MAX_COMMAND_LINE_SIZE; arguments++, count++)
         append_string(&payload, *arguments);
     memcpy(payload.data, &count, sizeof count);
-    add_feature(writer, FEATURE_CMDLINE, &payload);
+    add_feature(output, FEATURE_CMDLINE, &payload);
 }
 
-static void add_cpu_counts(struct writer *writer, const struct plan *plan)
+static void add_cpu_counts(struct record_output *output, const struct plan *plan)
 {
     uint32_t limit = 0, online = 0;
     array_for_each (cpu, &plan->cpus) {
@@ -90,22 +91,22 @@ static void add_cpu_counts(struct writer *writer, const struct plan *plan)
         online += cpu->is_online;
     }
     const uint32_t counts[] = {limit, online};
-    writer_add_feature(writer, FEATURE_NRCPUS, (struct span){(const uint8_t *)counts, sizeof counts});
+    record_output_add_feature(output, FEATURE_NRCPUS, (struct span){(const uint8_t *)counts, sizeof counts});
 }
 
 /* One moment on both clocks, from which samples get their time of day. */
-static void add_clock(struct writer *writer)
+static void add_clock(struct record_output *output)
 {
     struct buffer payload = {0};
     buffer_append_u32(&payload, CLOCK_DATA_VERSION);
     buffer_append_u32(&payload, CLOCK_MONOTONIC);
     buffer_append_u64(&payload, machine_nanoseconds(CLOCK_REALTIME));
     buffer_append_u64(&payload, machine_nanoseconds(CLOCK_MONOTONIC));
-    add_feature(writer, FEATURE_CLOCK_DATA, &payload);
+    add_feature(output, FEATURE_CLOCK_DATA, &payload);
 }
 
 /* From a pipe, perf 6.1 takes the names of events only in this form. */
-static void add_event_names(struct writer *writer, const struct plan *plan)
+static void add_event_names(struct record_output *output, const struct plan *plan)
 {
     struct buffer record = {0};
     for (size_t event = 0; event < plan->events.count; event++) {
@@ -114,25 +115,26 @@ static void add_event_names(struct writer *writer, const struct plan *plan)
         buffer_append_u64(&record, recorded_id(event));
         buffer_append(&record, plan->events.items[event].name, sizeof plan->events.items[event].name);
         record_end(&record);
-        writer_add_record(writer, buffer_span(&record));
+        record_output_add(output, buffer_span(&record));
     }
     buffer_deinit(&record);
 }
 
-void metadata_write(struct writer *writer, const struct record_options *options, const struct plan *plan)
+void metadata_write(struct record_output *output, const struct record_options *options,
+                    const struct plan *plan)
 {
     struct utsname system = {0};
     uname(&system);
     char *machine = machine_name();
-    add_string(writer, FEATURE_ARCH, machine);
+    add_string(output, FEATURE_ARCH, machine);
     free(machine);
-    add_string(writer, FEATURE_HOSTNAME, system.nodename);
-    add_string(writer, FEATURE_OSRELEASE, system.release);
-    add_string(writer, FEATURE_VERSION, "unspool-" UNSPOOL_VERSION);
-    add_cpu_counts(writer, plan);
-    add_command_line(writer, options->arguments);
-    add_events(writer, options, plan);
+    add_string(output, FEATURE_HOSTNAME, system.nodename);
+    add_string(output, FEATURE_OSRELEASE, system.release);
+    add_string(output, FEATURE_VERSION, "unspool-" UNSPOOL_VERSION);
+    add_cpu_counts(output, plan);
+    add_command_line(output, options->arguments);
+    add_events(output, options, plan);
     if (plan->tracker.use_clockid)
-        add_clock(writer);
-    add_event_names(writer, plan);
+        add_clock(output);
+    add_event_names(output, plan);
 }

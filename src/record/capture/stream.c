@@ -43,7 +43,7 @@ static void end_with_origin(struct stream *stream, const struct origin *origin)
     if (stream->sample_type & PERF_SAMPLE_IDENTIFIER)
         buffer_append_u64(&stream->record, recorded_id(0));
     record_end(&stream->record);
-    writer_add_record(stream->writer, buffer_span(&stream->record));
+    record_output_add(stream->output, buffer_span(&stream->record));
 }
 
 void stream_add(struct stream *stream, uint32_t type, uint16_t misc, struct span fields,
@@ -92,12 +92,12 @@ void stream_add_mapping(struct stream *stream, uint16_t mode, const struct task_
 void stream_add_embedded(struct stream *stream, const struct embedded *embedded)
 {
     embedded_encode(embedded, &stream->record);
-    writer_add_record(stream->writer, buffer_span(&stream->record));
+    record_output_add(stream->output, buffer_span(&stream->record));
 }
 
 void stream_add_marker(struct stream *stream, uint32_t type)
 {
     record_begin(&stream->record, type, 0);
     record_end(&stream->record);
-    writer_add_record(stream->writer, buffer_span(&stream->record));
+    record_output_add(stream->output, buffer_span(&stream->record));
 }

@@ -1,9 +1,10 @@
-/* Builds records as the kernel would have written them, and hands them to the writer. */
+/* Builds records as the kernel would have written them, and hands them to the output. */
 #pragma once
 
 #include "base/build_id.h"
 #include "perfdata/embedded.h"
 #include "perfdata/writer.h"
+#include "record/output/output.h"
 #include "record/system/tasks.h"
 
 /* Whom a record is about, and when. The time is zero for what was there before the recording. */
@@ -13,7 +14,7 @@ struct origin {
 };
 
 struct stream {
-    struct writer *writer;
+    struct record_output *output;
     uint64_t sample_type;
     struct buffer record; /* the one being built */
 };
