@@ -31,6 +31,27 @@ const struct command_option recorder_options[] = {
     {0},
 };
 
+/* Those of the first release, whose abbreviations scripts may hold. */
+static const char *const senior_names[] = {
+    "pid",
+    "tid",
+    "all-cpus",
+    "cpu",
+    "event",
+    "freq",
+    "count",
+    "call-graph",
+    "frame-pointers",
+    "mmap-pages",
+    "compression-level",
+    "output",
+    "max-size",
+    "quiet",
+    "version",
+    "help",
+    NULL,
+};
+
 struct option_table record_option_table(void)
 {
     return (struct option_table){{{"Options", recorder_options, 0}, {"Options", help_options, 0}}};
@@ -197,8 +218,10 @@ static void explain_if_needless(const struct parsed *unknown, struct error *erro
 /* Up to the command, whose arguments are its own. */
 static bool apply_all(char **arguments, struct record_options *options, struct error *error)
 {
-    struct option_parser parser = {
-        .table = record_option_table(), .words = arguments, .takes_abbreviations = true};
+    struct option_parser parser = {.table = record_option_table(),
+                                   .words = arguments,
+                                   .takes_abbreviations = true,
+                                   .senior_names = senior_names};
     while (!options->wants_help) {
         struct parsed parsed;
         switch (option_parser_next(&parser, &parsed, error)) {

@@ -62,20 +62,30 @@ static bool fail_as_unknown(const struct option_parser *parser, struct span name
     return false;
 }
 
+static bool is_senior(const struct option_parser *parser, const struct command_option *option)
+{
+    for (const char *const *name = parser->senior_names; name && *name; name++)
+        if (strcmp(*name, option->name) == 0)
+            return true;
+    return false;
+}
+
 static bool find_name(const struct option_parser *parser, struct parsed *parsed, struct error *error)
 {
-    size_t matches = 0;
+    size_t matches = 0, senior_matches = 0;
     for (struct option_walk walk = {.table = parser->table}; options_next(&walk);) {
         if (span_equals(parsed->name, span_of_string(walk.option->name))) {
             choose(&walk, parsed);
             return true;
         }
-        if (abbreviates(parser, parsed->name, walk.option)) {
+        if (!abbreviates(parser, parsed->name, walk.option))
+            continue;
+        if (!senior_matches)
             choose(&walk, parsed);
-            matches++;
-        }
+        matches++;
+        senior_matches += is_senior(parser, walk.option);
     }
-    if (matches > 1)
+    if (matches > 1 && senior_matches != 1)
         return fail_as_ambiguous(parser, parsed->name, matches, error);
     return matches || fail_as_unknown(parser, parsed->name, error);
 }

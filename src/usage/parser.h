@@ -7,11 +7,14 @@
 #include "base/span.h"
 #include "usage/option_table.h"
 
-/* Set the first four fields, and zero the rest. */
+/* Set the first five fields, and zero the rest. */
 struct option_parser {
     struct option_table table;
     char **words;             /* those that are left; a null one ends them */
     bool takes_abbreviations; /* any start of a name that no other name shares */
+    /* Null, or names that a null one ends. A start that only one of them has means that one, whichever other
+     * options share it: so a new option takes no abbreviation away. */
+    const char *const *senior_names;
     /* Whether an optional argument is the next word. If null, it must be in the option's own word. */
     bool (*is_argument)(const struct command_option *option, const char *word);
 
