@@ -1,4 +1,5 @@
 """What every Python test needs: the built programs, scratch folders, and skips that give their reason."""
+import atexit
 import functools
 import os
 import shutil
@@ -13,6 +14,19 @@ BUILD = Path(os.environ.get("UNSPOOL_BUILD", ROOT / "build")).resolve()
 UNSPOOL = BUILD / "unspool"
 TRIPLES = {"x86-64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu", "arm": "arm-linux-gnueabihf"}
 SKIPPED = 77
+
+
+def _leave_home():
+    """Keep all that imports this module, and all that it starts, away from the user's caches and servers."""
+    home, owner = tempfile.mkdtemp(prefix="unspool-home-"), os.getpid()
+    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(home, ignore_errors=True))
+    os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    os.environ["HOME"] = home
+    for name in ("DEBUGINFOD_URLS", "XDG_CACHE_HOME", "PERF_BUILDID_DIR"):
+        os.environ.pop(name, None)
+
+
+_leave_home()
 
 
 def run(*command, check=True, text=True, timeout=120, **options):
@@ -81,13 +95,8 @@ class TestCase(unittest.TestCase):
 
 
 def main():
-    """Run the calling module's tests, away from the user's caches and servers."""
-    with tempfile.TemporaryDirectory(prefix="unspool-home-") as home:
-        os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
-        os.environ["HOME"] = home
-        for name in ("DEBUGINFOD_URLS", "XDG_CACHE_HOME", "PERF_BUILDID_DIR"):
-            os.environ.pop(name, None)
-        result = unittest.main(exit=False, verbosity=2).result
+    """Run the calling module's tests."""
+    result = unittest.main(exit=False, verbosity=2).result
     for test, reason in result.skipped:
         print(f"SKIPPED {test}: {reason}")
     if not result.wasSuccessful():
