@@ -4,7 +4,6 @@
 #include "record/system/tasks.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -65,6 +64,18 @@ static bool open_target(struct counters *counters, struct counter_target target,
     return true;
 }
 
+static bool watch_exit(struct counters *counters, const struct counter_target *target, struct error *error)
+{
+    const struct planned_cpu *cpu = counters->plan->cpus.items;
+    while (!cpu->is_online)
+        cpu++;
+    if (exit_watch_add(&counters->exits, target->tid, target->samples_children, cpu->number) ||
+        errno == ESRCH)
+        return true;
+    return errno == EPERM ? fail_errno(error, "cannot lock one more page (lower -m, or raise 'ulimit -l')")
+                          : event_fail(&counters->plan->tracker, target->tid, "any event", error);
+}
+
 static bool attach_to_new_threads(struct counters *counters, const struct record_options *options, int pid,
                                   struct table *known, struct error *error)
 {
@@ -80,7 +91,8 @@ static bool attach_to_new_threads(struct counters *counters, const struct record
         table_put(known, (uint64_t)*tid, true);
         const struct counter_target target = {*tid, is_whole || id_list_has(&options->tids, *tid), is_whole,
                                               false};
-        is_open = open_target(counters, target, error);
+        is_open = open_target(counters, target, error) &&
+                  (!target.is_sampled || watch_exit(counters, &target, error));
     }
     array_deinit(&tids);
     return is_open;
@@ -147,6 +159,7 @@ void counters_deinit(struct counters *counters)
     array_for_each (counter, &counters->each)
         close(counter->descriptor);
     array_deinit(&counters->each);
+    exit_watch_deinit(&counters->exits);
     array_deinit(&counters->processes);
     table_deinit(&counters->event_of_id);
     table_deinit(&counters->sources);
@@ -168,13 +181,7 @@ void counters_stop(const struct counters *counters)
 
 int counters_watch(struct counters *counters)
 {
-    for (; counters->first_alive < counters->each.count; counters->first_alive++) {
-        const struct counter *counter = &counters->each.items[counters->first_alive];
-        struct pollfd state = {.fd = counter->descriptor};
-        if (!counter->is_tracker && poll(&state, 1, 0) <= 0)
-            return counter->descriptor;
-    }
-    return -1;
+    return exit_watch_next(&counters->exits);
 }
 
 static uint64_t source_key(uint32_t tid, size_t ring_index, size_t event)

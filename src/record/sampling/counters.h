@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "record/sampling/exits.h"
 #include "record/sampling/rings.h"
 
 struct counter {
@@ -13,7 +14,7 @@ struct counters {
     const struct plan *plan;
     const struct rings *rings;
     ARRAY(struct counter) each;
-    size_t first_alive;
+    struct exit_watch exits;
     id_list processes;        /* those attached to */
     struct table event_of_id; /* the kernel's id to 1 + the index of the planned event */
 
