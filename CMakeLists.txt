@@ -39,7 +39,7 @@ include(Layers)
 
 set(layers base elf perfdata usage record)
 if(NOT UNSPOOL_RECORDER_ONLY)
-  list(APPEND layers isa unwind input jit kernel locate archive process symbol resolve profile output cli)
+  list(APPEND layers isa unwind input jit kernel locate archive process symbol resolve store profile output cli)
 endif()
 foreach(layer IN LISTS layers)
   add_subdirectory(src/${layer})

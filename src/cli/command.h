@@ -5,8 +5,7 @@
 
 #include "base/arena.h"
 #include "base/sink.h"
-#include "resolve/resolver.h"
-#include "symbol/symbolizer.h"
+#include "profile/tally.h"
 #include "usage/option_table.h"
 
 enum exit_status {
@@ -33,7 +32,7 @@ struct invocation {
     struct resolver_options resolving;
     struct symbol_options names;
     const char *output; /* null if not given */
-    bool weigh_samples;
+    enum weight weight;
     bool quiet;
     struct warnings *warnings;
 

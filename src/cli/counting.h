@@ -2,14 +2,14 @@
 #pragma once
 
 #include "cli/command.h"
-#include "profile/names.h"
 #include "profile/tally.h"
 
 struct counting {
     /* A failed write is left in the sink. */
     void (*write)(const struct tally *tally, struct names *names, const void *options, struct sink *sink);
     const void *options;
-    bool by_thread, by_cpu;
+    bool by_thread, by_cpu, by_address, with_times; /* for the store */
+    bool by_state;                                  /* for the query */
     bool is_binary;
     bool uses_pager;
 };

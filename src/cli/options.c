@@ -214,8 +214,8 @@ static bool set_option(struct settings *settings, unsigned group, const char *na
         set_names(&invocation->names, name);
         return true;
     case OPTIONS_WEIGHT:
-        invocation->weigh_samples = equals(value, "samples");
-        return invocation->weigh_samples || equals(value, "period") ||
+        invocation->weight = equals(value, "samples") ? WEIGHT_SAMPLES : WEIGHT_PERIOD;
+        return invocation->weight == WEIGHT_SAMPLES || equals(value, "period") ||
                fail(settings->error, "--weight takes period or samples, not '%s'", value);
     case OPTIONS_OUTPUT:
         invocation->output = value;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/names.h"
+#include "store/names.h"
 
 /* With `shorten`, without template arguments and parameters. */
 void append_function(struct buffer *out, const struct named_frame *frame, bool shorten);

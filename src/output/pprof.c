@@ -31,11 +31,11 @@ enum {
 
 /* One segment of a binary, at the addresses that the file itself gives it: processes differ in theirs. */
 struct segment {
-    uint64_t binary_index, address_less_offset;
+    uint64_t binary_number, address_less_offset;
 };
 
 struct mapping_extent {
-    struct binary *binary;
+    const struct named_binary *binary;
     uint64_t first, last;
     uint64_t program_samples; /* the mapping with the most comes first, as the main program's must */
     bool has_lines;
@@ -84,36 +84,33 @@ static uint32_t function_id(struct exporter *exporter, uint32_t number)
     return *id;
 }
 
-static uint32_t mapping_id(struct exporter *exporter, const struct place *place, bool has_lines,
-                           uint64_t *address)
+static uint32_t mapping_id(struct exporter *exporter, const struct named_place *place,
+                           const struct named_frame *frame)
 {
-    const uint64_t offset = frame_blamed_offset(place->offset, place->kind);
-    if (!place->binary || place->in_kernel || !binary_offset_to_address(place->binary, offset, address))
-        *address = offset;
-    if (!place->binary)
+    if (!frame->binary)
         return 0;
-    const struct segment segment = {place->binary->module.index, *address - offset};
+    const struct segment segment = {frame->binary->number, place->address - place->offset};
     const uint32_t number = intern(&exporter->segments, &segment, sizeof segment);
     if (number == exporter->mappings.count)
-        array_push(&exporter->mappings, (struct mapping_extent){.binary = place->binary, .first = *address});
+        array_push(&exporter->mappings,
+                   (struct mapping_extent){.binary = frame->binary, .first = place->address});
     struct mapping_extent *mapping = &exporter->mappings.items[number];
-    mapping->first = MIN(mapping->first, *address);
-    mapping->last = MAX(mapping->last, *address);
-    mapping->has_lines |= has_lines;
+    mapping->first = MIN(mapping->first, place->address);
+    mapping->last = MAX(mapping->last, place->address);
+    mapping->has_lines |= frame->file != NULL;
     return number + 1;
 }
 
-static struct pprof_location write_location(struct exporter *exporter, const struct place *place,
-                                            struct frame_numbers frames)
+static struct pprof_location write_location(struct exporter *exporter, const struct named_place *place)
 {
+    const struct frame_numbers frames = place->frames;
     const struct named_frame *outermost = names_frame(exporter->names, frames.items[frames.count - 1]);
-    uint64_t address;
     const struct pprof_location location = {++exporter->location_count,
-                                            mapping_id(exporter, place, outermost->file, &address),
+                                            mapping_id(exporter, place, outermost),
                                             outermost->origin == ORIGIN_PROGRAM, outermost->is_inferred};
     protobuf_number(&exporter->message, LOCATION_ID, location.id);
     protobuf_number(&exporter->message, LOCATION_MAPPING, location.mapping);
-    protobuf_number(&exporter->message, LOCATION_ADDRESS, address);
+    protobuf_number(&exporter->message, LOCATION_ADDRESS, place->address);
     for (size_t i = 0; i < frames.count; i++) {
         protobuf_number(&exporter->part, LINE_FUNCTION, function_id(exporter, frames.items[i]));
         protobuf_number(&exporter->part, LINE_NUMBER, names_frame(exporter->names, frames.items[i])->line);
@@ -123,15 +120,12 @@ static struct pprof_location write_location(struct exporter *exporter, const str
     return location;
 }
 
-static struct pprof_location locate_place(struct exporter *exporter, uint32_t number,
-                                          const struct named_place *named)
+static struct pprof_location locate_place(struct exporter *exporter, const struct named_place *named)
 {
     array_extend(&exporter->place_locations, (size_t)named->number + 1);
     struct pprof_location *location = &exporter->place_locations.items[named->number];
-    if (!location->id) {
-        const struct place place = stacks_get_place(resolver_stacks(exporter->tally->resolver), number);
-        *location = write_location(exporter, &place, named->frames);
-    }
+    if (!location->id)
+        *location = write_location(exporter, named);
     return *location;
 }
 
@@ -140,18 +134,17 @@ static struct pprof_location locate_marker(struct exporter *exporter, uint32_t f
     array_extend(&exporter->marker_locations, (size_t)frame + 1);
     struct pprof_location *location = &exporter->marker_locations.items[frame];
     if (!location->id)
-        *location = write_location(exporter, &(struct place){0}, (struct frame_numbers){&frame, 1});
+        *location = write_location(exporter, &(struct named_place){.frames = {&frame, 1}});
     return *location;
 }
 
 /* Returns whether any of the stack was inferred. */
-static bool collect_locations(struct exporter *exporter, const struct tally_row *row)
+static bool collect_locations(struct exporter *exporter, const struct row *row)
 {
-    const struct stack stack = stacks_get(resolver_stacks(exporter->tally->resolver), row->stack);
-    const struct named_place *const *named = names_of_places(exporter->names, stack);
+    const struct named_stack stack = store_stack(exporter->tally->store, row->stack);
     bool is_inferred = false;
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct pprof_location location = locate_place(exporter, stack.places[i], named[i]);
+        const struct pprof_location location = locate_place(exporter, stack.places[i]);
         protobuf_varint(&exporter->location_ids, location.id);
         is_inferred |= location.is_inferred;
         if (location.in_program)
@@ -161,7 +154,8 @@ static bool collect_locations(struct exporter *exporter, const struct tally_row 
     if (!stack.depth)
         protobuf_varint(&exporter->location_ids,
                         locate_marker(exporter, names_unknown_frame(exporter->names)).id);
-    if (names_end_marker(exporter->names, exporter->tally->event, stack.end, &marker))
+    if (names_end_marker(exporter->names, tally_thread(exporter->tally, row->thread)->event, stack.end,
+                         &marker))
         protobuf_varint(&exporter->location_ids, locate_marker(exporter, marker).id);
     return is_inferred;
 }
@@ -173,12 +167,12 @@ static void add_label(struct exporter *exporter, const char *key, unsigned field
     protobuf_nest(&exporter->message, SAMPLE_LABEL, &exporter->part);
 }
 
-static void write_sample(struct exporter *exporter, const struct tally_row *row)
+static void write_sample(struct exporter *exporter, const struct row *row)
 {
     const bool is_inferred = collect_locations(exporter, row);
     protobuf_nest(&exporter->message, SAMPLE_LOCATIONS, &exporter->location_ids);
     protobuf_varint(&exporter->part, row->samples);
-    if (!exporter->tally->options.weigh_samples)
+    if (!tally_counts_samples(exporter->tally))
         protobuf_varint(&exporter->part, row->weight);
     protobuf_nest(&exporter->message, SAMPLE_VALUES, &exporter->part);
 
@@ -196,17 +190,15 @@ static void write_mapping(struct exporter *exporter, uint32_t number)
 {
     const struct mapping_extent *mapping = &exporter->mappings.items[number];
     const struct segment *segment = interned(&exporter->segments, number);
-    const struct binary_identity *recorded = &mapping->binary->recorded;
-    const struct elf_image *code = recorded->kind == BINARY_FILE ? binary_code(mapping->binary) : NULL;
-    const struct build_id *build_id = code && code->build_id.size ? &code->build_id : &recorded->build_id;
     const uint64_t start = mapping->first - mapping->first % PAGE;
     struct buffer *message = &exporter->message;
     protobuf_number(message, MAPPING_ID, number + 1);
     protobuf_number(message, MAPPING_START, start);
     protobuf_number(message, MAPPING_LIMIT, (mapping->last | (PAGE - 1)) + 1);
     protobuf_number(message, MAPPING_OFFSET, start - segment->address_less_offset);
-    protobuf_number(message, MAPPING_FILE, string(exporter, recorded->path));
-    protobuf_number(message, MAPPING_BUILD_ID, string(exporter, build_id_format(build_id).hex));
+    protobuf_number(message, MAPPING_FILE, string(exporter, mapping->binary->path));
+    protobuf_number(message, MAPPING_BUILD_ID,
+                    string(exporter, build_id_format(&mapping->binary->build_id).hex));
     protobuf_number(message, MAPPING_HAS_FUNCTIONS, true);
     protobuf_number(message, MAPPING_HAS_FILES, mapping->has_lines);
     protobuf_number(message, MAPPING_HAS_LINES, mapping->has_lines);
@@ -248,18 +240,17 @@ static void write_description(struct exporter *exporter)
     const struct tally *tally = exporter->tally;
     struct buffer *out = &exporter->out;
     write_value_type(exporter, PROFILE_SAMPLE_TYPE, "samples", "count");
-    if (!tally->options.weigh_samples) {
+    if (!tally_counts_samples(tally)) {
         /* Services for whole fleets know CPU time by this name. */
-        const char *name = event_is_clock(tally->event) ? "cpu" : tally->event->name;
-        const char *unit = event_is_clock(tally->event) ? "nanoseconds" : "count";
+        const char *name = tally_counts_time(tally) ? "cpu" : tally->event->name;
+        const char *unit = tally_counts_time(tally) ? "nanoseconds" : "count";
         write_value_type(exporter, PROFILE_SAMPLE_TYPE, name, unit);
         write_value_type(exporter, PROFILE_PERIOD_TYPE, name, unit);
         protobuf_number(out, PROFILE_PERIOD, tally->weight / tally->summary.samples);
     }
     protobuf_number(out, PROFILE_DURATION, tally->summary.last_time - tally->summary.first_time);
 
-    protobuf_number(out, PROFILE_COMMENT,
-                    string(exporter, resolver_recording(tally->resolver)->command_line));
+    protobuf_number(out, PROFILE_COMMENT, string(exporter, tally->recording.command_line));
     summary_append_totals(&exporter->strings.draft, tally);
     protobuf_number(out, PROFILE_COMMENT, texts_take(&exporter->strings));
     summary_append_quality(&exporter->strings.draft, &tally->summary);

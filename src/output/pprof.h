@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "profile/names.h"
 #include "profile/tally.h"
+#include "store/names.h"
 
 void pprof_write(const struct tally *tally, struct names *names, struct sink *sink);

@@ -243,12 +243,12 @@ static void describe_frame(struct script *script, unsigned fields, const struct 
                            uint64_t offset, uint64_t function_offset)
 {
     struct buffer *out = &script->text;
-    const uint64_t shown =
-        frame->binary && frame->binary->jit ? jit_address_of(frame->binary->jit, offset) : offset;
+    const struct binary *binary = frame->binary ? frame->binary->open : NULL;
+    const uint64_t shown = binary && binary->jit ? jit_address_of(binary->jit, offset) : offset;
     if (fields & FIELD_SYM)
         append_symbol(out, fields, frame, offset >= function_offset ? offset - function_offset : 0);
     if (fields & (FIELD_DSO | FIELD_DSOFF) && !frame->is_inlined && !frame->is_inferred)
-        append_binary(out, fields, frame->binary, shown);
+        append_binary(out, fields, binary, shown);
     if (fields & FIELD_SRCLINE)
         append_source_field(script, frame, shown);
     if (frame->is_inlined || frame->is_inferred)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "profile/names.h"
+#include "store/names.h"
 
 enum script_field {
     FIELD_COMM = 1 << 0,

@@ -108,7 +108,7 @@ static void write_document(struct document *document, const struct tally *tally,
 {
     struct json *json = &document->json;
     struct texts *texts = &document->texts;
-    buffer_printf(&texts->draft, "%s: ", path_name(resolver_recording(tally->resolver)->name));
+    buffer_printf(&texts->draft, "%s: ", path_name(tally->recording.name));
     summary_append_totals(&texts->draft, tally);
     json_begin_object(json, NULL);
     json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
@@ -129,7 +129,7 @@ static void write_document(struct document *document, const struct tally *tally,
 
 void speedscope_write(const struct tally *tally, struct names *names, struct sink *sink)
 {
-    const bool is_time = !tally->options.weigh_samples && event_is_clock(tally->event);
+    const bool is_time = tally_counts_time(tally);
     struct document document = {.json = {.out = &sink->buffer}, .unit = is_time ? "nanoseconds" : "none"};
     texts_take(&document.texts);
     paths_build(&document.paths, tally, names, &(struct labeller){label_thread, label_frame, &document});

@@ -23,9 +23,9 @@ void summary_append_samples(struct buffer *out, uint64_t count)
 
 void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight)
 {
-    if (tally->options.weigh_samples) {
+    if (tally_counts_samples(tally)) {
         summary_append_samples(out, weight);
-    } else if (!event_is_clock(tally->event)) {
+    } else if (!tally_counts_time(tally)) {
         summary_append_count(out, weight);
         buffer_append_string(out, weight == 1 ? " event" : " events");
     } else if (weight >= 1000000000) {
@@ -40,7 +40,7 @@ void summary_append_totals(struct buffer *out, const struct tally *tally)
     summary_append_samples(out, tally->summary.samples);
     buffer_append_string(out, " of ");
     buffer_append_printable(out, tally->event->name);
-    if (!tally->options.weigh_samples) {
+    if (!tally_counts_samples(tally)) {
         buffer_append_string(out, ", ");
         summary_append_weight(out, tally, tally->weight);
         buffer_append_string(out, " in all");

@@ -1,1 +1,1 @@
-unspool_layer(profile USES resolve symbol)
+unspool_layer(profile USES store)

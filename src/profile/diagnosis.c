@@ -1,7 +1,7 @@
 #include "profile/diagnosis.h"
 
 #include "base/file.h"
-#include "profile/names.h"
+#include "store/names.h"
 #include "unwind/architecture.h"
 #include "unwind/tables/tables.h"
 

@@ -27,9 +27,9 @@ static uint32_t label_frame(struct path_builder *builder, uint32_t frame)
     return *known - 1;
 }
 
-static void add_row(struct paths *paths, struct path_builder *builder, const struct tally_row *row)
+static void add_row(struct paths *paths, struct path_builder *builder, const struct row *row)
 {
-    const struct frame_numbers frames = names_of_stack(builder->names, builder->tally->event, row->stack);
+    const struct frame_numbers frames = tally_frames(builder->tally, row);
     builder->labels.count = 0;
     array_push(&builder->labels, label_thread(builder, row->thread));
     for (size_t i = 0; i < frames.count; i++)

@@ -2,8 +2,8 @@
  * the same labels become one path. */
 #pragma once
 
-#include "profile/names.h"
 #include "profile/tally.h"
+#include "store/names.h"
 
 /* Each is called once for each thread or frame. */
 struct labeller {

@@ -1,105 +1,155 @@
 #include "profile/tally.h"
 
+#include "store/events.h"
+
 #include <linux/perf_event.h>
 
-static bool is_same_thread(const struct tally_thread *a, const struct tally_thread *b)
+enum {
+    LEFT_OUT = 0, /* in a map to numbers plus one */
+};
+
+/* One event is chosen for each. */
+enum part {
+    PART_RUNNING,
+    PART_WAITING,
+    PART_COUNT,
+};
+
+/* Whether the query could take the thread's rows, if their event were chosen. */
+static bool is_eligible(const struct query *query, const struct row_table *table,
+                        const struct store_thread *thread)
 {
-    return a->comm == b->comm && a->event == b->event && a->pid == b->pid && a->tid == b->tid &&
-           a->cpu == b->cpu;
+    if (query->recording_count && thread->recording - query->first_recording >= query->recording_count)
+        return false;
+    if (thread->state != THREAD_RUNNING)
+        return query->weight == WEIGHT_OFF_CPU || query->weight == WEIGHT_WALL;
+    return query->weight == WEIGHT_WALL ? event_is_clock(table->events.items[thread->event].event)
+                                        : query->weight != WEIGHT_OFF_CPU;
 }
 
-static const struct event *note_event(struct tally *tally, const struct event *event)
+static enum part part_of(const struct store_thread *thread)
 {
-    const struct event *whole = event->on_all_cores;
-    if (LIKELY(!whole))
-        return event;
-    array_extend(&tally->sampled_as, (size_t)whole->index + 1);
-    const struct event **seen = &tally->sampled_as.items[whole->index];
-    *seen = !*seen || *seen == event ? event : whole;
-    return whole;
+    return thread->state == THREAD_RUNNING ? PART_RUNNING : PART_WAITING;
 }
 
-static const struct event *as_sampled(const struct tally *tally, const struct event *event)
+/* In the order of the recordings and of their events, but with perf's side-band event last. */
+static int compare_events(const void *first, const void *second)
 {
-    const struct event *seen =
-        event->index < tally->sampled_as.count ? tally->sampled_as.items[event->index] : NULL;
-    return seen ? seen : event;
-}
-
-static uint32_t find_thread(struct tally *tally, const struct resolved_sample *resolved)
-{
-    struct tally_thread thread;
-    memset(&thread, 0, sizeof thread);
-    thread.comm = resolved->task->comm;
-    thread.event = note_event(tally, resolved->sample->event);
-    if (tally->options.by_thread) {
-        thread.pid = resolved->sample->pid;
-        thread.tid = resolved->sample->tid;
-    }
-    if (tally->options.by_cpu)
-        thread.cpu = resolved->sample->cpu;
-    if (!tally->threads.keys.count || !is_same_thread(&thread, tally_thread(tally, tally->last_thread)))
-        tally->last_thread = intern(&tally->threads, &thread, sizeof thread);
-    return tally->last_thread;
-}
-
-/* Most stacks belong to one thread, whose row needs no hashing. */
-static struct tally_row *find_row(struct tally *tally, uint32_t thread, uint32_t stack)
-{
-    /* Rows and stacks are both numbered on first sight, so this often spares a wait for memory. */
-    if (stack < tally->rows.count && tally->rows.items[stack].stack == stack &&
-        tally->rows.items[stack].thread == thread)
-        return &tally->rows.items[stack];
-    const uint64_t key = (uint64_t)thread << 32 | stack;
-    array_extend(&tally->first_rows, (size_t)stack + 1);
-    uint32_t *first = &tally->first_rows.items[stack];
-    size_t number = *first;
-    if (number && tally->rows.items[number - 1].thread != thread)
-        number = (size_t)table_get(&tally->further_rows, key);
-    if (!number) {
-        array_push(&tally->rows, (struct tally_row){.thread = thread, .stack = stack});
-        number = tally->rows.count;
-        if (*first)
-            table_put(&tally->further_rows, key, number);
-        else
-            *first = (uint32_t)number;
-    }
-    return &tally->rows.items[number - 1];
-}
-
-void tally_add(struct tally *tally, const struct resolved_sample *sample)
-{
-    struct tally_row *row = find_row(tally, find_thread(tally, sample), sample->stack);
-    row->weight = add_weights(row->weight, tally->options.weigh_samples ? 1 : sample->sample->period);
-    row->samples++;
-}
-
-/* In the recording's order, but with perf's side-band event last. */
-static int compare_events(const void *a, const void *b)
-{
-    const struct event *events[] = {*(const struct event *const *)a, *(const struct event *const *)b};
+    const struct store_event *events[] = {*(const struct store_event *const *)first,
+                                          *(const struct store_event *const *)second};
     uint64_t ranks[2];
     for (size_t i = 0; i < 2; i++) {
-        const bool is_dummy =
-            events[i]->type == PERF_TYPE_SOFTWARE && events[i]->config == PERF_COUNT_SW_DUMMY;
-        ranks[i] = (uint64_t)is_dummy << 32 | events[i]->index;
+        const struct event *event = events[i]->event;
+        const bool is_dummy = event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_DUMMY;
+        ranks[i] = (uint64_t)is_dummy << 63 | (uint64_t)events[i]->first_recording << 24 | event->index;
     }
     return COMPARE(ranks[0], ranks[1]);
 }
 
-static void choose_event(struct tally *tally)
+/* Null if no row of that part is eligible. */
+static const struct store_event *choose_event(struct tally *tally, const struct row_table *table,
+                                              enum part part)
 {
-    ARRAY(const struct event *) seen = {0};
-    for (uint32_t i = 0; i < tally->threads.keys.count; i++)
-        array_push(&seen, as_sampled(tally, tally_thread(tally, i)->event));
-    array_sort(&seen, compare_events);
-    array_for_each (event, &seen) {
-        if (event == seen.items)
-            tally->event = *event;
-        else if (*event != event[-1])
-            array_push(&tally->other_events, *event);
+    ARRAY(const struct store_event *) seen = {0};
+    bool *is_seen = allocate(table->events.count, sizeof *is_seen);
+    for (uint32_t i = 0; i < table->threads.keys.count; i++) {
+        const struct store_thread *thread = row_table_thread(table, i);
+        if (part_of(thread) == part && !is_seen[thread->event] && is_eligible(&tally->query, table, thread)) {
+            is_seen[thread->event] = true;
+            array_push(&seen, &table->events.items[thread->event]);
+        }
     }
+    array_sort(&seen, compare_events);
+    const struct store_event *chosen = seen.count ? seen.items[0] : NULL;
+    struct table named = {0}; /* kept events of one name share its pointer */
+    array_for_each (other, &seen) {
+        const struct event *event = (*other)->event;
+        const bool is_alike = store_events_are_alike(chosen, *other);
+        const uint64_t key = (uint64_t)(uintptr_t)event->name << 1 | is_alike;
+        if (*other != chosen && !is_alike && (store_resolver(tally->store) || !table_get(&named, key)))
+            array_push(&tally->other_events, event);
+        else if (*other != chosen && is_alike && !table_get(&named, key))
+            array_push(&tally->alike_events, event);
+        table_put(&named, key, true);
+    }
+    table_deinit(&named);
     array_deinit(&seen);
+    free(is_seen);
+    return chosen;
+}
+
+/* Returns, for each thread of the table, its number in the tally plus one. */
+static uint32_t *choose_threads(struct tally *tally, const struct row_table *table)
+{
+    const struct store_event *chosen[PART_COUNT];
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        chosen[part] = choose_event(tally, table, part);
+        if (chosen[part] && !tally->event)
+            tally->event = chosen[part]->event;
+    }
+    uint32_t *numbers = allocate(table->threads.keys.count, sizeof *numbers);
+    struct interner merged = {0};
+    for (uint32_t i = 0; i < table->threads.keys.count; i++) {
+        const struct store_thread *thread = row_table_thread(table, i);
+        const struct store_event *event = &table->events.items[thread->event];
+        if (!is_eligible(&tally->query, table, thread) ||
+            !store_events_are_alike(chosen[part_of(thread)], event))
+            continue;
+        struct store_thread key;
+        memcpy(&key, thread, sizeof key);
+        key.event = event_has_call_graphs(event->event);
+        key.state = tally->query.by_state ? thread->state : THREAD_RUNNING;
+        numbers[i] = intern(&merged, &key, sizeof key) + 1;
+        if (numbers[i] > tally->threads.count)
+            array_push(&tally->threads, (struct tally_thread){key.comm, key.host, event->event, key.recording,
+                                                              key.pid, key.tid, key.cpu, key.state});
+    }
+    interner_deinit(&merged);
+    return numbers;
+}
+
+static void take_rows(struct tally *tally, const struct row_table *table, const uint32_t *threads)
+{
+    const bool counts_samples = tally_counts_samples(tally);
+    uint32_t *numbers = table->times.count ? allocate(table->rows.count, sizeof *numbers) : NULL;
+    array_reserve(&tally->rows, table->rows.count);
+    array_for_each (row, &table->rows) {
+        if (threads[row->thread] == LEFT_OUT)
+            continue;
+        const uint64_t weight = counts_samples ? row->samples : row->weight;
+        tally->weight = add_weights(tally->weight, weight);
+        array_push(&tally->rows, (struct row){threads[row->thread] - 1, row->stack, weight, row->samples});
+        if (numbers)
+            numbers[row - table->rows.items] = (uint32_t)tally->rows.count;
+    }
+    array_reserve(&tally->times, table->times.count);
+    for (size_t i = 0; numbers && i < table->times.count; i++) {
+        const struct timed_row *timed = &table->times.items[i];
+        if (numbers[timed->row] != LEFT_OUT)
+            array_push(&tally->times, (struct timed_row){timed->time, counts_samples ? 1 : timed->weight,
+                                                         numbers[timed->row] - 1});
+    }
+    free(numbers);
+}
+
+static void summarize_recordings(struct tally *tally)
+{
+    const struct query *query = &tally->query;
+    tally->recording_count =
+        query->recording_count ? query->recording_count : store_recording_count(tally->store);
+    tally->recording = store_recording(tally->store, query->first_recording);
+    struct resolver_summary *sum = &tally->summary;
+    *sum = tally->recording.summary;
+    for (uint32_t i = 1; i < tally->recording_count; i++) {
+        const struct resolver_summary part =
+            store_recording(tally->store, query->first_recording + i).summary;
+        sum->sample_records += part.sample_records;
+        sum->lost = add_weights(sum->lost, part.lost);
+        sum->first_time = MIN(sum->first_time, part.first_time);
+        sum->last_time = MAX(sum->last_time, part.last_time);
+        sum->arch = sum->arch == part.arch ? part.arch : ARCH_UNKNOWN;
+        sum->is_cut |= part.is_cut;
+    }
 }
 
 static void summarize_rows(struct tally *tally)
@@ -107,50 +157,51 @@ static void summarize_rows(struct tally *tally)
     struct resolver_summary *summary = &tally->summary;
     summary->samples = summary->with_gap = summary->stitched = 0;
     memset(summary->ends, 0, sizeof summary->ends);
-    const struct stacks *stacks = resolver_stacks(tally->resolver);
     array_for_each (row, &tally->rows) {
-        const struct stack stack = stacks_get(stacks, row->stack);
-        bool has_gap = false, is_stitched = false;
-        for (uint32_t i = 0; i < stack.depth; i++) {
-            const struct place place = stacks_get_place(stacks, stack.places[i]);
-            has_gap |= place.kind == FRAME_GAP;
-            is_stitched |= place.is_stitched;
-        }
+        const struct stack_quality quality = store_stack_quality(tally->store, row->stack);
         summary->samples += row->samples;
-        summary->ends[stack.end] += row->samples;
-        summary->with_gap += has_gap ? row->samples : 0;
-        summary->stitched += is_stitched ? row->samples : 0;
+        summary->ends[quality.end] += row->samples;
+        summary->with_gap += quality.has_gap ? row->samples : 0;
+        summary->stitched += quality.is_stitched ? row->samples : 0;
     }
 }
 
-void tally_finish(struct tally *tally, const struct resolver *resolver)
+void tally_init(struct tally *tally, const struct store *store, const struct query *query)
 {
-    choose_event(tally);
-    size_t kept = 0;
-    array_for_each (row, &tally->rows) {
-        if (as_sampled(tally, tally_thread(tally, row->thread)->event) == tally->event) {
-            tally->weight = add_weights(tally->weight, row->weight);
-            tally->rows.items[kept++] = *row;
-        }
-    }
-    tally->rows.count = kept;
-    tally->resolver = resolver;
-    tally->summary = *resolver_summary(resolver);
-    if (tally->other_events.count)
+    *tally = (struct tally){.store = store, .query = *query};
+    const struct row_table *table = store_rows(store);
+    uint32_t *threads = choose_threads(tally, table);
+    take_rows(tally, table, threads);
+    free(threads);
+    summarize_recordings(tally);
+    uint64_t samples = 0;
+    array_for_each (row, &tally->rows)
+        samples += row->samples;
+    if (tally->recording_count > 1 || samples != tally->summary.samples)
         summarize_rows(tally);
 }
 
 void tally_deinit(struct tally *tally)
 {
     array_deinit(&tally->rows);
+    array_deinit(&tally->times);
+    array_deinit(&tally->threads);
+    array_deinit(&tally->alike_events);
     array_deinit(&tally->other_events);
-    array_deinit(&tally->sampled_as);
-    interner_deinit(&tally->threads);
-    array_deinit(&tally->first_rows);
-    table_deinit(&tally->further_rows);
+}
+
+struct frame_numbers tally_frames(const struct tally *tally, const struct row *row)
+{
+    return names_of_stack(store_names(tally->store), tally_thread(tally, row->thread)->event,
+                          store_stack(tally->store, row->stack));
+}
+
+bool tally_counts_time(const struct tally *tally)
+{
+    return tally->query.weight == WEIGHT_PERIOD ? event_is_clock(tally->event) : !tally_counts_samples(tally);
 }
 
 const char *tally_unit(const struct tally *tally)
 {
-    return tally->options.weigh_samples ? "samples" : event_is_clock(tally->event) ? "nanoseconds" : "events";
+    return tally_counts_samples(tally) ? "samples" : tally_counts_time(tally) ? "nanoseconds" : "events";
 }

@@ -1,62 +1,68 @@
-/* Adds up samples by thread and stack. Different events are never summed: one is chosen at the end. */
+/* The answer to a query of the store: the rows of one event, under one weight. Different events are never
+ * summed. The store is not changed, and may grow and be asked again. */
 #pragma once
 
-#include "base/intern.h"
-#include "base/table.h"
-#include "resolve/resolver.h"
+#include "store/store.h"
 
-struct tally_options {
-    bool weigh_samples; /* each sample weighs one, not its period */
-    bool by_thread;     /* otherwise threads of one name are one, with pid and tid zero */
-    bool by_cpu;        /* otherwise every cpu is zero */
+enum weight {
+    WEIGHT_PERIOD,  /* running samples, by their period */
+    WEIGHT_SAMPLES, /* running samples, each as one */
+    WEIGHT_OFF_CPU, /* waits, by their length */
+    WEIGHT_WALL,    /* waits, and the running samples of a clock event */
 };
 
-/* A thread under one of its names, as one event saw it. */
+struct query {
+    enum weight weight;
+    bool by_state; /* otherwise a thread is one in all its states, and counts as running */
+    /* Unless the count is zero: only these, of a store that is by recording. */
+    uint32_t first_recording, recording_count;
+};
+
+/* A thread under one of its names. What the store and the query do not tell apart is zero. */
 struct tally_thread {
-    const char *comm;
-    const struct event *event; /* on all kinds of core */
-    int32_t pid, tid, cpu;
-};
-
-struct tally_row {
-    uint32_t thread, stack;
-    uint64_t weight, samples;
-};
-
-/* Zeroed but for its options, a tally is empty. */
-struct tally {
-    struct tally_options options;
-    ARRAY(struct tally_row) rows; /* in order of first sight */
-    struct interner threads;
-    uint32_t last_thread;
-    ARRAY(const struct event *)
-    sampled_as;                 /* by index: the event itself, unless several kinds of core sampled it */
-    ARRAY(uint32_t) first_rows; /* by stack: the index of its first row, plus one */
-    struct table further_rows;  /* the same for other threads, by thread and stack */
-
-    /* Set by tally_finish(). */
-    const struct resolver *resolver;
+    const char *comm, *host;
     const struct event *event;
-    ARRAY(const struct event *) other_events; /* those that have samples too */
-    uint64_t weight;
-    struct resolver_summary summary; /* its figures on stacks are for `event` alone */
+    uint32_t recording;
+    int32_t pid, tid, cpu;
+    enum thread_state state;
 };
 
-void tally_add(struct tally *tally, const struct resolved_sample *sample);
-/* Keeps the rows of the recording's first event that has samples. There must be a sample. */
-void tally_finish(struct tally *tally, const struct resolver *resolver);
+/* It lasts as long as the store, but not beyond store_keep(). */
+struct tally {
+    const struct store *store;
+    struct query query;
+    ARRAY(struct row) rows; /* in order of first sight; a thread and a stack may share several */
+    /* If the store has times. They are in the order of arrival, in which a wait may come at its end. */
+    ARRAY(struct timed_row) times;
+    ARRAY(struct tally_thread) threads;
+
+    const struct event *event;                /* the first that has such rows; null if none has */
+    ARRAY(const struct event *) alike_events; /* counted with it, though named with other modifiers */
+    ARRAY(const struct event *) other_events; /* those that have such rows too, and are left out */
+    uint64_t weight;
+
+    struct store_recording recording; /* the first */
+    uint32_t recording_count;
+    struct resolver_summary summary; /* of all recordings; its figures on stacks are for the rows alone */
+};
+
+void tally_init(struct tally *tally, const struct store *store, const struct query *query);
 void tally_deinit(struct tally *tally);
 
 static inline const struct tally_thread *tally_thread(const struct tally *tally, uint32_t thread)
 {
-    return interned(&tally->threads, thread);
+    return &tally->threads.items[thread];
 }
 
+/* Root first, with the end marker; never empty. Valid until the next call. */
+struct frame_numbers tally_frames(const struct tally *tally, const struct row *row);
+
+static inline bool tally_counts_samples(const struct tally *tally)
+{
+    return tally->query.weight == WEIGHT_SAMPLES;
+}
+
+/* Whether weights are nanoseconds. */
+bool tally_counts_time(const struct tally *tally);
 /* What weights count: "samples", "nanoseconds" or "events". */
 const char *tally_unit(const struct tally *tally);
-
-/* Periods are untrusted: sums stop at the largest number that every output format can hold. */
-static inline uint64_t add_weights(uint64_t sum, uint64_t weight)
-{
-    return weight > INT64_MAX - sum ? INT64_MAX : sum + weight;
-}

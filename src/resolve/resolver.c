@@ -111,6 +111,7 @@ static void count(struct resolver_summary *summary, const struct resolved_sample
 enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sample, struct error *error)
 {
     enum pulled pulled;
+    sample->state = THREAD_RUNNING;
     do
         pulled = stage_pull(resolver->last, sample, error);
     while (pulled == PULLED_BARRIER);

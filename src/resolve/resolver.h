@@ -35,6 +35,12 @@ struct resolver_options {
     bool releases_input_early; /* once the process has grown large: less memory, at some cost in time */
 };
 
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_BLOCKED,
+    THREAD_PREEMPTED,
+};
+
 /* Valid until the next pull, but `task->comm` lives as long as the resolver, one pointer for each text. */
 struct resolved_sample {
     const struct record *record;
@@ -43,6 +49,7 @@ struct resolved_sample {
     const struct unwound *unwound;        /* a frame for each place of the stack */
     struct stack_fingerprint fingerprint; /* of `unwound` */
     uint32_t stack;                       /* its number in resolver_stacks() */
+    enum thread_state state; /* a wait begins at `sample->time`, and lasts `sample->period` nanoseconds */
 };
 
 enum pulled {

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/messages.h"
-#include "profile/names.h"
+#include "store/names.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

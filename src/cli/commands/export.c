@@ -38,8 +38,9 @@ static enum exit_status run(struct invocation *invocation)
     if (strcmp(format, "pprof") != 0)
         return invocation_misused(invocation, "--format takes pprof or speedscope, not '%s'", format);
     invocation->names.lines = true;
-    return counting_run(invocation,
-                        &(struct counting){.write = write_pprof, .by_thread = true, .is_binary = true});
+    return counting_run(
+        invocation,
+        &(struct counting){.write = write_pprof, .by_thread = true, .by_address = true, .is_binary = true});
 }
 
 static const struct command_option own_options[] = {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/sink.h"
-#include "profile/names.h"
 #include "profile/tally.h"
+#include "store/names.h"
 
 struct flamegraph_options {
     const char *title; /* null for the recording's name */

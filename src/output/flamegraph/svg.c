@@ -85,7 +85,7 @@ static void write_tooltip(const struct picture *picture, const struct flame_node
     buffer_append_string(out, "<title>");
     append_escaped(out, name_of(tree, node));
     buffer_printf(out, "\n%.2f%%, ", percent_of(node->weight, picture->tally->weight));
-    if (!picture->tally->options.weigh_samples) {
+    if (!tally_counts_samples(picture->tally)) {
         summary_append_weight(out, picture->tally, node->weight);
         buffer_append_string(out, ", ");
     }

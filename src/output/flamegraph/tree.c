@@ -114,7 +114,7 @@ static void add_path(struct tree_builder *builder, const struct call_path *path)
 
 static uint32_t describe_machine(struct texts *texts, const struct tally *tally)
 {
-    const struct recording *recording = resolver_recording(tally->resolver);
+    const struct store_recording *recording = &tally->recording;
     const enum arch arch = tally->summary.arch;
     const char *parts[] = {recording->hostname,
                            arch == ARCH_UNKNOWN ? recording->machine_name : arch_name(arch),
@@ -130,7 +130,7 @@ static uint32_t describe_machine(struct texts *texts, const struct tally *tally)
 
 static void describe(struct flame_tree *tree, const struct tally *tally, const char *title)
 {
-    const struct recording *recording = resolver_recording(tally->resolver);
+    const struct store_recording *recording = &tally->recording;
     struct texts *texts = &tree->texts;
     tree->title = texts_add_printable(texts, title ? title : path_name(recording->name));
     tree->command = texts_add_printable(texts, recording->command_line ? recording->command_line : "");

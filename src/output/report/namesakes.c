@@ -6,7 +6,7 @@
 
 /* Its padding is zeroed, and equal strings are the same pointer. */
 struct namesake {
-    const struct binary *binary;
+    const struct named_binary *binary;
     const char *name, *parameters;
     struct definition definition;
 };

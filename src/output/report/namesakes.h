@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
-#include "profile/names.h"
+#include "store/names.h"
 
 struct namesakes {
     struct interner strings, functions, definitions;

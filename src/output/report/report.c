@@ -70,7 +70,7 @@ static const char *explain_graphs(const struct report_options *options)
 static void write_notes(struct report *report, const struct tally *tally)
 {
     struct buffer text = {0};
-    const char *command_line = resolver_recording(tally->resolver)->command_line;
+    const char *command_line = tally->recording.command_line;
     if (command_line) {
         buffer_append_printable(&text, command_line);
         write_note(report, &text);

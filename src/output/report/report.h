@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/sink.h"
-#include "profile/names.h"
 #include "profile/tally.h"
+#include "store/names.h"
 
 enum sort_key {
     KEY_COMM,

@@ -30,7 +30,7 @@ static bool is_own_code(const struct named_frame *frame)
 {
     if (!frame->binary || !frame->file || frame->origin == ORIGIN_KERNEL)
         return false;
-    const char *path = frame->binary->recorded.path;
+    const char *path = frame->binary->path;
     const bool is_system_library = frame->origin == ORIGIN_LIBRARY &&
                                    (strncmp(path, "/usr/lib", 8) == 0 || strncmp(path, "/lib", 4) == 0);
     return !is_system_library && is_own_source(frame->file);
@@ -46,16 +46,16 @@ static bool is_listed(const struct name_list *list, const char *name)
 }
 
 /* "libc" and "libc.so" name libc.so.6 too. */
-static bool names_binary(const char *wanted, const struct binary *binary)
+static bool names_binary(const char *wanted, const struct named_binary *binary)
 {
     const char *name = binary_short_name(binary);
     const size_t length = strlen(wanted);
     if (strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '.'))
         return true;
-    return binary && strcmp(binary->recorded.path, wanted) == 0;
+    return binary && strcmp(binary->path, wanted) == 0;
 }
 
-static bool is_chosen_binary(const struct name_list *list, const struct binary *binary)
+static bool is_chosen_binary(const struct name_list *list, const struct named_binary *binary)
 {
     for (size_t i = 0; i < list->names.count; i++) {
         if (names_binary(list->names.items[i], binary))
@@ -201,7 +201,7 @@ void rows_init(struct rows *rows, const struct tally *tally, struct names *names
     *rows = (struct rows){.options = options, .total = tally->weight};
     texts_take(&rows->texts);
     array_for_each (row, &tally->rows)
-        names_of_places(names, stacks_get(resolver_stacks(tally->resolver), row->stack));
+        store_stack(tally->store, row->stack);
     namesakes_find(&rows->namesakes, names);
     paths_build(&rows->paths, tally, names, &(struct labeller){label_thread, label_frame, rows});
     for (uint32_t i = 0; i < rows->paths.list.count; i++)

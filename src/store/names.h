@@ -13,13 +13,23 @@ enum code_origin {
     ORIGIN_NONE, /* [gap], [truncated], [incomplete] and [unknown] */
 };
 
+/* What outputs need of a binary. One stands for the same file in all recordings. */
+struct named_binary {
+    enum binary_kind kind;
+    const char *path;
+    const char *short_name;   /* such as "libc.so.6" or "[kernel]" */
+    struct build_id build_id; /* of the file that was used, or else as recorded */
+    uint32_t number;          /* 0, 1, 2... */
+    struct binary *open;      /* null unless the recording that is being named has it */
+};
+
 /* Strings are untrusted bytes. They live as long as the names, and equal ones are the same pointer. */
 struct named_frame {
-    const char *function;         /* "[libfoo.so+0x1a20]" where it has no name */
-    const char *linkage_name;     /* `function` where there is no other */
-    const char *file;             /* null if unknown, or if lines were not asked for */
-    struct binary *binary;        /* null for ORIGIN_NONE */
-    struct definition definition; /* if asked for */
+    const char *function;              /* "[libfoo.so+0x1a20]" where it has no name */
+    const char *linkage_name;          /* `function` where there is no other */
+    const char *file;                  /* null if unknown, or if lines were not asked for */
+    const struct named_binary *binary; /* null for ORIGIN_NONE */
+    struct definition definition;      /* if asked for */
     uint32_t line;
     uint8_t origin; /* enum code_origin */
     bool has_name;
@@ -34,19 +44,30 @@ struct frame_numbers {
 
 struct named_place {
     struct frame_numbers frames; /* at least one; innermost first, and all but the last were inlined */
+    uint64_t offset;             /* of the instruction to blame */
+    uint64_t address;            /* the same as the binary's file has it; else `offset` */
     uint64_t function_offset;    /* where the last frame's function starts, if it has a name */
     uint32_t number;             /* 0, 1, 2... in the order in which they were named */
     bool is_interrupt_entry;
     const struct fold *fold;
 };
 
+struct named_stack {
+    const struct named_place *const *places; /* innermost first */
+    uint32_t depth;
+    enum stack_end end;
+};
+
 struct names;
 
+/* `resolver` may be null. */
 struct names *names_create(const struct resolver *resolver, const struct symbol_options *options,
                            struct warnings *warnings);
 void names_destroy(struct names *names);
 
-/* These two live as long as the names. */
+/* Goes on with another recording, or with none. Frames and binaries stay, but named places do not. */
+void names_switch(struct names *names, const struct resolver *resolver);
+
 const struct named_frame *names_frame(const struct names *names, uint32_t frame);
 const struct named_place *names_of_place(struct names *names, uint32_t place);
 
@@ -65,7 +86,10 @@ bool names_end_marker(struct names *names, const struct event *event, enum stack
 uint32_t names_unknown_frame(struct names *names);
 
 /* Root first, with the end marker; never empty. Valid until the next call. */
-struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack);
+struct frame_numbers names_of_stack(struct names *names, const struct event *event, struct named_stack stack);
 
-/* Such as "libc.so.6" or "[kernel]"; "[unknown]" for null. */
-const char *binary_short_name(const struct binary *binary);
+/* "[unknown]" for null. */
+static inline const char *binary_short_name(const struct named_binary *binary)
+{
+    return binary ? binary->short_name : "[unknown]";
+}

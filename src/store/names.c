@@ -1,4 +1,4 @@
-#include "profile/names.h"
+#include "store/names.h"
 
 #include "base/file.h"
 #include "base/intern.h"
@@ -7,37 +7,64 @@
 #include "unwind/unwinder.h"
 
 struct names {
+    struct symbol_options options;
+    struct warnings *warnings;
+    struct interner strings, frames, binary_keys;
+    ARRAY(struct named_binary *) binaries;
+    ARRAY(uint32_t) path;
+    struct buffer text;
+
+    /* Of the recording that is being named. */
     const struct resolver *resolver;
     struct symbolizer *symbolizer;
-    struct interner strings, frames;
+    ARRAY(struct named_binary *) open_binaries; /* by index */
+    struct table binary_repeats;                /* by the number of the first that looks the same */
     struct arena arena;
     ARRAY(const struct named_place *) places, stack;
     uint32_t named_count;
     struct table in_context; /* by a place and its context */
-    ARRAY(uint32_t) path;
-    struct buffer text;
 };
 
 struct names *names_create(const struct resolver *resolver, const struct symbol_options *options,
                            struct warnings *warnings)
 {
     struct names *names = allocate(1, sizeof *names);
-    names->resolver = resolver;
-    names->symbolizer = symbolizer_create(options, resolver_binaries(resolver), warnings);
+    names->options = *options;
+    names->warnings = warnings;
+    names_switch(names, resolver);
     return names;
+}
+
+void names_switch(struct names *names, const struct resolver *resolver)
+{
+    symbolizer_destroy(names->symbolizer);
+    array_for_each (binary, &names->open_binaries) {
+        if (*binary)
+            (*binary)->open = NULL;
+    }
+    array_deinit(&names->open_binaries);
+    table_deinit(&names->binary_repeats);
+    arena_deinit(&names->arena);
+    array_deinit(&names->places);
+    array_deinit(&names->stack);
+    table_deinit(&names->in_context);
+    names->named_count = 0;
+    names->resolver = resolver;
+    names->symbolizer =
+        resolver ? symbolizer_create(&names->options, resolver_binaries(resolver), names->warnings) : NULL;
 }
 
 void names_destroy(struct names *names)
 {
     if (!names)
         return;
-    symbolizer_destroy(names->symbolizer);
+    names_switch(names, NULL);
     interner_deinit(&names->strings);
     interner_deinit(&names->frames);
-    arena_deinit(&names->arena);
-    array_deinit(&names->places);
-    array_deinit(&names->stack);
-    table_deinit(&names->in_context);
+    interner_deinit(&names->binary_keys);
+    array_for_each (binary, &names->binaries)
+        free(*binary);
+    array_deinit(&names->binaries);
     array_deinit(&names->path);
     buffer_deinit(&names->text);
     free(names);
@@ -53,10 +80,8 @@ uint32_t names_frame_count(const struct names *names)
     return (uint32_t)names->frames.keys.count;
 }
 
-const char *binary_short_name(const struct binary *binary)
+static const char *short_name_of(const struct binary *binary)
 {
-    if (!binary)
-        return "[unknown]";
     switch (binary->recorded.kind) {
     case BINARY_KERNEL:
         return "[kernel]";
@@ -67,13 +92,54 @@ const char *binary_short_name(const struct binary *binary)
     }
 }
 
+/* Binaries of one recording stay apart even if they look the same, as do the memories of two processes. */
+static uint32_t number_binary(struct names *names, const struct named_binary *binary)
+{
+    struct {
+        const char *path;
+        uint64_t kind, repeat;
+        struct build_id_text build_id;
+    } key;
+    memset(&key, 0, sizeof key);
+    key.path = binary->path;
+    key.kind = binary->kind;
+    stpcpy(key.build_id.hex, build_id_format(&binary->build_id).hex);
+    const uint32_t first = intern(&names->binary_keys, &key, sizeof key);
+    key.repeat = table_get(&names->binary_repeats, first);
+    table_put(&names->binary_repeats, first, key.repeat + 1);
+    return key.repeat ? intern(&names->binary_keys, &key, sizeof key) : first;
+}
+
+static const struct named_binary *name_binary(struct names *names, struct binary *binary)
+{
+    array_extend(&names->open_binaries, (size_t)binary->module.index + 1);
+    struct named_binary **known = &names->open_binaries.items[binary->module.index];
+    if (*known)
+        return *known;
+    const struct binary_identity *recorded = &binary->recorded;
+    const struct elf_image *code = recorded->kind == BINARY_FILE ? binary_code(binary) : NULL;
+    struct named_binary named = {
+        .kind = recorded->kind,
+        .path = intern_string(&names->strings, recorded->path),
+        .short_name = intern_string(&names->strings, short_name_of(binary)),
+        .build_id = code && code->build_id.size ? code->build_id : recorded->build_id,
+        .open = binary,
+    };
+    named.number = number_binary(names, &named);
+    if (named.number == names->binaries.count)
+        array_push(&names->binaries, allocate(1, sizeof named));
+    *known = names->binaries.items[named.number];
+    **known = named;
+    return *known;
+}
+
 static enum code_origin origin_of(const struct place *place)
 {
     if (place->in_kernel)
         return ORIGIN_KERNEL;
     if (place->binary->recorded.kind == BINARY_ANONYMOUS)
         return ORIGIN_JIT;
-    const char *suffix = strstr(binary_short_name(place->binary), ".so");
+    const char *suffix = strstr(short_name_of(place->binary), ".so");
     const bool is_library = suffix && (suffix[3] == 0 || suffix[3] == '.');
     return place->binary->recorded.kind == BINARY_FILE && !is_library ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
 }
@@ -97,7 +163,7 @@ static uint64_t unnamed_address(struct binary *binary, uint64_t offset)
 
 static const char *describe_unnamed(struct names *names, struct binary *binary, uint64_t offset)
 {
-    const char *name = binary_short_name(binary);
+    const char *name = short_name_of(binary);
     const size_t length = strlen(name);
     const bool has_brackets = length >= 2 && name[0] == '[' && name[length - 1] == ']';
     struct buffer *text = &names->text;
@@ -136,7 +202,9 @@ static uint32_t code_frame(struct names *names, const struct place *place, const
         frame.line = source->line;
     }
     frame.definition = source->definition;
-    frame.binary = place->binary;
+    if (frame.definition.file)
+        frame.definition.file = intern_string(&names->strings, frame.definition.file);
+    frame.binary = name_binary(names, place->binary);
     frame.origin = (uint8_t)origin_of(place);
     frame.is_inlined = is_inlined;
     frame.is_inferred = place->is_stitched;
@@ -152,8 +220,14 @@ static const struct named_place *keep_place(struct names *names, const struct pl
                                   : marker_frame(names, place->kind == FRAME_GAP ? "[gap]" : "[unknown]");
     }
     struct named_place *named = arena_allocate(&names->arena, sizeof *named);
-    *named = (struct named_place){
-        {frames, symbol.count}, symbol.function_offset, names->named_count++, .fold = symbol.fold};
+    *named = (struct named_place){.frames = {frames, symbol.count},
+                                  .offset = frame_blamed_offset(place->offset, place->kind),
+                                  .function_offset = symbol.function_offset,
+                                  .number = names->named_count++,
+                                  .fold = symbol.fold};
+    if (!place->binary || place->in_kernel ||
+        !binary_offset_to_address(place->binary, named->offset, &named->address))
+        named->address = named->offset;
     named->is_interrupt_entry =
         place->in_kernel && is_interrupt_entry(names_frame(names, frames[symbol.count - 1])->linkage_name);
     return named;
@@ -248,20 +322,18 @@ uint32_t names_unknown_frame(struct names *names)
     return marker_frame(names, "[unknown]");
 }
 
-struct frame_numbers names_of_stack(struct names *names, const struct event *event, uint32_t stack)
+struct frame_numbers names_of_stack(struct names *names, const struct event *event, struct named_stack stack)
 {
-    const struct stack found = stacks_get(resolver_stacks(names->resolver), stack);
     names->path.count = 0;
     uint32_t marker;
-    if (names_end_marker(names, event, found.end, &marker))
+    if (names_end_marker(names, event, stack.end, &marker))
         array_push(&names->path, marker);
-    const struct named_place *const *places = names_of_places(names, found);
-    for (uint32_t i = found.depth; i--;) {
-        const struct frame_numbers frames = places[i]->frames;
+    for (uint32_t i = stack.depth; i--;) {
+        const struct frame_numbers frames = stack.places[i]->frames;
         for (size_t j = frames.count; j--;)
             array_push(&names->path, frames.items[j]);
     }
-    if (!found.depth)
+    if (!stack.depth)
         array_push(&names->path, names_unknown_frame(names));
     return (struct frame_numbers){names->path.items, names->path.count};
 }

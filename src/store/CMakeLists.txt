@@ -1,0 +1,1 @@
+unspool_layer(store USES resolve symbol)

@@ -1,0 +1,242 @@
+#include "store/store.h"
+
+#include "store/events.h"
+#include "store/kept_stacks.h"
+
+struct store {
+    struct store_options options;
+    struct names *names;
+
+    /* The open recording. */
+    const struct resolver *resolver;
+    struct row_table open;
+    ARRAY(uint32_t) event_numbers; /* plus one, by index in the recording */
+    struct last_thread {
+        const struct event *event;
+        struct store_thread thread;
+        uint32_t number;
+    } last; /* that of the sample before, unless `event` is null */
+
+    ARRAY(struct store_recording) recordings;
+    struct row_table kept;
+    struct kept_events events;
+    struct kept_stacks *stacks;
+    struct interner strings;
+};
+
+struct store *store_create(const struct store_options *options, struct warnings *warnings)
+{
+    struct store *store = allocate(1, sizeof *store);
+    store->options = *options;
+    store->names = names_create(NULL, &options->names, warnings);
+    store->stacks = kept_stacks_create(options->by_address);
+    return store;
+}
+
+void store_destroy(struct store *store)
+{
+    store_drop(store);
+    names_destroy(store->names);
+    array_deinit(&store->recordings);
+    row_table_deinit(&store->kept);
+    kept_events_deinit(&store->events);
+    kept_stacks_destroy(store->stacks);
+    interner_deinit(&store->strings);
+    free(store);
+}
+
+void store_begin(struct store *store, const struct resolver *resolver)
+{
+    store->resolver = resolver;
+    names_switch(store->names, resolver);
+}
+
+void store_drop(struct store *store)
+{
+    names_switch(store->names, NULL);
+    row_table_deinit(&store->open);
+    array_deinit(&store->event_numbers);
+    store->last.event = NULL;
+    store->resolver = NULL;
+}
+
+static const char *keep_string(struct store *store, const char *text)
+{
+    return text ? intern_string(&store->strings, text) : NULL;
+}
+
+static uint32_t number_event(struct store *store, const struct event *event)
+{
+    const struct event *whole = event->on_all_cores ? event->on_all_cores : event;
+    array_extend(&store->event_numbers, (size_t)whole->index + 1);
+    uint32_t *number = &store->event_numbers.items[whole->index];
+    if (!*number) {
+        array_push(&store->open.events, (struct store_event){.event = event});
+        *number = (uint32_t)store->open.events.count;
+    }
+    if (store->open.events.items[*number - 1].event != event)
+        store->open.events.items[*number - 1].event = whole;
+    return *number - 1;
+}
+
+static void find_thread(struct store *store, const struct resolved_sample *resolved)
+{
+    const struct store_options *options = &store->options;
+    const struct sample *sample = resolved->sample;
+    struct store_thread *thread = &store->last.thread;
+    if (store->last.event != sample->event) {
+        const char *host = resolver_recording(store->resolver)->hostname;
+        store->last.event = sample->event;
+        thread->event = number_event(store, sample->event);
+        thread->host = options->by_host || options->by_thread ? keep_string(store, host ? host : "") : NULL;
+        thread->recording = options->by_recording ? (uint32_t)store->recordings.count : 0;
+    }
+    thread->comm = resolved->task->comm;
+    thread->state = resolved->state;
+    if (options->by_thread) {
+        thread->pid = sample->pid;
+        thread->tid = sample->tid;
+    }
+    if (options->by_cpu)
+        thread->cpu = sample->cpu;
+    store->last.number = intern(&store->open.threads, thread, sizeof *thread);
+}
+
+static bool is_last_thread(const struct store *store, const struct resolved_sample *resolved)
+{
+    const struct store_thread *thread = &store->last.thread;
+    const struct sample *sample = resolved->sample;
+    return store->last.event == sample->event && thread->comm == resolved->task->comm &&
+           thread->state == resolved->state &&
+           (!store->options.by_thread || (thread->pid == sample->pid && thread->tid == sample->tid)) &&
+           (!store->options.by_cpu || thread->cpu == sample->cpu);
+}
+
+void store_add(struct store *store, const struct resolved_sample *sample)
+{
+    if (!is_last_thread(store, sample))
+        find_thread(store, sample);
+    const uint32_t number = row_table_find(&store->open, store->last.number, sample->stack);
+    struct row *row = &store->open.rows.items[number];
+    row->weight = add_weights(row->weight, sample->sample->period);
+    row->samples++;
+    if (store->options.with_times)
+        array_push(&store->open.times,
+                   (struct timed_row){sample->sample->time, add_weights(0, sample->sample->period), number});
+}
+
+static struct store_recording describe_open(const struct store *store)
+{
+    const struct recording *recording = resolver_recording(store->resolver);
+    struct store_recording described = {recording->name,         recording->hostname,
+                                        recording->machine_name, recording->kernel_release,
+                                        recording->command_line, *resolver_summary(store->resolver)};
+    described.summary.refused = (struct refused_samples){0};
+    return described;
+}
+
+static void keep_description(struct store *store)
+{
+    struct store_recording kept = describe_open(store);
+    const char **texts[] = {&kept.name, &kept.hostname, &kept.machine_name, &kept.kernel_release,
+                            &kept.command_line};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = keep_string(store, *texts[i]);
+    array_push(&store->recordings, kept);
+}
+
+/* Returns their new numbers, by the old. */
+static uint32_t *keep_threads(struct store *store)
+{
+    uint32_t *events =
+        kept_events_add(&store->events, &store->kept, &store->open, resolver_recording(store->resolver),
+                        (uint32_t)store->recordings.count);
+    uint32_t *numbers = allocate(store->open.threads.keys.count, sizeof *numbers);
+    for (uint32_t i = 0; i < store->open.threads.keys.count; i++) {
+        struct store_thread thread;
+        memcpy(&thread, row_table_thread(&store->open, i), sizeof thread);
+        thread.comm = keep_string(store, thread.comm);
+        thread.event = events[thread.event];
+        numbers[i] = intern(&store->kept.threads, &thread, sizeof thread);
+    }
+    free(events);
+    return numbers;
+}
+
+static struct named_stack name_open_stack(const struct store *store, uint32_t number)
+{
+    const struct stack stack = stacks_get(resolver_stacks(store->resolver), number);
+    return (struct named_stack){names_of_places(store->names, stack), stack.depth, stack.end};
+}
+
+static struct stack_quality judge_open_stack(const struct store *store, uint32_t number)
+{
+    const struct stacks *stacks = resolver_stacks(store->resolver);
+    const struct stack stack = stacks_get(stacks, number);
+    struct stack_quality quality = {.end = stack.end};
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const struct place place = stacks_get_place(stacks, stack.places[i]);
+        quality.has_gap |= place.kind == FRAME_GAP;
+        quality.is_stitched |= place.is_stitched;
+    }
+    return quality;
+}
+
+void store_keep(struct store *store)
+{
+    const struct row_table *open = &store->open;
+    uint32_t *threads = keep_threads(store), *rows = allocate(open->rows.count, sizeof *rows);
+    for (size_t i = 0; i < open->rows.count; i++) {
+        const struct row *row = &open->rows.items[i];
+        const size_t first = open->first_rows.items[row->stack] - 1;
+        const uint32_t stack = first < i ? store->kept.rows.items[rows[first]].stack
+                                         : kept_stacks_add(store->stacks, name_open_stack(store, row->stack),
+                                                           judge_open_stack(store, row->stack));
+        rows[i] = row_table_find(&store->kept, threads[row->thread], stack);
+        struct row *sum = &store->kept.rows.items[rows[i]];
+        sum->weight = add_weights(sum->weight, row->weight);
+        sum->samples += row->samples;
+    }
+    array_for_each (timed, &open->times)
+        array_push(&store->kept.times, (struct timed_row){timed->time, timed->weight, rows[timed->row]});
+    free(threads);
+    free(rows);
+    kept_stacks_end_recording(store->stacks);
+    keep_description(store);
+    store_drop(store);
+}
+
+const struct resolver *store_resolver(const struct store *store)
+{
+    return store->recordings.count ? NULL : store->resolver;
+}
+
+const struct row_table *store_rows(const struct store *store)
+{
+    return store_resolver(store) ? &store->open : &store->kept;
+}
+
+uint32_t store_recording_count(const struct store *store)
+{
+    return store_resolver(store) ? 1 : (uint32_t)store->recordings.count;
+}
+
+struct store_recording store_recording(const struct store *store, uint32_t recording)
+{
+    return store_resolver(store) ? describe_open(store) : store->recordings.items[recording];
+}
+
+struct names *store_names(const struct store *store)
+{
+    return store->names;
+}
+
+struct named_stack store_stack(const struct store *store, uint32_t stack)
+{
+    return store_resolver(store) ? name_open_stack(store, stack) : kept_stacks_get(store->stacks, stack);
+}
+
+struct stack_quality store_stack_quality(const struct store *store, uint32_t stack)
+{
+    return store_resolver(store) ? judge_open_stack(store, stack) : kept_stacks_quality(store->stacks, stack);
+}
