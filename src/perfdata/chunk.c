@@ -12,7 +12,6 @@ enum {
     /* The oldest chunks, which are needed soonest, keep this much mapped; the rest lose their pages each time
      * that the period has been touched. */
     KEPT_MAPPED = 20 << 20,
-    SWEEP_PERIOD = 16 << 20,
     FRUGAL_RESIDENT_KB = 46 << 10,
     FAULT_AROUND_SIZE = 64 << 10,
 };
@@ -46,12 +45,13 @@ void chunk_pool_deinit(struct chunk_pool *pool)
     }
 }
 
-void chunk_pool_touched(struct chunk_pool *pool, size_t size)
+void chunk_pool_sweep(struct chunk_pool *pool)
 {
-    pool->bytes_since_sweep += size;
-    const uint64_t kept = pool->is_tight ? 0 : KEPT_MAPPED, period = SWEEP_PERIOD >> pool->is_tight;
-    if (pool->bytes_since_sweep < period || pool->file_bytes <= kept + period)
+    const uint64_t kept = pool->is_tight ? 0 : KEPT_MAPPED, period = CHUNK_SWEEP_PERIOD >> pool->is_tight;
+    if (pool->file_bytes <= kept + period) {
+        pool->bytes_since_sweep = period - CHUNK_BLOCK_SIZE; /* so that it looks again soon */
         return;
+    }
     pool->bytes_since_sweep = 0;
     uint64_t left = pool->file_bytes;
     for (const struct chunk *chunk = pool->in_files; chunk && left > kept; chunk = chunk->next) {

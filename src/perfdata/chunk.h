@@ -9,6 +9,7 @@
 
 enum {
     CHUNK_BLOCK_SIZE = 1 << 20,
+    CHUNK_SWEEP_PERIOD = 16 << 20,
 };
 
 struct chunk_pool {
@@ -30,8 +31,15 @@ struct chunk {
 
 /* All of the pool's chunks must have been released. A zeroed pool is empty. */
 void chunk_pool_deinit(struct chunk_pool *pool);
+void chunk_pool_sweep(struct chunk_pool *pool);
+
 /* Tells the pool that about this many bytes of its chunks were touched. */
-void chunk_pool_touched(struct chunk_pool *pool, size_t size);
+static inline void chunk_pool_touched(struct chunk_pool *pool, size_t size)
+{
+    pool->bytes_since_sweep += size;
+    if (pool->bytes_since_sweep >= (uint64_t)CHUNK_SWEEP_PERIOD >> pool->is_tight)
+        chunk_pool_sweep(pool);
+}
 
 /* A read-only part of a file, from a page boundary. Null, with errno set, on failure. */
 struct chunk *chunk_map(struct chunk_pool *pool, int descriptor, uint64_t offset, size_t size);

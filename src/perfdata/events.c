@@ -69,6 +69,15 @@ static struct span keep(struct arena *arena, struct span bytes)
     return bytes.size ? (struct span){arena_copy(arena, bytes.data, bytes.size), bytes.size} : bytes;
 }
 
+/* The bytes that those of `fields` take up which the event samples. */
+static size_t size_of_fields(const struct event *event, uint32_t fields)
+{
+    size_t size = 0;
+    for (fields &= (uint32_t)event->sample_type; fields; fields &= fields - 1)
+        size += WORD;
+    return size;
+}
+
 void events_add(struct recording *recording, struct span attr, struct span ids)
 {
     const struct cursor fields = cursor_over(attr, recording->swap);
@@ -94,6 +103,8 @@ void events_add(struct recording *recording, struct span attr, struct span ids)
         .ids = keep(&recording->arena, ids),
     };
     event->user_register_count = (uint8_t)__builtin_popcountll(event->user_register_mask);
+    event->time_offset =
+        (uint8_t)size_of_fields(event, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID);
     event->has_branch_counters = event->branch_sample_type & BRANCH_COUNTERS;
     event->name = derive_name(&recording->arena, event, fields);
     array_push(&recording->events, event);
@@ -118,16 +129,7 @@ struct event *event_by_id(const struct recording *recording, uint64_t id)
     return !event && means_first ? recording->events.items[0] : event;
 }
 
-/* The bytes that those of `fields` take up which the event samples. */
-static size_t size_of_fields(const struct event *event, uint32_t fields)
-{
-    size_t size = 0;
-    for (fields &= (uint32_t)event->sample_type; fields; fields &= fields - 1)
-        size += WORD;
-    return size;
-}
-
-static uint64_t word_at(const struct record *record, size_t offset)
+static ALWAYS_INLINE uint64_t word_at(const struct record *record, size_t offset)
 {
     struct cursor body = record_body(record);
     cursor_skip(&body, offset);
@@ -143,10 +145,10 @@ static struct cursor record_tail(const struct record *record, size_t distance)
 }
 
 /* perf lays out all events alike up to their id, or else puts an identifier at a fixed place. */
-const struct event *event_of_sample(const struct recording *recording, const struct record *record)
+const struct event *event_among_several(const struct recording *recording, const struct record *record)
 {
     const struct event *first = recording->events.count ? recording->events.items[0] : NULL;
-    if (recording->events.count <= 1 || !(first->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
+    if (!first || !(first->sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return first;
     const uint32_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
     const size_t offset = first->sample_type & PERF_SAMPLE_IDENTIFIER ? 0 : size_of_fields(first, before);
@@ -172,13 +174,13 @@ static const uint32_t from_trailer_time =
 uint64_t record_time(const struct recording *recording, const struct record *record)
 {
     const bool is_sample = record->type == PERF_RECORD_SAMPLE;
-    const struct event *event = (is_sample ? event_of_sample : event_of_trailer)(recording, record);
+    const struct event *event =
+        is_sample ? event_of_sample(recording, record) : event_of_trailer(recording, record);
     /* If only samples had times, sorting them would part them from their mappings. */
     if (!event || !event->has_record_ids || !(event->sample_type & PERF_SAMPLE_TIME))
         return 0;
     if (is_sample)
-        return word_at(record,
-                       size_of_fields(event, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
+        return word_at(record, event->time_offset);
     struct cursor tail = record_tail(record, size_of_fields(event, from_trailer_time));
     return cursor_u64(&tail);
 }

@@ -12,7 +12,13 @@ void events_group(struct recording *recording, size_t leader, size_t count);
 
 /* Each is null if there is no such event. */
 struct event *event_by_id(const struct recording *recording, uint64_t id);
-const struct event *event_of_sample(const struct recording *recording, const struct record *record);
+const struct event *event_among_several(const struct recording *recording, const struct record *record);
+
+static inline const struct event *event_of_sample(const struct recording *recording,
+                                                  const struct record *record)
+{
+    return recording->events.count == 1 ? recording->events.items[0] : event_among_several(recording, record);
+}
 
 /* When a record of the kernel's happened, and in which thread; 0 and -1 if it does not say. */
 uint64_t record_time(const struct recording *recording, const struct record *record);

@@ -74,24 +74,25 @@ static struct span take_branches(struct cursor *body, const struct event *event)
 }
 
 /* False if the registers are of a kind whose size is unknown, which hides all that follows them. */
-static bool decode_snapshot(struct cursor *body, const struct event *event, struct sample *sample)
+static bool decode_snapshot(struct cursor *body, const struct event *event, uint64_t type,
+                            struct sample *sample)
 {
-    const uint64_t abi = word_if(body, event->sample_type & PERF_SAMPLE_REGS_USER);
+    const uint64_t abi = word_if(body, type & PERF_SAMPLE_REGS_USER);
     if (abi > REGISTER_ABI_64)
         return false;
     sample->register_abi = (enum register_abi)abi;
     sample->user_registers = cursor_take(body, abi ? (uint64_t)event->user_register_count * WORD : 0);
 
-    sample->user_stack_room = word_if(body, event->sample_type & PERF_SAMPLE_STACK_USER);
+    sample->user_stack_room = word_if(body, type & PERF_SAMPLE_STACK_USER);
     sample->user_stack = cursor_take(body, sample->user_stack_room);
     const uint64_t valid = word_if(body, sample->user_stack_room);
     sample->user_stack.size = (size_t)MIN(sample->user_stack.size, valid);
     return true;
 }
 
-static void decode_fixed_fields(struct cursor *body, const struct event *event, struct sample *sample)
+static void decode_fixed_fields(struct cursor *body, const struct event *event, uint64_t type,
+                                struct sample *sample)
 {
-    const uint64_t type = event->sample_type;
     word_if(body, type & PERF_SAMPLE_IDENTIFIER);
     sample->ip = word_if(body, type & PERF_SAMPLE_IP);
     sample->pid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(body) : -1;
@@ -108,16 +109,16 @@ static void decode_fixed_fields(struct cursor *body, const struct event *event, 
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : MAX(event->fixed_period, 1);
 }
 
-__attribute__((flatten)) bool sample_decode(const struct record *record, const struct event *event,
-                                            struct sample *sample, struct sample_layout *layout)
+static bool decode(const struct record *record, const struct event *event, uint64_t type, bool swap,
+                   struct sample *sample, struct sample_layout *layout)
 {
-    const uint64_t type = event->sample_type;
     struct cursor body = record_body(record);
+    body.swap = swap;
     struct sample_layout found;
     sample->event = event;
     sample->swap = record->swap;
     sample->misc = record->misc;
-    decode_fixed_fields(&body, event, sample);
+    decode_fixed_fields(&body, event, type, sample);
     sample->counters = type & PERF_SAMPLE_READ ? take_counters(&body, event->read_format) : (struct span){0};
 
     found.chain_start = body.position;
@@ -128,13 +129,13 @@ __attribute__((flatten)) bool sample_decode(const struct record *record, const s
     sample->raw = cursor_take(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
     sample->lbr_stack = (struct span){0};
     found.snapshot_start = body.position;
-    if (event_has_lbr_stacks(event)) {
+    if (type & PERF_SAMPLE_BRANCH_STACK && event_has_lbr_stacks(event)) {
         sample->lbr_stack = take_branches(&body, event);
     } else if (type & PERF_SAMPLE_BRANCH_STACK) {
         take_branches(&body, event);
         found.snapshot_start = body.position;
     }
-    const bool is_known = decode_snapshot(&body, event, sample);
+    const bool is_known = decode_snapshot(&body, event, type, sample);
     found.snapshot_end = body.position;
     if (!is_known) {
         sample->register_abi = REGISTER_ABI_NONE;
@@ -149,4 +150,16 @@ __attribute__((flatten)) bool sample_decode(const struct record *record, const s
     if (layout)
         *layout = found;
     return !body.failed;
+}
+
+/* The usual sample gets a copy of the decoder from which the compiler has dropped all that is rare. */
+__attribute__((flatten)) bool sample_decode(const struct record *record, const struct event *event,
+                                            struct sample *sample, struct sample_layout *layout)
+{
+    const uint64_t type = event->sample_type, always = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    const uint64_t rare = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_READ | PERF_SAMPLE_RAW |
+                          PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT;
+    if (LIKELY((type & (always | rare)) == always && !record->swap && !layout))
+        return decode(record, event, (type | always) & ~rare, false, sample, NULL);
+    return decode(record, event, type, record->swap, sample, layout);
 }

@@ -22,6 +22,7 @@ struct event {
     uint64_t fixed_period; /* zero if it is sampled at a frequency */
     uint64_t read_format, branch_sample_type;
     uint8_t user_register_count;
+    uint8_t time_offset;      /* in a sample's body */
     bool has_branch_counters; /* it or another event of its group asks for them */
     bool has_record_ids;      /* records other than samples end in its ids and a time */
     bool is_inherited, defers_user_chain, uses_monotonic_clock;

@@ -8,6 +8,7 @@
 
 enum {
     MAX_LANDMARKS = 4,
+    EARLY_SAMPLES = 16, /* of a program, from each of which landmarks are taken */
 };
 
 /* Where a process's samples were before any loss. A forked child starts with its parent's. */
@@ -34,5 +35,5 @@ void exec_watch_deinit(struct exec_watch *watch);
 static inline bool exec_watch_wants_sample(struct exec_watch *watch)
 {
     const uint64_t number = watch->samples++;
-    return watch->samples_to_watch || number < 16 || number % 256 == 0;
+    return watch->samples_to_watch || number < EARLY_SAMPLES || number % 256 == 0;
 }

@@ -21,8 +21,8 @@ enum binary_kind kind_of_user_path(const char *path)
         {"[sigpage]", BINARY_SIGPAGE},        {"[", BINARY_SPECIAL},
         {"//toolong", BINARY_SPECIAL},        {"//enomem", BINARY_SPECIAL},
     };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (starts_with(path, kinds[i].prefix))
+    for (size_t i = 0; *path && i < COUNT_OF(kinds); i++)
+        if ((path[1] == kinds[i].prefix[1] || !kinds[i].prefix[1]) && starts_with(path, kinds[i].prefix))
             return kinds[i].kind;
     return *path ? BINARY_FILE : BINARY_ANONYMOUS;
 }

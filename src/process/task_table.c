@@ -161,13 +161,18 @@ static struct thread *start_thread(struct task_table *tasks, struct process *pro
     return thread;
 }
 
-static struct thread *find_thread(struct task_table *tasks, int32_t pid, int32_t tid)
+/* `exited` may be null. */
+static struct thread *keep_or_start_thread(struct task_table *tasks, struct thread *exited, int32_t pid,
+                                           int32_t tid)
+{
+    struct process *process = find_process(tasks, pid);
+    return exited && exited->process == process ? exited : start_thread(tasks, process, tid);
+}
+
+static ALWAYS_INLINE struct thread *find_thread(struct task_table *tasks, int32_t pid, int32_t tid)
 {
     struct thread *thread = table_get_pointer(&tasks->threads, thread_key(pid, tid));
-    if (thread &&
-        (!thread->exit_number || thread->process == table_get_pointer(&tasks->processes, (uint32_t)pid)))
-        return thread;
-    return start_thread(tasks, find_process(tasks, pid), tid);
+    return LIKELY(thread && !thread->exit_number) ? thread : keep_or_start_thread(tasks, thread, pid, tid);
 }
 
 static struct binary *start_anonymous(struct task_table *tasks, struct process *process,
@@ -199,6 +204,7 @@ static void inherit_memory(struct task_table *tasks, struct process *child, cons
 {
     child->space = address_space_retain(believed_space(parent));
     child->watch.landmarks = parent->watch.landmarks;
+    child->watch.samples = MIN(parent->watch.samples, EARLY_SAMPLES);
     child->watch.losses = parent->watch.samples_to_watch ? 0 : parent->watch.losses;
     child->program = parent->program;
     if (address_space_has_generated_code(child->space))

@@ -22,7 +22,7 @@ static ALWAYS_INLINE struct chain_key mix(struct chain_key key, uint64_t word)
 
 static ALWAYS_INLINE struct chain_key mix_words(struct chain_key key, struct span words)
 {
-    for (struct cursor cursor = cursor_over(words, false); cursor_left(&cursor);)
+    for (struct cursor cursor = cursor_over(words, false); cursor_left(&cursor) >= sizeof(uint64_t);)
         key = mix(key, cursor_u64(&cursor));
     return key;
 }
