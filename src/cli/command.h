@@ -51,6 +51,7 @@ struct command {
     const char *examples;    /* lines; those that start with "# " explain the next */
     unsigned groups;         /* enum option_group */
     const struct command_option *options;
+    const struct declined_option *declined;
 
     enum exit_status (*run)(struct invocation *invocation);
     /* Instead of `run`, for a command that is a program of its own too. `arguments` follow its name. */

@@ -35,8 +35,28 @@ const struct command *command_after(const struct command *command)
     return next;
 }
 
+static const char *advice_for_command_of_perf(const char *name)
+{
+    static const char *const advice[][2] = {
+        {"stat",
+         "unspool samples and does not count: use 'perf stat', or 'unspool report --stats' for a recording"},
+        {"data", "'unspool export' converts a recording, and 'unspool script' prints every sample"},
+        {"buildid-cache", "'unspool record' fills that cache itself, and --debug-dir finds files without it"},
+        {"sched", "use 'unspool record --off-cpu', then 'unspool report --weight off-cpu'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(advice); i++)
+        if (strcmp(name, advice[i][0]) == 0)
+            return advice[i][1];
+    return NULL;
+}
+
 const struct command *command_find(const char *name)
 {
+    const char *advice = advice_for_command_of_perf(name);
+    if (advice) {
+        say("perf's '%s' is not taken: %s", name, advice);
+        return NULL;
+    }
     struct suggestion suggestion = {.typed = name};
     for (const struct command *const *each = all_commands; *each; each++) {
         if (strcmp((*each)->name, name) == 0)

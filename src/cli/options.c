@@ -260,8 +260,10 @@ static bool take_operand(struct settings *settings, const char *word)
 bool options_parse(char **arguments, struct invocation *invocation, struct parsed_extras *extras,
                    struct error *error)
 {
-    struct option_parser parser = {
-        .table = command_options(invocation->command), .words = arguments, .is_argument = is_argument};
+    struct option_parser parser = {.table = command_options(invocation->command),
+                                   .declined = invocation->command->declined,
+                                   .words = arguments,
+                                   .is_argument = is_argument};
     struct settings settings = {invocation, extras, error};
     invocation->names = (struct symbol_options){.inline_frames = true, .demangle = true};
     bool ok = true;

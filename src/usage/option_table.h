@@ -15,6 +15,13 @@ struct command_option {
     const char *help;     /* null for another spelling of perf's, which is accepted but not listed */
 };
 
+/* An option of perf's that is not taken. */
+struct declined_option {
+    const char *name; /* a null one ends a list */
+    char letter;
+    const char *advice; /* what to use instead, in one line */
+};
+
 struct option_section {
     const char *title; /* neighbours of the same title are listed as one */
     const struct command_option *options;

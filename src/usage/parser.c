@@ -108,6 +108,18 @@ static bool take_argument(struct option_parser *parser, struct parsed *parsed, s
     return true;
 }
 
+static enum parsed_kind unknown(const struct option_parser *parser, const struct parsed *parsed,
+                                struct error *error)
+{
+    for (const struct declined_option *option = parser->declined; option && option->name; option++) {
+        if (parsed->letter && parsed->letter == option->letter)
+            fail(error, "perf's -%c is not taken: %s", option->letter, option->advice);
+        else if (span_equals(parsed->name, span_of_string(option->name)))
+            fail(error, "perf's --%s is not taken: %s", option->name, option->advice);
+    }
+    return PARSED_UNKNOWN;
+}
+
 static enum parsed_kind parse_name(struct option_parser *parser, const char *word, struct parsed *parsed,
                                    struct error *error)
 {
@@ -115,7 +127,7 @@ static enum parsed_kind parse_name(struct option_parser *parser, const char *wor
     parsed->name = (struct span){(const uint8_t *)word, length};
     parsed->value = word[length] ? word + length + 1 : NULL;
     if (!find_name(parser, parsed, error))
-        return PARSED_UNKNOWN;
+        return unknown(parser, parsed, error);
     return take_argument(parser, parsed, error) ? PARSED_OPTION : PARSED_MISUSED;
 }
 
@@ -124,7 +136,7 @@ static enum parsed_kind parse_letter(struct option_parser *parser, const char *l
 {
     parsed->letter = letters[0];
     if (!find_letter(parser, parsed, error))
-        return PARSED_UNKNOWN;
+        return unknown(parser, parsed, error);
     const char *rest = letters[1] ? letters + 1 : NULL;
     parser->letters = parsed->option->argument ? NULL : rest;
     parsed->value = parsed->option->argument ? rest : NULL;

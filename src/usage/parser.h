@@ -10,8 +10,9 @@
 /* Set the first five fields, and zero the rest. */
 struct option_parser {
     struct option_table table;
-    char **words;             /* those that are left; a null one ends them */
-    bool takes_abbreviations; /* any start of a name that no other name shares */
+    const struct declined_option *declined; /* may be null */
+    char **words;                           /* those that are left; a null one ends them */
+    bool takes_abbreviations;               /* any start of a name that no other name shares */
     /* Null, or names that a null one ends. A start that only one of them has means that one, whichever other
      * options share it: so a new option takes no abbreviation away. */
     const char *const *senior_names;

@@ -41,6 +41,17 @@ static const struct command_option own_options[] = {
     {0},
 };
 
+static const struct declined_option declined_options[] = {
+    {"jit", 'j',
+     "every command reads jitdumps itself; for perf's sake, run 'perf inject --jit' on this one's output"},
+    {"build-ids", 'b',
+     "'unspool archive' ties a recording to its binaries, and 'unspool buildids' lists them"},
+    {"buildid-all", 0,
+     "'unspool archive' ties a recording to its binaries, and 'unspool buildids' lists them"},
+    {"sched-stat", 's', "'unspool report --weight off-cpu' weighs each switch by the wait that follows it"},
+    {0},
+};
+
 const struct command command_inject = {
     .name = "inject",
     .rank = 60,
@@ -59,5 +70,6 @@ const struct command command_inject = {
                 "perf record --call-graph dwarf -o - ./app | unspool inject -i - -o perf.data",
     .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_OUTPUT,
     .options = own_options,
+    .declined = declined_options,
     .run = run,
 };
