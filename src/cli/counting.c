@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/terminal.h"
 #include "output/summary.h"
+#include "perfdata/waits.h"
 
 static enum exit_status conclude(const struct invocation *invocation, const struct tally *tally)
 {
@@ -12,6 +13,10 @@ static enum exit_status conclude(const struct invocation *invocation, const stru
         say("showing only %s; --event chooses another: %s", tally->event->name, buffer_string(&text));
         text.size = 0;
     }
+    const struct resolver *resolver = store_resolver(tally->store);
+    if (resolver && !invocation->resolving.waits && !invocation->quiet &&
+        recording_has_waits(resolver_recording(resolver)))
+        say("the recording has waits too: --weight off-cpu or wall counts them");
     buffer_printf(&text, " of %s", tally->event->name);
     if (!tally_counts_samples(tally))
         buffer_printf(&text, ", weighed in %s", tally_unit(tally));
@@ -55,15 +60,18 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
     struct tally tally = {0};
     struct resolver_options options = invocation->resolving;
     options.frames = FRAMES_OF_EACH_STACK;
+    options.adds_waits = counting->with_times;
     struct resolver *resolver = resolver_open(&options, invocation->warnings, &error);
     bool ok = resolver && count_samples(invocation, resolver, store, &error);
     if (ok) {
         tally_init(&tally, store,
                    &(struct query){.weight = invocation->weight, .by_state = counting->by_state});
-        ok = write_tally(counting, &tally, &sink, &error);
-    } else {
-        sink_abandon(&sink);
+        ok = tally.event || fail(&error, "no thread that passes the filters has time of that weight");
     }
+    if (ok)
+        ok = write_tally(counting, &tally, &sink, &error);
+    else
+        sink_abandon(&sink);
     const enum exit_status status = ok ? conclude(invocation, &tally) : invocation_failed(invocation, &error);
     tally_deinit(&tally);
     store_destroy(store);

@@ -103,7 +103,9 @@ bool invocation_require_samples(const struct invocation *invocation, const struc
     const struct resolver_summary *summary = resolver_summary(resolver);
     if (summary->samples)
         return true;
-    if (summary->sample_records)
+    if (invocation->resolving.waits && !summary->refused.thread_count)
+        return fail(error, "no thread waited in %s", resolver_recording(resolver)->name);
+    if (summary->sample_records || summary->refused.thread_count)
         return explain_empty_filter(&invocation->resolving.filter, resolver, error);
     return fail(error, "%s has no samples%s", resolver_recording(resolver)->name,
                 summary->is_cut ? ": it ends before the first one" : "");
@@ -140,6 +142,11 @@ enum exit_status invocation_conclude(const struct invocation *invocation,
         return EXIT_DONE;
     print_lost_samples(summary);
     struct buffer line = {0};
+    if (invocation->resolving.waits) {
+        summary_append_thread_time(&line, summary);
+        say("%s", buffer_string(&line));
+        line.size = 0;
+    }
     summary_append_samples(&line, summary->samples);
     buffer_printf(&line, "%s: ", subject);
     summary_append_quality(&line, summary);

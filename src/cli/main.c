@@ -71,6 +71,7 @@ static bool resolve_time_shares(struct invocation *invocation, const struct pars
                                        .search = invocation->resolving.search,
                                        .arch = invocation->resolving.arch,
                                        .max_stack = 1,
+                                       .adds_waits = invocation->resolving.waits != WAITS_NONE,
                                        .frames = FRAMES_OF_EACH_STACK,
                                        .jobs = invocation->resolving.jobs};
     if (is_dash(options.input) || is_pipe(options.input))

@@ -14,7 +14,9 @@ static const struct command_option output_options[] = {
 };
 
 static const struct command_option weight_options[] = {
-    {"weight", 0, "period|samples", "weigh each sample by its period (the default), or as one"},
+    {"weight", 0, "period|samples|off-cpu|wall",
+     "weigh each sample by its period (the default) or as one; or count the nanoseconds that threads waited, "
+     "or lived"},
     {0},
 };
 
@@ -202,6 +204,27 @@ static void set_names(struct symbol_options *names, const char *name)
         names->demangle = equals(name, "demangle");
 }
 
+static bool set_weight(struct settings *settings, const char *value)
+{
+    static const struct {
+        const char *name;
+        enum waits_wanted waits;
+    } weights[] = {
+        [WEIGHT_PERIOD] = {"period", WAITS_NONE},
+        [WEIGHT_SAMPLES] = {"samples", WAITS_NONE},
+        [WEIGHT_OFF_CPU] = {"off-cpu", WAITS_ONLY},
+        [WEIGHT_WALL] = {"wall", WAITS_AND_RUNNING},
+    };
+    for (size_t i = 0; i < COUNT_OF(weights); i++) {
+        if (equals(value, weights[i].name)) {
+            settings->invocation->weight = (enum weight)i;
+            settings->invocation->resolving.waits = weights[i].waits;
+            return true;
+        }
+    }
+    return fail(settings->error, "--weight takes period, samples, off-cpu or wall, not '%s'", value);
+}
+
 static bool set_option(struct settings *settings, unsigned group, const char *name, const char *value)
 {
     struct invocation *invocation = settings->invocation;
@@ -214,9 +237,7 @@ static bool set_option(struct settings *settings, unsigned group, const char *na
         set_names(&invocation->names, name);
         return true;
     case OPTIONS_WEIGHT:
-        invocation->weight = equals(value, "samples") ? WEIGHT_SAMPLES : WEIGHT_PERIOD;
-        return invocation->weight == WEIGHT_SAMPLES || equals(value, "period") ||
-               fail(settings->error, "--weight takes period or samples, not '%s'", value);
+        return set_weight(settings, value);
     case OPTIONS_OUTPUT:
         invocation->output = value;
         return true;
@@ -275,6 +296,8 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
         ok = kind == PARSED_OPERAND ? take_operand(&settings, parsed.value)
                                     : kind == PARSED_OPTION && take_option(&settings, &parsed);
     }
+    if (ok && invocation->resolving.waits && invocation->resolving.filter.events.count)
+        ok = fail(error, "--weight off-cpu and wall choose their own events: leave out --event");
     if (!invocation->resolving.input)
         invocation->resolving.input = "perf.data";
     invocation->resolving.search.sysroots = extras->sysroots.items;

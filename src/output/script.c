@@ -301,7 +301,7 @@ static void append_end_marker(struct script *script, unsigned fields, const stru
  * same place may be found in another way in the next sample. */
 static void insert_via(struct script *script, const struct frame *frame, size_t size)
 {
-    if (frame->kind == FRAME_GAP)
+    if (frame->kind == FRAME_GAP || frame->kind == FRAME_STATE)
         return;
     struct buffer *out = &script->sink->buffer;
     const uint8_t *end = out->data + out->size, *line_end = memchr(end - size, '\n', size);

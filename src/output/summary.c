@@ -21,6 +21,14 @@ void summary_append_samples(struct buffer *out, uint64_t count)
     buffer_append_string(out, count == 1 ? " sample" : " samples");
 }
 
+static void append_duration(struct buffer *out, uint64_t nanoseconds)
+{
+    if (nanoseconds >= 1000000000)
+        buffer_printf(out, "%.2f s", (double)nanoseconds / 1e9);
+    else
+        buffer_printf(out, "%.2f ms", (double)nanoseconds / 1e6);
+}
+
 void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight)
 {
     if (tally_counts_samples(tally)) {
@@ -28,10 +36,8 @@ void summary_append_weight(struct buffer *out, const struct tally *tally, uint64
     } else if (!tally_counts_time(tally)) {
         summary_append_count(out, weight);
         buffer_append_string(out, weight == 1 ? " event" : " events");
-    } else if (weight >= 1000000000) {
-        buffer_printf(out, "%.2f s", (double)weight / 1e9);
     } else {
-        buffer_printf(out, "%.2f ms", (double)weight / 1e6);
+        append_duration(out, weight);
     }
 }
 
@@ -90,6 +96,27 @@ void summary_append_quality(struct buffer *out, const struct resolver_summary *s
             summary_append_share(out, shares[i].count, summary->samples);
             buffer_printf(out, " %s", shares[i].words);
         }
+    }
+}
+
+void summary_append_thread_time(struct buffer *out, const struct resolver_summary *summary)
+{
+    static const char *const words[THREAD_STATE_COUNT] = {
+        [THREAD_RUNNING] = "running", [THREAD_BLOCKED] = "blocked", [THREAD_PREEMPTED] = "preempted"};
+    uint64_t total = 0;
+    buffer_append_string(out, "threads spent ");
+    for (size_t state = 0; state < THREAD_STATE_COUNT; state++) {
+        if (!summary->time_in_state[state])
+            continue;
+        buffer_append_string(out, total ? ", " : "");
+        append_duration(out, summary->time_in_state[state]);
+        buffer_printf(out, " %s", words[state]);
+        total += summary->time_in_state[state];
+    }
+    if (summary->unseen_time) {
+        buffer_append_string(out, "; ");
+        summary_append_share(out, summary->unseen_time, total);
+        buffer_append_string(out, " of that is [unseen], without a stack");
     }
 }
 

@@ -16,6 +16,8 @@ void summary_append_totals(struct buffer *out, const struct tally *tally);
 void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole);
 /* "98.2% of stacks complete, 1.8% truncated" */
 void summary_append_quality(struct buffer *out, const struct resolver_summary *summary);
+/* How long threads were in each state, and how much of that has no stack. */
+void summary_append_thread_time(struct buffer *out, const struct resolver_summary *summary);
 /* The names of the events that the tally leaves out, with commas. */
 void summary_append_other_events(struct buffer *out, const struct tally *tally);
 /* That no sample passed the filter, and what the recording offers instead. */

@@ -92,6 +92,7 @@ void events_add(struct recording *recording, struct span attr, struct span ids)
         .max_chain_length = (uint16_t)attr_field(fields, ATTR_MAX_STACK, 2),
         .excludes_user_chain = attr_flag(fields, FLAG_EXCLUDE_USER_CHAIN),
         .fixed_period = attr_flag(fields, FLAG_FREQUENCY) ? 0 : attr_field(fields, ATTR_PERIOD, 8),
+        .frequency = attr_flag(fields, FLAG_FREQUENCY) ? attr_field(fields, ATTR_PERIOD, 8) : 0,
         .read_format = attr_field(fields, ATTR_READ_FORMAT, 8),
         .branch_sample_type = attr_field(fields, ATTR_BRANCH_SAMPLE_TYPE, 8),
         .has_record_ids = attr_flag(fields, FLAG_SAMPLE_ID_ALL),
@@ -185,11 +186,19 @@ uint64_t record_time(const struct recording *recording, const struct record *rec
     return cursor_u64(&tail);
 }
 
-int32_t record_tid(const struct recording *recording, const struct record *record)
+struct record_origin record_origin(const struct recording *recording, const struct record *record)
 {
     const struct event *event = event_of_trailer(recording, record);
-    if (!event || !(event->sample_type & PERF_SAMPLE_TID))
-        return -1;
-    struct cursor tail = record_tail(record, size_of_fields(event, from_trailer_time) + sizeof(uint32_t));
-    return (int32_t)cursor_u32(&tail);
+    struct record_origin origin = {-1, -1, -1};
+    if (event && event->sample_type & PERF_SAMPLE_TID) {
+        struct cursor tail = record_tail(record, size_of_fields(event, from_trailer_time | PERF_SAMPLE_TID));
+        origin.pid = (int32_t)cursor_u32(&tail);
+        origin.tid = (int32_t)cursor_u32(&tail);
+    }
+    if (event && event->sample_type & PERF_SAMPLE_CPU) {
+        struct cursor tail =
+            record_tail(record, size_of_fields(event, PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
+        origin.cpu = (int32_t)cursor_u32(&tail);
+    }
+    return origin;
 }

@@ -20,9 +20,15 @@ static inline const struct event *event_of_sample(const struct recording *record
     return recording->events.count == 1 ? recording->events.items[0] : event_among_several(recording, record);
 }
 
-/* When a record of the kernel's happened, and in which thread; 0 and -1 if it does not say. */
+/* When a record of the kernel's happened; 0 if it does not say. */
 uint64_t record_time(const struct recording *recording, const struct record *record);
-int32_t record_tid(const struct recording *recording, const struct record *record);
+
+/* Where one that is no sample happened; each is -1 if it does not say. */
+struct record_origin {
+    int32_t pid, tid, cpu;
+};
+
+struct record_origin record_origin(const struct recording *recording, const struct record *record);
 
 bool event_has_flag(const struct recording *recording, const struct event *event, enum attr_flag flag);
 

@@ -37,6 +37,8 @@ enum record_misc {
     MISC_COMM_EXEC = 1 << 13,
     MISC_FORK_SYNTHESIZED = 1 << 13,
     MISC_MMAP_DATA = 1 << 13,
+    MISC_SWITCH_OUT = 1 << 13,
+    MISC_SWITCH_PREEMPTED = 1 << 14,
     MISC_MMAP_BUILD_ID = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
     MISC_LOST_SAMPLES_FILTERED = 1 << 15,
@@ -68,6 +70,7 @@ enum attr_flag {
     FLAG_SAMPLE_ID_ALL = 18,
     FLAG_EXCLUDE_USER_CHAIN = 22,
     FLAG_USE_CLOCK = 25,
+    FLAG_CONTEXT_SWITCH = 26,
     FLAG_DEFER_CHAIN = 38,
     FLAG_DEFER_OUTPUT = 39,
 };

@@ -6,6 +6,7 @@
 #include "perfdata/hybrid.h"
 #include "perfdata/order.h"
 #include "perfdata/uprobes.h"
+#include "perfdata/waits.h"
 
 #include <inttypes.h>
 
@@ -179,6 +180,7 @@ static void note_record(struct reader *reader, const struct record *record)
         if (!reader->sample_records++ && !reader->is_rereading) {
             hybrid_join_events(&reader->recording);
             uprobes_mark_events(&reader->recording);
+            waits_mark_events(&reader->recording);
         }
         break;
     case PERF_RECORD_LOST:
@@ -186,7 +188,7 @@ static void note_record(struct reader *reader, const struct record *record)
         count_lost(reader, record);
         break;
     case RECORD_CALLCHAIN_DEFERRED:
-        deferred_chains_add(&reader->deferred, record_tid(&reader->recording, record), record);
+        deferred_chains_add(&reader->deferred, record_origin(&reader->recording, record).tid, record);
         break;
     case RECORD_FINISHED_ROUND:
         if (reader->container.sources.count == 1)
@@ -280,7 +282,8 @@ static enum readiness prepare(struct reader *reader, const struct record *record
 {
     if (record->type == PERF_RECORD_SAMPLE) {
         const struct event *event = event_of_sample(&reader->recording, record);
-        if (!event || !sample_decode(record, event, sample, NULL)) {
+        if (!event || !sample_decode(record, event, sample, NULL) ||
+            (UNLIKELY(event->wait_role == WAIT_ROLE_WHOLE) && !off_cpu_sample_unpack(sample))) {
             reader->unreadable_samples++;
             return UNREADABLE;
         }
@@ -290,7 +293,7 @@ static enum readiness prepare(struct reader *reader, const struct record *record
     }
     struct task_record task;
     if (record->type == RECORD_CALLCHAIN_DEFERRED)
-        deferred_chains_pass(&reader->deferred, record_tid(&reader->recording, record), record);
+        deferred_chains_pass(&reader->deferred, record_origin(&reader->recording, record).tid, record);
     else if (record->type == PERF_RECORD_EXIT && task_record_decode(record, &task))
         deferred_chains_end_thread(&reader->deferred, task.tid);
     return READY;

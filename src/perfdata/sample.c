@@ -9,7 +9,8 @@ enum {
 
 bool event_has_call_graphs(const struct event *event)
 {
-    return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+    return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) ||
+           (event->wait_role == WAIT_ROLE_WHOLE && event->sample_type & PERF_SAMPLE_RAW);
 }
 
 bool event_has_lbr_stacks(const struct event *event)
@@ -20,6 +21,8 @@ bool event_has_lbr_stacks(const struct event *event)
 
 bool event_is_clock(const struct event *event)
 {
+    if (event->wait_role == WAIT_ROLE_WHOLE || event->wait_role == WAIT_ROLE_THREAD_TIME)
+        return true;
     return event->type == PERF_TYPE_SOFTWARE &&
            (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
 }

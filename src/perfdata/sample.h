@@ -3,6 +3,15 @@
 
 #include "base/cursor.h"
 
+/* What an event's samples tell of waits. */
+enum wait_role {
+    WAIT_ROLE_NONE,
+    WAIT_ROLE_SWITCH,      /* where a thread leaves the processor */
+    WAIT_ROLE_LOOK,        /* where the recorder found a thread blocked */
+    WAIT_ROLE_WHOLE,       /* where and for how long a thread slept: perf's --off-cpu */
+    WAIT_ROLE_THREAD_TIME, /* not recorded, but made from those: `period` nanoseconds from `time` on */
+};
+
 /* An event that was recorded. */
 struct event {
     uint32_t index;
@@ -17,9 +26,11 @@ struct event {
     bool uprobe_adds_caller; /* if a sample is in user mode: see uprobes.h */
     const struct event
         *on_all_cores; /* stands for it and its like on other kinds of core; null without any */
+    enum wait_role wait_role;
 
     /* What else decides how its records are laid out and read. */
     uint64_t fixed_period; /* zero if it is sampled at a frequency */
+    uint64_t frequency;    /* zero unless it is */
     uint64_t read_format, branch_sample_type;
     uint8_t user_register_count;
     uint8_t time_offset;      /* in a sample's body */

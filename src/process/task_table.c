@@ -377,6 +377,26 @@ uint64_t task_table_doubted_samples(const struct task_table *tasks)
     return tasks->doubted_samples;
 }
 
+static const char *stand_in_name(struct task_table *tasks, int32_t tid)
+{
+    char name[sizeof ":-2147483648"];
+    snprintf(name, sizeof name, ":%" PRId32, tid);
+    return intern_string(&tasks->names, tid == 0 ? "swapper" : name);
+}
+
+const char *task_table_comm(struct task_table *tasks, int32_t pid, int32_t tid)
+{
+    struct thread *thread = find_thread(tasks, pid, tid);
+    if (!thread->comm)
+        thread->comm = stand_in_name(tasks, tid);
+    return thread->comm;
+}
+
+bool task_table_has_thread(const struct task_table *tasks, int32_t pid, int32_t tid)
+{
+    return table_get(&tasks->threads, thread_key(pid, tid));
+}
+
 void task_table_view(struct task_table *tasks, const struct sample *sample, struct task_view *view)
 {
     const int32_t tid = sample->tid;
@@ -386,11 +406,8 @@ void task_table_view(struct task_table *tasks, const struct sample *sample, stru
         watch_for_lost_exec(tasks, process, sample);
     if (UNLIKELY(process->anonymous != NULL))
         generated_chains_note(&process->chains, believed_space(process), sample);
-    if (!thread->comm) {
-        char name[sizeof ":-2147483648"];
-        snprintf(name, sizeof name, ":%" PRId32, tid);
-        thread->comm = intern_string(&tasks->names, tid == 0 ? "swapper" : name);
-    }
+    if (!thread->comm)
+        thread->comm = stand_in_name(tasks, tid);
     if (!tasks->kernel)
         tasks->kernel = binary_set_intern(
             tasks->binaries,

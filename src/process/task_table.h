@@ -27,5 +27,9 @@ void task_table_note_inner_pid(struct task_table *tasks, int32_t pid, int32_t in
 /* The sample's thread. Samples must come in time order too. */
 void task_table_view(struct task_table *tasks, const struct sample *sample, struct task_view *view);
 
+/* As in a view. */
+const char *task_table_comm(struct task_table *tasks, int32_t pid, int32_t tid);
+bool task_table_has_thread(const struct task_table *tasks, int32_t pid, int32_t tid);
+
 /* How many samples were denied their process's mappings, since it seemed to have called exec unrecorded. */
 uint64_t task_table_doubted_samples(const struct task_table *tasks);

@@ -21,10 +21,10 @@ static bool is_eligible(const struct query *query, const struct row_table *table
 {
     if (query->recording_count && thread->recording - query->first_recording >= query->recording_count)
         return false;
-    if (thread->state != THREAD_RUNNING)
-        return query->weight == WEIGHT_OFF_CPU || query->weight == WEIGHT_WALL;
-    return query->weight == WEIGHT_WALL ? event_is_clock(table->events.items[thread->event].event)
-                                        : query->weight != WEIGHT_OFF_CPU;
+    if (table->events.items[thread->event].event->wait_role != WAIT_ROLE_THREAD_TIME)
+        return query->weight == WEIGHT_PERIOD || query->weight == WEIGHT_SAMPLES;
+    return query->weight == WEIGHT_WALL ||
+           (query->weight == WEIGHT_OFF_CPU && thread->state != THREAD_RUNNING);
 }
 
 static enum part part_of(const struct store_thread *thread)
@@ -149,6 +149,9 @@ static void summarize_recordings(struct tally *tally)
         sum->last_time = MAX(sum->last_time, part.last_time);
         sum->arch = sum->arch == part.arch ? part.arch : ARCH_UNKNOWN;
         sum->is_cut |= part.is_cut;
+        sum->unseen_time += part.unseen_time;
+        for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
+            sum->time_in_state[state] += part.time_in_state[state];
     }
 }
 

@@ -8,7 +8,7 @@ enum weight {
     WEIGHT_PERIOD,  /* running samples, by their period */
     WEIGHT_SAMPLES, /* running samples, each as one */
     WEIGHT_OFF_CPU, /* waits, by their length */
-    WEIGHT_WALL,    /* waits, and the running samples of a clock event */
+    WEIGHT_WALL,    /* waits, and the running time between them */
 };
 
 struct query {

@@ -32,7 +32,7 @@ void batch_add(struct batch *batch, const struct record *record, const struct sa
     chunk_retain(record->chunk);
     batch->record_bytes += record->bytes.size;
     if (!sample) {
-        item->task = (struct task_view){0};
+        item->task = (struct task_view){.comm = task->comm};
         return;
     }
     item->sample = *sample;

@@ -45,7 +45,7 @@ struct batch {
     ARRAY(struct frame) frames;
 };
 
-/* These four are for the ordering thread. `sample` and `task` are null for a record that is no sample. */
+/* These four are for the ordering thread. `sample` is null for a record that is no sample. */
 void batch_add(struct batch *batch, const struct record *record, const struct sample *sample,
                const struct task_view *task);
 bool batch_is_full(const struct batch *batch);

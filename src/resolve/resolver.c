@@ -2,6 +2,7 @@
 #include "resolve/resolver.h"
 
 #include "perfdata/reader.h"
+#include "perfdata/waits.h"
 #include "resolve/stages/stages.h"
 
 struct resolver {
@@ -9,6 +10,7 @@ struct resolver {
     struct source *source;
     struct stacks *stacks;
     struct resolver_summary summary;
+    struct event thread_time_events[2];
 
     /* Until the stream is over. */
     struct workers *workers;
@@ -42,11 +44,12 @@ static struct stage *add_branch(struct resolver *self, const struct sample_filte
     return keep(self, unwinding_stage_create(stage, unwinding));
 }
 
-static struct stage *add_stages(struct resolver *self)
+static struct stage *add_stacks(struct resolver *self, const struct sample_filter *filter,
+                                enum frames_wanted frames)
 {
     const struct resolver_options *options = self->options;
     if (!options->stitch)
-        return add_branch(self, &options->filter, &self->summary.refused, options->frames);
+        return add_branch(self, filter, &self->summary.refused, frames);
 
     /* What is filtered out by time, processor, name or event still shows its thread's stack. */
     self->thread_filter = (struct sample_filter){.pids = options->filter.pids, .tids = options->filter.tids};
@@ -56,9 +59,26 @@ static struct stage *add_stages(struct resolver *self)
         .max_stack = max_stack_of(options),
         .stitched = &self->summary.stitched,
     };
-    struct stage *upstream =
-        add_branch(self, &options->filter, &self->summary.refused, FRAMES_OF_EVERY_SAMPLE);
+    struct stage *upstream = add_branch(self, filter, &self->summary.refused, FRAMES_OF_EVERY_SAMPLE);
     return keep(self, stitching_stage_create(upstream, stitching));
+}
+
+static struct stage *add_stages(struct resolver *self, struct warnings *warnings)
+{
+    static const struct sample_filter no_filter;
+    const struct resolver_options *options = self->options;
+    const struct recording *recording = resolver_recording(self);
+    const bool may_have_waits = recording_has_waits(recording) || resolver_container(self)->is_pipe_format;
+    if (!options->waits && !(options->adds_waits && may_have_waits))
+        return add_stacks(self, &options->filter, options->frames);
+
+    source_give_thread_changes(self->source);
+    const struct waits_options waits = {options, recording, self->stacks, self->thread_time_events, warnings};
+    struct stage *stage =
+        keep(self, waits_stage_create(add_stacks(self, &no_filter, FRAMES_OF_EVERY_SAMPLE), waits));
+    return sample_filter_is_empty(&options->filter)
+               ? stage
+               : keep(self, filter_stage_create(stage, &options->filter, &self->summary.refused));
 }
 
 /* As soon as the stream is over, so that their memory is free before names need theirs. */
@@ -84,7 +104,7 @@ struct resolver *resolver_open(const struct resolver_options *options, struct wa
     }
     self->stacks = stacks_create();
     self->workers = workers_create(options->jobs, options->max_default_jobs);
-    self->last = add_stages(self);
+    self->last = add_stages(self, warnings);
     return self;
 }
 
@@ -99,13 +119,25 @@ void resolver_close(struct resolver *resolver)
     free(resolver);
 }
 
+static void count_thread_time(struct resolver_summary *summary, const struct resolved_sample *resolved)
+{
+    const struct sample *sample = resolved->sample;
+    summary->time_in_state[resolved->state] += sample->period;
+    summary->unseen_time += resolved->unwound->end == END_NOT_RECORDED ? sample->period : 0;
+    summary->last_time = MAX(summary->last_time, sample->time + sample->period);
+}
+
 static void count(struct resolver_summary *summary, const struct resolved_sample *resolved)
 {
-    const uint64_t time = resolved->sample->time;
+    const bool is_sum = UNLIKELY(resolved->sample->event->wait_role == WAIT_ROLE_WHOLE) &&
+                        off_cpu_sample_is_sum(resolved->sample);
+    const uint64_t time = is_sum ? summary->last_time : resolved->sample->time;
     summary->first_time = summary->samples++ ? MIN(summary->first_time, time) : time;
     summary->last_time = MAX(summary->last_time, time);
     summary->ends[resolved->unwound->end]++;
     summary->with_gap += resolved->unwound->has_gap;
+    if (UNLIKELY(resolved->sample->event->wait_role == WAIT_ROLE_THREAD_TIME))
+        count_thread_time(summary, resolved);
 }
 
 enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sample, struct error *error)

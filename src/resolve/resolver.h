@@ -15,6 +15,14 @@ enum frames_wanted {
     FRAMES_OF_EACH_BINARY, /* it asks only which binaries those stacks touch, so they may lack other frames */
 };
 
+/* Stretches of the threads' time come as samples of an event with WAIT_ROLE_THREAD_TIME: "off-cpu" for waits,
+ * and "wall" for running. Each comes some time after its end, and has no `record`. */
+enum waits_wanted {
+    WAITS_NONE,
+    WAITS_ONLY, /* in place of the recorded samples; a recording without waits fails */
+    WAITS_AND_RUNNING,
+};
+
 /* Borrowed for the life of the resolver. All but `input` may be zero. */
 struct resolver_options {
     const char *input; /* a file, a directory, an archive, or "-" */
@@ -26,6 +34,8 @@ struct resolver_options {
     bool keeps_groups; /* a sample that carries its group's counters stays one, not one for each event */
     bool stitch;       /* the recording is then read twice */
     enum frames_wanted frames;
+    enum waits_wanted waits;
+    bool adds_waits; /* the recorded samples, and also waits and running if the recording has waits */
 
     /* What is pulled besides samples. */
     bool with_records, with_pauses, with_progress;
@@ -39,6 +49,10 @@ enum thread_state {
     THREAD_RUNNING,
     THREAD_BLOCKED,
     THREAD_PREEMPTED,
+};
+
+enum {
+    THREAD_STATE_COUNT = THREAD_PREEMPTED + 1,
 };
 
 /* Valid until the next pull, but `task->comm` lives as long as the resolver, one pointer for each text. */
@@ -74,6 +88,7 @@ struct resolver_summary {
     uint64_t ends[END_COUNT];
     uint64_t with_gap, stitched;
     uint64_t first_time, last_time;
+    uint64_t time_in_state[THREAD_STATE_COUNT], unseen_time; /* nanoseconds, if waits were wanted */
     struct refused_samples refused;
     enum arch arch; /* recorded, given or inferred */
     bool is_cut;    /* the recording was not finished */

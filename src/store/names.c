@@ -211,13 +211,22 @@ static uint32_t code_frame(struct names *names, const struct place *place, const
     return intern(&names->frames, &frame, sizeof frame);
 }
 
+static const char *marker_of(const struct place *place)
+{
+    static const char *const states[THREAD_STATE_COUNT] = {
+        [THREAD_RUNNING] = "[running]", [THREAD_BLOCKED] = "[blocked]", [THREAD_PREEMPTED] = "[preempted]"};
+    return place->kind == FRAME_STATE ? states[place->offset]
+           : place->kind == FRAME_GAP ? "[gap]"
+                                      : "[unknown]";
+}
+
 static const struct named_place *keep_place(struct names *names, const struct place *place,
                                             struct symbol symbol)
 {
     uint32_t *frames = arena_allocate(&names->arena, symbol.count * sizeof *frames);
     for (size_t i = 0; i < symbol.count; i++) {
         frames[i] = symbol.frames ? code_frame(names, place, &symbol.frames[i], i + 1 < symbol.count)
-                                  : marker_frame(names, place->kind == FRAME_GAP ? "[gap]" : "[unknown]");
+                                  : marker_frame(names, marker_of(place));
     }
     struct named_place *named = arena_allocate(&names->arena, sizeof *named);
     *named = (struct named_place){.frames = {frames, symbol.count},
@@ -313,7 +322,10 @@ bool names_end_marker(struct names *names, const struct event *event, enum stack
 {
     if (end == END_ROOT || !event_has_call_graphs(event))
         return false;
-    *frame = marker_frame(names, end == END_TRUNCATED ? "[truncated]" : "[incomplete]");
+    const bool is_unseen = end == END_NOT_RECORDED && event->wait_role == WAIT_ROLE_THREAD_TIME;
+    *frame = marker_frame(names, is_unseen              ? "[unseen]"
+                                 : end == END_TRUNCATED ? "[truncated]"
+                                                        : "[incomplete]");
     return true;
 }
 

@@ -10,6 +10,8 @@ enum frame_kind {
                         */
     FRAME_CALLING,     /* the offset is a return address */
     FRAME_GAP,         /* stands for callers that are missing and cannot be known */
+    FRAME_STATE, /* never from the unwinder: it ends the stack of a wait, and the offset is the thread's state
+                  */
 };
 
 /* How the frame was found. */

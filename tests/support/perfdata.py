@@ -37,7 +37,7 @@ SNAPSHOTS = USUAL | REGS_USER | STACK_USER
 KERNEL, USER, USER_DEFERRED = (2**64 - n for n in (128, 512, 640))  # markers in a call chain
 MODE_KERNEL, MODE_USER = 1, 2
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, LOST_SAMPLES, DEFERRED = 1, 2, 3, 4, 7, 9, 10, 13, 22
-KSYMBOL = 17
+SWITCH, SWITCH_CPU_WIDE, KSYMBOL = 14, 15, 17
 ATTR, TRACING_DATA, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = (
     64,
     66,
@@ -49,6 +49,7 @@ ATTR, TRACING_DATA, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 
     83,
 )
 FLAG_INHERIT, FLAG_EXCLUDE_KERNEL, FLAG_ID_ALL, FLAG_NO_USER_CHAIN, FLAG_DEFER = 1, 5, 18, 22, 38
+FLAG_FREQUENCY, FLAG_SWITCHES = 10, 26
 ALL_REGISTERS = {"x86_64": 0xFF0FFF, "aarch64": 2**33 - 1, "armv7l": 0xFFFF}
 ATTR_SIZE = 128
 
@@ -139,7 +140,7 @@ class Recording:
         """Any record, as it is."""
         self.records.append(self.encode(kind, body, misc))
 
-    def timed(self, kind, body, pid, tid=None, time=None, misc=MODE_USER):
+    def timed(self, kind, body, pid, tid=None, time=None, misc=MODE_USER, cpu=0):
         """A record of the kernel's, with the ids and time that end it."""
         event = self.events[0]
         parts = {
@@ -147,7 +148,7 @@ class Recording:
             TIME: self.words([self.tick(time)]),
             ID: self.words([event.id]),
             STREAM_ID: bytes(8),
-            CPU: bytes(8),
+            CPU: self.pack("II", cpu, 0),
             IDENTIFIER: self.words([event.id]),
         }
         trailer = b"".join(part for field, part in parts.items() if event.fields & field)
@@ -212,6 +213,13 @@ class Recording:
 
     def lost(self, count):
         self.timed(LOST, self.words([self.events[0].id, count]), 0)
+
+    def switch(self, pid, state, tid=None, time=None, cpu=0, is_cpu_wide=False):
+        """The thread becomes "running", "blocked" or "preempted"."""
+        misc = {"running": 0, "blocked": 1 << 13, "preempted": 3 << 13}[state]
+        self.timed(
+            SWITCH_CPU_WIDE if is_cpu_wide else SWITCH, bytes(8 * is_cpu_wide), pid, tid, time, misc, cpu
+        )
 
     def deferred_chain(self, pid, cookie, chain, tid=None, time=None):
         self.timed(DEFERRED, self.words([cookie, len(chain), *chain]), pid, tid, time)

@@ -80,6 +80,9 @@ static bool print_samples(const struct invocation *invocation, struct resolver *
 static enum exit_status run(struct invocation *invocation)
 {
     struct error error;
+    if (invocation->weight == WEIGHT_SAMPLES)
+        return invocation_misused(invocation,
+                                  "script prints each sample with its period: leave out --weight samples");
     const bool since_first = invocation_option(invocation, "reltime");
     const bool since_previous = invocation_option(invocation, "deltatime");
     if (since_first && since_previous)
@@ -98,6 +101,7 @@ static enum exit_status run(struct invocation *invocation)
             !parse_fields(given->argument, &invocation->strings, &options, &error))
             return invocation_misused(invocation, "%s", error.message);
     }
+    options.added |= invocation->resolving.waits && !(options.removed & FIELD_END) ? FIELD_END : 0;
     options.added |= invocation->names.lines ? FIELD_SRCLINE : 0;
     invocation->names.lines = options.added & FIELD_SRCLINE;
 
@@ -132,12 +136,14 @@ const struct command command_script = {
         "Prints every sample of every event with its call stack, in the format of 'perf script', for "
         "the tools that read it.\n\n"
         "Two fields are unspool's own. 'end' ends each stack that is not whole with the frame "
-        "[truncated] or [incomplete]. 'via' says what gave each frame, such as cfi, analysis or chain.",
+        "[truncated] or [incomplete]. 'via' says what gave each frame, such as cfi, analysis or chain.\n\n"
+        "With --weight off-cpu it prints each wait instead, at its start and with its length as the period, "
+        "in the order of their ends. --weight wall adds the running time between them.",
     .examples = "# Write a file for the Firefox Profiler\n"
                 "unspool script -F +pid -o profile.txt\n"
                 "# Show source lines, for one thread\n"
                 "unspool script -F comm,time,ip,sym,srcline --tid 4711",
-    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_OUTPUT,
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT,
     .options = own_options,
     .run = run,
 };

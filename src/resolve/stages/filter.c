@@ -9,6 +9,9 @@ struct filter_stage {
     struct stage *upstream;
     const struct sample_filter *filter;
     struct refused_samples *refused;
+
+    struct resolved_sample stretch; /* `sample` is null unless one is being cut */
+    struct sample part;             /* of it; the last that was given */
 };
 
 static bool in_ranges(const struct id_range *ranges, size_t count, int32_t id)
@@ -64,12 +67,51 @@ static bool in_events(const struct sample_filter *filter, const struct event *ev
     return !filter->events.count;
 }
 
-static bool passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)
+static bool is_of_chosen_task(const struct sample_filter *filter, const struct sample *sample,
+                              const char *comm)
 {
     return in_ranges(filter->pids.items, filter->pids.count, sample->pid) &&
            in_ranges(filter->tids.items, filter->tids.count, sample->tid) &&
-           in_ranges(filter->cpus.items, filter->cpus.count, sample->cpu) && in_times(filter, sample->time) &&
-           in_comms(filter, comm) && in_events(filter, sample->event);
+           in_ranges(filter->cpus.items, filter->cpus.count, sample->cpu) && in_comms(filter, comm);
+}
+
+static bool passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)
+{
+    return is_of_chosen_task(filter, sample, comm) && in_times(filter, sample->time) &&
+           in_events(filter, sample->event);
+}
+
+/* The earliest part of the stretch, after the last one, that lies in a range. Ranges may overlap. */
+static bool next_part(struct filter_stage *self, struct resolved_sample *sample)
+{
+    const struct sample *whole = self->stretch.sample;
+    const uint64_t from = self->part.time + self->part.period, until = whole->time + whole->period;
+    uint64_t start = self->filter->times.count ? until : from, end = until;
+    array_for_each (range, &self->filter->times) {
+        if (range->last >= from && MAX(range->first, from) < start) {
+            start = MAX(range->first, from);
+            end = range->last < until ? range->last + 1 : until;
+        }
+    }
+    if (start >= end) {
+        self->stretch.sample = NULL;
+        return false;
+    }
+    self->part.time = start;
+    self->part.period = end - start;
+    *sample = self->stretch;
+    sample->sample = &self->part;
+    return true;
+}
+
+static bool first_part(struct filter_stage *self, struct resolved_sample *sample)
+{
+    if (!is_of_chosen_task(self->filter, sample->sample, sample->task->comm))
+        return false;
+    self->stretch = *sample;
+    self->part = *sample->sample;
+    self->part.period = 0;
+    return next_part(self, sample);
 }
 
 static void note_refused(struct refused_samples *refused, const struct sample *sample, const char *comm)
@@ -88,10 +130,14 @@ static void note_refused(struct refused_samples *refused, const struct sample *s
 
 static enum pulled pull(struct stage *stage, struct resolved_sample *sample, struct error *error)
 {
-    const struct filter_stage *self = (struct filter_stage *)stage;
+    struct filter_stage *self = (struct filter_stage *)stage;
+    if (self->stretch.sample && next_part(self, sample))
+        return PULLED_SAMPLE;
     for (;;) {
         const enum pulled pulled = stage_pull(self->upstream, sample, error);
-        if (pulled != PULLED_SAMPLE || passes(self->filter, sample->sample, sample->task->comm))
+        if (pulled != PULLED_SAMPLE || (sample->sample->event->wait_role == WAIT_ROLE_THREAD_TIME
+                                            ? first_part(self, sample)
+                                            : passes(self->filter, sample->sample, sample->task->comm)))
             return pulled;
         if (self->refused)
             note_refused(self->refused, sample->sample, sample->task->comm);
@@ -107,6 +153,7 @@ struct stage *filter_stage_create(struct stage *upstream, const struct sample_fi
                                   struct refused_samples *refused)
 {
     struct filter_stage *self = allocate(1, sizeof *self);
-    *self = (struct filter_stage){{pull, destroy}, upstream, filter, refused};
+    *self = (struct filter_stage){
+        .stage = {pull, destroy}, .upstream = upstream, .filter = filter, .refused = refused};
     return &self->stage;
 }

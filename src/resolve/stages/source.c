@@ -3,6 +3,7 @@
 #include "archive/unpacked.h"
 #include "perfdata/embedded.h"
 #include "perfdata/reader.h"
+#include "perfdata/waits.h"
 #include "resolve/arch_guess.h"
 #include "resolve/survey.h"
 
@@ -21,7 +22,7 @@ struct source {
     const struct recording *recording;
     struct task_table *tasks;
 
-    bool is_target_described, is_rewound;
+    bool is_target_described, is_rewound, gives_thread_changes;
     struct arch_guess arch_guess;
     enum arch arch; /* as last stated or guessed; the summary gets it after a barrier */
     size_t builds_noted;
@@ -74,13 +75,6 @@ static void note_builds(struct source *self)
     }
 }
 
-static struct embedded embedded_in(const struct record *record)
-{
-    return record->type == RECORD_HEADER_EVENT_TYPE
-               ? embedded_decode(span_from(record->bytes, RECORD_HEADER_SIZE), record->swap)
-               : (struct embedded){.kind = EMBEDDED_KIND_NONE};
-}
-
 static void take_embedded(struct source *self, struct embedded embedded)
 {
     if (embedded.kind == EMBEDDED_KIND_INNER_PID)
@@ -89,7 +83,7 @@ static void take_embedded(struct source *self, struct embedded embedded)
         warnings_add(self->warnings,
                      "%s is from a newer unspool-record: the files that it carries cannot be used",
                      self->recording->name);
-    else if (embedded.kind != EMBEDDED_KIND_NONE && !self->is_rewound)
+    else if (embedded.bytes.size && !self->is_rewound)
         binary_set_embed(self->binaries,
                          embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS,
                          embedded.bytes);
@@ -99,8 +93,9 @@ static bool needs_barrier(struct source *self)
 {
     if (self->record.type == PERF_RECORD_SAMPLE)
         return sample_tells_of_target(self);
+    const enum embedded_kind kind = embedded_in(&self->record).kind;
     return self->builds_noted < self->recording->builds.count ||
-           embedded_in(&self->record).kind != EMBEDDED_KIND_NONE;
+           (kind != EMBEDDED_KIND_NONE && kind != EMBEDDED_KIND_SWITCHES_UNTIL);
 }
 
 static void pass_barrier(struct source *self)
@@ -150,10 +145,32 @@ static enum pulled read_record(struct source *self, struct error *error)
     return PULLED_END;
 }
 
+/* perf 6.16's BPF program gives pid and tid in the wrong order, in the waits that it reports one by one. */
+static void mend_swapped_ids(const struct source *self, struct sample *sample)
+{
+    if (task_table_has_thread(self->tasks, sample->pid, sample->tid) ||
+        !task_table_has_thread(self->tasks, sample->tid, sample->pid))
+        return;
+    const int32_t pid = sample->tid;
+    sample->tid = sample->pid;
+    sample->pid = pid;
+}
+
+/* Whether the record is of use to the stage that finds waits. If so, this names its thread. */
+static bool tells_of_waits(struct source *self)
+{
+    struct thread_change change;
+    if (!thread_change_decode(self->recording, &self->record, &change))
+        return embedded_in(&self->record).kind == EMBEDDED_KIND_SWITCHES_UNTIL;
+    self->task.comm = task_table_comm(self->tasks, change.pid, change.tid);
+    return true;
+}
+
 static enum pulled pull(struct stage *stage, struct resolved_sample *sample, struct error *error)
 {
     struct source *self = (struct source *)stage;
     sample->record = &self->record;
+    sample->task = &self->task;
     do {
         if (UNLIKELY(self->is_at_barrier)) {
             pass_barrier(self);
@@ -163,13 +180,14 @@ static enum pulled pull(struct stage *stage, struct resolved_sample *sample, str
                 return pulled;
         }
         if (self->record.type == PERF_RECORD_SAMPLE) {
+            if (UNLIKELY(self->sample.event->wait_role == WAIT_ROLE_WHOLE))
+                mend_swapped_ids(self, &self->sample);
             task_table_view(self->tasks, &self->sample, &self->task);
             sample->sample = &self->sample;
-            sample->task = &self->task;
             return PULLED_SAMPLE;
         }
         task_table_apply(self->tasks, &self->record);
-    } while (!self->options->with_records);
+    } while (!self->options->with_records && !(self->gives_thread_changes && tells_of_waits(self)));
     return PULLED_RECORD;
 }
 
@@ -230,6 +248,11 @@ void source_close(struct source *source)
 struct stage *source_stage(struct source *source)
 {
     return &source->stage;
+}
+
+void source_give_thread_changes(struct source *source)
+{
+    source->gives_thread_changes = true;
 }
 
 void source_rewind(struct source *source)

@@ -10,6 +10,8 @@ struct source *source_open(const struct resolver_options *options, struct resolv
 void source_close(struct source *source);
 
 struct stage *source_stage(struct source *source);
+/* From now on it gives the records that tell of waits too, each with its thread's `task->comm`. */
+void source_give_thread_changes(struct source *source);
 /* After PULLED_END, and only if the options ask for stitching. */
 void source_rewind(struct source *source);
 

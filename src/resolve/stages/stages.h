@@ -7,7 +7,8 @@
 /* The leader of a group samples for all of it: each counter that moved makes a sample of its own event. */
 struct stage *groups_stage_create(struct stage *upstream, const struct recording *recording);
 
-/* Drops the samples that do not pass, and notes them in `refused` unless that is null. */
+/* Drops the samples that do not pass, and notes them in `refused` unless that is null. A stretch of a
+ * thread's time is cut to its parts that pass. */
 struct stage *filter_stage_create(struct stage *upstream, const struct sample_filter *filter,
                                   struct refused_samples *refused);
 
@@ -31,3 +32,15 @@ struct stitching_options {
 
 /* Completes truncated stacks. Both branches must give the frames of every sample. */
 struct stage *stitching_stage_create(struct stage *upstream, struct stitching_options options);
+
+struct waits_options {
+    const struct resolver_options *resolving;
+    const struct recording *recording;
+    struct stacks *stacks;
+    struct event *events; /* room for two, which outlives the stage */
+    struct warnings *warnings;
+};
+
+/* Makes waits and running time of switch records and samples. It needs source_give_thread_changes(), and the
+ * frames of every sample, unfiltered: a filter follows it instead. */
+struct stage *waits_stage_create(struct stage *upstream, struct waits_options options);

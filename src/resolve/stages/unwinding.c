@@ -43,7 +43,7 @@ static enum pulled fill_batch(struct unwinding_stage *self, struct error *error)
         if (pulled == PULLED_SAMPLE)
             batch_add(batch, sample.record, sample.sample, sample.task);
         else if (pulled == PULLED_RECORD)
-            batch_add(batch, sample.record, NULL, NULL);
+            batch_add(batch, sample.record, NULL, sample.task);
         else
             break;
     } while (!batch_is_full(batch));

@@ -1,0 +1,43 @@
+/* What a recording tells of threads that are off the processor. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "perfdata/records.h"
+
+/* The name of the recorder's event for WAIT_ROLE_LOOK. */
+#define LOOK_EVENT_NAME "blocked-threads"
+
+/* Sets each event's `wait_role`, once all have their names. */
+void waits_mark_events(struct recording *recording);
+
+bool recording_has_switch_records(const struct recording *recording);
+bool recording_has_wait_role(const struct recording *recording, enum wait_role role);
+/* Whether it tells how long threads waited. */
+bool recording_has_waits(const struct recording *recording);
+
+/* Since 6.16, perf's --off-cpu keeps task, length and chain in the raw data. This moves them to their fields.
+ * False if the data is too short. */
+bool off_cpu_sample_unpack(struct sample *sample);
+/* Whether perf added up several waits in it when it ended. Such a sample's time means nothing. */
+bool off_cpu_sample_is_sum(const struct sample *sample);
+
+enum thread_change_kind {
+    THREAD_BLOCKS,
+    THREAD_IS_PREEMPTED,
+    THREAD_RESUMES,
+    THREAD_STARTS,
+    THREAD_EXITS,
+    THREAD_IS_NAMED,
+    THREAD_EXECUTES,
+    THREAD_CHANGES_LOST, /* of any thread, since the last record of this processor */
+};
+
+struct thread_change {
+    enum thread_change_kind kind;
+    int32_t pid, tid, cpu; /* -1 where the record does not tell */
+    uint64_t time;
+};
+
+/* False for any other record, and for one without a time. */
+bool thread_change_decode(const struct recording *recording, const struct record *record,
+                          struct thread_change *change);

@@ -1,0 +1,336 @@
+#include "resolve/waits/schedule.h"
+
+/* In nanoseconds. */
+enum {
+    HOLD_TIME = 500000000, /* recorders drain their buffers more often than this */
+    ECHO_TIME = 20000,     /* a thread that has two sets of counters reports each switch twice */
+};
+
+enum {
+    MAX_HELD_INTERVALS = 1 << 20,
+};
+
+enum knowledge {
+    UNMET,    /* if nothing was lost, it has been as it is since the recording began */
+    FOLLOWED, /* `open` is true */
+    UNBORN,   /* likewise, but it has not run yet, and may be one whose switches are not recorded */
+    MISSED,   /* since `open.start` */
+    ENDED,
+};
+
+struct thread {
+    struct interval open;
+    enum knowledge knowledge;
+    bool is_listed;
+
+    /* A switch is sampled just before the record that tells whether the thread blocks. */
+    bool has_leaving_stack;
+    struct unwound leaving;
+    ARRAY(struct frame) leaving_frames;
+};
+
+typedef ARRAY(struct thread *) thread_list;
+
+struct schedule {
+    struct held_stacks *stacks;
+    struct table by_tid;
+    thread_list threads, followed; /* the second holds at least all whose `open` is true */
+    struct arena arena;
+
+    ARRAY(struct interval) held;
+    size_t first_held;
+
+    uint64_t first_time, time;
+    struct table time_by_cpu; /* of the last switch there */
+    bool has_lost, samples_switches;
+    uint64_t lost_time;
+};
+
+struct schedule *schedule_create(struct held_stacks *stacks)
+{
+    struct schedule *self = allocate(1, sizeof *self);
+    self->stacks = stacks;
+    return self;
+}
+
+void schedule_destroy(struct schedule *self)
+{
+    array_for_each (thread, &self->threads)
+        array_deinit(&(*thread)->leaving_frames);
+    array_deinit(&self->threads);
+    array_deinit(&self->followed);
+    array_deinit(&self->held);
+    table_deinit(&self->by_tid);
+    table_deinit(&self->time_by_cpu);
+    arena_deinit(&self->arena);
+    free(self);
+}
+
+static struct thread *find_thread(struct schedule *self, int32_t pid, int32_t tid, const char *comm)
+{
+    struct thread *thread = table_get_pointer(&self->by_tid, (uint32_t)tid);
+    if (!thread) {
+        thread = arena_allocate(&self->arena, sizeof *thread);
+        *thread = (struct thread){.open = {.tid = tid, .cpu = -1}};
+        table_put_pointer(&self->by_tid, (uint32_t)tid, thread);
+        array_push(&self->threads, thread);
+    }
+    thread->open.pid = pid;
+    thread->open.comm = comm;
+    return thread;
+}
+
+static void advance(struct schedule *self, uint64_t time)
+{
+    self->time = MAX(self->time, time);
+    if (!self->first_time)
+        self->first_time = time;
+}
+
+static void count_as_lost(struct schedule *self, uint64_t start, uint64_t end)
+{
+    if (__builtin_add_overflow(self->lost_time, end - MIN(start, end), &self->lost_time))
+        self->lost_time = UINT64_MAX;
+}
+
+static void begin(struct schedule *self, struct thread *thread, enum thread_state state, uint64_t time)
+{
+    if (thread->knowledge == MISSED)
+        count_as_lost(self, thread->open.start, time);
+    thread->knowledge = FOLLOWED;
+    thread->open.start = time;
+    thread->open.state = (uint8_t)state;
+    thread->open.stack = NULL;
+    thread->open.was_sampled = false;
+    if (!thread->is_listed)
+        array_push(&self->followed, thread);
+    thread->is_listed = true;
+}
+
+static void close_interval(struct schedule *self, struct thread *thread)
+{
+    thread->open.end = self->time;
+    if (thread->open.end > thread->open.start || thread->open.stack)
+        array_push(&self->held, thread->open);
+}
+
+static bool is_followed(const struct thread *thread)
+{
+    return thread->knowledge == FOLLOWED || thread->knowledge == UNBORN;
+}
+
+/* There is evidence that the thread is in this state now. It stands unless more is known. */
+static void find_in_state(struct schedule *self, struct thread *thread, enum thread_state state)
+{
+    if (thread->knowledge == UNMET || thread->knowledge == MISSED)
+        begin(self, thread, state,
+              thread->knowledge == UNMET && !self->has_lost ? self->first_time : self->time);
+}
+
+static void note_switch(struct schedule *self, struct thread *thread, enum thread_state state, int32_t cpu)
+{
+    const bool resumes = state == THREAD_RUNNING;
+    find_in_state(self, thread, resumes ? THREAD_BLOCKED : THREAD_RUNNING);
+    if (thread->knowledge == ENDED)
+        return;
+    if (resumes != (thread->open.state == THREAD_RUNNING))
+        close_interval(self, thread);
+    else if (self->time - thread->open.start < ECHO_TIME)
+        return;
+    else
+        count_as_lost(self, thread->open.start, self->time);
+
+    begin(self, thread, state, self->time);
+    thread->open.cpu = cpu;
+    thread->open.was_sampled = !resumes && self->samples_switches;
+    if (!resumes && thread->has_leaving_stack)
+        thread->open.stack = held_stacks_add(self->stacks, &thread->leaving, thread->open.pid, state);
+    thread->has_leaving_stack = false;
+}
+
+static void end_thread(struct schedule *self, struct thread *thread)
+{
+    if (thread->knowledge == FOLLOWED)
+        close_interval(self, thread);
+    else if (thread->knowledge == MISSED)
+        count_as_lost(self, thread->open.start, self->time);
+    thread->knowledge = ENDED;
+    thread->has_leaving_stack = false;
+    array_deinit(&thread->leaving_frames);
+}
+
+/* A thread that calls exec takes over the id of its leader, which exits. Its own id gets no such record. */
+static void note_exec(struct schedule *self, struct thread *thread)
+{
+    if (thread->knowledge != ENDED)
+        return;
+    array_for_each (other, &self->followed)
+        if ((*other)->open.pid == thread->open.pid)
+            end_thread(self, *other);
+    begin(self, thread, THREAD_RUNNING, self->time);
+}
+
+/* The last time up to which no record can be missing. */
+static uint64_t start_of_loss(const struct schedule *self, const struct thread_change *loss)
+{
+    const uint64_t by_cpu = loss->cpu >= 0 ? table_get(&self->time_by_cpu, (uint32_t)loss->cpu) : 0;
+    if (by_cpu && loss->tid > 0) /* recorders make up the last report, for no thread and processor */
+        return by_cpu;
+    const uint64_t guess = MIN(self->time, loss->time - MIN(loss->time, (uint64_t)HOLD_TIME));
+    return by_cpu ? MIN(by_cpu, guess) : guess;
+}
+
+static void cut_held(struct schedule *self, uint64_t time)
+{
+    size_t kept = self->held.count;
+    while (kept > self->first_held && self->held.items[kept - 1].end > time)
+        kept--;
+    for (size_t i = kept; i < self->held.count; i++) {
+        struct interval interval = self->held.items[i];
+        count_as_lost(self, MAX(interval.start, time), interval.end);
+        interval.end = time;
+        if (interval.start < time)
+            self->held.items[kept++] = interval;
+    }
+    self->held.count = kept;
+}
+
+static void note_loss(struct schedule *self, const struct thread_change *loss)
+{
+    const uint64_t start = start_of_loss(self, loss);
+    advance(self, loss->time);
+    array_for_each (each, &self->followed) {
+        struct thread *thread = *each;
+        if (thread->knowledge == FOLLOWED)
+            close_interval(self, thread);
+        if (is_followed(thread)) {
+            thread->knowledge = MISSED;
+            thread->open.start = self->time;
+        }
+        thread->is_listed = thread->has_leaving_stack = false;
+    }
+    self->followed.count = 0;
+    cut_held(self, start);
+    self->has_lost = true;
+}
+
+void schedule_note_change(struct schedule *self, const struct thread_change *change, const char *comm)
+{
+    if (change->kind == THREAD_CHANGES_LOST) {
+        note_loss(self, change);
+        return;
+    }
+    /* A recorder that attaches hears of threads before it records their switches. */
+    const bool is_switch = change->kind <= THREAD_RESUMES;
+    if (!self->first_time && !is_switch && change->kind != THREAD_EXECUTES)
+        return;
+    advance(self, change->time);
+    if (is_switch && change->cpu >= 0)
+        table_put(&self->time_by_cpu, (uint32_t)change->cpu, self->time);
+    if (change->tid <= 0) /* an idle processor, or a thread that has given up its id */
+        return;
+
+    struct thread *thread = find_thread(self, change->pid, change->tid, comm);
+    switch (change->kind) {
+    case THREAD_BLOCKS:
+        note_switch(self, thread, THREAD_BLOCKED, change->cpu);
+        break;
+    case THREAD_IS_PREEMPTED:
+        note_switch(self, thread, THREAD_PREEMPTED, change->cpu);
+        break;
+    case THREAD_RESUMES:
+        note_switch(self, thread, THREAD_RUNNING, change->cpu);
+        break;
+    case THREAD_STARTS:
+        thread->knowledge = UNMET;
+        begin(self, thread, THREAD_PREEMPTED, self->time);
+        thread->knowledge = UNBORN;
+        break;
+    case THREAD_EXITS:
+        end_thread(self, thread);
+        break;
+    case THREAD_EXECUTES:
+        note_exec(self, thread);
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_leaving(struct thread *thread, const struct unwound *unwound)
+{
+    array_reserve(&thread->leaving_frames, unwound->count);
+    for (size_t i = 0; i < unwound->count; i++)
+        thread->leaving_frames.items[i] = unwound->frames[i];
+    thread->leaving = *unwound;
+    thread->leaving.frames = thread->leaving_frames.items;
+    thread->has_leaving_stack = true;
+}
+
+/* A look without an address says only that the thread is blocked. */
+static void note_look(struct schedule *self, struct thread *thread, const struct resolved_sample *look)
+{
+    find_in_state(self, thread, THREAD_BLOCKED);
+    if (thread->knowledge == FOLLOWED && thread->open.state != THREAD_RUNNING && !thread->open.stack &&
+        look->sample->ip)
+        thread->open.stack =
+            held_stacks_add(self->stacks, look->unwound, thread->open.pid, thread->open.state);
+}
+
+/* An NMI can take a sample between a switch and its record, so one of a waiting thread proves nothing. */
+static void note_running(struct schedule *self, struct thread *thread, const struct resolved_sample *sample)
+{
+    find_in_state(self, thread, THREAD_RUNNING);
+    if (thread->knowledge != FOLLOWED || thread->open.state != THREAD_RUNNING)
+        return;
+    thread->open.stack = held_stacks_add(self->stacks, sample->unwound, thread->open.pid, THREAD_RUNNING);
+    thread->open.cpu = sample->sample->cpu;
+    close_interval(self, thread);
+    begin(self, thread, THREAD_RUNNING, self->time);
+}
+
+void schedule_note_sample(struct schedule *self, const struct resolved_sample *resolved)
+{
+    const struct sample *sample = resolved->sample;
+    if (!sample->time || sample->tid <= 0)
+        return;
+    advance(self, sample->time);
+    struct thread *thread = find_thread(self, sample->pid, sample->tid, resolved->task->comm);
+    if (sample->event->wait_role == WAIT_ROLE_LOOK) {
+        note_look(self, thread, resolved);
+    } else if (sample->event->wait_role == WAIT_ROLE_SWITCH) {
+        self->samples_switches |= sample->period > 1;
+        find_in_state(self, thread, THREAD_RUNNING);
+        if (thread->knowledge == FOLLOWED)
+            note_leaving(thread, resolved->unwound);
+    } else {
+        note_running(self, thread, resolved);
+    }
+}
+
+void schedule_finish(struct schedule *self, uint64_t time)
+{
+    self->time = MAX(self->time, time);
+    array_for_each (thread, &self->threads)
+        end_thread(self, *thread);
+}
+
+bool schedule_take(struct schedule *self, bool hurries, struct interval *interval)
+{
+    const size_t count = self->held.count - self->first_held;
+    if (!count || (!hurries && count < MAX_HELD_INTERVALS &&
+                   self->time - self->held.items[self->first_held].end < HOLD_TIME))
+        return false;
+    *interval = self->held.items[self->first_held++];
+    if (self->first_held >= count) {
+        memmove(self->held.items, self->held.items + self->first_held, (count - 1) * sizeof *interval);
+        self->held.count = count - 1;
+        self->first_held = 0;
+    }
+    return true;
+}
+
+uint64_t schedule_lost_time(const struct schedule *self)
+{
+    return self->lost_time;
+}
