@@ -87,7 +87,7 @@ class CommandLine(harness.TestCase):
             ("folded", "--time", " "): "--time names nothing",
             ("folded", "--time", "5,4"): "not '5,4'",
             ("folded", "--time", "50%/3"): "not '50%/3'",
-            ("folded", "--weight", "time"): "period or samples",
+            ("folded", "--weight", "time"): "period, samples, off-cpu or wall",
             ("folded", "--arch", "vax"): "not 'vax'",
             ("script", "-F", "comm,sim"): "did you mean 'sym'?",
             ("report", "--sort", "size"): "not 'size'",
