@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/sink.h"
+#include "cli/values.h"
 #include "profile/tally.h"
 #include "usage/option_table.h"
 
@@ -16,11 +17,12 @@ enum exit_status {
 
 /* Shared options, by what a command does. */
 enum option_group {
-    OPTIONS_INPUT = 1 << 0,  /* -i, where to find binaries, --arch, --max-stack, --stitch, -j, -q */
-    OPTIONS_FILTER = 1 << 1, /* --event, --pid, --tid, --comm, --cpu, --time */
-    OPTIONS_NAMES = 1 << 2,  /* --no-inline, --lines, --no-demangle */
-    OPTIONS_WEIGHT = 1 << 3, /* --weight */
-    OPTIONS_OUTPUT = 1 << 4, /* -o */
+    OPTIONS_INPUT = 1 << 0,   /* -i, where to find binaries, --arch, --max-stack, --stitch, -j, -q */
+    OPTIONS_FILTER = 1 << 1,  /* --event, --pid, --tid, --comm, --cpu, --time */
+    OPTIONS_NAMES = 1 << 2,   /* --no-inline, --lines, --no-demangle */
+    OPTIONS_WEIGHT = 1 << 3,  /* --weight */
+    OPTIONS_OUTPUT = 1 << 4,  /* -o */
+    OPTIONS_SEVERAL = 1 << 5, /* more than one recording, and --split */
 };
 
 struct given_option {
@@ -29,7 +31,10 @@ struct given_option {
 
 struct invocation {
     const struct command *command;
-    struct resolver_options resolving;
+    ARRAY(const char *) inputs;           /* at least one */
+    struct resolver_options resolving;    /* for the first of those */
+    ARRAY(struct time_share) time_shares; /* of --time; with only one input, they are in the filter instead */
+    enum split split;
     struct symbol_options names;
     const char *output; /* null if not given */
     enum weight weight;

@@ -1,12 +1,32 @@
 #include "cli/counting.h"
 
 #include "cli/messages.h"
+#include "cli/recordings.h"
 #include "cli/terminal.h"
 #include "output/summary.h"
 #include "perfdata/waits.h"
 
+enum {
+    MAX_RECORDINGS_NAMED = 3,
+};
+
+/* Even -q does not hide that a result lacks a part. */
+static void name_recordings_left_out(const struct tally *tally)
+{
+    const size_t count = tally->recordings_left_out.count, named = MIN(count, (size_t)MAX_RECORDINGS_NAMED);
+    struct buffer names = {0};
+    for (size_t i = 0; i < named; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", tally->recordings_left_out.items[i]);
+    if (named < count)
+        buffer_printf(&names, " and %zu more", count - named);
+    if (count)
+        say("left out: no samples of %s in %s", tally->event->name, buffer_string(&names));
+    buffer_deinit(&names);
+}
+
 static enum exit_status conclude(const struct invocation *invocation, const struct tally *tally)
 {
+    name_recordings_left_out(tally);
     struct buffer text = {0};
     if (tally->other_events.count && !invocation->quiet) {
         summary_append_other_events(&text, tally);
@@ -17,23 +37,12 @@ static enum exit_status conclude(const struct invocation *invocation, const stru
     if (resolver && !invocation->resolving.waits && !invocation->quiet &&
         recording_has_waits(resolver_recording(resolver)))
         say("the recording has waits too: --weight off-cpu or wall counts them");
-    buffer_printf(&text, " of %s", tally->event->name);
+    summary_append_subject(&text, tally);
     if (!tally_counts_samples(tally))
         buffer_printf(&text, ", weighed in %s", tally_unit(tally));
     const enum exit_status status = invocation_conclude(invocation, &tally->summary, buffer_string(&text));
     buffer_deinit(&text);
     return status;
-}
-
-static bool count_samples(const struct invocation *invocation, struct resolver *resolver, struct store *store,
-                          struct error *error)
-{
-    struct resolved_sample sample;
-    enum pulled pulled;
-    store_begin(store, resolver);
-    while ((pulled = invocation_pull(invocation, resolver, &sample, error)) == PULLED_SAMPLE)
-        store_add(store, &sample);
-    return pulled == PULLED_END && invocation_require_samples(invocation, resolver, error);
 }
 
 static bool write_tally(const struct counting *counting, const struct tally *tally, struct sink *sink,
@@ -54,18 +63,28 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
     const struct store_options storing = {.names = invocation->names,
                                           .by_thread = counting->by_thread,
                                           .by_cpu = counting->by_cpu,
+                                          .by_host = counting->by_host || invocation->split == SPLIT_BY_HOST,
+                                          .by_recording = invocation->split == SPLIT_BY_RECORDING,
                                           .by_address = counting->by_address,
                                           .with_times = counting->with_times};
     struct store *store = store_create(&storing, invocation->warnings);
     struct tally tally = {0};
     struct resolver_options options = invocation->resolving;
-    options.frames = FRAMES_OF_EACH_STACK;
     options.adds_waits = counting->with_times;
-    struct resolver *resolver = resolver_open(&options, invocation->warnings, &error);
-    bool ok = resolver && count_samples(invocation, resolver, store, &error);
+    struct resolver *resolver = NULL;
+    bool ok;
+    if (invocation->inputs.count == 1) {
+        resolver = recordings_read_one(invocation, &options, store, &error);
+        ok = resolver;
+    } else {
+        ok = recordings_keep(invocation, &options, invocation->inputs.items, invocation->inputs.count, store,
+                             &error);
+    }
     if (ok) {
         tally_init(&tally, store,
-                   &(struct query){.weight = invocation->weight, .by_state = counting->by_state});
+                   &(struct query){.weight = invocation->weight,
+                                   .split = invocation->split,
+                                   .by_state = counting->by_state});
         ok = tally.event || fail(&error, "no thread that passes the filters has time of that weight");
     }
     if (ok)

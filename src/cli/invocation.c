@@ -82,7 +82,7 @@ enum pulled invocation_pull(const struct invocation *invocation, struct resolver
         const struct resolver_progress progress = resolver_progress(resolver);
         progress_update(invocation->progress, progress.bytes_read, progress.bytes);
     }
-    if (pulled == PULLED_END)
+    if (pulled == PULLED_END && !invocation->progress->recordings)
         progress_clear(invocation->progress);
     return pulled;
 }

@@ -3,6 +3,7 @@
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "cli/recordings.h"
 #include "cli/signals.h"
 
 #include <stdio.h>
@@ -17,12 +18,6 @@ static bool is_dash(const char *path)
 static bool find_file(const char *path, int descriptor_for_dash, struct stat *status)
 {
     return (is_dash(path) ? fstat(descriptor_for_dash, status) : stat(path, status)) == 0;
-}
-
-static bool is_pipe(const char *input)
-{
-    struct stat status;
-    return find_file(input, STDIN_FILENO, &status) && S_ISFIFO(status.st_mode);
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -49,53 +44,23 @@ static bool overwrites(const char *output, const char *input)
     return is_part;
 }
 
-static bool check_files(const struct invocation *invocation, struct error *error)
+static bool spares(const struct invocation *invocation, const char *input, struct error *error)
 {
-    const struct resolver_options *options = &invocation->resolving;
     const char *output = invocation->output ? invocation->output : "-";
-    const char *inputs[] = {options->input, options->search.kallsyms, options->search.vmlinux};
-    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
-        if (overwrites(output, inputs[i]))
-            return fail(error, "will not write over the input, %s", is_dash(inputs[i]) ? output : inputs[i]);
-    }
-    if (is_dash(options->input) && isatty(STDIN_FILENO))
-        return fail(error, "standard input is a terminal, not a recording");
-    return true;
+    return !overwrites(output, input) ||
+           fail(error, "will not write over the input, %s", is_dash(input) ? output : input);
 }
 
-/* Percentages need the times of the first and the last sample, and so a pass of their own. */
-static bool resolve_time_shares(struct invocation *invocation, const struct parsed_extras *extras,
-                                struct error *error)
+static bool check_files(const struct invocation *invocation, struct error *error)
 {
-    struct resolver_options options = {.input = invocation->resolving.input,
-                                       .search = invocation->resolving.search,
-                                       .arch = invocation->resolving.arch,
-                                       .max_stack = 1,
-                                       .adds_waits = invocation->resolving.waits != WAITS_NONE,
-                                       .frames = FRAMES_OF_EACH_STACK,
-                                       .jobs = invocation->resolving.jobs};
-    if (is_dash(options.input) || is_pipe(options.input))
-        return fail(error, "--time cannot take percentages of a stream, whose length is not known");
-    struct resolver *resolver = resolver_open(&options, NULL, error);
-    if (!resolver)
-        return false;
-    struct resolved_sample sample;
-    enum pulled pulled;
-    do
-        pulled = resolver_pull(resolver, &sample, error);
-    while (pulled == PULLED_SAMPLE);
-    const uint64_t start = resolver_summary(resolver)->first_time;
-    const uint64_t length = MIN(resolver_summary(resolver)->last_time - start, (uint64_t)INT64_MAX);
-    resolver_close(resolver);
-    array_for_each (share, &extras->time_shares) {
-        /* Neighbouring shares have no sample in common. */
-        const struct time_range range = {
-            start + (uint64_t)(share->first * (double)length),
-            share->last < 1 ? start + (uint64_t)(share->last * (double)length) - 1 : UINT64_MAX,
-        };
-        array_push(&invocation->resolving.filter.times, range);
+    array_for_each (input, &invocation->inputs) {
+        if (!spares(invocation, *input, error))
+            return false;
+        if (is_dash(*input) && isatty(STDIN_FILENO))
+            return fail(error, "standard input is a terminal, not a recording");
     }
-    return pulled == PULLED_END;
+    const struct search_options *search = &invocation->resolving.search;
+    return spares(invocation, search->kallsyms, error) && spares(invocation, search->vmlinux, error);
 }
 
 static enum exit_status print_help(const struct command *command)
@@ -115,11 +80,16 @@ static enum exit_status parse_and_run(struct invocation *invocation, struct pars
         return print_help(invocation->command);
     if (invocation->command->groups & OPTIONS_INPUT && !check_files(invocation, &error))
         return invocation_failed(invocation, &error);
-    if (extras->time_shares.count && !resolve_time_shares(invocation, extras, &error))
-        return invocation_failed(invocation, &error);
+    if (invocation->inputs.count == 1) {
+        if (!recordings_resolve_time_shares(invocation, &invocation->resolving, &error))
+            return invocation_failed(invocation, &error);
+        invocation->time_shares.count = 0;
+    }
     invocation->resolving.with_progress = !invocation->quiet && isatty(STDERR_FILENO);
-    if (is_pipe(invocation->resolving.input))
-        signals_outlast_one_interrupt();
+    array_for_each (input, &invocation->inputs) {
+        if (recording_is_pipe(*input))
+            signals_outlast_one_interrupt();
+    }
     return invocation->command->run(invocation);
 }
 
@@ -140,7 +110,8 @@ static enum exit_status run_command(const struct command *command, char **argume
     array_deinit(&filter->times);
     array_deinit(&extras.sysroots);
     array_deinit(&extras.debug_dirs);
-    array_deinit(&extras.time_shares);
+    array_deinit(&invocation.time_shares);
+    array_deinit(&invocation.inputs);
     array_deinit(&invocation.given);
     arena_deinit(&invocation.strings);
     warnings_destroy(invocation.warnings);

@@ -20,6 +20,11 @@ static const struct command_option weight_options[] = {
     {0},
 };
 
+static const struct command_option several_options[] = {
+    {"split", 0, "recording|host", "keep the recordings, or their machines, apart instead of adding them up"},
+    {0},
+};
+
 static const struct command_option name_options[] = {
     {"no-inline", 0, NULL, "leave out the frames of inlined functions"},
     {"inline", 0, NULL, NULL},
@@ -36,7 +41,9 @@ static const struct command_option filter_options[] = {
     {"comm", 'c', "LIST", "only threads of these names"},
     {"comms", 0, "LIST", NULL},
     {"cpu", 'C', "LIST", "only these processors, such as 0,2-3"},
-    {"time", 0, "RANGES", "only these times: START,STOP in seconds, 0%-10%, or 10%/2 for the second tenth"},
+    {"time", 0, "RANGES",
+     "only these times: +START,+STOP in seconds from the start, START,STOP as script prints them, "
+     "0%-10%, or 10%/2 for the second tenth"},
     {0},
 };
 
@@ -64,6 +71,7 @@ struct option_table command_options(const struct command *command)
         {"Options", command->options, 0},
         {"Options", output_options, OPTIONS_OUTPUT},
         {"Options", weight_options, OPTIONS_WEIGHT},
+        {"Options", several_options, OPTIONS_SEVERAL},
         {"Options", name_options, OPTIONS_NAMES},
         {"Options", help_options, 0},
         {"Choosing samples", filter_options, OPTIONS_FILTER},
@@ -113,11 +121,12 @@ static bool set_times(struct settings *settings, const char *list)
         struct time_range range;
         struct time_share share;
         if (in_percent && parse_time_share(item, &share))
-            array_push(&settings->extras->time_shares, share);
+            array_push(&settings->invocation->time_shares, share);
         else if (!in_percent && parse_time_range(item, &range))
             array_push(&settings->invocation->resolving.filter.times, range);
         else
-            return fail(settings->error, "--time takes START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'",
+            return fail(settings->error,
+                        "--time takes +START,+STOP or START,STOP in seconds, 0%%-10%% or 10%%/2, not '%s'",
                         item);
     }
     return true;
@@ -154,10 +163,15 @@ static bool set_count(struct settings *settings, const char *name, const char *v
 
 static bool set_recording(struct settings *settings, const char *path)
 {
-    struct resolver_options *resolving = &settings->invocation->resolving;
-    if (resolving->input)
-        return fail(settings->error, "one recording at a time: got '%s' and '%s'", resolving->input, path);
-    resolving->input = path;
+    struct invocation *invocation = settings->invocation;
+    if (invocation->inputs.count && !(invocation->command->groups & OPTIONS_SEVERAL))
+        return fail(settings->error, "one recording at a time: got '%s' and '%s'",
+                    invocation->inputs.items[0], path);
+    for (size_t i = 0; equals(path, "-") && i < invocation->inputs.count; i++) {
+        if (equals(invocation->inputs.items[i], "-"))
+            return fail(settings->error, "standard input can be read only once");
+    }
+    array_push(&invocation->inputs, path);
     return true;
 }
 
@@ -238,6 +252,10 @@ static bool set_option(struct settings *settings, unsigned group, const char *na
         return true;
     case OPTIONS_WEIGHT:
         return set_weight(settings, value);
+    case OPTIONS_SEVERAL:
+        invocation->split = equals(value, "host") ? SPLIT_BY_HOST : SPLIT_BY_RECORDING;
+        return equals(value, "host") || equals(value, "recording") ||
+               fail(settings->error, "--split takes recording or host, not '%s'", value);
     case OPTIONS_OUTPUT:
         invocation->output = value;
         return true;
@@ -298,8 +316,9 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
     }
     if (ok && invocation->resolving.waits && invocation->resolving.filter.events.count)
         ok = fail(error, "--weight off-cpu and wall choose their own events: leave out --event");
-    if (!invocation->resolving.input)
-        invocation->resolving.input = "perf.data";
+    if (!invocation->inputs.count)
+        array_push(&invocation->inputs, "perf.data");
+    invocation->resolving.input = invocation->inputs.items[0];
     invocation->resolving.search.sysroots = extras->sysroots.items;
     invocation->resolving.search.sysroot_count = extras->sysroots.count;
     invocation->resolving.search.debug_dirs = extras->debug_dirs.items;

@@ -11,7 +11,6 @@ struct option_table command_options(const struct command *command);
 struct parsed_extras {
     bool wants_help;
     ARRAY(const char *) sysroots, debug_dirs;
-    ARRAY(struct time_share) time_shares;
 };
 
 /* `arguments` follow the command's name, and end in a null one. */

@@ -68,14 +68,20 @@ bool parse_id_range(const char *text, struct id_range *range)
     return !*text && first <= last;
 }
 
+static bool take_time(const char **text, uint64_t *nanoseconds, bool *is_relative)
+{
+    *is_relative = take_char(text, '+');
+    return take_decimal(text, nanoseconds);
+}
+
 bool parse_time_range(const char *text, struct time_range *range)
 {
-    *range = (struct time_range){0, UINT64_MAX};
-    if (*text != ',' && !take_decimal(&text, &range->first))
+    *range = (struct time_range){.last = UINT64_MAX};
+    if (*text != ',' && !take_time(&text, &range->first, &range->first_is_relative))
         return false;
-    if (take_char(&text, ',') && *text && !take_decimal(&text, &range->last))
+    if (take_char(&text, ',') && *text && !take_time(&text, &range->last, &range->last_is_relative))
         return false;
-    return !*text && range->first <= range->last;
+    return !*text && (range->first <= range->last || (range->last_is_relative && !range->first_is_relative));
 }
 
 bool parse_time_share(const char *text, struct time_share *share)

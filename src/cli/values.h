@@ -15,7 +15,7 @@ bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *val
 bool parse_percent(const char *text, double *percent);
 /* "7" or "0-3". */
 bool parse_id_range(const char *text, struct id_range *range);
-/* "START,STOP" in seconds, where either may be left out. */
+/* "START,STOP" in seconds, where either may be left out, or count from the start: "+0.5". */
 bool parse_time_range(const char *text, struct time_range *range);
 /* "10%-20%", or "10%/2" for the second tenth. */
 bool parse_time_share(const char *text, struct time_share *share);

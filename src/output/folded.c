@@ -5,20 +5,26 @@
 #include "profile/paths.h"
 
 /* The format has no escapes, so the separator becomes a colon, as with other tools that write it. */
-static uint32_t take_label(struct texts *labels)
+static void hide_separators(struct buffer *text, size_t start)
 {
-    for (size_t i = 0; i < labels->draft.size; i++) {
-        if (labels->draft.data[i] == ';')
-            labels->draft.data[i] = ':';
+    for (size_t i = start; i < text->size; i++) {
+        if (text->data[i] == ';')
+            text->data[i] = ':';
     }
-    return texts_take(labels);
 }
 
 static uint32_t label_thread(void *context, const struct tally_thread *thread)
 {
     struct texts *labels = context;
+    if (thread->part) {
+        buffer_append_printable(&labels->draft, thread->part);
+        hide_separators(&labels->draft, 0);
+        buffer_append_char(&labels->draft, ';');
+    }
+    const size_t start = labels->draft.size;
     append_comm(&labels->draft, thread->comm);
-    return take_label(labels);
+    hide_separators(&labels->draft, start);
+    return texts_take(labels);
 }
 
 static uint32_t label_frame(void *context, const struct named_frame *frame)
@@ -28,7 +34,8 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
     append_source_note(&labels->draft, frame);
     if (frame->origin == ORIGIN_KERNEL)
         buffer_append_string(&labels->draft, "_[k]");
-    return take_label(labels);
+    hide_separators(&labels->draft, 0);
+    return texts_take(labels);
 }
 
 static char separator_after(const struct call_path *path, size_t position)

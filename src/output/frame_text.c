@@ -36,6 +36,14 @@ void append_source_note(struct buffer *out, const struct named_frame *frame)
     buffer_append_char(out, ')');
 }
 
+void append_part(struct buffer *out, const struct tally_thread *thread)
+{
+    if (!thread->part)
+        return;
+    buffer_append_printable(out, thread->part);
+    buffer_append_string(out, ": ");
+}
+
 void append_comm(struct buffer *out, const char *comm)
 {
     buffer_append_printable(out, *comm ? comm : "[unknown]");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "store/names.h"
+#include "profile/tally.h"
 
 /* With `shorten`, without template arguments and parameters. */
 void append_function(struct buffer *out, const struct named_frame *frame, bool shorten);
@@ -12,3 +12,5 @@ void append_source_line(struct buffer *out, const struct named_frame *frame);
 void append_source_note(struct buffer *out, const struct named_frame *frame);
 /* A thread may have set its name to nothing. */
 void append_comm(struct buffer *out, const char *comm);
+/* "HOST: " or "RECORDING: " in a split; else nothing. */
+void append_part(struct buffer *out, const struct tally_thread *thread);

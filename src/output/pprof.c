@@ -11,7 +11,7 @@
 /* The field numbers of profile.proto, by message. */
 // clang-format off
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
-       PROFILE_STRING, PROFILE_DURATION = 10, PROFILE_PERIOD_TYPE, PROFILE_PERIOD, PROFILE_COMMENT };
+       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD, PROFILE_COMMENT };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
@@ -42,9 +42,14 @@ struct mapping_extent {
 };
 
 struct pprof_location {
-    uint32_t id; /* zero until it is written */
+    uint32_t id; /* zero until it is used */
     uint32_t mapping;
     bool in_program, is_inferred;
+};
+
+struct located_place {
+    const struct named_place *place;
+    uint32_t mapping;
 };
 
 struct function {
@@ -59,7 +64,8 @@ struct exporter {
     ARRAY(struct mapping_extent) mappings;                          /* by segment */
     ARRAY(struct pprof_location) place_locations, marker_locations; /* by place, and by frame */
     ARRAY(uint32_t) frame_functions;
-    uint32_t location_count;
+    ARRAY(struct located_place) locations; /* by id, less one */
+    struct arena markers;
     struct buffer out, message, part, location_ids;
 };
 
@@ -101,23 +107,14 @@ static uint32_t mapping_id(struct exporter *exporter, const struct named_place *
     return number + 1;
 }
 
-static struct pprof_location write_location(struct exporter *exporter, const struct named_place *place)
+static struct pprof_location add_location(struct exporter *exporter, const struct named_place *place)
 {
-    const struct frame_numbers frames = place->frames;
-    const struct named_frame *outermost = names_frame(exporter->names, frames.items[frames.count - 1]);
-    const struct pprof_location location = {++exporter->location_count,
-                                            mapping_id(exporter, place, outermost),
-                                            outermost->origin == ORIGIN_PROGRAM, outermost->is_inferred};
-    protobuf_number(&exporter->message, LOCATION_ID, location.id);
-    protobuf_number(&exporter->message, LOCATION_MAPPING, location.mapping);
-    protobuf_number(&exporter->message, LOCATION_ADDRESS, place->address);
-    for (size_t i = 0; i < frames.count; i++) {
-        protobuf_number(&exporter->part, LINE_FUNCTION, function_id(exporter, frames.items[i]));
-        protobuf_number(&exporter->part, LINE_NUMBER, names_frame(exporter->names, frames.items[i])->line);
-        protobuf_nest(&exporter->message, LOCATION_LINE, &exporter->part);
-    }
-    protobuf_nest(&exporter->out, PROFILE_LOCATION, &exporter->message);
-    return location;
+    const struct named_frame *outermost =
+        names_frame(exporter->names, place->frames.items[place->frames.count - 1]);
+    const uint32_t mapping = mapping_id(exporter, place, outermost);
+    array_push(&exporter->locations, (struct located_place){place, mapping});
+    return (struct pprof_location){(uint32_t)exporter->locations.count, mapping,
+                                   outermost->origin == ORIGIN_PROGRAM, outermost->is_inferred};
 }
 
 static struct pprof_location locate_place(struct exporter *exporter, const struct named_place *named)
@@ -125,7 +122,7 @@ static struct pprof_location locate_place(struct exporter *exporter, const struc
     array_extend(&exporter->place_locations, (size_t)named->number + 1);
     struct pprof_location *location = &exporter->place_locations.items[named->number];
     if (!location->id)
-        *location = write_location(exporter, named);
+        *location = add_location(exporter, named);
     return *location;
 }
 
@@ -133,8 +130,11 @@ static struct pprof_location locate_marker(struct exporter *exporter, uint32_t f
 {
     array_extend(&exporter->marker_locations, (size_t)frame + 1);
     struct pprof_location *location = &exporter->marker_locations.items[frame];
-    if (!location->id)
-        *location = write_location(exporter, &(struct named_place){.frames = {&frame, 1}});
+    if (!location->id) {
+        const struct named_place place = {
+            .frames = {arena_copy(&exporter->markers, &frame, sizeof frame), 1}};
+        *location = add_location(exporter, arena_copy(&exporter->markers, &place, sizeof place));
+    }
     return *location;
 }
 
@@ -181,18 +181,22 @@ static void write_sample(struct exporter *exporter, const struct row *row)
     add_label(exporter, "comm", LABEL_TEXT, texts_take(&exporter->strings));
     add_label(exporter, "pid", LABEL_NUMBER, (uint64_t)thread->pid);
     add_label(exporter, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+    if (*thread->host)
+        add_label(exporter, "host", LABEL_TEXT, string(exporter, thread->host));
+    if (exporter->tally->query.split == SPLIT_BY_RECORDING)
+        add_label(exporter, "recording", LABEL_TEXT, string(exporter, thread->part));
     if (is_inferred)
         add_label(exporter, "stack", LABEL_TEXT, string(exporter, "inferred"));
     protobuf_nest(&exporter->out, PROFILE_SAMPLE, &exporter->message);
 }
 
-static void write_mapping(struct exporter *exporter, uint32_t number)
+static void write_mapping(struct exporter *exporter, uint32_t number, uint32_t id)
 {
     const struct mapping_extent *mapping = &exporter->mappings.items[number];
     const struct segment *segment = interned(&exporter->segments, number);
     const uint64_t start = mapping->first - mapping->first % PAGE;
     struct buffer *message = &exporter->message;
-    protobuf_number(message, MAPPING_ID, number + 1);
+    protobuf_number(message, MAPPING_ID, id);
     protobuf_number(message, MAPPING_START, start);
     protobuf_number(message, MAPPING_LIMIT, (mapping->last | (PAGE - 1)) + 1);
     protobuf_number(message, MAPPING_OFFSET, start - segment->address_less_offset);
@@ -206,14 +210,40 @@ static void write_mapping(struct exporter *exporter, uint32_t number)
     protobuf_nest(&exporter->out, PROFILE_MAPPING, message);
 }
 
-static void write_mappings(struct exporter *exporter)
+/* pprof takes the first mapping for the main program's, and Parca refuses ids that are out of order. So those
+ * two change places. */
+static uint32_t exchange(uint32_t id, uint32_t program)
+{
+    return id == 1 ? program : id == program ? 1 : id;
+}
+
+static void write_location(struct exporter *exporter, const struct named_place *place, size_t id,
+                           uint32_t mapping)
+{
+    protobuf_number(&exporter->message, LOCATION_ID, id);
+    protobuf_number(&exporter->message, LOCATION_MAPPING, mapping);
+    protobuf_number(&exporter->message, LOCATION_ADDRESS, place->address);
+    for (size_t i = 0; i < place->frames.count; i++) {
+        const uint32_t frame = place->frames.items[i];
+        protobuf_number(&exporter->part, LINE_FUNCTION, function_id(exporter, frame));
+        protobuf_number(&exporter->part, LINE_NUMBER, names_frame(exporter->names, frame)->line);
+        protobuf_nest(&exporter->message, LOCATION_LINE, &exporter->part);
+    }
+    protobuf_nest(&exporter->out, PROFILE_LOCATION, &exporter->message);
+}
+
+static void write_code(struct exporter *exporter)
 {
     const struct mapping_extent *mappings = exporter->mappings.items;
-    uint32_t program = 0;
-    for (uint32_t i = 0; i < exporter->mappings.count; i++)
-        program = mappings[i].program_samples > mappings[program].program_samples ? i : program;
-    for (uint32_t i = 0; i < exporter->mappings.count; i++)
-        write_mapping(exporter, i == 0 ? program : i == program ? 0 : i);
+    uint32_t program = 1;
+    for (uint32_t id = 1; id <= exporter->mappings.count; id++)
+        program = mappings[id - 1].program_samples > mappings[program - 1].program_samples ? id : program;
+    for (uint32_t id = 1; id <= exporter->mappings.count; id++)
+        write_mapping(exporter, exchange(id, program) - 1, id);
+    for (size_t i = 0; i < exporter->locations.count; i++) {
+        const struct located_place *located = &exporter->locations.items[i];
+        write_location(exporter, located->place, i + 1, exchange(located->mapping, program));
+    }
 }
 
 static void write_functions(struct exporter *exporter)
@@ -235,20 +265,35 @@ static void write_value_type(struct exporter *exporter, unsigned field, const ch
     protobuf_nest(&exporter->out, field, &exporter->message);
 }
 
+/* Pyroscope and Parca know time by these names. */
+static const char *weight_name(const struct tally *tally)
+{
+    if (tally->query.weight == WEIGHT_PERIOD)
+        return tally_counts_time(tally) ? "cpu" : tally->event->name;
+    return tally->query.weight == WEIGHT_WALL ? "wall" : "off_cpu";
+}
+
+static void write_types(struct exporter *exporter)
+{
+    const struct tally *tally = exporter->tally;
+    write_value_type(exporter, PROFILE_SAMPLE_TYPE, "samples", "count");
+    if (tally_counts_samples(tally))
+        return;
+    const char *unit = tally_counts_time(tally) ? "nanoseconds" : "count";
+    write_value_type(exporter, PROFILE_SAMPLE_TYPE, weight_name(tally), unit);
+    write_value_type(exporter, PROFILE_PERIOD_TYPE, weight_name(tally), unit);
+    protobuf_number(&exporter->out, PROFILE_PERIOD, tally->weight / tally->summary.samples);
+}
+
 static void write_description(struct exporter *exporter)
 {
     const struct tally *tally = exporter->tally;
     struct buffer *out = &exporter->out;
-    write_value_type(exporter, PROFILE_SAMPLE_TYPE, "samples", "count");
-    if (!tally_counts_samples(tally)) {
-        /* Services for whole fleets know CPU time by this name. */
-        const char *name = tally_counts_time(tally) ? "cpu" : tally->event->name;
-        const char *unit = tally_counts_time(tally) ? "nanoseconds" : "count";
-        write_value_type(exporter, PROFILE_SAMPLE_TYPE, name, unit);
-        write_value_type(exporter, PROFILE_PERIOD_TYPE, name, unit);
-        protobuf_number(out, PROFILE_PERIOD, tally->weight / tally->summary.samples);
-    }
-    protobuf_number(out, PROFILE_DURATION, tally->summary.last_time - tally->summary.first_time);
+    const uint64_t date = tally->summary.first_time + tally->recording.date_offset;
+    if (tally->recording.dating != DATE_UNKNOWN && date <= INT64_MAX)
+        protobuf_number(out, PROFILE_TIME, date);
+    protobuf_number(out, PROFILE_DURATION,
+                    add_weights(0, tally->summary.last_time - tally->summary.first_time));
 
     protobuf_number(out, PROFILE_COMMENT, string(exporter, tally->recording.command_line));
     summary_append_totals(&exporter->strings.draft, tally);
@@ -280,10 +325,11 @@ void pprof_write(const struct tally *tally, struct names *names, struct sink *si
 {
     struct exporter exporter = {.tally = tally, .names = names};
     texts_take(&exporter.strings);
+    write_types(&exporter);
     write_description(&exporter);
     array_for_each (row, &tally->rows)
         write_sample(&exporter, row);
-    write_mappings(&exporter);
+    write_code(&exporter);
     write_functions(&exporter);
     array_for_each (text, &exporter.strings.table.keys)
         protobuf_bytes(&exporter.out, PROFILE_STRING, *text);
@@ -296,6 +342,8 @@ void pprof_write(const struct tally *tally, struct names *names, struct sink *si
     array_deinit(&exporter.place_locations);
     array_deinit(&exporter.marker_locations);
     array_deinit(&exporter.frame_functions);
+    array_deinit(&exporter.locations);
+    arena_deinit(&exporter.markers);
     buffer_deinit(&exporter.out);
     buffer_deinit(&exporter.message);
     buffer_deinit(&exporter.part);

@@ -81,6 +81,7 @@ static void write_thread(struct document *document, const struct call_path *path
 {
     const struct thread_total *thread = &document->threads.items[paths->labels[0]];
     struct json *json = &document->json;
+    append_part(&document->texts.draft, thread->identity);
     append_comm(&document->texts.draft, thread->identity->comm);
     buffer_printf(&document->texts.draft, " %d/%d", thread->identity->pid, thread->identity->tid);
     json_begin_object(json, NULL);

@@ -41,11 +41,25 @@ void summary_append_weight(struct buffer *out, const struct tally *tally, uint64
     }
 }
 
+void summary_append_subject(struct buffer *out, const struct tally *tally)
+{
+    buffer_append_string(out, " of ");
+    buffer_append_printable(out, tally->event->name);
+    array_for_each (alike, &tally->alike_events) {
+        buffer_append_string(out, " and ");
+        buffer_append_printable(out, (*alike)->name);
+    }
+    if (tally->recording_count > 1) {
+        buffer_append_string(out, " in ");
+        summary_append_count(out, tally->recording_count);
+        buffer_append_string(out, " recordings");
+    }
+}
+
 void summary_append_totals(struct buffer *out, const struct tally *tally)
 {
     summary_append_samples(out, tally->summary.samples);
-    buffer_append_string(out, " of ");
-    buffer_append_printable(out, tally->event->name);
+    summary_append_subject(out, tally);
     if (!tally_counts_samples(tally)) {
         buffer_append_string(out, ", ");
         summary_append_weight(out, tally, tally->weight);
@@ -57,7 +71,8 @@ void summary_append_totals(struct buffer *out, const struct tally *tally)
         buffer_append_string(out, " lost");
     }
     if (tally->summary.is_cut)
-        buffer_append_string(out, "; the recording was cut short");
+        buffer_append_string(out, tally->recording_count > 1 ? "; a recording was cut short"
+                                                             : "; the recording was cut short");
 }
 
 void summary_append_share(struct buffer *out, uint64_t part, uint64_t whole)
@@ -157,6 +172,8 @@ void summary_append_refusal(struct buffer *out, const struct resolver *resolver,
                       "; they lie between %" PRIu64 ".%06" PRIu64 " and %" PRIu64 ".%06" PRIu64 " seconds",
                       refused->first_time / 1000000000, refused->first_time / 1000 % 1000000,
                       refused->last_time / 1000000000, refused->last_time / 1000 % 1000000);
+        const uint64_t start = resolver_summary(resolver)->start_time;
+        buffer_printf(out, ", the last at +%.6f", (double)(MAX(refused->last_time, start) - start) / 1e9);
     }
     if (filter->cpus.count && !refused->has_cpus)
         buffer_append_string(out, "; --cpu needs a recording made with -a, -C or --sample-cpu");

@@ -10,6 +10,8 @@ void summary_append_count(struct buffer *out, uint64_t count);
 void summary_append_samples(struct buffer *out, uint64_t count);
 /* A weight in the tally's unit: "1.25 s", "40,000 events". */
 void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight);
+/* " of cpu-clock", " of cycles and cycles:u in 12 recordings" */
+void summary_append_subject(struct buffer *out, const struct tally *tally);
 /* "1,200 samples of cpu-clock, 1.20 s in all; 3 samples lost" */
 void summary_append_totals(struct buffer *out, const struct tally *tally);
 /* "12.5%". Rounding never turns some into none or all. */

@@ -80,6 +80,16 @@ static void read_groups(struct recording *recording, struct cursor *feature)
     }
 }
 
+/* One moment, as the time of day and on the samples' clock. */
+static void read_clocks(struct recording *recording, struct cursor *feature)
+{
+    const uint32_t version = cursor_u32(feature);
+    cursor_u32(feature); /* which clock that is */
+    const uint64_t date = cursor_u64(feature), time = cursor_u64(feature);
+    recording->has_date = !feature->failed && version == CLOCK_DATA_VERSION;
+    recording->date_offset = date - time;
+}
+
 static void read_build(struct recording *recording, const struct record *record)
 {
     const unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -105,7 +115,7 @@ static void read_builds(struct recording *recording, struct span table)
 bool recording_uses_feature(uint64_t feature)
 {
     return feature <= FEATURE_ARCH || feature == FEATURE_CMDLINE || feature == FEATURE_EVENT_DESC ||
-           feature == FEATURE_GROUP_DESC || feature == FEATURE_E_MACHINE;
+           feature == FEATURE_GROUP_DESC || feature == FEATURE_CLOCK_DATA || feature == FEATURE_E_MACHINE;
 }
 
 void recording_read_feature(struct recording *recording, uint64_t feature, struct span bytes)
@@ -144,6 +154,9 @@ void recording_read_feature(struct recording *recording, uint64_t feature, struc
         break;
     case FEATURE_EVENT_DESC:
         read_event_names(recording, &cursor);
+        break;
+    case FEATURE_CLOCK_DATA:
+        read_clocks(recording, &cursor);
         break;
     case FEATURE_GROUP_DESC:
         read_groups(recording, &cursor);

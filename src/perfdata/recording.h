@@ -22,6 +22,8 @@ struct recording {
     const char *machine_name; /* as recorded, also for architectures that unspool does not unwind */
     const char *hostname, *kernel_release, *perf_version;
     const char *command_line;
+    bool has_date;
+    uint64_t date_offset;     /* a sample's time plus this is in nanoseconds since 1970; it may wrap around */
     struct span tracing_data; /* tracepoint formats */
     ARRAY(struct recorded_build) builds;
     bool swap; /* it is not in the host's byte order */

@@ -1,5 +1,6 @@
 #include "profile/tally.h"
 
+#include "profile/recording_set.h"
 #include "store/events.h"
 
 #include <linux/perf_event.h>
@@ -66,10 +67,11 @@ static const struct store_event *choose_event(struct tally *tally, const struct 
         const struct event *event = (*other)->event;
         const bool is_alike = store_events_are_alike(chosen, *other);
         const uint64_t key = (uint64_t)(uintptr_t)event->name << 1 | is_alike;
-        if (*other != chosen && !is_alike && (store_resolver(tally->store) || !table_get(&named, key)))
-            array_push(&tally->other_events, event);
-        else if (*other != chosen && is_alike && !table_get(&named, key))
+        const bool is_news = *other != chosen && !table_get(&named, key);
+        if (is_news && is_alike)
             array_push(&tally->alike_events, event);
+        else if (is_news)
+            array_push(&tally->other_events, event);
         table_put(&named, key, true);
     }
     table_deinit(&named);
@@ -78,8 +80,26 @@ static const struct store_event *choose_event(struct tally *tally, const struct 
     return chosen;
 }
 
-/* Returns, for each thread of the table, its number in the tally plus one. */
-static uint32_t *choose_threads(struct tally *tally, const struct row_table *table)
+static struct tally_thread describe_thread(const struct tally *tally, const struct store_thread *thread,
+                                           const struct event *event)
+{
+    struct tally_thread described = {.comm = thread->comm,
+                                     .host = thread->host,
+                                     .event = event,
+                                     .recording = thread->recording,
+                                     .pid = thread->pid,
+                                     .tid = thread->tid,
+                                     .cpu = thread->cpu,
+                                     .state = thread->state};
+    if (tally->query.split == SPLIT_BY_HOST)
+        described.part = *thread->host ? thread->host : "[unknown]";
+    else if (tally->query.split == SPLIT_BY_RECORDING)
+        described.part = store_recording(tally->store, thread->recording).name;
+    return described;
+}
+
+/* Returns, for each thread of the table, its number in the tally plus one. `is_counted` is by event. */
+static uint32_t *choose_threads(struct tally *tally, const struct row_table *table, bool *is_counted)
 {
     const struct store_event *chosen[PART_COUNT];
     for (enum part part = 0; part < PART_COUNT; part++) {
@@ -95,64 +115,54 @@ static uint32_t *choose_threads(struct tally *tally, const struct row_table *tab
         if (!is_eligible(&tally->query, table, thread) ||
             !store_events_are_alike(chosen[part_of(thread)], event))
             continue;
+        is_counted[thread->event] = true;
         struct store_thread key;
         memcpy(&key, thread, sizeof key);
         key.event = event_has_call_graphs(event->event);
         key.state = tally->query.by_state ? thread->state : THREAD_RUNNING;
         numbers[i] = intern(&merged, &key, sizeof key) + 1;
         if (numbers[i] > tally->threads.count)
-            array_push(&tally->threads, (struct tally_thread){key.comm, key.host, event->event, key.recording,
-                                                              key.pid, key.tid, key.cpu, key.state});
+            array_push(&tally->threads, describe_thread(tally, &key, event->event));
     }
     interner_deinit(&merged);
     return numbers;
 }
 
+static void take_times(struct tally *tally, const struct row_table *table, const uint32_t *rows)
+{
+    const uint32_t recordings = store_recording_count(tally->store);
+    array_reserve(&tally->times, table->times.count);
+    for (uint32_t i = 0; i < recordings; i++) {
+        const struct store_recording recording = store_recording(tally->store, i);
+        const uint64_t shift = recording_set_shift(tally, &recording);
+        const size_t end =
+            i + 1 < recordings ? store_recording(tally->store, i + 1).first_timed_row : table->times.count;
+        for (size_t at = recording.first_timed_row; at < end; at++) {
+            const struct timed_row *timed = &table->times.items[at];
+            const uint64_t weight = tally_counts_samples(tally) ? 1 : timed->weight;
+            if (rows[timed->row] != LEFT_OUT)
+                array_push(&tally->times,
+                           (struct timed_row){timed->time + shift, weight, rows[timed->row] - 1});
+        }
+    }
+}
+
 static void take_rows(struct tally *tally, const struct row_table *table, const uint32_t *threads)
 {
-    const bool counts_samples = tally_counts_samples(tally);
     uint32_t *numbers = table->times.count ? allocate(table->rows.count, sizeof *numbers) : NULL;
     array_reserve(&tally->rows, table->rows.count);
     array_for_each (row, &table->rows) {
         if (threads[row->thread] == LEFT_OUT)
             continue;
-        const uint64_t weight = counts_samples ? row->samples : row->weight;
+        const uint64_t weight = tally_counts_samples(tally) ? row->samples : row->weight;
         tally->weight = add_weights(tally->weight, weight);
         array_push(&tally->rows, (struct row){threads[row->thread] - 1, row->stack, weight, row->samples});
         if (numbers)
             numbers[row - table->rows.items] = (uint32_t)tally->rows.count;
     }
-    array_reserve(&tally->times, table->times.count);
-    for (size_t i = 0; numbers && i < table->times.count; i++) {
-        const struct timed_row *timed = &table->times.items[i];
-        if (numbers[timed->row] != LEFT_OUT)
-            array_push(&tally->times, (struct timed_row){timed->time, counts_samples ? 1 : timed->weight,
-                                                         numbers[timed->row] - 1});
-    }
+    if (numbers)
+        take_times(tally, table, numbers);
     free(numbers);
-}
-
-static void summarize_recordings(struct tally *tally)
-{
-    const struct query *query = &tally->query;
-    tally->recording_count =
-        query->recording_count ? query->recording_count : store_recording_count(tally->store);
-    tally->recording = store_recording(tally->store, query->first_recording);
-    struct resolver_summary *sum = &tally->summary;
-    *sum = tally->recording.summary;
-    for (uint32_t i = 1; i < tally->recording_count; i++) {
-        const struct resolver_summary part =
-            store_recording(tally->store, query->first_recording + i).summary;
-        sum->sample_records += part.sample_records;
-        sum->lost = add_weights(sum->lost, part.lost);
-        sum->first_time = MIN(sum->first_time, part.first_time);
-        sum->last_time = MAX(sum->last_time, part.last_time);
-        sum->arch = sum->arch == part.arch ? part.arch : ARCH_UNKNOWN;
-        sum->is_cut |= part.is_cut;
-        sum->unseen_time += part.unseen_time;
-        for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
-            sum->time_in_state[state] += part.time_in_state[state];
-    }
 }
 
 static void summarize_rows(struct tally *tally)
@@ -173,10 +183,12 @@ void tally_init(struct tally *tally, const struct store *store, const struct que
 {
     *tally = (struct tally){.store = store, .query = *query};
     const struct row_table *table = store_rows(store);
-    uint32_t *threads = choose_threads(tally, table);
+    bool *is_counted = allocate(table->events.count, sizeof *is_counted);
+    uint32_t *threads = choose_threads(tally, table, is_counted);
+    recording_set_summarize(tally, is_counted);
     take_rows(tally, table, threads);
     free(threads);
-    summarize_recordings(tally);
+    free(is_counted);
     uint64_t samples = 0;
     array_for_each (row, &tally->rows)
         samples += row->samples;
@@ -191,6 +203,8 @@ void tally_deinit(struct tally *tally)
     array_deinit(&tally->threads);
     array_deinit(&tally->alike_events);
     array_deinit(&tally->other_events);
+    array_deinit(&tally->recordings_left_out);
+    free(tally->set_name);
 }
 
 struct frame_numbers tally_frames(const struct tally *tally, const struct row *row)

@@ -11,9 +11,16 @@ enum weight {
     WEIGHT_WALL,    /* waits, and the running time between them */
 };
 
+enum split {
+    SPLIT_NONE,
+    SPLIT_BY_HOST,
+    SPLIT_BY_RECORDING,
+};
+
 struct query {
     enum weight weight;
-    bool by_state; /* otherwise a thread is one in all its states, and counts as running */
+    enum split split; /* the store must tell those apart */
+    bool by_state;    /* otherwise a thread is one in all its states, and counts as running */
     /* Unless the count is zero: only these, of a store that is by recording. */
     uint32_t first_recording, recording_count;
 };
@@ -21,6 +28,7 @@ struct query {
 /* A thread under one of its names. What the store and the query do not tell apart is zero. */
 struct tally_thread {
     const char *comm, *host;
+    const char *part; /* in a split: the name of its host or recording; else null */
     const struct event *event;
     uint32_t recording;
     int32_t pid, tid, cpu;
@@ -41,8 +49,12 @@ struct tally {
     ARRAY(const struct event *) other_events; /* those that have such rows too, and are left out */
     uint64_t weight;
 
-    struct store_recording recording; /* the first */
+    /* Several recordings share one time axis: the time of day if all have that, or else their clock if they
+     * are of one host. Failing both, each starts at zero. */
+    struct store_recording recording; /* of several: what they have in common */
     uint32_t recording_count;
+    ARRAY(const char *) recordings_left_out; /* they have no samples of the event */
+    char *set_name;
     struct resolver_summary summary; /* of all recordings; its figures on stacks are for the rows alone */
 };
 

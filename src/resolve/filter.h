@@ -8,8 +8,21 @@ struct id_range {
 };
 
 struct time_range {
-    uint64_t first, last; /* nanoseconds, inclusive */
+    uint64_t first, last;                     /* nanoseconds, inclusive */
+    bool first_is_relative, last_is_relative; /* to the recording's start */
 };
+
+/* The same in the recording's own times, given when it starts. */
+static inline struct time_range time_range_from(struct time_range range, uint64_t start)
+{
+    const uint64_t room = UINT64_MAX - start;
+    /* "+0" also takes what arrived out of order, and is earlier than the first sample. */
+    if (range.first_is_relative && range.first)
+        range.first = start + MIN(range.first, room);
+    if (range.last_is_relative)
+        range.last = start + MIN(range.last, room);
+    return (struct time_range){.first = range.first, .last = range.last};
+}
 
 /* An empty list lets everything pass. */
 struct sample_filter {

@@ -38,7 +38,7 @@ static struct stage *add_branch(struct resolver *self, const struct sample_filte
     if (!self->options->keeps_groups)
         stage = keep(self, groups_stage_create(stage, resolver_recording(self)));
     if (!sample_filter_is_empty(filter))
-        stage = keep(self, filter_stage_create(stage, filter, refused));
+        stage = keep(self, filter_stage_create(stage, filter, &self->summary.start_time, refused));
     const struct unwinding_options unwinding = {self->workers, &self->summary.arch,
                                                 max_stack_of(self->options), frames, self->stacks};
     return keep(self, unwinding_stage_create(stage, unwinding));
@@ -78,7 +78,8 @@ static struct stage *add_stages(struct resolver *self, struct warnings *warnings
         keep(self, waits_stage_create(add_stacks(self, &no_filter, FRAMES_OF_EVERY_SAMPLE), waits));
     return sample_filter_is_empty(&options->filter)
                ? stage
-               : keep(self, filter_stage_create(stage, &options->filter, &self->summary.refused));
+               : keep(self, filter_stage_create(stage, &options->filter, &self->summary.start_time,
+                                                &self->summary.refused));
 }
 
 /* As soon as the stream is over, so that their memory is free before names need theirs. */

@@ -89,6 +89,7 @@ struct resolver_summary {
     uint64_t with_gap, stitched;
     uint64_t first_time, last_time;
     uint64_t time_in_state[THREAD_STATE_COUNT], unseen_time; /* nanoseconds, if waits were wanted */
+    uint64_t start_time; /* of the first sample or switch, passed or not; known once that is read */
     struct refused_samples refused;
     enum arch arch; /* recorded, given or inferred */
     bool is_cut;    /* the recording was not finished */

@@ -1,5 +1,7 @@
 #include "store/events.h"
 
+#include "perfdata/events.h"
+
 #include <linux/perf_event.h>
 
 /* "cycles" of "cycles:u" and "cycles/period=9/", but all of "sched:sched_switch" and "cpu/event=0x3c/". */
@@ -50,16 +52,22 @@ uint32_t *kept_events_add(struct kept_events *events, struct row_table *kept, co
     for (size_t i = 0; i < open->events.count; i++) {
         const struct event *event = open->events.items[i].event;
         const uint32_t plain = intern_span(&events->names, plain_name(event));
-        const bool is_alone = table_get(&plain_uses, plain) == 1;
+        /* One that counts only the kernel is no stand-in for one that counts programs. */
+        const bool is_alone =
+            table_get(&plain_uses, plain) == 1 && !event_has_flag(recording, event, FLAG_EXCLUDE_USER);
+        const uint32_t repeat = event->index < recording->events.count ? repeats[event->index] : 0;
         const uint32_t key[] = {intern_span(&events->names, span_of_string(event->name)),
-                                repeats[event->index], is_alone, event_has_call_graphs(event),
-                                event_is_clock(event)};
+                                repeat,
+                                is_alone,
+                                event_has_call_graphs(event),
+                                event_is_clock(event),
+                                event->wait_role};
         numbers[i] = intern(&events->keys, key, sizeof key);
         if (numbers[i] == kept->events.count)
             array_push(&kept->events,
                        (struct store_event){copy_event(events, event),
-                                            is_alone ? interned_string(&events->names, plain) : NULL,
-                                            repeats[event->index], number});
+                                            is_alone ? interned_string(&events->names, plain) : NULL, repeat,
+                                            number});
     }
     free(repeats);
     table_deinit(&plain_uses);

@@ -31,7 +31,7 @@ struct timed_row {
 struct store_event {
     const struct event *event; /* for all kinds of core, if several sampled it */
     /* For finding it in other recordings. */
-    const char *plain_name; /* less its modifiers; null if another event of its recording has that too */
+    const char *plain_name; /* less its modifiers; null if only its whole name will do */
     uint32_t repeat;        /* how many before it in its recording have the same name */
     uint32_t first_recording;
 };

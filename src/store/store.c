@@ -3,6 +3,8 @@
 #include "store/events.h"
 #include "store/kept_stacks.h"
 
+#include <sys/stat.h>
+
 struct store {
     struct store_options options;
     struct names *names;
@@ -125,32 +127,54 @@ void store_add(struct store *store, const struct resolved_sample *sample)
                    (struct timed_row){sample->sample->time, add_weights(0, sample->sample->period), number});
 }
 
+static void date_by_file(struct store_recording *described, const struct resolver *resolver)
+{
+    const struct resolver_summary *summary = resolver_summary(resolver);
+    struct stat status;
+    if (!binary_set_target(resolver_binaries(resolver))->recording_path ||
+        stat(described->name, &status) != 0 || S_ISFIFO(status.st_mode) || status.st_mtim.tv_sec <= 0)
+        return;
+    described->dating = DATE_OF_FILE;
+    described->date_offset = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec -
+                             MAX(summary->last_time, summary->refused.last_time);
+}
+
 static struct store_recording describe_open(const struct store *store)
 {
     const struct recording *recording = resolver_recording(store->resolver);
-    struct store_recording described = {recording->name,         recording->hostname,
-                                        recording->machine_name, recording->kernel_release,
-                                        recording->command_line, *resolver_summary(store->resolver)};
+    struct store_recording described = {.name = recording->name,
+                                        .hostname = recording->hostname,
+                                        .machine_name = recording->machine_name,
+                                        .kernel_release = recording->kernel_release,
+                                        .command_line = recording->command_line,
+                                        .summary = *resolver_summary(store->resolver)};
     described.summary.refused = (struct refused_samples){0};
+    if (recording->has_date) {
+        described.dating = DATE_RECORDED;
+        described.date_offset = recording->date_offset;
+    } else {
+        date_by_file(&described, store->resolver);
+    }
     return described;
 }
 
-static void keep_description(struct store *store)
+static void keep_description(struct store *store, const uint32_t *events)
 {
     struct store_recording kept = describe_open(store);
     const char **texts[] = {&kept.name, &kept.hostname, &kept.machine_name, &kept.kernel_release,
                             &kept.command_line};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = keep_string(store, *texts[i]);
+    kept.event_count = (uint32_t)store->open.events.count;
+    kept.events =
+        interned(&store->strings, intern(&store->strings, events, kept.event_count * sizeof *events));
+    kept.first_timed_row = store->kept.times.count;
     array_push(&store->recordings, kept);
 }
 
 /* Returns their new numbers, by the old. */
-static uint32_t *keep_threads(struct store *store)
+static uint32_t *keep_threads(struct store *store, const uint32_t *events)
 {
-    uint32_t *events =
-        kept_events_add(&store->events, &store->kept, &store->open, resolver_recording(store->resolver),
-                        (uint32_t)store->recordings.count);
     uint32_t *numbers = allocate(store->open.threads.keys.count, sizeof *numbers);
     for (uint32_t i = 0; i < store->open.threads.keys.count; i++) {
         struct store_thread thread;
@@ -159,7 +183,6 @@ static uint32_t *keep_threads(struct store *store)
         thread.event = events[thread.event];
         numbers[i] = intern(&store->kept.threads, &thread, sizeof thread);
     }
-    free(events);
     return numbers;
 }
 
@@ -185,7 +208,11 @@ static struct stack_quality judge_open_stack(const struct store *store, uint32_t
 void store_keep(struct store *store)
 {
     const struct row_table *open = &store->open;
-    uint32_t *threads = keep_threads(store), *rows = allocate(open->rows.count, sizeof *rows);
+    uint32_t *events =
+        kept_events_add(&store->events, &store->kept, open, resolver_recording(store->resolver),
+                        (uint32_t)store->recordings.count);
+    keep_description(store, events);
+    uint32_t *threads = keep_threads(store, events), *rows = allocate(open->rows.count, sizeof *rows);
     for (size_t i = 0; i < open->rows.count; i++) {
         const struct row *row = &open->rows.items[i];
         const size_t first = open->first_rows.items[row->stack] - 1;
@@ -199,10 +226,10 @@ void store_keep(struct store *store)
     }
     array_for_each (timed, &open->times)
         array_push(&store->kept.times, (struct timed_row){timed->time, timed->weight, rows[timed->row]});
+    free(events);
     free(threads);
     free(rows);
     kept_stacks_end_recording(store->stacks);
-    keep_description(store);
     store_drop(store);
 }
 

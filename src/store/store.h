@@ -18,11 +18,25 @@ struct store_options {
     bool with_times;
 };
 
+/* How the time of day is known, from worst to best. */
+enum dating {
+    DATE_UNKNOWN,
+    DATE_OF_FILE, /* the file is taken to have been last written at its last sample */
+    DATE_RECORDED,
+};
+
 /* Strings are null where they were not recorded. */
 struct store_recording {
     const char *name;
     const char *hostname, *machine_name, *kernel_release, *command_line;
     struct resolver_summary summary; /* without `refused` */
+    enum dating dating;
+    uint64_t date_offset; /* a time plus this is in nanoseconds since 1970; it may wrap around */
+
+    /* In the table of rows, if it was kept. */
+    const uint32_t *events;
+    uint32_t event_count;
+    size_t first_timed_row;
 };
 
 struct store *store_create(const struct store_options *options, struct warnings *warnings);

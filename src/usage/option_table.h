@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 enum {
-    MAX_OPTION_SECTIONS = 8,
+    MAX_OPTION_SECTIONS = 10,
 };
 
 struct command_option {

@@ -49,6 +49,11 @@ class CommandLine(harness.TestCase):
             ("--time", ",11.5"): 0b00011,
             ("--time", "13.000000001,"): 0b10000,
             ("--time", "10,10.5 14,15"): 0b10001,
+            ("--time", "+1,+3"): 0b01110,
+            ("--time", ",+0.5 +3.000000001,"): 0b10001,
+            ("--time", "+2,13"): 0b01100,
+            ("--time", "11,+2"): 0b00110,
+            ("--time", "+18446744072, +0,+0"): 0b00001,
             ("--time", "0%-50%"): 0b00011,
             ("--time", "50%-100%"): 0b11100,
             ("--time", "25%/2,25%/4"): 0b11010,
@@ -78,7 +83,10 @@ class CommandLine(harness.TestCase):
             ("folded", "-Z"): "unknown option -Z",
             ("folded", "-i"): "--input needs an argument",
             ("folded", "--stitch=yes"): "takes no argument",
-            ("folded", "a", "b"): "one recording at a time",
+            ("script", "a", "b"): "one recording at a time",
+            ("folded", "-", "a", "-"): "only once",
+            ("folded", "--split", "pid"): "recording or host",
+            ("folded", "--time", "+5,+4"): "not '+5,+4'",
             ("folded", "-j", "0"): "from 1 to",
             ("folded", "--max-stack", "9" * 30): "from 1 to",
             ("folded", "--pid", "5-1"): "not '5-1'",
@@ -105,7 +113,7 @@ class CommandLine(harness.TestCase):
         self.refuses(1, "perf.data: No such file", "report", cwd=self.scratch())
         hints = {
             "--pid=1": "; its threads (name pid/tid): app 100/100, helper 100/101, app 200/200",
-            "--time=1,2": "; they lie between 10.000000 and 14.000000 seconds",
+            "--time=1,2": "; they lie between 10.000000 and 14.000000 seconds, the last at +4.000000",
             "--event=cycles": "; its events: cpu-clock",
             "--cpu=9": "",
         }

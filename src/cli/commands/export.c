@@ -53,7 +53,7 @@ const struct command command_export = {
     .name = "export",
     .rank = 50,
     .summary = "write a profile for pprof, Pyroscope, Parca or speedscope",
-    .usage = "--format pprof|speedscope [OPTION...] [-o FILE] [RECORDING]",
+    .usage = "--format pprof|speedscope [OPTION...] [-o FILE] [RECORDING...]",
     .description =
         "A pprof file holds mappings with their build-ids, source lines and inline frames, and labels "
         "each sample with comm, pid and tid. A speedscope file holds one profile for each thread. "
@@ -63,7 +63,8 @@ const struct command command_export = {
                 "go tool pprof -top profile.pb.gz\n"
                 "# A file to drop on speedscope\n"
                 "unspool export --format speedscope -o profile.json",
-    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT,
+    .groups =
+        OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SEVERAL,
     .options = own_options,
     .run = run,
 };

@@ -49,7 +49,7 @@ const struct command command_flamegraph = {
     .name = "flamegraph",
     .rank = 40,
     .summary = "draw an interactive flame graph, as one HTML or SVG file",
-    .usage = "[OPTION...] [-o FILE] [RECORDING]",
+    .usage = "[OPTION...] [-o FILE] [RECORDING...]",
     .description =
         "Writes one file that needs no network. The HTML page has zoom, search, a view of callers, a "
         "thread filter and a table of the hottest functions. The SVG picture also shows where "
@@ -60,7 +60,8 @@ const struct command command_flamegraph = {
                 "unspool flamegraph -o flame.html\n"
                 "# A picture of one program's first half, for a document\n"
                 "unspool flamegraph --comm server --time 0%-50% -o flame.svg",
-    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT,
+    .groups =
+        OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SEVERAL,
     .options = own_options,
     .run = run,
 };

@@ -17,7 +17,7 @@ const struct command command_folded = {
     .name = "folded",
     .rank = 30,
     .summary = "print one line for each distinct stack, for flame graph tools",
-    .usage = "[OPTION...] [RECORDING]",
+    .usage = "[OPTION...] [RECORDING...]",
     .description =
         "Prints 'comm;root;...;leaf weight' for each distinct stack, in sorted order. Kernel frames "
         "end in _[k].\n\n"
@@ -29,6 +29,7 @@ const struct command command_folded = {
                 "unspool folded --weight samples --lines\n"
                 "# Feed another tool\n"
                 "unspool folded | flamegraph.pl > flame.svg",
-    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT,
+    .groups =
+        OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SEVERAL,
     .run = run,
 };

@@ -11,8 +11,11 @@ static const struct {
     const char *name;
     enum sort_key key;
 } key_names[] = {
-    {"comm", KEY_COMM}, {"pid", KEY_PID}, {"tid", KEY_TID},    {"cpu", KEY_CPU},
-    {"dso", KEY_DSO},   {"sym", KEY_SYM}, {"symbol", KEY_SYM}, {"srcline", KEY_SRCLINE},
+    {"comm", KEY_COMM},  {"pid", KEY_PID},
+    {"tid", KEY_TID},    {"cpu", KEY_CPU},
+    {"dso", KEY_DSO},    {"sym", KEY_SYM},
+    {"symbol", KEY_SYM}, {"srcline", KEY_SRCLINE},
+    {"host", KEY_HOST},  {"recording", KEY_RECORDING},
 };
 
 static void add_key(struct report_options *options, enum sort_key key)
@@ -26,6 +29,8 @@ static bool parse_keys(struct invocation *invocation, struct report_options *opt
     const char *list = invocation_option(invocation, "sort");
     if (!list)
         list = invocation->names.lines ? "comm,dso,srcline" : "comm,dso,sym";
+    if (invocation->split)
+        add_key(options, invocation->split == SPLIT_BY_HOST ? KEY_HOST : KEY_RECORDING);
     for (const char *name; (name = list_take(&list, ", ", &invocation->strings));) {
         if (strcmp(name, "overhead") == 0) /* perf's name for the share, which always orders the rows */
             continue;
@@ -33,11 +38,15 @@ static bool parse_keys(struct invocation *invocation, struct report_options *opt
         while (i < COUNT_OF(key_names) && strcmp(name, key_names[i].name) != 0)
             i++;
         if (i == COUNT_OF(key_names))
-            return fail(error, "--sort takes sym, srcline, dso, comm, pid, tid and cpu, not '%s'", name);
+            return fail(error,
+                        "--sort takes sym, srcline, dso, comm, pid, tid, cpu, host and recording, not '%s'",
+                        name);
         add_key(options, key_names[i].key);
     }
     if (report_has_key(options, KEY_SRCLINE) || !options->key_count)
         add_key(options, KEY_SYM);
+    if (report_has_key(options, KEY_RECORDING))
+        invocation->split = SPLIT_BY_RECORDING;
     return true;
 }
 
@@ -171,6 +180,7 @@ static enum exit_status run(struct invocation *invocation)
         .options = &options,
         .by_thread = report_has_key(&options, KEY_PID) || report_has_key(&options, KEY_TID),
         .by_cpu = report_has_key(&options, KEY_CPU),
+        .by_host = report_has_key(&options, KEY_HOST),
         .uses_pager = on_terminal && !invocation_option(invocation, "no-pager"),
     };
     const enum exit_status status = counting_run(invocation, &counting);
@@ -181,7 +191,8 @@ static enum exit_status run(struct invocation *invocation)
 
 static const struct command_option own_options[] = {
     {"sort", 's', "KEYS",
-     "what makes a row: any of sym, srcline, dso, comm, pid, tid, cpu (default: comm,dso,sym)"},
+     "what makes a row: any of sym, srcline, dso, comm, pid, tid, cpu, host, recording "
+     "(default: comm,dso,sym)"},
     {"children", 0, NULL, "order the rows by children, and show what each function calls"},
     {"no-children", 0, NULL, "list only functions with samples of their own"},
     {"call-graph", 'g', "[none|callee|caller|flat|folded]",
@@ -205,7 +216,7 @@ const struct command command_report = {
     .name = "report",
     .rank = 10,
     .summary = "list the hottest functions, with their call graphs",
-    .usage = "[OPTION...] [RECORDING]",
+    .usage = "[OPTION...] [RECORDING...]",
     .description = "Lists functions by the share of samples taken in them (Self), beside the share taken in "
                    "them or in anything that they called (Children). Recursion counts once. Every percentage "
                    "is of the whole profile.\n\n"
@@ -221,7 +232,8 @@ const struct command command_report = {
                 "unspool report --sort srcline\n"
                 "# Each thread's time in each library\n"
                 "unspool report --sort tid,dso",
-    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT,
+    .groups =
+        OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SEVERAL,
     .options = own_options,
     .run = run,
 };

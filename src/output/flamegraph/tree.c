@@ -43,6 +43,7 @@ static uint32_t add_heading(struct flame_tree *tree, const char *name)
 static uint32_t label_thread(void *context, const struct tally_thread *thread)
 {
     struct flame_tree *tree = ((struct tree_builder *)context)->tree;
+    append_part(&tree->texts.draft, thread);
     array_push(&tree->threads,
                (struct flame_thread){thread->pid, thread->tid, add_heading(tree, thread->comm)});
     return (uint32_t)tree->threads.count - 1;

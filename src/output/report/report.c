@@ -16,8 +16,9 @@ enum {
 };
 
 static const char *const titles[KEY_COUNT] = {
-    [KEY_COMM] = "Command", [KEY_PID] = "Pid",      [KEY_TID] = "Thread", [KEY_DSO] = "Binary",
-    [KEY_SRCLINE] = "Line", [KEY_SYM] = "Function", [KEY_CPU] = "CPU",
+    [KEY_COMM] = "Command", [KEY_PID] = "Pid",      [KEY_TID] = "Thread",
+    [KEY_DSO] = "Binary",   [KEY_SRCLINE] = "Line", [KEY_SYM] = "Function",
+    [KEY_CPU] = "CPU",      [KEY_HOST] = "Host",    [KEY_RECORDING] = "Recording",
 };
 
 struct report {

@@ -6,6 +6,8 @@
 #include "store/names.h"
 
 enum sort_key {
+    KEY_HOST,
+    KEY_RECORDING,
     KEY_COMM,
     KEY_PID,
     KEY_TID,

@@ -77,6 +77,10 @@ static uint32_t label_thread(void *context, const struct tally_thread *thread)
     struct rows *rows = context;
     struct buffer *draft = &rows->texts.draft;
     struct cells cells = {0};
+    buffer_append_printable(draft, thread->host && *thread->host ? thread->host : "[unknown]");
+    take_cell(rows, KEY_HOST, &cells);
+    buffer_append_printable(draft, thread->part ? thread->part : "");
+    take_cell(rows, KEY_RECORDING, &cells);
     append_comm(draft, thread->comm);
     take_cell(rows, KEY_COMM, &cells);
     buffer_printf(draft, "%d", thread->pid);

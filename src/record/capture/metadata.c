@@ -8,7 +8,6 @@
 
 enum {
     MAX_COMMAND_LINE_SIZE = 32 << 10, /* it must fit one record */
-    CLOCK_DATA_VERSION = 1,
     UPDATE_OF_NAME = 2,
 };
 

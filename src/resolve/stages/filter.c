@@ -8,6 +8,7 @@ struct filter_stage {
     struct stage stage;
     struct stage *upstream;
     const struct sample_filter *filter;
+    const uint64_t *start_time;
     struct refused_samples *refused;
 
     struct resolved_sample stretch; /* `sample` is null unless one is being cut */
@@ -22,11 +23,13 @@ static bool in_ranges(const struct id_range *ranges, size_t count, int32_t id)
     return !count;
 }
 
-static bool in_times(const struct sample_filter *filter, uint64_t time)
+static bool in_times(const struct sample_filter *filter, uint64_t start, uint64_t time)
 {
-    for (size_t i = 0; i < filter->times.count; i++)
-        if (filter->times.items[i].first <= time && time <= filter->times.items[i].last)
+    for (size_t i = 0; i < filter->times.count; i++) {
+        const struct time_range range = time_range_from(filter->times.items[i], start);
+        if (range.first <= time && time <= range.last)
             return true;
+    }
     return !filter->times.count;
 }
 
@@ -75,9 +78,10 @@ static bool is_of_chosen_task(const struct sample_filter *filter, const struct s
            in_ranges(filter->cpus.items, filter->cpus.count, sample->cpu) && in_comms(filter, comm);
 }
 
-static bool passes(const struct sample_filter *filter, const struct sample *sample, const char *comm)
+static bool passes(const struct filter_stage *self, const struct sample *sample, const char *comm)
 {
-    return is_of_chosen_task(filter, sample, comm) && in_times(filter, sample->time) &&
+    const struct sample_filter *filter = self->filter;
+    return is_of_chosen_task(filter, sample, comm) && in_times(filter, *self->start_time, sample->time) &&
            in_events(filter, sample->event);
 }
 
@@ -87,10 +91,11 @@ static bool next_part(struct filter_stage *self, struct resolved_sample *sample)
     const struct sample *whole = self->stretch.sample;
     const uint64_t from = self->part.time + self->part.period, until = whole->time + whole->period;
     uint64_t start = self->filter->times.count ? until : from, end = until;
-    array_for_each (range, &self->filter->times) {
-        if (range->last >= from && MAX(range->first, from) < start) {
-            start = MAX(range->first, from);
-            end = range->last < until ? range->last + 1 : until;
+    array_for_each (given, &self->filter->times) {
+        const struct time_range range = time_range_from(*given, *self->start_time);
+        if (range.last >= MAX(range.first, from) && MAX(range.first, from) < start) {
+            start = MAX(range.first, from);
+            end = range.last < until ? range.last + 1 : until;
         }
     }
     if (start >= end) {
@@ -137,7 +142,7 @@ static enum pulled pull(struct stage *stage, struct resolved_sample *sample, str
         const enum pulled pulled = stage_pull(self->upstream, sample, error);
         if (pulled != PULLED_SAMPLE || (sample->sample->event->wait_role == WAIT_ROLE_THREAD_TIME
                                             ? first_part(self, sample)
-                                            : passes(self->filter, sample->sample, sample->task->comm)))
+                                            : passes(self, sample->sample, sample->task->comm)))
             return pulled;
         if (self->refused)
             note_refused(self->refused, sample->sample, sample->task->comm);
@@ -150,10 +155,13 @@ static void destroy(struct stage *stage)
 }
 
 struct stage *filter_stage_create(struct stage *upstream, const struct sample_filter *filter,
-                                  struct refused_samples *refused)
+                                  const uint64_t *start_time, struct refused_samples *refused)
 {
     struct filter_stage *self = allocate(1, sizeof *self);
-    *self = (struct filter_stage){
-        .stage = {pull, destroy}, .upstream = upstream, .filter = filter, .refused = refused};
+    *self = (struct filter_stage){.stage = {pull, destroy},
+                                  .upstream = upstream,
+                                  .filter = filter,
+                                  .start_time = start_time,
+                                  .refused = refused};
     return &self->stage;
 }

@@ -23,6 +23,7 @@ struct source {
     struct task_table *tasks;
 
     bool is_target_described, is_rewound, gives_thread_changes;
+    bool has_start, is_settled; /* the second: samples have nothing more to tell */
     struct arch_guess arch_guess;
     enum arch arch; /* as last stated or guessed; the summary gets it after a barrier */
     size_t builds_noted;
@@ -55,10 +56,21 @@ static void describe_target(struct source *self, enum arch arch)
     self->is_target_described = true;
 }
 
+static void note_start(struct source *self, uint64_t time)
+{
+    if (!self->has_start)
+        self->summary->start_time = time;
+    self->has_start = true;
+}
+
 /* By its first sample, even a pipe has said all that it will about its machine. */
 static bool sample_tells_of_target(struct source *self)
 {
-    if (LIKELY(self->summary->arch))
+    if (LIKELY(self->is_settled))
+        return false;
+    note_start(self, self->sample.time);
+    self->is_settled = self->summary->arch;
+    if (self->is_settled)
         return false;
     self->arch = stated_arch(self);
     if (!self->arch && !self->recording->machine_name)
@@ -93,6 +105,8 @@ static bool needs_barrier(struct source *self)
 {
     if (self->record.type == PERF_RECORD_SAMPLE)
         return sample_tells_of_target(self);
+    if (self->record.type == PERF_RECORD_SWITCH || self->record.type == PERF_RECORD_SWITCH_CPU_WIDE)
+        note_start(self, self->record.time);
     const enum embedded_kind kind = embedded_in(&self->record).kind;
     return self->builds_noted < self->recording->builds.count ||
            (kind != EMBEDDED_KIND_NONE && kind != EMBEDDED_KIND_SWITCHES_UNTIL);

@@ -10,7 +10,7 @@ struct stage *groups_stage_create(struct stage *upstream, const struct recording
 /* Drops the samples that do not pass, and notes them in `refused` unless that is null. A stretch of a
  * thread's time is cut to its parts that pass. */
 struct stage *filter_stage_create(struct stage *upstream, const struct sample_filter *filter,
-                                  struct refused_samples *refused);
+                                  const uint64_t *start_time, struct refused_samples *refused);
 
 struct unwinding_options {
     struct workers *workers;
