@@ -39,6 +39,7 @@ struct invocation {
     const char *output; /* null if not given */
     enum weight weight;
     bool quiet;
+    bool omits_closing_line; /* on stack quality, of which the command learns nothing */
     struct warnings *warnings;
 
     const char *operand;              /* the bare argument of a command without OPTIONS_INPUT, or null */
@@ -69,6 +70,11 @@ extern const struct command *const all_commands[];
 /* The argument of one of the command's own options: "" for a flag that was given, null for one that was not.
  */
 const char *invocation_option(const struct invocation *invocation, const char *name);
+
+struct name_list;
+
+/* Adds the comma-separated arguments of all uses of an option. */
+void invocation_take_names(struct invocation *invocation, const char *option, struct name_list *list);
 
 /* Each prints to standard error, and returns the status to exit with. */
 enum exit_status invocation_misused(const struct invocation *invocation, const char *format, ...)

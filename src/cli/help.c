@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-    COMMAND_COLUMN = 14,
+    COMMAND_COLUMN = 16,
 };
 
 const struct command program_description = {

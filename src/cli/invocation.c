@@ -1,5 +1,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "cli/values.h"
+#include "output/name_list.h"
 #include "output/summary.h"
 
 #include <stdarg.h>
@@ -17,6 +19,15 @@ const char *invocation_option(const struct invocation *invocation, const char *n
             return invocation->given.items[i].argument;
     }
     return NULL;
+}
+
+void invocation_take_names(struct invocation *invocation, const char *option, struct name_list *list)
+{
+    array_for_each (given, &invocation->given) {
+        const char *rest = strcmp(given->name, option) == 0 ? given->argument : "";
+        for (const char *name; (name = list_take(&rest, ",", &invocation->strings));)
+            array_push(&list->names, name);
+    }
 }
 
 enum exit_status invocation_misused(const struct invocation *invocation, const char *format, ...)
@@ -138,7 +149,7 @@ enum exit_status invocation_conclude(const struct invocation *invocation,
                                      const struct resolver_summary *summary, const char *subject)
 {
     print_warnings(invocation);
-    if (invocation->quiet || !summary)
+    if (invocation->quiet || invocation->omits_closing_line || !summary)
         return EXIT_DONE;
     print_lost_samples(summary);
     struct buffer line = {0};

@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/recordings.h"
 #include "cli/signals.h"
+#include "cli/terminal.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -127,6 +128,11 @@ int main(int argc, char **argv)
 {
     signals_install();
     struct buffer text = {0};
+    if (argc > 1 && strcmp(argv[1], "--no-pager") == 0) {
+        pager_decline();
+        argc--;
+        argv++;
+    }
     if (argc < 2) {
         help_append(&text, NULL);
         fputs(buffer_string(&text), stderr);

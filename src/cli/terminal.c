@@ -47,6 +47,11 @@ static const char *pager_command(void)
     return command ? command : is_dumb() ? "" : DEFAULT_PAGER;
 }
 
+void pager_decline(void)
+{
+    setenv("UNSPOOL_PAGER", "", true);
+}
+
 pid_t pager_start(struct sink *sink)
 {
     const char *command = pager_command();

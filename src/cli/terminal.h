@@ -7,6 +7,8 @@
 
 struct report_style terminal_style(void);
 
+/* From now on there is to be no pager. */
+void pager_decline(void);
 /* Redirects the sink into $UNSPOOL_PAGER, $PAGER or less. Zero if there is to be none, or it cannot start. */
 pid_t pager_start(struct sink *sink);
 /* Like sink_commit(), and waits for the reader to leave. Leaving early is no failure. */

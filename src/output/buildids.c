@@ -28,6 +28,19 @@ static struct line line_of(struct binary *binary)
     return (struct line){binary->recorded.path, id->size ? build_id_format(id) : (struct build_id_text){"-"}};
 }
 
+static void append_line(struct buffer *out, const struct line *line)
+{
+    buffer_printf(out, "%s ", line->id.hex);
+    buffer_append_printable(out, line->path);
+    buffer_append_char(out, '\n');
+}
+
+void buildids_write_table(const struct recording *recording, struct buffer *out)
+{
+    array_for_each (build, &recording->builds)
+        append_line(out, &(struct line){build->path, build_id_format(&build->id)});
+}
+
 void buildids_write(const struct resolver *resolver, struct buffer *out)
 {
     const struct stacks *stacks = resolver_stacks(resolver);
@@ -42,11 +55,8 @@ void buildids_write(const struct resolver *resolver, struct buffer *out)
     }
     array_sort(&lines, compare_lines);
     array_for_each (line, &lines) {
-        if (line != lines.items && compare_lines(line - 1, line) == 0)
-            continue;
-        buffer_printf(out, "%s ", line->id.hex);
-        buffer_append_printable(out, line->path);
-        buffer_append_char(out, '\n');
+        if (line == lines.items || compare_lines(line - 1, line) != 0)
+            append_line(out, line);
     }
     array_deinit(&lines);
     free(is_listed);

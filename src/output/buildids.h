@@ -6,3 +6,6 @@
 
 /* After the last sample. Sorted by path. */
 void buildids_write(const struct resolver *resolver, struct buffer *out);
+
+/* The recording's own table instead, in its order. */
+void buildids_write_table(const struct recording *recording, struct buffer *out);

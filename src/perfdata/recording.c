@@ -112,10 +112,18 @@ static void read_builds(struct recording *recording, struct span table)
     }
 }
 
+static bool is_description(uint64_t feature)
+{
+    return (feature >= FEATURE_NRCPUS && feature <= FEATURE_TOTAL_MEM) || feature == FEATURE_CPU_TOPOLOGY ||
+           feature == FEATURE_NUMA_TOPOLOGY || feature == FEATURE_PMU_MAPPINGS || feature == FEATURE_CACHE ||
+           feature == FEATURE_SAMPLE_TIME;
+}
+
 bool recording_uses_feature(uint64_t feature)
 {
-    return feature <= FEATURE_ARCH || feature == FEATURE_CMDLINE || feature == FEATURE_EVENT_DESC ||
-           feature == FEATURE_GROUP_DESC || feature == FEATURE_CLOCK_DATA || feature == FEATURE_E_MACHINE;
+    return is_description(feature) || feature <= FEATURE_ARCH || feature == FEATURE_CMDLINE ||
+           feature == FEATURE_EVENT_DESC || feature == FEATURE_GROUP_DESC || feature == FEATURE_CLOCK_DATA ||
+           feature == FEATURE_E_MACHINE;
 }
 
 void recording_read_feature(struct recording *recording, uint64_t feature, struct span bytes)
@@ -162,7 +170,9 @@ void recording_read_feature(struct recording *recording, uint64_t feature, struc
         read_groups(recording, &cursor);
         break;
     default:
-        break;
+        if (is_description(feature) && !recording->descriptions[feature].size)
+            recording->descriptions[feature] =
+                (struct span){arena_copy(&recording->arena, bytes.data, bytes.size), bytes.size};
     }
 }
 

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/build_id.h"
 #include "base/table.h"
+#include "perfdata/format.h"
 #include "perfdata/sample.h"
 
 /* An entry of the table that says which build of each file was recorded. */
@@ -26,7 +27,9 @@ struct recording {
     uint64_t date_offset;     /* a sample's time plus this is in nanoseconds since 1970; it may wrap around */
     struct span tracing_data; /* tracepoint formats */
     ARRAY(struct recorded_build) builds;
-    bool swap; /* it is not in the host's byte order */
+    struct span descriptions[FEATURE_SAMPLE_TIME +
+                             1]; /* by feature: those that only describe the machine or the run */
+    bool swap;                   /* it is not in the host's byte order */
 
     struct table events_by_id;
     struct arena arena; /* holds the events, strings and bytes above */
@@ -39,3 +42,9 @@ void recording_read_feature(struct recording *recording, uint64_t feature, struc
 bool recording_uses_feature(uint64_t feature);
 /* Takes in what a record says about the recording, if it is of a type that does. */
 void recording_read_record(struct recording *recording, const struct record *record);
+
+/* One of its descriptions; empty if it was not recorded. */
+static inline struct cursor recording_feature(const struct recording *recording, enum feature feature)
+{
+    return cursor_over(recording->descriptions[feature], recording->swap);
+}

@@ -166,3 +166,17 @@ __attribute__((flatten)) bool sample_decode(const struct record *record, const s
         return decode(record, event, (type | always) & ~rare, false, sample, NULL);
     return decode(record, event, type, record->swap, sample, layout);
 }
+
+struct span sample_branches(const struct record *record, const struct sample *sample)
+{
+    const struct event *event = sample->event;
+    struct sample decoded;
+    struct sample_layout layout;
+    if (!record || record->type != PERF_RECORD_SAMPLE || !(event->sample_type & PERF_SAMPLE_BRANCH_STACK) ||
+        !sample_decode(record, event, &decoded, &layout))
+        return (struct span){0};
+    struct cursor body = record_body(record);
+    cursor_seek(&body, layout.chain_end);
+    cursor_skip(&body, event->sample_type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
+    return take_branches(&body, event);
+}

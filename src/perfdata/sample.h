@@ -90,3 +90,6 @@ bool sample_decode(const struct record *record, const struct event *event, struc
 
 /* The `index`th of the sample's counters. False past the last, and if they do not say whose they are. */
 bool sample_counter(const struct sample *sample, size_t index, uint64_t *id, uint64_t *value);
+
+/* Its branch stack of any kind: u64 triples of from, to and flags, latest first. */
+struct span sample_branches(const struct record *record, const struct sample *sample);

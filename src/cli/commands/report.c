@@ -140,15 +140,6 @@ static bool parse_style(const struct invocation *invocation, bool on_terminal, s
            fail(error, "--color takes auto, always or never, not '%s'", when);
 }
 
-static void parse_names(struct invocation *invocation, const char *option, struct name_list *list)
-{
-    array_for_each (given, &invocation->given) {
-        const char *rest = strcmp(given->name, option) == 0 ? given->argument : "";
-        for (const char *name; (name = list_take(&rest, ",", &invocation->strings));)
-            array_push(&list->names, name);
-    }
-}
-
 static void write_report(const struct tally *tally, struct names *names, const void *options,
                          struct sink *sink)
 {
@@ -172,8 +163,8 @@ static enum exit_status run(struct invocation *invocation)
         return invocation_misused(invocation, "%s", error.message);
     invocation->names.definitions = true;
     invocation->names.lines |= report_has_key(&options, KEY_SRCLINE);
-    parse_names(invocation, "dsos", &options.binaries);
-    parse_names(invocation, "symbols", &options.functions);
+    invocation_take_names(invocation, "dsos", &options.binaries);
+    invocation_take_names(invocation, "symbols", &options.functions);
 
     const struct counting counting = {
         .write = write_report,

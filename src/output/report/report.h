@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
+#include "output/name_list.h"
 #include "profile/tally.h"
 #include "store/names.h"
 
@@ -45,10 +46,6 @@ struct report_style {
 };
 
 /* An empty one lets every name pass. */
-struct name_list {
-    ARRAY(const char *) names;
-};
-
 struct report_options {
     enum sort_key keys[KEY_COUNT]; /* what makes a row, in the order of the columns */
     size_t key_count;

@@ -36,34 +36,6 @@ static bool is_own_code(const struct named_frame *frame)
     return !is_system_library && is_own_source(frame->file);
 }
 
-static bool is_listed(const struct name_list *list, const char *name)
-{
-    for (size_t i = 0; i < list->names.count; i++) {
-        if (strcmp(list->names.items[i], name) == 0)
-            return true;
-    }
-    return !list->names.count;
-}
-
-/* "libc" and "libc.so" name libc.so.6 too. */
-static bool names_binary(const char *wanted, const struct named_binary *binary)
-{
-    const char *name = binary_short_name(binary);
-    const size_t length = strlen(wanted);
-    if (strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '.'))
-        return true;
-    return binary && strcmp(binary->path, wanted) == 0;
-}
-
-static bool is_chosen_binary(const struct name_list *list, const struct named_binary *binary)
-{
-    for (size_t i = 0; i < list->names.count; i++) {
-        if (names_binary(list->names.items[i], binary))
-            return true;
-    }
-    return !list->names.count;
-}
-
 /* Takes the draft as a cell's text, or drops it if the report has no such column. */
 static void take_cell(struct rows *rows, enum sort_key key, struct cells *cells)
 {
@@ -111,25 +83,26 @@ static uint32_t label_frame(void *context, const struct named_frame *frame)
     append_function(draft, frame, !rows->options->full_names);
     const struct name_list *functions = &rows->options->functions;
     bool is_chosen_function =
-        is_listed(functions, buffer_string(draft)) || is_listed(functions, frame->linkage_name);
+        name_list_admits(functions, buffer_string(draft)) || name_list_admits(functions, frame->linkage_name);
     const char *suffix = namesakes_suffix(&rows->namesakes, frame);
     buffer_append_string(draft, suffix);
-    is_chosen_function |= is_listed(functions, buffer_string(draft));
+    is_chosen_function |= name_list_admits(functions, buffer_string(draft));
     take_cell(rows, KEY_SYM, &cells);
     append_function(draft, frame, !rows->options->full_names);
     buffer_append_string(draft, suffix);
     append_source_note(draft, frame);
 
-    array_push(&rows->frames, (struct report_frame){
-                                  .cells = intern(&rows->cells, &cells, sizeof cells),
-                                  .graph_text = texts_take(&rows->texts),
-                                  .is_inlined = frame->is_inlined,
-                                  .is_inferred = frame->is_inferred,
-                                  .in_kernel = frame->origin == ORIGIN_KERNEL,
-                                  .makes_row = is_chosen_function &&
-                                               is_chosen_binary(&rows->options->binaries, frame->binary),
-                                  .is_own_code = is_own_code(frame),
-                              });
+    array_push(&rows->frames,
+               (struct report_frame){
+                   .cells = intern(&rows->cells, &cells, sizeof cells),
+                   .graph_text = texts_take(&rows->texts),
+                   .is_inlined = frame->is_inlined,
+                   .is_inferred = frame->is_inferred,
+                   .in_kernel = frame->origin == ORIGIN_KERNEL,
+                   .makes_row =
+                       is_chosen_function && name_list_admits_binary(&rows->options->binaries, frame->binary),
+                   .is_own_code = is_own_code(frame),
+               });
     return (uint32_t)rows->frames.count - 1;
 }
 
