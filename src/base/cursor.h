@@ -122,6 +122,14 @@ static ALWAYS_INLINE uint64_t cursor_unsigned(struct cursor *cursor, size_t size
     }
 }
 
+/* What cursor_unsigned() reads. */
+static ALWAYS_INLINE void store_unsigned(uint8_t *field, uint64_t value, size_t size, bool swap)
+{
+    const bool big_endian = HOST_IS_BIG_ENDIAN != swap;
+    for (size_t i = 0; i < size; i++)
+        field[big_endian ? size - 1 - i : i] = (uint8_t)(value >> 8 * i);
+}
+
 /* The low `bits` (1 to 64) of `value`, as two's complement. */
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {

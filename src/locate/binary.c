@@ -4,7 +4,6 @@
 #include "elf/symbols.h"
 #include "kernel/layout.h"
 #include "locate/private.h"
-#include "locate/search/places.h"
 
 void binary_files_destroy(struct binary_files *files)
 {
@@ -80,7 +79,7 @@ const struct elf_image *binary_code(struct binary *binary)
     struct binary_files *files = files_of(binary);
     if (once_begin(&files->code_once)) {
         if (has_files(binary))
-            find_code(files);
+            files->set->finder->find_code(files);
         files->state = settle_state(files);
         once_end(&files->code_once);
     }
@@ -108,8 +107,8 @@ const struct elf_image *binary_debug_file(struct binary *binary)
     struct binary_files *files = files_of(binary);
     if (once_begin(&files->debug_once)) {
         binary_code(binary);
-        if (has_files(binary))
-            find_debug_file(files);
+        if (has_files(binary) && files->set->finder->find_debug_file)
+            files->set->finder->find_debug_file(files);
         once_end(&files->debug_once);
     }
     return files->debug.image;
@@ -134,7 +133,8 @@ const struct elf_image *binary_find_companion(struct binary *binary, const char 
             struct trail *trail = allocate(1, sizeof *trail);
             *trail = (struct trail){.purpose = PURPOSE_COMPANION, .name = copy_string(buffer_string(&name))};
             array_push(&files->companions, trail);
-            find_companion(files, trail, path, id, test, context);
+            if (files->set->finder->find_companion)
+                files->set->finder->find_companion(files, trail, path, id, test, context);
         }
         found = files->companions.items[index]->image;
         if (is_new || !found || !test || test(found, context))

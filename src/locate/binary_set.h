@@ -39,6 +39,12 @@ struct binary_set;
 /* Fails if a place that the user named does not exist. */
 struct binary_set *binary_set_create(const struct search_options *options, struct warnings *warnings,
                                      struct error *error);
+
+/* The code of a file or of the vDSO, from locate/elf_storage.h and for the set to close; or null. */
+typedef struct elf_image *code_supplier(void *context, struct binary *binary);
+
+/* A set that searches nowhere, warns of nothing, and has no debug files, perf maps or jitdumps. */
+struct binary_set *binary_set_create_supplied(code_supplier *supplier, void *context);
 void binary_set_destroy(struct binary_set *set);
 
 /* Before any binary's files are asked for. Copies its strings. */

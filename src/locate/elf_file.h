@@ -1,7 +1,7 @@
-/* ELF images that own their bytes, and can expand what is compressed in them. */
+/* ELF images that own their bytes and can expand what is compressed in them. */
 #pragma once
 
-#include "elf/image.h"
+#include "locate/elf_storage.h"
 
 /* `root` as for file_open_regular(). A compressed kernel module is expanded. A failure also leaves its cause
  * in errno: ENOEXEC for a file that is no ELF file. */
@@ -9,11 +9,5 @@ struct elf_image *elf_image_open(const char *root, const char *path, struct erro
 /* The same, but where the file holds another whose code lies in the `size` bytes at `offset`, that member. */
 struct elf_image *elf_image_open_mapped(const char *root, const char *path, uint64_t offset, uint64_t size,
                                         struct error *error);
-/* Of the file that was opened, whether the image is a member or all of it. The kernel records that build-id.
- */
-struct span elf_image_outer_bytes(const struct elf_image *image);
-const struct build_id *elf_image_outer_id(const struct elf_image *image);
 /* Copies `bytes`, which may be compressed. `name` becomes the path. */
 struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error);
-/* For an image from either of them, or null. */
-void elf_image_close(struct elf_image *image);

@@ -46,7 +46,21 @@ struct path_note {
     struct binary_files *waiting;
 };
 
+/* How a set comes by its files. A program that never makes a set for a host links none of the search. */
+struct finder {
+    void (*find_code)(struct binary_files *files);
+    /* These may be null. */
+    void (*find_debug_file)(struct binary_files *files);
+    void (*find_companion)(struct binary_files *files, struct trail *trail, const char *path,
+                           const struct build_id *id, companion_test *test, const void *context);
+    void (*deinit)(struct binary_set *set);
+};
+
 struct binary_set {
+    const struct finder *finder;
+    code_supplier *supplier; /* of a set that does not search */
+    void *supplier_context;
+
     struct search_options options;
     struct target target;
     struct jit_options jit_options;

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian writer */
+#define LOST_ID_OF_NO_SAMPLES \
+    UINT64_MAX /* the recorder's, in a PERF_RECORD_LOST that counts only other records */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {
@@ -14,6 +16,15 @@ enum {
     RECORD_HEADER_SIZE = 8,
     RECORD_MAX_SIZE = 0xffff,
     FEATURE_BITS = 256,
+};
+
+/* The notes on a finished chain end a sample's raw data, and themselves end in a tail: their offset in that
+ * data as 16 bits, the low byte first; the signature; the version. */
+#define NOTES_SIGNATURE "CHAIN"
+
+enum {
+    NOTES_VERSION = 1,
+    NOTES_TAIL_SIZE = 8,
 };
 
 enum record_type {

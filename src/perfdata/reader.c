@@ -50,7 +50,7 @@ struct reader {
     size_t tracing_data_left;
 
     uint64_t sample_records, unreadable_samples, late_records;
-    uint64_t lost_records, lost_by_final_count, lost_in_hardware;
+    uint64_t lost_records, lost_by_final_count, lost_at_a_time, lost_other_records;
     bool has_flaw;
 };
 
@@ -135,7 +135,7 @@ struct reader_totals reader_totals(const struct reader *reader)
     /* When perf ends, it reads how many samples each event lost: those of the LOST records, once more. */
     struct reader_totals totals = {
         .sample_records = reader->sample_records,
-        .lost = MAX(reader->lost_records, reader->lost_by_final_count) + reader->lost_in_hardware,
+        .lost = MAX(reader->lost_records, reader->lost_by_final_count) + reader->lost_at_a_time,
         .bytes_read = reader->ended_bytes,
         .is_cut = reader->has_flaw || reader->container.is_cut || reader->container.is_unfinished,
     };
@@ -150,10 +150,10 @@ static void count_lost(struct reader *reader, const struct record *record)
 {
     struct cursor body = record_body(record);
     if (record->type == PERF_RECORD_LOST) {
-        cursor_skip(&body, sizeof(uint64_t)); /* the event's id */
-        reader->lost_records += cursor_u64(&body);
+        const bool has_samples = cursor_u64(&body) != LOST_ID_OF_NO_SAMPLES;
+        *(has_samples ? &reader->lost_records : &reader->lost_other_records) += cursor_u64(&body);
     } else if (!(record->misc & MISC_LOST_SAMPLES_FILTERED)) {
-        *(record->time ? &reader->lost_in_hardware : &reader->lost_by_final_count) += cursor_u64(&body);
+        *(record->time ? &reader->lost_at_a_time : &reader->lost_by_final_count) += cursor_u64(&body);
     }
 }
 
@@ -342,6 +342,12 @@ static enum read_result finish(struct reader *reader, struct error *error)
         warnings_add(reader->warnings,
                      "%s: %" PRIu64 " samples are damaged or of no known event, and were left out", name,
                      reader->unreadable_samples);
+    if (reader->lost_other_records)
+        warnings_add(reader->warnings,
+                     "%s: %" PRIu64
+                     " records other than samples were lost while recording, so some names may be "
+                     "missing or wrong",
+                     name, reader->lost_other_records);
     if (reader->late_records)
         warnings_add(reader->warnings,
                      "%s: %" PRIu64 " records lie too far from their place in time to be sorted", name,

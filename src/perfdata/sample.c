@@ -93,6 +93,20 @@ static bool decode_snapshot(struct cursor *body, const struct event *event, uint
     return true;
 }
 
+static void split_notes_from_raw(struct sample *sample)
+{
+    const size_t end = sample->raw.size - MIN(sample->raw.size, NOTES_TAIL_SIZE);
+    struct cursor tail = cursor_little_endian(span_from(sample->raw, end));
+    const size_t start = cursor_u16(&tail);
+    const struct span signature = cursor_take(&tail, sizeof NOTES_SIGNATURE - 1);
+    const uint8_t version = cursor_u8(&tail);
+    if (tail.failed || start > end || !span_equals(signature, span_of_string(NOTES_SIGNATURE)))
+        return;
+    if (version == NOTES_VERSION)
+        sample->notes = span_slice(sample->raw, start, end - start);
+    sample->raw.size = start;
+}
+
 static void decode_fixed_fields(struct cursor *body, const struct event *event, uint64_t type,
                                 struct sample *sample)
 {
@@ -130,8 +144,10 @@ static bool decode(const struct record *record, const struct event *event, uint6
     found.chain_end = body.position;
 
     sample->raw = cursor_take(&body, type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
-    sample->lbr_stack = (struct span){0};
-    found.snapshot_start = body.position;
+    sample->lbr_stack = sample->notes = (struct span){0};
+    if (sample->raw.size && event->excludes_user_chain)
+        split_notes_from_raw(sample);
+    found.raw_end = found.snapshot_start = body.position;
     if (type & PERF_SAMPLE_BRANCH_STACK && event_has_lbr_stacks(event)) {
         sample->lbr_stack = take_branches(&body, event);
     } else if (type & PERF_SAMPLE_BRANCH_STACK) {

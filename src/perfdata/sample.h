@@ -67,6 +67,7 @@ struct sample {
     struct span deferred_chain; /* the user part, where it arrived in a later record */
     struct span lbr_stack;      /* u64 triples of from, to and flags; innermost first */
     struct span raw;
+    struct span notes;    /* on a finished chain, without their tail; empty if they are too new to be read */
     struct span counters; /* PERF_SAMPLE_READ, laid out by the event's read_format */
 
     enum register_abi register_abi;
@@ -79,6 +80,7 @@ struct sample {
  */
 struct sample_layout {
     size_t chain_start, chain_end;       /* with its count */
+    size_t raw_end;                      /* raw data follows the chain */
     size_t snapshot_start, snapshot_end; /* an LBR stack, user registers and stack */
 };
 

@@ -39,6 +39,11 @@ void sample_unwinder_destroy(struct sample_unwinder *self)
     free(self);
 }
 
+size_t sample_unwinder_site_count(const struct sample_unwinder *self)
+{
+    return unwinder_site_count(self->unwinder);
+}
+
 static uint64_t context_of_mode(const struct sample *sample)
 {
     switch (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) {

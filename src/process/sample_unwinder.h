@@ -17,6 +17,8 @@ struct unwind_request {
 /* It belongs to one thread. */
 struct sample_unwinder *sample_unwinder_create(void);
 void sample_unwinder_destroy(struct sample_unwinder *self);
+/* As unwinder_site_count(). */
+size_t sample_unwinder_site_count(const struct sample_unwinder *self);
 
 /* The result's frames are valid until the next call. */
 void unwind_sample(struct sample_unwinder *self, const struct unwind_request *request,

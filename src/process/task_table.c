@@ -318,6 +318,47 @@ static void map_user(struct task_table *tasks, const struct mmap_record *mmap, u
         add_mapping(tasks, process, &copy);
 }
 
+static struct binary *copy_binary(struct task_table *tasks, struct process *process,
+                                  const struct binary *binary)
+{
+    if (binary->jit)
+        return anonymous_binary(tasks, process);
+    struct binary_identity identity = binary->recorded;
+    identity.first_mapped = NULL;
+    return binary_set_intern(tasks->binaries, &identity);
+}
+
+static void copy_memory(struct task_table *tasks, struct process *process, const struct process *original)
+{
+    const struct address_space *space = believed_space(original);
+    process->program = original->program ? copy_binary(tasks, process, original->program) : NULL;
+    for (const struct mapping *next = address_space_next(space, 0); next;
+         next = address_space_next(space, next->end)) {
+        struct mapping mapping = *next;
+        mapping.binary = copy_binary(tasks, process, next->binary);
+        add_mapping(tasks, process, &mapping);
+    }
+}
+
+struct task_table *task_table_copy(const struct task_table *tasks, struct binary_set *binaries)
+{
+    struct task_table *copy = task_table_create(binaries);
+    copy->time = tasks->time;
+    for (size_t i = 0; i < tasks->threads.capacity; i++) {
+        const struct thread *original = (const struct thread *)(uintptr_t)tasks->threads.slots[i].value;
+        if (!original || original->exit_number ||
+            original->process != table_get_pointer(&tasks->processes, (uint32_t)original->process->pid))
+            continue;
+        struct thread *thread =
+            find_thread(copy, original->process->pid, (int32_t)tasks->threads.slots[i].key);
+        thread->is_named = original->is_named;
+        thread->comm = original->is_named ? intern_string(&copy->names, original->comm) : NULL;
+        if (thread->process->thread_count == 1)
+            copy_memory(copy, thread->process, original->process);
+    }
+    return copy;
+}
+
 static void map_kernel(struct task_table *tasks, const struct mmap_record *mmap)
 {
     struct binary_identity identity;

@@ -17,6 +17,9 @@ struct task_view {
 
 /* `binaries` is borrowed. */
 struct task_table *task_table_create(struct binary_set *binaries);
+/* The living threads of `tasks` and their memory, in terms of other binaries. It lets a user that runs for
+ * long forget all the rest. */
+struct task_table *task_table_copy(const struct task_table *tasks, struct binary_set *binaries);
 void task_table_destroy(struct task_table *tasks);
 
 /* Records must come in time order. Those that change nothing here are ignored. */

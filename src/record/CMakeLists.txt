@@ -1,4 +1,4 @@
-unspool_layer(record USES base elf perfdata usage)
+unspool_layer(record USES process usage)
 target_compile_definitions(unspool_record PRIVATE UNSPOOL_VERSION="${PROJECT_VERSION}")
 
 add_executable(unspool-record main.c)

@@ -10,6 +10,8 @@ enum {
     PERF_SNAPSHOT_SIZE = 8 << 10, /* what a bare "dwarf" means to perf, and so here */
     MAX_SNAPSHOT_SIZE = 65528,    /* the kernel's limit */
     MAX_RING_SIZE = 1 << 30,
+    DEFAULT_KEPT_RATE = 4 << 20,
+    MAX_KEPT_RATE = 1 << 30,
 };
 
 const struct command_option recorder_options[] = {
@@ -20,7 +22,8 @@ const struct command_option recorder_options[] = {
     {"event", 'e', "EVENT,...", "what to sample, with :u or :k (default: cycles)"},
     {"freq", 'F', "N", "samples per second, or 'max' (default: 999)"},
     {"count", 'c', "N", "sample once in N events instead"},
-    {"call-graph", 0, "fp|dwarf[+fp][,SIZE]", "how to take stacks (default: dwarf,32768)"},
+    {"call-graph", 0, "MODE[,SIZE]", "unwind, dwarf, dwarf+fp or fp (default: unwind,32768)"},
+    {"keep-snapshots", 0, "SIZE", "stack bytes a second that unwind may keep; 0 for none (default: 4M)"},
     {"frame-pointers", 'g', NULL, "the same as --call-graph fp"},
     {"mmap-pages", 'm', "N", "each ring buffer's pages, or a size such as 4M"},
     {"compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 3)"},
@@ -97,13 +100,25 @@ static bool parse_call_graph(struct span text, struct record_options *options)
         return !text.size;
     }
     uint64_t size = PERF_SNAPSHOT_SIZE;
-    if (!take_prefix(&text, "dwarf"))
+    if (take_prefix(&text, "unwind")) {
+        options->call_graph = CALL_GRAPH_UNWOUND;
+        size = DEFAULT_SNAPSHOT_SIZE;
+    } else if (take_prefix(&text, "dwarf")) {
+        options->call_graph = take_prefix(&text, "+fp") ? CALL_GRAPH_BOTH : CALL_GRAPH_SNAPSHOTS;
+    } else {
         return false;
-    options->call_graph = take_prefix(&text, "+fp") ? CALL_GRAPH_BOTH : CALL_GRAPH_SNAPSHOTS;
+    }
     if (text.size && !(take_prefix(&text, ",") && parse_size(text, 64 << 10, &size)))
         return false;
     options->snapshot_size = (uint32_t)MIN((size + 7) & ~UINT64_C(7), MAX_SNAPSHOT_SIZE);
     return true;
+}
+
+static bool parse_kept_rate(struct span text, struct record_options *options)
+{
+    options->limits_kept_rate = true;
+    return parse_count(text, 0, 0, &options->kept_rate) ||
+           parse_size(text, MAX_KEPT_RATE, &options->kept_rate);
 }
 
 static bool parse_events(const char *list, struct record_options *options, struct error *error)
@@ -165,9 +180,11 @@ static const char *apply_argument(const struct command_option *option, struct sp
     default:
         if (strcmp(option->name, "max-size") == 0)
             return parse_size(text, INT64_MAX, &options->max_size) ? NULL : "a size such as 500K, 20M or 1G";
+        if (strcmp(option->name, "keep-snapshots") == 0)
+            return parse_kept_rate(text, options) ? NULL : "0, or a size such as 64K, up to 1G";
         return parse_call_graph(text, options)
                    ? NULL
-                   : "fp, dwarf or dwarf+fp; the last two may have ,SIZE up to 64K";
+                   : "unwind, dwarf, dwarf+fp or fp; all but fp may have ,SIZE up to 64K";
     }
 }
 
@@ -248,6 +265,10 @@ static bool check_together(const struct record_options *options, struct error *e
 {
     if (options->frequency && options->period)
         return fail(error, "give either -F or -c, not both");
+    if (options->limits_kept_rate &&
+        (options->call_graph == CALL_GRAPH_SNAPSHOTS || options->call_graph == CALL_GRAPH_BOTH))
+        return fail(error,
+                    "--call-graph dwarf keeps every snapshot: --keep-snapshots is for --call-graph unwind");
     if (options->all_cpus && is_attaching(options))
         return fail(error, "-a records every process: give it without -p and -t");
     if (samples_command(options) && !options->command)
@@ -259,6 +280,7 @@ bool record_options_parse(char **arguments, struct record_options *options, stru
 {
     *options = (struct record_options){.arguments = arguments,
                                        .snapshot_size = DEFAULT_SNAPSHOT_SIZE,
+                                       .kept_rate = DEFAULT_KEPT_RATE,
                                        .output = "perf.data",
                                        .compression_level = DEFAULT_COMPRESSION_LEVEL};
     if (!apply_all(arguments, options, error))

@@ -14,6 +14,7 @@ enum {
 
 enum call_graph {
     CALL_GRAPH_BEST,
+    CALL_GRAPH_UNWOUND,
     CALL_GRAPH_FRAME_POINTERS,
     CALL_GRAPH_SNAPSHOTS,
     CALL_GRAPH_BOTH,
@@ -30,6 +31,8 @@ struct record_options {
     uint64_t frequency, period;
     enum call_graph call_graph;
     uint32_t snapshot_size;
+    uint64_t kept_rate; /* bytes of snapshots that --call-graph unwind may keep in a second */
+    bool limits_kept_rate;
     size_t ring_size;
 
     const char *output;

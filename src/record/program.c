@@ -32,14 +32,21 @@ static void report_losses(const char *name, const struct session *session)
 {
     const struct capture_totals *totals = &session->capture.totals;
     const struct rings *rings = &session->rings;
+    const struct losses *losses = &session->capture.losses;
     /* The kernel also drops samples that come faster than it can take them. */
-    const char *remedy = !rings->fell_behind ? ""
-                         : rings->is_shrunk  ? ", or raise kernel.perf_event_mlock_kb or 'ulimit -l'"
-                                             : ", or enlarge the ring buffers with -m";
-    if (totals->lost)
-        tell(name, "lost %" PRIu64 " sample%s (%.1f%%): sample less often%s", totals->lost,
-             totals->lost == 1 ? "" : "s",
-             100 * (double)totals->lost / (double)(totals->lost + totals->samples), remedy);
+    const char *remedy = losses->in_backlog || !rings->fell_behind ? ""
+                         : rings->is_shrunk ? ", or raise kernel.perf_event_mlock_kb or 'ulimit -l'"
+                                            : ", or enlarge the ring buffers with -m";
+    if (losses->samples)
+        tell(name, "lost %" PRIu64 " sample%s (%.1f%%): sample less often%s", losses->samples,
+             losses->samples == 1 ? "" : "s",
+             100 * (double)losses->samples / (double)(losses->samples + totals->samples), remedy);
+    if (losses->other_records)
+        tell(name, "lost %" PRIu64 " other record%s, such as of mappings: some frames may have no names",
+             losses->other_records, losses->other_records == 1 ? "" : "s");
+    if (losses->cut_snapshots)
+        tell(name, "cut %" PRIu64 " snapshot%s short to keep up: sample less often", losses->cut_snapshots,
+             losses->cut_snapshots == 1 ? "" : "s");
     if (totals->throttles)
         tell(name,
              "the kernel paused sampling %" PRIu64 " times: sample less often, or raise "
@@ -56,6 +63,17 @@ static void report_result(const char *name, const struct session *session)
     tell(name, "wrote %" PRIu64 " sample%s, %.1f %s, to %s", samples, samples == 1 ? "" : "s",
          (double)size / (is_small ? 1 << 10 : 1 << 20), is_small ? "KB" : "MB",
          sink_name_of(session->options->output));
+}
+
+static void report_snapshots(const char *name, const struct session *session)
+{
+    const struct finisher_totals totals = finisher_totals(session->capture.stream.finisher);
+    if (totals.kept)
+        tell(name, "kept %" PRIu64 " snapshot%s of stacks that a host may mend", totals.kept,
+             totals.kept == 1 ? "" : "s");
+    if (totals.unkept && session->options->kept_rate)
+        tell(name, "%" PRIu64 " more snapshot%s did not fit: raise --keep-snapshots, or sample less often",
+             totals.unkept, totals.unkept == 1 ? "" : "s");
 }
 
 static bool prepare(const char *name, const struct record_options *options, struct session *session,
@@ -82,6 +100,8 @@ static int record(const char *name, const struct record_options *options)
         tell(name, "%s", error.message);
     else if (!options->quiet)
         report_result(name, &session);
+    if (is_whole && !options->quiet)
+        report_snapshots(name, &session);
     report_losses(name, &session);
     const int status = session_end_command(&session);
     session_deinit(&session);

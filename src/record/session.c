@@ -14,9 +14,6 @@ enum {
 
 /* In milliseconds. */
 enum {
-    /* The rings are drained often at first, to meet even a short command while /proc still shows it. */
-    FIRST_DRAIN_GAP = 5,
-    DRAIN_GAP = 100,
     GRACE = 200, /* for a command that got the user's Ctrl-C too */
 };
 
@@ -53,6 +50,8 @@ bool session_init(struct session *session, const struct record_options *options,
     /* Where allowed: on a busy machine the recorder must get its turn before the rings fill. */
     if (getpriority(PRIO_PROCESS, 0) > NICENESS)
         setpriority(PRIO_PROCESS, 0, NICENESS);
+    if (!capture_start(&session->capture, &session->rings, error))
+        return false;
     if (!samples_command(options))
         counters_start(&session->counters);
     return true;
@@ -79,6 +78,10 @@ static bool await_records(struct session *session, struct pollfd *watches, int t
             return false;
     }
     watches[WATCH_READER] = record_output_watch(session->output);
+    const bool is_congested = record_output_is_congested(session->output);
+    for (size_t i = 0; i < session->rings.each.count; i++)
+        watches[WATCH_FIRST_RING + i] = (struct pollfd){
+            is_congested ? -1 : capture_descriptor(&session->capture, &session->rings, i), POLLIN, 0};
     poll(watches, WATCH_FIRST_RING + session->rings.each.count, timeout);
     if (!watches[WATCH_SIGNALS].revents)
         return true;
@@ -91,8 +94,6 @@ static bool copy_until_over(struct session *session, struct error *error)
     struct pollfd *watches = allocate(WATCH_FIRST_RING + session->rings.each.count, sizeof *watches);
     watches[WATCH_SIGNALS] = (struct pollfd){.fd = session->signals, .events = POLLIN};
     watches[WATCH_THREADS].fd = -1;
-    for (size_t i = 0; i < session->rings.each.count; i++)
-        watches[WATCH_FIRST_RING + i] = (struct pollfd){session->rings.each.items[i].descriptor, POLLIN, 0};
 
     bool is_written = true;
     for (int gap = FIRST_DRAIN_GAP;
@@ -113,8 +114,7 @@ bool session_record(struct session *session, struct error *error)
     counters_stop(&session->counters);
     if (!is_written)
         return false;
-    capture_drain(&session->capture, &session->rings);
-    capture_conclude(&session->capture);
+    capture_conclude(&session->capture, &session->rings);
     return record_output_finish(session->output, error);
 }
 

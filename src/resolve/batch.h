@@ -4,9 +4,9 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "perfdata/records.h"
+#include "process/finished/chain.h"
 #include "process/sample_unwinder.h"
 #include "process/task_table.h"
-#include "resolve/finished_chain.h"
 #include "resolve/known_chains.h"
 #include "resolve/resolver.h"
 
@@ -28,7 +28,7 @@ struct batch_tools {
     struct sample_unwinder *unwinder;
     struct known_chains known_chains;
     ARRAY(struct chain_key) keys; /* one for each item; zero if it has none */
-    struct frame_list scratch;
+    struct chain_reader scratch;
     ARRAY(bool) is_seen; /* in this batch, by binary */
 };
 

@@ -44,6 +44,7 @@ bool chain_key_of(const struct unwind_request *request, struct chain_key *key)
     sum = mix_words(sum, span_slice(sample->chain, 0, sample->chain.size - cookie_size));
     sum = mix_words(sum, sample->deferred_chain);
     sum = mix_words(sum, sample->lbr_stack);
+    sum = mix_words(sum, sample->notes);
     *key = mix_words(sum, sample->user_registers);
     key->check |= 1; /* unlike a free slot's */
     return true;
@@ -73,6 +74,7 @@ bool known_chains_find(struct known_chains *known, struct chain_key key, struct 
         .blamed = slot->blamed,
         .has_gap = slot->has_gap,
         .lacks_link_register = slot->lacks_link_register,
+        .lacks_snapshot = slot->lacks_snapshot,
     };
     *fingerprint = slot->fingerprint;
     return true;
@@ -89,5 +91,6 @@ void known_chains_add(struct known_chains *known, struct chain_key key, const st
         .end = (uint8_t)unwound->end,
         .has_gap = unwound->has_gap,
         .lacks_link_register = unwound->lacks_link_register,
+        .lacks_snapshot = unwound->lacks_snapshot,
     };
 }

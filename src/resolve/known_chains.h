@@ -16,7 +16,7 @@ struct known_chain {
     struct module *blamed;
     uint32_t depth;
     uint8_t end; /* enum stack_end */
-    bool has_gap, lacks_link_register;
+    bool has_gap, lacks_link_register, lacks_snapshot;
 };
 
 struct known_chains {

@@ -161,7 +161,7 @@ static struct thread_memory *memory_of(struct stitcher *stitcher, const struct s
 
 void stitcher_learn(struct stitcher *stitcher, const struct sample *sample, const struct unwound *unwound)
 {
-    if (!unwound->count || !sample->user_stack.size)
+    if (!unwound->count || !(sample->user_stack.size || sample->notes.size))
         return;
     struct thread_memory *thread = memory_of(stitcher, sample);
     if (unwound->end == END_TRUNCATED && !thread->has_truncated_stacks) {

@@ -24,6 +24,11 @@ void unwinder_destroy(struct unwinder *unwinder)
     free(unwinder);
 }
 
+size_t unwinder_site_count(const struct unwinder *unwinder)
+{
+    return unwinder->sites.site_count;
+}
+
 /* A task in sigreturn stands just past its trampoline, where other code may begin. */
 static struct site *find_sampled_site(const struct site_scope *scope, const struct task *task, uint64_t *pc)
 {

@@ -9,6 +9,8 @@
 
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
+/* Of the places in code that it has cached. Its memory grows with them. */
+size_t unwinder_site_count(const struct unwinder *unwinder);
 
 /* These add to `backtrace`, and end it. They are false, and leave it alone, if no code is mapped at the pc.
  */

@@ -109,7 +109,7 @@ class Via(harness.TestCase):
         self.add_x86_snapshot(data, *self.build("x86-64", X86_64))
         self.unspool(data, "inject", "-o", self.root / "injected")
         text = unspool("script", "-F", "via", "--sysroot", self.root, self.root / "injected").stdout
-        self.assertEqual(re.findall(r"via (\S+)", text), ["sample", "chain", "chain"])
+        self.assertEqual(re.findall(r"via (\S+)", text), ["sample", "analysis", "cfi"])
 
     def test_a_runtime_gives_its_name(self):
         _, outer, start = self.build("x86-64", X86_64.replace("call inner", "call *%rax"))

@@ -81,7 +81,7 @@ class RecordingCase(harness.TestCase):
         return maze
 
     def wait_for_samples(self):
-        wait_until(lambda: self.data.exists() and self.data.stat().st_size > 80_000)
+        wait_until(lambda: self.data.exists() and self.data.stat().st_size > 16_000)
 
     def kernel(self, name):
         """An environment in which perf_event_open acts as picky_kernel.c describes."""

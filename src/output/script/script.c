@@ -112,7 +112,8 @@ static struct event_style choose_style(struct script *script, const struct event
     warn_of_absent_fields(script, fields, event);
     const struct frames_format format = {
         .fields = fields & FIELDS_OF_FRAMES,
-        .shows_calls = event->sample_type & PERF_SAMPLE_STACK_USER || event_has_lbr_stacks(event),
+        .shows_calls = event->sample_type & PERF_SAMPLE_STACK_USER || event_has_lbr_stacks(event) ||
+                       (event->excludes_user_chain && event->user_stack_size), /* finished from snapshots */
         .full_source_paths = script->options->full_source_paths,
     };
     return (struct event_style){fields, script_shows_chain(script->options, event),

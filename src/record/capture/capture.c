@@ -16,10 +16,11 @@ void capture_init(struct capture *capture, struct record_output *output, const s
                   struct counters *counters, int command, struct warnings *warnings)
 {
     const struct plan *plan = counters->plan;
-    *capture =
-        (struct capture){.stream = {.output = output, .sample_type = plan->events.items[0].attr.sample_type},
-                         .counters = counters};
+    *capture = (struct capture){.counters = counters};
+    stream_init(&capture->stream, output, options, plan);
     metadata_write(output, options, plan);
+    if (plan->unwinds)
+        stream_add_chain_marks(&capture->stream);
     if (plan_samples_kernel(plan))
         capture->kernel = kernel_capture_create(&capture->stream, warnings);
     process_capture_init(&capture->processes, &capture->stream, plan->tracker.mmap_data);
@@ -40,65 +41,32 @@ void capture_init(struct capture *capture, struct record_output *output, const s
 
 void capture_deinit(struct capture *capture)
 {
+    backlog_destroy(capture->backlog);
     kernel_capture_destroy(capture->kernel);
     process_capture_deinit(&capture->processes);
     recovery_deinit(&capture->recovery);
-    buffer_deinit(&capture->stream.record);
-    buffer_deinit(&capture->sample);
-}
-
-/* Writes the sample whose other fields are in `head`, with only the valid bytes of its snapshot. `cursor` is
- * at that: its room, that many bytes, and how many of them are valid. */
-static void write_trimmed(struct record_output *output, struct buffer *head, struct cursor *cursor)
-{
-    const struct span room = cursor_take(cursor, cursor_u64(cursor));
-    const uint64_t reported = room.size ? cursor_u64(cursor) : 0;
-    const uint64_t valid = MIN(reported, room.size);
-    /* A snapshot that fills its room means that the stack goes on, so one that did not keeps a gap. */
-    const size_t kept = (size_t)MIN((valid + 8) & ~UINT64_C(7), room.size), gap = kept - (size_t)valid;
-    const uint64_t ending[] = {0, valid};
-    const struct span tail = {(const uint8_t *)&ending[1] - gap, kept ? gap + sizeof valid : 0};
-
-    buffer_append_u64(head, kept);
-    const uint16_t size = (uint16_t)(head->size + valid + tail.size);
-    memcpy(head->data + offsetof(struct perf_event_header, size), &size, sizeof size);
-    const struct span pieces[] = {buffer_span(head), span_slice(room, 0, valid), tail};
-    record_output_add_pieces(output, pieces, COUNT_OF(pieces));
+    stream_deinit(&capture->stream);
 }
 
 static void add_sample(struct capture *capture, size_t ring_index, struct span record)
 {
-    const uint64_t type = capture->stream.sample_type;
-    struct cursor cursor = cursor_over(record, false);
-    cursor_skip(&cursor, RECORD_HEADER_SIZE);
-    const uint64_t id = type & PERF_SAMPLE_IDENTIFIER ? cursor_u64(&cursor) : 0;
-    cursor_skip(&cursor, sizeof(uint64_t)); /* ip */
-    const uint32_t pid = cursor_u32(&cursor);
-    size_t event;
-    if (!counters_claim(capture->counters, id, cursor_u32(&cursor), ring_index, &event))
+    const uint64_t id = stream_sample_id(&capture->stream, record);
+    const size_t event = counters_event(capture->counters, id);
+    struct taken_sample taken;
+    const struct sample *sample = &taken.fields;
+    if (record_output_is_full(capture->stream.output) ||
+        !stream_decode_sample(&capture->stream, event, record, &taken) ||
+        !counters_claim(capture->counters, id, (uint32_t)sample->tid, ring_index, event))
         return;
-    const uint64_t time = cursor_u64(&cursor);
-    capture->latest_time = MAX(capture->latest_time, time);
-    recovery_note_sample(&capture->recovery, pid, time);
-    cursor_take_array(&cursor, (uint64_t)__builtin_popcountll(type & (PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)),
-                      8);
-    const struct span chain = cursor_take_array(&cursor, cursor_u64(&cursor), 8);
+    capture->latest_time = MAX(capture->latest_time, sample->time);
+    recovery_note_sample(&capture->recovery, (uint32_t)sample->pid, sample->time);
     if (capture->kernel)
-        kernel_capture_note(capture->kernel, chain, time);
-    const uint64_t registers = capture->counters->plan->events.items[event].attr.sample_regs_user;
-    if (registers && cursor_u64(&cursor) != PERF_SAMPLE_REGS_ABI_NONE)
-        cursor_take_array(&cursor, (uint64_t)__builtin_popcountll(registers), 8);
-
-    struct buffer *sample = &capture->sample;
-    sample->size = 0;
-    buffer_append(sample, record.data, cursor.position);
-    if (type & PERF_SAMPLE_IDENTIFIER)
-        memcpy(sample->data + RECORD_HEADER_SIZE, &(uint64_t){recorded_id(event)}, sizeof id);
-    if (type & PERF_SAMPLE_STACK_USER)
-        write_trimmed(capture->stream.output, sample, &cursor);
+        kernel_capture_note(capture->kernel, sample->chain, sample->time);
+    if (stream_add_sample(&capture->stream, &taken))
+        capture->totals.samples += !record_output_is_full(capture->stream.output);
     else
-        record_output_add(capture->stream.output, buffer_span(sample));
-    capture->totals.samples += !record_output_is_full(capture->stream.output);
+        losses_add_dropped(&capture->losses, &capture->stream,
+                           &(struct backlog_losses){.samples = 1, .time = sample->time});
 }
 
 static void note_task(struct capture *capture, uint32_t type, struct span fields, uint64_t time)
@@ -114,13 +82,12 @@ static void note_task(struct capture *capture, uint32_t type, struct span fields
     }
 }
 
-static void add_loss(struct capture *capture, uint64_t count, const struct origin *origin)
+static void add_loss(struct capture *capture, struct span fields, const struct origin *origin)
 {
-    const uint64_t fields[] = {recorded_id(0), count};
-    stream_add(&capture->stream, PERF_RECORD_LOST, 0, (struct span){(const uint8_t *)fields, sizeof fields},
-               origin);
-    capture->totals.lost += count;
-    capture->recovery.last_loss = MAX(capture->recovery.last_loss, origin->time);
+    struct cursor count = cursor_over(span_from(fields, sizeof(uint64_t)), false);
+    losses_add_reported(&capture->losses, &capture->stream, capture->counters, cursor_u64(&count), origin);
+    if (capture->losses.in_rings.other_records || !counters_count_losses(capture->counters))
+        capture->recovery.last_loss = MAX(capture->recovery.last_loss, origin->time);
 }
 
 static void add_record(void *context, size_t ring_index, struct span record)
@@ -138,8 +105,7 @@ static void add_record(void *context, size_t ring_index, struct span record)
     if (header.type == PERF_RECORD_MMAP || header.type == PERF_RECORD_MMAP2) {
         process_capture_add_mapping(&capture->processes, &header, fields, origin);
     } else if (header.type == PERF_RECORD_LOST) {
-        struct cursor count = cursor_over(span_from(fields, sizeof(uint64_t)), false);
-        add_loss(capture, cursor_u64(&count), &origin);
+        add_loss(capture, fields, &origin);
     } else {
         stream_add(&capture->stream, header.type, header.misc, fields, &origin);
     }
@@ -152,17 +118,44 @@ static void add_record(void *context, size_t ring_index, struct span record)
     capture->totals.throttles += header.type == PERF_RECORD_THROTTLE;
 }
 
+bool capture_start(struct capture *capture, struct rings *rings, struct error *error)
+{
+    return !capture->stream.finisher ||
+           (capture->backlog = backlog_start(rings, capture->counters, &capture->stream, error));
+}
+
+int capture_descriptor(const struct capture *capture, const struct rings *rings, size_t index)
+{
+    if (!capture->backlog)
+        return rings->each.items[index].descriptor;
+    return index ? -1 : backlog_descriptor(capture->backlog);
+}
+
+static bool take_backlog(struct capture *capture)
+{
+    const struct backlog_losses dropped = backlog_collect(capture->backlog);
+    losses_add_dropped(&capture->losses, &capture->stream, &dropped);
+    if (dropped.other_records)
+        capture->recovery.last_loss = MAX(capture->recovery.last_loss, dropped.time);
+    finisher_start_round(capture->stream.finisher, backlog_is_long(capture->backlog));
+    return backlog_take(capture->backlog, add_record, capture);
+}
+
 void capture_drain(struct capture *capture, struct rings *rings)
 {
-    if (!rings_drain(rings, add_record, capture))
+    capture->losses.is_counted = false;
+    if (!(capture->backlog ? take_backlog(capture) : rings_drain(rings, add_record, capture)))
         return;
     recovery_describe(&capture->recovery, &capture->processes);
     stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
 }
 
-void capture_conclude(struct capture *capture)
+void capture_conclude(struct capture *capture, struct rings *rings)
 {
-    const uint64_t lost = counters_lost(capture->counters);
-    if (lost > capture->totals.lost)
-        add_loss(capture, lost - capture->totals.lost, &(struct origin){.time = capture->latest_time});
+    capture_drain(capture, rings);
+    if (capture->backlog) {
+        backlog_stop(capture->backlog);
+        capture_drain(capture, rings);
+    }
+    losses_add_unreported(&capture->losses, &capture->stream, capture->counters, capture->latest_time);
 }

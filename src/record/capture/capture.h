@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "record/capture/losses.h"
 #include "record/capture/recovery.h"
-#include "record/sampling/counters.h"
 
 struct capture_totals {
-    uint64_t samples, lost, throttles;
+    uint64_t samples, throttles;
 };
 
 struct capture {
@@ -15,7 +15,8 @@ struct capture {
     struct process_capture processes;
     struct recovery recovery;
     struct kernel_capture *kernel; /* null if only user space is sampled */
-    struct buffer sample;
+    struct backlog *backlog;       /* null unless snapshots are unwound */
+    struct losses losses;
     uint64_t latest_time;
     struct capture_totals totals;
 };
@@ -25,6 +26,10 @@ void capture_init(struct capture *capture, struct record_output *output, const s
                   struct counters *counters, int command, struct warnings *warnings);
 void capture_deinit(struct capture *capture);
 
+/* From now on the rings are read. */
+bool capture_start(struct capture *capture, struct rings *rings, struct error *error);
+/* The `index`th of as many descriptors as there are rings, or -1. One is readable when a drain is due. */
+int capture_descriptor(const struct capture *capture, const struct rings *rings, size_t index);
 void capture_drain(struct capture *capture, struct rings *rings);
-/* After the last drain: writes down the losses that the rings had no room to report. */
-void capture_conclude(struct capture *capture);
+/* Once the counters have stopped: writes all that is left. */
+void capture_conclude(struct capture *capture, struct rings *rings);

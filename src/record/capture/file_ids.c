@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "elf/headers.h"
+#include "record/capture/file_routes.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,44 +13,11 @@ enum {
     READ_LIMIT = 4096, /* for program headers, and for each segment of notes */
 };
 
-enum route {
-    ROUTE_MAP_FILES, /* reaches deleted files too, but only for root */
-    ROUTE_ITS_ROOT,
-    ROUTE_EXECUTABLE,
-    ROUTE_OUR_ROOT, /* for a process that has ended */
-    ROUTE_COUNT,
-};
-
 void file_ids_deinit(struct file_ids *cache)
 {
     interner_deinit(&cache->files);
     array_deinit(&cache->ids);
     *cache = (struct file_ids){0};
-}
-
-static char *path_by(enum route route, uint32_t tid, const struct task_mapping *mapping)
-{
-    const int size = (int)mapping->path.size;
-    const char *path = (const char *)mapping->path.data;
-    switch (route) {
-    case ROUTE_MAP_FILES:
-        return format_string("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-                             mapping->start + mapping->size);
-    case ROUTE_ITS_ROOT:
-        return format_string("/proc/%u/root%.*s", tid, size, path);
-    case ROUTE_EXECUTABLE:
-        return format_string("/proc/%u/exe", tid);
-    default:
-        return format_string("%.*s", size, path);
-    }
-}
-
-/* Devices are not compared, nor the high bits of inodes: overlayfs and btrfs give stat() their own. */
-static bool is_mapped_file(enum route route, const struct stat *status, const struct task_mapping *mapping)
-{
-    if (!mapping->inode) /* the kernel is older than 3.16 */
-        return route == ROUTE_ITS_ROOT || route == ROUTE_OUR_ROOT;
-    return (uint32_t)status->st_ino == (uint32_t)mapping->inode;
 }
 
 static struct span read_at(int descriptor, uint64_t offset, uint64_t size, uint8_t bytes[READ_LIMIT])
@@ -97,10 +64,10 @@ struct build_id file_ids_find(struct file_ids *cache, uint32_t tid, const struct
 {
     struct build_id id = {0};
     bool is_found = false;
-    for (enum route route = 0; route < ROUTE_COUNT && !is_found; route++) {
-        char *path = path_by(route, tid, mapping);
+    for (enum file_route route = 0; route < ROUTE_COUNT && !is_found; route++) {
+        char *path = file_route_path(route, tid, mapping);
         struct stat status;
-        is_found = stat(path, &status) == 0 && is_mapped_file(route, &status, mapping);
+        is_found = stat(path, &status) == 0 && file_route_is_right(route, &status, mapping);
         if (is_found)
             id = cached_id(cache, path, &status);
         free(path);

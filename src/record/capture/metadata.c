@@ -1,6 +1,7 @@
 #include "record/capture/metadata.h"
 
 #include "perfdata/format.h"
+#include "process/finished/records.h"
 #include "record/capture/stream.h"
 #include "record/system/machine.h"
 
@@ -48,6 +49,8 @@ static struct perf_event_attr recorded_attr(const struct record_options *options
         attr.ksymbol = plan->tracker.ksymbol;
         attr.mmap_data = plan->tracker.mmap_data;
     }
+    if (is_unwound_here(plan, &attr))
+        finished_attr_rewrite((uint8_t *)&attr, EVENT_ATTR_SIZE, false);
     return attr;
 }
 

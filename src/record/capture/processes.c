@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/task_ids.h"
+#include "jit/jit.h"
 #include "perfdata/format.h"
 #include "record/system/machine.h"
 
@@ -18,13 +19,24 @@ void process_capture_deinit(struct process_capture *capture)
     file_ids_deinit(&capture->file_ids);
 }
 
+/* perf needs them all to unwind. Otherwise only those count that tell of generated code. */
+static bool is_data_wanted(const struct process_capture *capture, struct span path)
+{
+    if (!capture->keeps_data_mappings || !capture->stream->finisher)
+        return capture->keeps_data_mappings;
+    char *text = copy_bytes(path.data, path.size);
+    const bool is_wanted = jit_cares_for_mapping(text);
+    free(text);
+    return is_wanted;
+}
+
 /* `tid` is a thread through which /proc shows the process. */
 static void add_mapping(struct process_capture *capture, const struct task_mapping *mapping,
                         struct build_id id, uint32_t tid, const struct origin *origin)
 {
     const bool is_file = span_starts_with(mapping->path, span_of_string("/")) &&
                          !span_starts_with(mapping->path, span_of_string("//"));
-    if (!(mapping->protection & PROT_EXEC) && !(is_file && capture->keeps_data_mappings))
+    if (!(mapping->protection & PROT_EXEC) && !(is_file && is_data_wanted(capture, mapping->path)))
         return;
     if (span_equals(mapping->path, span_of_string("[vdso]")))
         id = vdsos_identify(&capture->vdsos, capture->stream, tid, mapping);

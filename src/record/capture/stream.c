@@ -1,10 +1,98 @@
 #include "record/capture/stream.h"
 
 #include "base/cursor.h"
-#include "perfdata/format.h"
+#include "perfdata/events.h"
+#include "process/finished/records.h"
 
 #include <limits.h>
 #include <sys/mman.h>
+
+void stream_init(struct stream *stream, struct record_output *output, const struct record_options *options,
+                 const struct plan *plan)
+{
+    *stream = (struct stream){.output = output, .sample_type = plan->tracker.sample_type};
+    array_for_each (event, &plan->events)
+        events_add(&stream->planned, (struct span){(const uint8_t *)&event->attr, EVENT_ATTR_SIZE},
+                   (struct span){0});
+    if (plan->unwinds)
+        stream->finisher = finisher_create(plan->arch, options->kept_rate);
+}
+
+void stream_deinit(struct stream *stream)
+{
+    finisher_destroy(stream->finisher);
+    recording_deinit(&stream->planned);
+    buffer_deinit(&stream->record);
+    trimmed_sample_deinit(&stream->trimmed);
+}
+
+uint64_t stream_time_of(const struct stream *stream, const struct record *record)
+{
+    /* It lies at one place in the samples of all events, and in one place at the end of other records. */
+    const size_t id_size = stream->sample_type & PERF_SAMPLE_IDENTIFIER ? sizeof(uint64_t) : 0;
+    struct cursor cursor = cursor_over(record->bytes, false);
+    cursor_seek(&cursor, record->type == PERF_RECORD_SAMPLE
+                             ? RECORD_HEADER_SIZE + id_size + 2 * sizeof(uint64_t)
+                             : record->bytes.size - id_size -
+                                   (stream->sample_type & PERF_SAMPLE_CPU ? 2 : 1) * sizeof(uint64_t));
+    return cursor_u64(&cursor);
+}
+
+uint64_t stream_sample_id(const struct stream *stream, struct span record)
+{
+    struct cursor body = cursor_over(span_from(record, RECORD_HEADER_SIZE), false);
+    return stream->sample_type & PERF_SAMPLE_IDENTIFIER ? cursor_u64(&body) : 0;
+}
+
+bool stream_decode_sample(const struct stream *stream, size_t event, struct span record,
+                          struct taken_sample *sample)
+{
+    return taken_sample_decode(record, stream->planned.events.items[event], sample);
+}
+
+static void set_recorded_id(const struct stream *stream, const struct taken_sample *sample,
+                            struct buffer *head)
+{
+    if (stream->sample_type & PERF_SAMPLE_IDENTIFIER)
+        memcpy(head->data + RECORD_HEADER_SIZE, &(uint64_t){recorded_id(sample->fields.event->index)},
+               sizeof(uint64_t));
+}
+
+bool stream_add_sample(struct stream *stream, const struct taken_sample *sample)
+{
+    if (!stream->finisher || !(sample->fields.event->sample_type & PERF_SAMPLE_STACK_USER)) {
+        taken_sample_trim(sample, SIZE_MAX, &stream->trimmed);
+        set_recorded_id(stream, sample, &stream->trimmed.head);
+        record_output_add_pieces(stream->output, stream->trimmed.pieces, TRIMMED_PIECES);
+        return true;
+    }
+    struct buffer *finished =
+        finisher_finish(stream->finisher, sample->record, &sample->fields, &sample->layout);
+    if (!finished)
+        return false;
+    set_recorded_id(stream, sample, finished);
+    record_output_add(stream->output, buffer_span(finished));
+    return true;
+}
+
+void stream_add_chain_marks(struct stream *stream)
+{
+    struct chain_writer writer = {0};
+    for (size_t i = 0; i < CHAIN_MARK_COUNT; i++) {
+        chain_writer_name_mark(&writer, i, stream->planned.events.items[0], false);
+        record_output_add(stream->output, buffer_span(&writer.record));
+    }
+    buffer_deinit(&writer.record);
+}
+
+static void add_built(struct stream *stream, uint64_t time)
+{
+    struct record record = {.time = time, .bytes = buffer_span(&stream->record)};
+    record_read_header(&record, record.bytes.data);
+    if (stream->finisher)
+        finisher_note(stream->finisher, &record);
+    record_output_add(stream->output, record.bytes);
+}
 
 struct span stream_split(const struct stream *stream, struct span record, struct origin *origin)
 {
@@ -43,7 +131,7 @@ static void end_with_origin(struct stream *stream, const struct origin *origin)
     if (stream->sample_type & PERF_SAMPLE_IDENTIFIER)
         buffer_append_u64(&stream->record, recorded_id(0));
     record_end(&stream->record);
-    record_output_add(stream->output, buffer_span(&stream->record));
+    add_built(stream, origin->time);
 }
 
 void stream_add(struct stream *stream, uint32_t type, uint16_t misc, struct span fields,
@@ -92,12 +180,12 @@ void stream_add_mapping(struct stream *stream, uint16_t mode, const struct task_
 void stream_add_embedded(struct stream *stream, const struct embedded *embedded)
 {
     embedded_encode(embedded, &stream->record);
-    record_output_add(stream->output, buffer_span(&stream->record));
+    add_built(stream, 0);
 }
 
 void stream_add_marker(struct stream *stream, uint32_t type)
 {
     record_begin(&stream->record, type, 0);
     record_end(&stream->record);
-    record_output_add(stream->output, buffer_span(&stream->record));
+    add_built(stream, 0);
 }

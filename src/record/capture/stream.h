@@ -3,9 +3,13 @@
 
 #include "base/build_id.h"
 #include "perfdata/embedded.h"
+#include "perfdata/recording.h"
 #include "perfdata/writer.h"
+#include "record/capture/taken_sample.h"
 #include "record/output/output.h"
+#include "record/sampling/plan.h"
 #include "record/system/tasks.h"
+#include "record/unwinding/finisher.h"
 
 /* Whom a record is about, and when. The time is zero for what was there before the recording. */
 struct origin {
@@ -16,8 +20,21 @@ struct origin {
 struct stream {
     struct record_output *output;
     uint64_t sample_type;
-    struct buffer record; /* the one being built */
+    struct recording planned;  /* the events, as the kernel lays out their samples */
+    struct finisher *finisher; /* null unless snapshots are unwound */
+    struct buffer record;      /* the one being built */
+    struct trimmed_sample trimmed;
 };
+
+void stream_init(struct stream *stream, struct record_output *output, const struct record_options *options,
+                 const struct plan *plan);
+void stream_deinit(struct stream *stream);
+
+/* Whether the recording has finished chains in place of this event's snapshots. */
+static inline bool is_unwound_here(const struct plan *plan, const struct perf_event_attr *attr)
+{
+    return plan->unwinds && attr->sample_type & PERF_SAMPLE_STACK_USER;
+}
 
 /* The id under which a planned event appears in the recording, whichever counter took the sample. */
 static inline uint64_t recorded_id(size_t event)
@@ -27,6 +44,19 @@ static inline uint64_t recorded_id(size_t event)
 
 /* Splits a record of the kernel's, other than a sample, into its fields and the origin in its trailer. */
 struct span stream_split(const struct stream *stream, struct span record, struct origin *origin);
+
+/* These three read the kernel's records, and any thread may call them. The id is zero if samples have none.
+ */
+uint64_t stream_time_of(const struct stream *stream, const struct record *record);
+uint64_t stream_sample_id(const struct stream *stream, struct span record);
+bool stream_decode_sample(const struct stream *stream, size_t event, struct span record,
+                          struct taken_sample *sample);
+
+/* Its snapshot is unwound, or else trimmed. It gets the recorded id of its event. False if it is too large.
+ */
+bool stream_add_sample(struct stream *stream, const struct taken_sample *sample);
+/* Names the addresses that stand for gaps and ends in finished chains. */
+void stream_add_chain_marks(struct stream *stream);
 
 void stream_add(struct stream *stream, uint32_t type, uint16_t misc, struct span fields,
                 const struct origin *origin);

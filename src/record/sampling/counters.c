@@ -189,12 +189,16 @@ static uint64_t source_key(uint32_t tid, size_t ring_index, size_t event)
     return (uint64_t)tid << 32 | (ring_index * MAX_EVENTS + event);
 }
 
-bool counters_claim(struct counters *counters, uint64_t id, uint32_t tid, size_t ring_index, size_t *event)
+size_t counters_event(const struct counters *counters, uint64_t id)
 {
-    *event = (size_t)MAX(table_get(&counters->event_of_id, id), 1) - 1;
+    return (size_t)MAX(table_get(&counters->event_of_id, id), 1) - 1;
+}
+
+bool counters_claim(struct counters *counters, uint64_t id, uint32_t tid, size_t ring_index, size_t event)
+{
     if (!counters->may_overlap)
         return true;
-    const uint64_t key = source_key(tid, ring_index, *event);
+    const uint64_t key = source_key(tid, ring_index, event);
     const uint64_t source = table_get(&counters->sources, key);
     if (!source)
         table_put(&counters->sources, key, id);
@@ -208,17 +212,22 @@ void counters_forget(struct counters *counters, uint32_t tid)
             table_remove(&counters->sources, source_key(tid, ring, event));
 }
 
-uint64_t counters_lost(const struct counters *counters)
+bool counters_count_losses(const struct counters *counters)
 {
-    if (!counters->plan->tracker.read_format)
-        return 0;
-    uint64_t lost = 0;
+    return counters->plan->tracker.read_format;
+}
+
+struct counters_lost counters_lost(const struct counters *counters)
+{
+    struct counters_lost lost = {0};
+    if (!counters_count_losses(counters))
+        return lost;
     array_for_each (counter, &counters->each) {
         struct {
             uint64_t count, lost;
         } reading;
         if (read(counter->descriptor, &reading, sizeof reading) == (ssize_t)sizeof reading)
-            lost += reading.lost;
+            *(counter->is_tracker ? &lost.other_records : &lost.samples) += reading.lost;
     }
     return lost;
 }

@@ -35,11 +35,18 @@ void counters_stop(const struct counters *counters);
 /* A descriptor that hangs up when its thread, and all that it started, have ended; -1 once every one has. */
 int counters_watch(struct counters *counters);
 
-/* Which planned event a sample with this id belongs to. False if it doubles another counter's. */
-bool counters_claim(struct counters *counters, uint64_t id, uint32_t tid, size_t ring_index, size_t *event);
+/* Which planned event a sample with this id belongs to. The thread that drains the rings asks too. */
+size_t counters_event(const struct counters *counters, uint64_t id);
+/* False if the sample doubles another counter's. */
+bool counters_claim(struct counters *counters, uint64_t id, uint32_t tid, size_t ring_index, size_t event);
 /* For when a thread id passes to another thread. */
 void counters_forget(struct counters *counters, uint32_t tid);
 
-/* Records that found no room. Unlike the rings' own reports, it includes the last ones; zero before
- * Linux 6.0. */
-uint64_t counters_lost(const struct counters *counters);
+struct counters_lost {
+    uint64_t samples, other_records;
+};
+
+/* Records that found no room. Unlike the rings' own reports, it includes the last ones. It is zero unless the
+ * counters count them, as from Linux 6.0. */
+struct counters_lost counters_lost(const struct counters *counters);
+bool counters_count_losses(const struct counters *counters);

@@ -134,6 +134,8 @@ static bool choose_call_graph(struct planner *planner, struct error *error)
 
     const enum call_graph wanted = planner->options->call_graph;
     planner->takes_snapshots = planner->samples_registers && wanted != CALL_GRAPH_FRAME_POINTERS;
+    planner->plan->unwinds =
+        planner->takes_snapshots && (wanted == CALL_GRAPH_BEST || wanted == CALL_GRAPH_UNWOUND);
     /* perf reads unwind tables through the mappings that are not executable. */
     planner->plan->tracker.mmap_data = planner->takes_snapshots;
     if (planner->samples_registers || wanted == CALL_GRAPH_FRAME_POINTERS)

@@ -24,6 +24,7 @@ struct plan {
     ARRAY(struct planned_event) events;
     /* An event that takes no samples, but reports mappings, names, forks and exits. */
     struct perf_event_attr tracker;
+    bool unwinds; /* snapshots become finished chains before they are written */
 };
 
 /* Each fallback is told in `warnings`. `plan` needs plan_deinit() whatever the result. */

@@ -15,7 +15,8 @@ enum {
     MOST_FOR_ALL = 256 << 20,
     SHARE_OF_MEMORY = 32,
     WAKE_UPS_PER_FILL = 8,
-    RELEASE_STEP = 32 << 10, /* the kernel reads the tail for each record: writing it as often is slow */
+    MOST_FOR_A_DRAIN = 4 << 20, /* of all rings together: it must fit the backlog */
+    RELEASE_STEP = 32 << 10,    /* the kernel reads the tail for each record: writing it as often is slow */
 };
 
 static size_t choose_size(const struct plan *plan)
@@ -41,7 +42,8 @@ static bool ring_open(struct ring *ring, const struct plan *plan, size_t size)
         .exclude_kernel = true,
         .watermark = true,
         .use_clockid = plan->tracker.use_clockid,
-        .wakeup_watermark = (uint32_t)(size / WAKE_UPS_PER_FILL),
+        .wakeup_watermark =
+            (uint32_t)MIN(size / WAKE_UPS_PER_FILL, MAX(MOST_FOR_A_DRAIN / plan->cpus.count, LEAST_SIZE / 2)),
         .clockid = plan->tracker.clockid,
     };
     ring->descriptor = event_open(&idle, THIS_TASK, ring->cpu.number);

@@ -4,6 +4,13 @@
 #include "base/buffer.h"
 #include "record/sampling/plan.h"
 
+/* In milliseconds. The rings are drained often at first, to meet even a short command while /proc still shows
+ * it. */
+enum {
+    FIRST_DRAIN_GAP = 5,
+    DRAIN_GAP = 100,
+};
+
 struct ring {
     /* Of an idle event on the recorder itself: unlike the recorded threads, it cannot end early. It is
      * readable when the ring is due to be drained. */

@@ -68,6 +68,7 @@ static struct site *intern_site(struct site_cache *cache, const struct site *wan
     struct site *site = table_get_pointer(table, key);
     if (!site) {
         site = arena_allocate(&cache->sites, sizeof *site);
+        cache->site_count++;
         *site = *wanted;
         classify(cache, site);
         table_put_pointer(table, key, site);

@@ -22,6 +22,7 @@ struct site_cache {
     struct recent_site recent[RECENT_SITES];
     ARRAY(struct table) by_module;
     struct arena sites;
+    size_t site_count;
     struct interner rules;
     struct explorer explorer;
     struct candidates candidates;

@@ -1,4 +1,5 @@
-/* An unwound stack as the call chain of a sample record, as `inject` writes it and other tools read it.
+/* An unwound stack as the call chain of a sample record, as the recorder and `inject` write it and other
+ * tools read it.
  *
  * A caller is given by the last byte of its call, so that tools which take an address as it is blame the
  * right function and line. A gap, and the end of a stack that is not whole, are made-up kernel addresses, for
@@ -6,8 +7,7 @@
  * snapshot. */
 #pragma once
 
-#include "base/array.h"
-#include "base/buffer.h"
+#include "process/finished/notes.h"
 #include "process/sample_unwinder.h"
 
 /* A range of made-up addresses. */
@@ -23,14 +23,17 @@ enum {
 
 extern const struct chain_mark chain_marks[CHAIN_MARK_COUNT];
 
-/* Replaces `entries` with at most `room` u64 in the host's byte order. `room` is at least 8. */
-void finished_chain_encode(const struct unwound *unwound, size_t room, struct buffer *entries);
+/* Appends at most `room` u64 in the host's byte order. `room` is at least 8. False if frames were left out.
+ */
+bool finished_chain_encode(const struct unwound *unwound, size_t room, struct buffer *entries);
 
-struct frame_list {
+/* A zeroed one is ready. It belongs to one thread. */
+struct chain_reader {
     ARRAY(struct frame) frames;
+    struct source_codes codes;
 };
 
-/* unwind_sample(), except that it takes a finished chain as it is. `storage` may then hold the result's
- * frames. */
+/* unwind_sample(), except that it takes a finished chain as it is, unless that came with its snapshot.
+ * `reader` may then hold the result's frames. */
 void unwind_or_read_finished(struct sample_unwinder *unwinder, const struct unwind_request *request,
-                             struct frame_list *storage, struct unwound *result);
+                             struct chain_reader *reader, struct unwound *result);
