@@ -103,3 +103,22 @@ void json_bool(struct json *json, const char *key, bool value)
     begin_value(json, key);
     buffer_append_string(json->out, value ? "true" : "false");
 }
+
+void json_millionths(struct json *json, const char *key, uint64_t millionths)
+{
+    json_unsigned(json, key, millionths / 1000000);
+    uint64_t fraction = millionths % 1000000;
+    unsigned digits = 6;
+    if (!fraction)
+        return;
+    for (; fraction % 10 == 0; fraction /= 10)
+        digits--;
+    buffer_append_char(json->out, '.');
+    buffer_append_number(json->out, fraction, 10, digits, '0');
+}
+
+void json_literal(struct json *json, const char *key, const char *text)
+{
+    begin_value(json, key);
+    buffer_append_string(json->out, text);
+}

@@ -24,3 +24,7 @@ void json_unsigned(struct json *json, const char *key, uint64_t value);
 /* With four decimals. `value` must be finite. */
 void json_fraction(struct json *json, const char *key, double value);
 void json_bool(struct json *json, const char *key, bool value);
+/* Exactly, as for nanoseconds in milliseconds. */
+void json_millionths(struct json *json, const char *key, uint64_t millionths);
+/* `text` is JSON already. */
+void json_literal(struct json *json, const char *key, const char *text);

@@ -34,16 +34,32 @@ static void merge_description(struct store_recording *common, const struct store
     sum->is_cut |= other->summary.is_cut;
 }
 
-uint64_t recording_set_shift(const struct tally *tally, const struct store_recording *recording)
+static enum axis choose_axis(const struct store *store, uint32_t first, uint32_t end)
 {
-    if (tally->recording_count == 1)
-        return 0;
-    if (tally->recording.dating == DATE_RECORDED)
-        return recording->date_offset;
-    return tally->recording.hostname ? 0 : -MIN(recording->summary.start_time, recording->summary.first_time);
+    if (end - first < 2)
+        return AXIS_AS_RECORDED;
+    struct store_recording common = store_recording(store, first);
+    for (uint32_t i = first + 1; i < end; i++) {
+        const struct store_recording other = store_recording(store, i);
+        merge_description(&common, &other);
+    }
+    return common.dating == DATE_RECORDED ? AXIS_TIME_OF_DAY
+           : common.hostname              ? AXIS_AS_RECORDED
+                                          : AXIS_FROM_ZERO;
 }
 
-/* The axis can be chosen only when all are known. */
+static uint64_t start_of(const struct store_recording *recording)
+{
+    return MIN(recording->summary.start_time, recording->summary.first_time);
+}
+
+uint64_t recording_set_shift(const struct tally *tally, const struct store_recording *recording)
+{
+    if (tally->axis == AXIS_AS_RECORDED)
+        return 0;
+    return tally->axis == AXIS_TIME_OF_DAY ? recording->date_offset : -start_of(recording);
+}
+
 static void measure_axis(struct tally *tally, uint32_t first, uint32_t end, const bool *is_counted)
 {
     struct resolver_summary *sum = &tally->recording.summary;
@@ -55,7 +71,7 @@ static void measure_axis(struct tally *tally, uint32_t first, uint32_t end, cons
         if (!has_counted_event(&part, is_counted))
             continue;
         const uint64_t shift = recording_set_shift(tally, &part);
-        sum->start_time = MIN(sum->start_time, part.summary.start_time + shift);
+        sum->start_time = MIN(sum->start_time, start_of(&part) + shift);
         sum->first_time = MIN(sum->first_time, part.summary.first_time + shift);
         sum->last_time = MAX(sum->last_time, part.summary.last_time + shift);
         first_date = MIN(first_date, part.summary.first_time + part.date_offset);
@@ -78,9 +94,10 @@ void recording_set_summarize(struct tally *tally, const bool *is_counted)
         else
             tally->recording = part;
     }
-    if (tally->recording_count > 1) {
+    tally->axis = choose_axis(tally->store, first, end);
+    if (end - first > 1 && tally->recording_count)
         measure_axis(tally, first, end, is_counted);
+    if (tally->recording_count > 1)
         tally->recording.name = tally->set_name = format_string("%u recordings", tally->recording_count);
-    }
     tally->summary = tally->recording.summary;
 }

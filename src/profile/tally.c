@@ -192,7 +192,7 @@ void tally_init(struct tally *tally, const struct store *store, const struct que
     uint64_t samples = 0;
     array_for_each (row, &tally->rows)
         samples += row->samples;
-    if (tally->recording_count > 1 || samples != tally->summary.samples)
+    if (store_recording_count(store) > 1 || samples != tally->summary.samples)
         summarize_rows(tally);
 }
 

@@ -35,6 +35,13 @@ struct tally_thread {
     enum thread_state state;
 };
 
+/* How the times of several recordings are laid side by side. It does not depend on the weight. */
+enum axis {
+    AXIS_AS_RECORDED, /* they are of one host */
+    AXIS_TIME_OF_DAY, /* all have that */
+    AXIS_FROM_ZERO,   /* each starts there */
+};
+
 /* It lasts as long as the store, but not beyond store_keep(). */
 struct tally {
     const struct store *store;
@@ -49,8 +56,7 @@ struct tally {
     ARRAY(const struct event *) other_events; /* those that have such rows too, and are left out */
     uint64_t weight;
 
-    /* Several recordings share one time axis: the time of day if all have that, or else their clock if they
-     * are of one host. Failing both, each starts at zero. */
+    enum axis axis;
     struct store_recording recording; /* of several: what they have in common */
     uint32_t recording_count;
     ARRAY(const char *) recordings_left_out; /* they have no samples of the event */

@@ -125,6 +125,8 @@ static const struct named_binary *name_binary(struct names *names, struct binary
         .build_id = code && code->build_id.size ? code->build_id : recorded->build_id,
         .open = binary,
     };
+    if (!code || !binary_offset_to_address(binary, code->container_offset, &named.base))
+        named.base = 0;
     named.number = number_binary(names, &named);
     if (named.number == names->binaries.count)
         array_push(&names->binaries, allocate(1, sizeof named));

@@ -19,6 +19,7 @@ struct named_binary {
     const char *path;
     const char *short_name;   /* such as "libc.so.6" or "[kernel]" */
     struct build_id build_id; /* of the file that was used, or else as recorded */
+    uint64_t base;            /* the address that its file gives its first byte; zero if unknown */
     uint32_t number;          /* 0, 1, 2... */
     struct binary *open;      /* null unless the recording that is being named has it */
 };

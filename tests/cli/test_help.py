@@ -50,7 +50,7 @@ class Help(harness.TestCase):
         (self.folder / "root").mkdir()
         (self.folder / "run.data").touch()
         self.assertEqual(offers("f"), ["folded", "flamegraph"])
-        self.assertEqual(offers("export", "--format", ""), ["pprof", "speedscope"])
+        self.assertEqual(offers("export", "--format", ""), ["pprof", "speedscope", "firefox"])
         self.assertEqual(offers("folded", "--weight", "=", "s"), ["samples"])
         self.assertEqual(offers("report", "--sysroot", "r"), ["root"])
         self.assertEqual(offers("report", "-i", "ru"), ["run.data"])
