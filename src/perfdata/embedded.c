@@ -22,9 +22,6 @@ void embedded_encode(const struct embedded *embedded, struct buffer *record)
         buffer_append_u64(record, embedded->time);
         buffer_append_u32(record, (uint32_t)embedded->pid);
         buffer_append_u32(record, (uint32_t)embedded->inner_pid);
-    } else if (embedded->kind == EMBEDDED_KIND_SWITCHES_UNTIL) {
-        buffer_append_u32(record, sizeof embedded->time);
-        buffer_append_u64(record, embedded->time);
     } else {
         buffer_append_u32(record, (uint32_t)embedded->bytes.size);
         buffer_append(record, embedded->bytes.data, embedded->bytes.size);
@@ -52,10 +49,6 @@ struct embedded embedded_decode(struct span body, bool swap)
     const struct span bytes = cursor_take(&cursor, cursor_u32(&cursor));
     if (kind == EMBEDDED_KIND_INNER_PID)
         return decode_inner_pid(cursor_over(bytes, swap));
-    if (kind == EMBEDDED_KIND_SWITCHES_UNTIL) {
-        struct cursor time = cursor_over(bytes, swap);
-        return (struct embedded){.kind = EMBEDDED_KIND_SWITCHES_UNTIL, .time = cursor_u64(&time)};
-    }
     if (bytes.size && (kind == EMBEDDED_KIND_VDSO || kind == EMBEDDED_KIND_KALLSYMS))
         return (struct embedded){.kind = (enum embedded_kind)kind, .bytes = bytes};
     return (struct embedded){0};

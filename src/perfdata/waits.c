@@ -88,6 +88,12 @@ bool off_cpu_sample_is_sum(const struct sample *sample)
     return !sample->time || sample->time >= first_time_of_sums;
 }
 
+bool is_switch_mark(struct cursor fields)
+{
+    cursor_skip(&fields, sizeof(uint64_t)); /* the time */
+    return cursor_u64(&fields) == SWITCH_MARK_ID && !fields.failed;
+}
+
 static bool decode_task(const struct record *record, struct thread_change *change)
 {
     struct task_record task;
@@ -129,6 +135,11 @@ bool thread_change_decode(const struct recording *recording, const struct record
         return decode_task(record, change);
     case PERF_RECORD_COMM:
         return decode_name(record, change);
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        change->kind =
+            record->type == PERF_RECORD_THROTTLE ? THREAD_CHANGES_NOT_RECORDED : THREAD_CHANGES_RECORDED;
+        return is_switch_mark(record_body(record));
     default:
         return record->type == PERF_RECORD_LOST;
     }

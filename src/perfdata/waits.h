@@ -7,6 +7,13 @@
 /* The name of the recorder's event for WAIT_ROLE_LOOK. */
 #define LOOK_EVENT_NAME "blocked-threads"
 
+/* The recorder tells when it records switches with UNTHROTTLE and THROTTLE records of this event id, which
+ * the kernel never gives out. */
+#define SWITCH_MARK_ID UINT64_C(0)
+
+/* `fields` are those of such a record. */
+bool is_switch_mark(struct cursor fields);
+
 /* Sets each event's `wait_role`, once all have their names. */
 void waits_mark_events(struct recording *recording);
 
@@ -29,7 +36,10 @@ enum thread_change_kind {
     THREAD_EXITS,
     THREAD_IS_NAMED,
     THREAD_EXECUTES,
-    THREAD_CHANGES_LOST, /* of any thread, since the last record of this processor */
+    /* These are of no one thread. */
+    THREAD_CHANGES_LOST,     /* since the last record of this processor */
+    THREAD_CHANGES_RECORDED, /* from now on, or still */
+    THREAD_CHANGES_NOT_RECORDED,
 };
 
 struct thread_change {

@@ -3,6 +3,7 @@ from support import perfdata
 from support.perfdata import FLAG_ID_ALL, FLAG_SWITCHES, USER, Event, Recording
 
 MS = 1_000_000
+THROTTLE, UNTHROTTLE = 5, 6
 START = 5000 * MS
 SLEEP, LOCK, WORK = 0x1100, 0x1200, 0x1300
 
@@ -41,9 +42,11 @@ class Story:
     def lose(self, time, cpu=0):
         self.data.timed(perfdata.LOST, self.data.words([self.clock.id, 9]), 7, time=self.at(time), cpu=cpu)
 
+    def mark(self, kind, time):
+        self.data.timed(kind, self.data.words([self.at(time), 0, 0]), -1, time=self.at(time))
+
     def end(self, time):
-        body = b"UNSPOOL\0" + self.data.pack("HHIQ", 1, 4, 8, self.at(time))
-        self.data.record(65, body.ljust(72, b"\0"))
+        self.mark(THROTTLE, time)
 
 
 def simple_story(**options):

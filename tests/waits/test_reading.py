@@ -7,7 +7,7 @@ import struct
 from support import harness, perfdata
 from support.harness import parse_folded, unspool
 from support.perfdata import USER, Event, Recording
-from support.story import LOCK, MS, SLEEP, START, WORK, Story, simple_story
+from support.story import LOCK, MS, SLEEP, START, UNTHROTTLE, WORK, Story, simple_story
 
 NAMES = {"[app+0x100]": "sleep", "[app+0x200]": "lock", "[app+0x300]": "work"}
 
@@ -77,6 +77,16 @@ class SwitchRecords(Case):
         story.end(1000)
         expected = {"app lock [blocked]": 1000, "other [unseen] [blocked]": 70, "other sleep [blocked]": 929}
         self.assertEqual(self.weigh(story), expected)
+
+    def test_a_pause_in_the_recording_is_no_wait(self):
+        story = Story()
+        story.switch(0, "blocked", SLEEP)
+        story.end(10)
+        story.switch(10.1, "blocked", SLEEP, pid=8)
+        story.mark(UNTHROTTLE, 100)
+        story.look(103, LOCK)
+        story.mark(UNTHROTTLE, 150)
+        self.assertEqual(self.weigh(story), {"app sleep [blocked]": 10, "app lock [blocked]": 50})
 
     def test_a_new_thread_waits_for_a_processor_unless_it_is_not_recorded(self):
         story = Story()
@@ -170,6 +180,14 @@ class Losses(Case):
         story.look(110, LOCK)
         story.end(200)
         self.assertEqual(self.weigh(story), {"app lock [blocked]": 90})
+
+    def test_a_thread_that_is_sampled_does_not_wait(self):
+        story = Story()
+        story.switch(0, "blocked", SLEEP)
+        for time in range(50, 54):
+            story.sample(time)
+        story.wait(54, 60, LOCK)
+        self.assertEqual(self.weigh(story), {"app lock [blocked]": 6})
 
     def test_two_departures_in_a_row_make_no_wait(self):
         story = Story()

@@ -107,9 +107,8 @@ static bool needs_barrier(struct source *self)
         return sample_tells_of_target(self);
     if (self->record.type == PERF_RECORD_SWITCH || self->record.type == PERF_RECORD_SWITCH_CPU_WIDE)
         note_start(self, self->record.time);
-    const enum embedded_kind kind = embedded_in(&self->record).kind;
     return self->builds_noted < self->recording->builds.count ||
-           (kind != EMBEDDED_KIND_NONE && kind != EMBEDDED_KIND_SWITCHES_UNTIL);
+           embedded_in(&self->record).kind != EMBEDDED_KIND_NONE;
 }
 
 static void pass_barrier(struct source *self)
@@ -175,7 +174,7 @@ static bool tells_of_waits(struct source *self)
 {
     struct thread_change change;
     if (!thread_change_decode(self->recording, &self->record, &change))
-        return embedded_in(&self->record).kind == EMBEDDED_KIND_SWITCHES_UNTIL;
+        return false;
     self->task.comm = task_table_comm(self->tasks, change.pid, change.tid);
     return true;
 }

@@ -1,4 +1,3 @@
-#include "perfdata/embedded.h"
 #include "perfdata/events.h"
 #include "resolve/stages/stages.h"
 #include "resolve/waits/schedule.h"
@@ -18,7 +17,7 @@ struct waits_stage {
     bool is_planned, gives_running;
     bool follows_switches;             /* otherwise the waits are those that perf's BPF program measured */
     const struct event *running_event; /* the one whose samples show where threads ran; may be null */
-    uint64_t last_time, end_time;
+    uint64_t last_time;
     bool has_sums;
 
     struct held_stacks stacks;
@@ -156,11 +155,8 @@ static void note_sample(struct waits_stage *self, const struct resolved_sample *
 static void note_record(struct waits_stage *self, const struct resolved_sample *resolved)
 {
     struct thread_change change;
-    const struct embedded embedded = embedded_in(resolved->record);
-    if (embedded.kind == EMBEDDED_KIND_SWITCHES_UNTIL)
-        self->end_time = MAX(self->end_time, embedded.time);
-    else if ((self->follows_switches || !self->is_planned) &&
-             thread_change_decode(self->options.recording, resolved->record, &change))
+    if ((self->follows_switches || !self->is_planned) &&
+        thread_change_decode(self->options.recording, resolved->record, &change))
         schedule_note_change(self->schedule, &change, resolved->task->comm);
 }
 
@@ -174,7 +170,7 @@ static void weigh_due_intervals(struct waits_stage *self, bool hurries)
 static void finish(struct waits_stage *self)
 {
     if (self->follows_switches) {
-        schedule_finish(self->schedule, self->end_time);
+        schedule_finish(self->schedule);
         weigh_due_intervals(self, true);
         weights_finish(&self->weights);
     }

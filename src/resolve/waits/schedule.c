@@ -22,6 +22,7 @@ struct thread {
     struct interval open;
     enum knowledge knowledge;
     bool is_listed;
+    bool was_seen_running; /* during the open wait */
 
     /* A switch is sampled just before the record that tells whether the thread blocks. */
     bool has_leaving_stack;
@@ -42,7 +43,7 @@ struct schedule {
 
     uint64_t first_time, time;
     struct table time_by_cpu; /* of the last switch there */
-    bool has_lost, samples_switches;
+    bool has_lost, is_paused, samples_switches;
     uint64_t lost_time;
 };
 
@@ -101,7 +102,7 @@ static void begin(struct schedule *self, struct thread *thread, enum thread_stat
     thread->open.start = time;
     thread->open.state = (uint8_t)state;
     thread->open.stack = NULL;
-    thread->open.was_sampled = false;
+    thread->open.was_sampled = thread->was_seen_running = false;
     if (!thread->is_listed)
         array_push(&self->followed, thread);
     thread->is_listed = true;
@@ -195,34 +196,56 @@ static void cut_held(struct schedule *self, uint64_t time)
     self->held.count = kept;
 }
 
-static void note_loss(struct schedule *self, const struct thread_change *loss)
+static void cease_to_follow(struct schedule *self, enum knowledge knowledge)
 {
-    const uint64_t start = start_of_loss(self, loss);
-    advance(self, loss->time);
     array_for_each (each, &self->followed) {
         struct thread *thread = *each;
         if (thread->knowledge == FOLLOWED)
             close_interval(self, thread);
         if (is_followed(thread)) {
-            thread->knowledge = MISSED;
+            thread->knowledge = knowledge;
             thread->open.start = self->time;
         }
         thread->is_listed = thread->has_leaving_stack = false;
     }
     self->followed.count = 0;
+}
+
+static void note_loss(struct schedule *self, const struct thread_change *loss)
+{
+    const uint64_t start = start_of_loss(self, loss);
+    advance(self, loss->time);
+    cease_to_follow(self, MISSED);
     cut_held(self, start);
     self->has_lost = true;
 }
 
+static void note_mark(struct schedule *self, bool is_pause, uint64_t time)
+{
+    advance(self, time);
+    self->is_paused = is_pause;
+    if (is_pause) {
+        cease_to_follow(self, UNMET);
+        self->first_time = 0;
+        self->has_lost = false;
+    }
+}
+
 void schedule_note_change(struct schedule *self, const struct thread_change *change, const char *comm)
 {
+    if (change->kind == THREAD_CHANGES_RECORDED || change->kind == THREAD_CHANGES_NOT_RECORDED) {
+        note_mark(self, change->kind == THREAD_CHANGES_NOT_RECORDED, change->time);
+        return;
+    }
+    if (self->is_paused)
+        return;
     if (change->kind == THREAD_CHANGES_LOST) {
         note_loss(self, change);
         return;
     }
-    /* A recorder that attaches hears of threads before it records their switches. */
+    /* A recorder may hear of threads before it records their switches. */
     const bool is_switch = change->kind <= THREAD_RESUMES;
-    if (!self->first_time && !is_switch && change->kind != THREAD_EXECUTES)
+    if (!self->first_time && !is_switch)
         return;
     advance(self, change->time);
     if (is_switch && change->cpu >= 0)
@@ -277,12 +300,21 @@ static void note_look(struct schedule *self, struct thread *thread, const struct
             held_stacks_add(self->stacks, look->unwound, thread->open.pid, thread->open.state);
 }
 
-/* An NMI can take a sample between a switch and its record, so one of a waiting thread proves nothing. */
+/* An NMI can take a sample between a switch and its record, so it takes two to show that a record is missing.
+ */
 static void note_running(struct schedule *self, struct thread *thread, const struct resolved_sample *sample)
 {
     find_in_state(self, thread, THREAD_RUNNING);
-    if (thread->knowledge != FOLLOWED || thread->open.state != THREAD_RUNNING)
+    if (thread->knowledge != FOLLOWED)
         return;
+    if (thread->open.state != THREAD_RUNNING) {
+        if (!thread->was_seen_running) {
+            thread->was_seen_running = self->time - thread->open.start >= ECHO_TIME;
+            return;
+        }
+        count_as_lost(self, thread->open.start, self->time);
+        begin(self, thread, THREAD_RUNNING, self->time);
+    }
     thread->open.stack = held_stacks_add(self->stacks, sample->unwound, thread->open.pid, THREAD_RUNNING);
     thread->open.cpu = sample->sample->cpu;
     close_interval(self, thread);
@@ -292,7 +324,7 @@ static void note_running(struct schedule *self, struct thread *thread, const str
 void schedule_note_sample(struct schedule *self, const struct resolved_sample *resolved)
 {
     const struct sample *sample = resolved->sample;
-    if (!sample->time || sample->tid <= 0)
+    if (!sample->time || sample->tid <= 0 || self->is_paused)
         return;
     advance(self, sample->time);
     struct thread *thread = find_thread(self, sample->pid, sample->tid, resolved->task->comm);
@@ -308,9 +340,8 @@ void schedule_note_sample(struct schedule *self, const struct resolved_sample *r
     }
 }
 
-void schedule_finish(struct schedule *self, uint64_t time)
+void schedule_finish(struct schedule *self)
 {
-    self->time = MAX(self->time, time);
     array_for_each (thread, &self->threads)
         end_thread(self, *thread);
 }

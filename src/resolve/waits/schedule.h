@@ -14,9 +14,8 @@ void schedule_destroy(struct schedule *schedule);
 void schedule_note_change(struct schedule *schedule, const struct thread_change *change, const char *comm);
 /* A sample of the event that measures running time, or of one with WAIT_ROLE_SWITCH or WAIT_ROLE_LOOK. */
 void schedule_note_sample(struct schedule *schedule, const struct resolved_sample *sample);
-/* Closes the intervals that are still open. `time` is when switches ceased to be recorded; zero if unknown.
- */
-void schedule_finish(struct schedule *schedule, uint64_t time);
+/* Closes the intervals that are still open. */
+void schedule_finish(struct schedule *schedule);
 
 /* The next interval, in the order of their ends. False if none is due; all are, if `hurries`. */
 bool schedule_take(struct schedule *schedule, bool hurries, struct interval *interval);
