@@ -13,6 +13,7 @@ enum exit_status {
     EXIT_DONE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_REGRESSED = 3, /* diff --fail-above */
 };
 
 /* Shared options, by what a command does. */
@@ -58,6 +59,9 @@ struct command {
     unsigned groups;         /* enum option_group */
     const struct command_option *options;
     const struct declined_option *declined;
+    /* If set, bare arguments are no recordings, but stand in `given` under the name "". This checks them once
+     * all is parsed, and may add to `inputs`. */
+    bool (*take_operands)(struct invocation *invocation, struct error *error);
 
     enum exit_status (*run)(struct invocation *invocation);
     /* Instead of `run`, for a command that is a program of its own too. `arguments` follow its name. */

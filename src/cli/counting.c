@@ -24,7 +24,7 @@ static void name_recordings_left_out(const struct tally *tally)
     buffer_deinit(&names);
 }
 
-static enum exit_status conclude(const struct invocation *invocation, const struct tally *tally)
+enum exit_status counting_conclude(const struct invocation *invocation, const struct tally *tally)
 {
     name_recordings_left_out(tally);
     struct buffer text = {0};
@@ -53,13 +53,9 @@ static bool write_tally(const struct counting *counting, const struct tally *tal
     return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
 }
 
-enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting)
+bool counting_read(const struct invocation *invocation, const struct counting *counting,
+                   const char *const *paths, size_t count, struct counted *counted, struct error *error)
 {
-    struct error error;
-    struct sink sink;
-    if (!invocation_open_output(invocation, counting->is_binary, &sink, &error))
-        return invocation_failed(invocation, &error);
-
     const struct store_options storing = {.names = invocation->names,
                                           .by_thread = counting->by_thread,
                                           .by_cpu = counting->by_cpu,
@@ -67,33 +63,48 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
                                           .by_recording = invocation->split == SPLIT_BY_RECORDING,
                                           .by_address = counting->by_address,
                                           .with_times = counting->with_times};
-    struct store *store = store_create(&storing, invocation->warnings);
-    struct tally tally = {0};
-    struct resolver_options options = invocation->resolving;
-    options.adds_waits = counting->with_times;
-    struct resolver *resolver = NULL;
-    bool ok;
-    if (invocation->inputs.count == 1) {
-        resolver = recordings_read_one(invocation, &options, store, &error);
-        ok = resolver;
-    } else {
-        ok = recordings_keep(invocation, &options, invocation->inputs.items, invocation->inputs.count, store,
-                             &error);
-    }
-    if (ok) {
-        tally_init(&tally, store,
-                   &(struct query){.weight = invocation->weight,
-                                   .split = invocation->split,
-                                   .by_state = counting->by_state});
-        ok = tally.event || fail(&error, "no thread that passes the filters has time of that weight");
-    }
+    *counted = (struct counted){.store = store_create(&storing, invocation->warnings),
+                                .options = invocation->resolving};
+    struct resolver_options *options = &counted->options;
+    options->adds_waits = counting->with_times;
+    options->input = paths[0];
+    memset(&options->filter.times, 0, sizeof options->filter.times);
+    array_for_each (range, &invocation->resolving.filter.times)
+        array_push(&options->filter.times, *range);
+    if (count == 1 && recordings_resolve_time_shares(invocation, options, error))
+        counted->resolver = recordings_read_one(invocation, options, counted->store, error);
+    if (count == 1 ? !counted->resolver
+                   : !recordings_keep(invocation, options, paths, count, counted->store, error))
+        return false;
+    tally_init(&counted->tally, counted->store,
+               &(struct query){
+                   .weight = invocation->weight, .split = invocation->split, .by_state = counting->by_state});
+    return counted->tally.event || fail(error, "no thread that passes the filters has time of that weight");
+}
+
+void counted_deinit(struct counted *counted)
+{
+    tally_deinit(&counted->tally);
+    store_destroy(counted->store);
+    resolver_close(counted->resolver);
+    array_deinit(&counted->options.filter.times);
+}
+
+enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting)
+{
+    struct error error;
+    struct sink sink;
+    if (!invocation_open_output(invocation, counting->is_binary, &sink, &error))
+        return invocation_failed(invocation, &error);
+    struct counted counted;
+    bool ok = counting_read(invocation, counting, invocation->inputs.items, invocation->inputs.count,
+                            &counted, &error);
     if (ok)
-        ok = write_tally(counting, &tally, &sink, &error);
+        ok = write_tally(counting, &counted.tally, &sink, &error);
     else
         sink_abandon(&sink);
-    const enum exit_status status = ok ? conclude(invocation, &tally) : invocation_failed(invocation, &error);
-    tally_deinit(&tally);
-    store_destroy(store);
-    resolver_close(resolver);
+    const enum exit_status status =
+        ok ? counting_conclude(invocation, &counted.tally) : invocation_failed(invocation, &error);
+    counted_deinit(&counted);
     return status;
 }

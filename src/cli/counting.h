@@ -15,3 +15,17 @@ struct counting {
 };
 
 enum exit_status counting_run(const struct invocation *invocation, const struct counting *counting);
+
+/* The same in steps, for a command that may fail in between, or reads more than once. */
+struct counted {
+    struct tally tally;
+    struct store *store;
+    struct resolver *resolver; /* of a single recording, which stays open */
+    struct resolver_options options;
+};
+
+/* Also after a failure, `counted` needs counted_deinit(). */
+bool counting_read(const struct invocation *invocation, const struct counting *counting,
+                   const char *const *paths, size_t count, struct counted *counted, struct error *error);
+enum exit_status counting_conclude(const struct invocation *invocation, const struct tally *tally);
+void counted_deinit(struct counted *counted);

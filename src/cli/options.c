@@ -288,6 +288,8 @@ static bool take_option(struct settings *settings, const struct parsed *parsed)
 static bool take_operand(struct settings *settings, const char *word)
 {
     struct invocation *invocation = settings->invocation;
+    if (invocation->command->take_operands)
+        return set_option(settings, 0, "", word);
     if (invocation->command->groups & OPTIONS_INPUT)
         return set_recording(settings, word);
     if (invocation->operand)
@@ -316,6 +318,8 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
     }
     if (ok && invocation->resolving.waits && invocation->resolving.filter.events.count)
         ok = fail(error, "--weight off-cpu and wall choose their own events: leave out --event");
+    if (ok && !extras->wants_help && invocation->command->take_operands)
+        ok = invocation->command->take_operands(invocation, error);
     if (!invocation->inputs.count)
         array_push(&invocation->inputs, "perf.data");
     invocation->resolving.input = invocation->inputs.items[0];

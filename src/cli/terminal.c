@@ -40,6 +40,21 @@ struct report_style terminal_style(void)
     };
 }
 
+bool terminal_parse_style(const struct invocation *invocation, bool on_terminal, struct report_style *style,
+                          struct error *error)
+{
+    if (on_terminal)
+        *style = terminal_style();
+    if (invocation_option(invocation, "full-names"))
+        style->width = 0;
+    const char *when = invocation_option(invocation, "color");
+    if (!when || strcmp(when, "auto") == 0)
+        return true;
+    style->has_colour = !*when || strcmp(when, "always") == 0;
+    return style->has_colour || strcmp(when, "never") == 0 ||
+           fail(error, "--color takes auto, always or never, not '%s'", when);
+}
+
 static const char *pager_command(void)
 {
     const char *command = getenv("UNSPOOL_PAGER");

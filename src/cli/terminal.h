@@ -1,11 +1,15 @@
 /* What a terminal on standard output can show, and the pager in front of it. */
 #pragma once
 
+#include "cli/command.h"
 #include "output/report/report.h"
 
 #include <sys/types.h>
 
 struct report_style terminal_style(void);
+/* That, or a plain style, as --color and --full-names change it. */
+bool terminal_parse_style(const struct invocation *invocation, bool on_terminal, struct report_style *style,
+                          struct error *error);
 
 /* From now on there is to be no pager. */
 void pager_decline(void);

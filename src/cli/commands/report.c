@@ -125,21 +125,6 @@ static bool parse_limit(const struct invocation *invocation, struct report_optio
     return true;
 }
 
-static bool parse_style(const struct invocation *invocation, bool on_terminal, struct report_style *style,
-                        struct error *error)
-{
-    if (on_terminal)
-        *style = terminal_style();
-    if (invocation_option(invocation, "full-names"))
-        style->width = 0;
-    const char *when = invocation_option(invocation, "color");
-    if (!when || strcmp(when, "auto") == 0)
-        return true;
-    style->has_colour = !*when || strcmp(when, "always") == 0;
-    return style->has_colour || strcmp(when, "never") == 0 ||
-           fail(error, "--color takes auto, always or never, not '%s'", when);
-}
-
 static void write_report(const struct tally *tally, struct names *names, const void *options,
                          struct sink *sink)
 {
@@ -159,7 +144,7 @@ static enum exit_status run(struct invocation *invocation)
     struct error error;
     if (!parse_keys(invocation, &options, &error) || !parse_limit(invocation, &options, &error) ||
         !parse_graph(invocation, &options, &error) ||
-        !parse_style(invocation, on_terminal, &options.style, &error))
+        !terminal_parse_style(invocation, on_terminal, &options.style, &error))
         return invocation_misused(invocation, "%s", error.message);
     invocation->names.definitions = true;
     invocation->names.lines |= report_has_key(&options, KEY_SRCLINE);

@@ -1,0 +1,1 @@
+unspool_layer(compare USES profile LIBRARIES m)

@@ -1,0 +1,47 @@
+#include "output/diff/wording.h"
+
+#include <math.h>
+
+void append_growth(struct buffer *out, const struct change *change)
+{
+    const double before = change->weights[SIDE_BEFORE], after = change->weights[SIDE_AFTER];
+    if (before > 0 && after >= 10 * before)
+        buffer_printf(out, "x%.0f", after / before);
+    else if (before > 0 && after > 0)
+        buffer_printf(out, "%+.1f%%", 100 * (after - before) / before);
+    else
+        buffer_append_string(out, after > 0 ? "new" : before > 0 ? "gone" : "");
+}
+
+static void append_refusal(struct buffer *out, const struct changes *changes, const char *subject,
+                           const char *weight, const struct change *change)
+{
+    buffer_append_printable(out, subject);
+    if (change->weights[SIDE_BEFORE] > 0)
+        buffer_printf(out, " grew by %.1f%%%s\n", 100 * change_of(change) / change->weights[SIDE_BEFORE],
+                      weight);
+    else
+        buffer_printf(out, " is new, with %.1f%% of the whole%s\n",
+                      100 * change_of(change) / changes->comparison->weights[SIDE_AFTER], weight);
+}
+
+void append_refusals(struct buffer *out, const struct changes *changes, const struct gate *gate)
+{
+    if (gate_refuses(gate, changes, &changes->whole))
+        append_refusal(out, changes, "the whole", "", &changes->whole);
+    array_for_each (row, &changes->rows) {
+        const char *name = changes->comparison->functions.items[row->function].name;
+        if (gate_refuses(gate, changes, &row->self))
+            append_refusal(out, changes, name, " in self weight", &row->self);
+        else if (gate_refuses(gate, changes, &row->total))
+            append_refusal(out, changes, name, " with what it calls", &row->total);
+    }
+}
+
+bool diff_shows(const struct changes *changes, const struct diff_options *options,
+                const struct change_row *row)
+{
+    const double *wholes = changes->comparison->weights;
+    return row_is_significant(row) || fmax(fabs(change_of(&row->self)), fabs(change_of(&row->total))) >=
+                                          options->limit * fmax(wholes[SIDE_BEFORE], wholes[SIDE_AFTER]);
+}
