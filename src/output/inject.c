@@ -164,7 +164,7 @@ bool inject_add_sample(struct inject *inject, const struct resolved_sample *samp
     }
     if (inject->round_bytes >= ROUND_SIZE)
         end_round(inject);
-    if (!event_has_call_graphs(sample->sample->event))
+    if (!event_has_call_graphs(sample->sample->event) || event_has_raw_chains(sample->sample->event))
         writer_add_record(inject->writer, sample->record->bytes);
     else if (!write_sample(inject, sample, error))
         return false;

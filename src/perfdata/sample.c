@@ -10,7 +10,13 @@ enum {
 bool event_has_call_graphs(const struct event *event)
 {
     return event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) ||
-           (event->wait_role == WAIT_ROLE_WHOLE && event->sample_type & PERF_SAMPLE_RAW);
+           event_has_raw_chains(event);
+}
+
+bool event_has_raw_chains(const struct event *event)
+{
+    return event->wait_role == WAIT_ROLE_WHOLE &&
+           (event->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_CALLCHAIN)) == PERF_SAMPLE_RAW;
 }
 
 bool event_has_lbr_stacks(const struct event *event)

@@ -43,6 +43,8 @@ struct event {
 };
 
 bool event_has_call_graphs(const struct event *event);
+/* perf's --off-cpu since 6.16: see off_cpu_sample_unpack(). */
+bool event_has_raw_chains(const struct event *event);
 /* `--call-graph lbr`: its branch stack holds the calls in progress. */
 bool event_has_lbr_stacks(const struct event *event);
 /* Whether its period is in nanoseconds. */

@@ -38,7 +38,8 @@ void waits_mark_events(struct recording *recording)
             continue;
         event->max_chain_length = BPF_CHAIN_LIMIT;
         /* perf leaves the settings of --call-graph dwarf on this event, whose chains come from BPF. */
-        if (event->user_stack_size || event->sample_type & PERF_SAMPLE_RAW)
+        if (event_has_raw_chains(event) ||
+            (event->user_stack_size && !(event->sample_type & PERF_SAMPLE_RAW)))
             event->excludes_user_chain = false;
     }
 }
@@ -66,7 +67,7 @@ bool recording_has_waits(const struct recording *recording)
 
 bool off_cpu_sample_unpack(struct sample *sample)
 {
-    if (!(sample->event->sample_type & PERF_SAMPLE_RAW))
+    if (!event_has_raw_chains(sample->event))
         return true;
     struct cursor raw = cursor_over(sample->raw, sample->swap);
     sample->pid = (int32_t)cursor_u32(&raw);

@@ -11,6 +11,7 @@ struct case_key {
     const char *comm;
     uint32_t stack;
     bool lacks_link_register;
+    bool is_poor_look;
 };
 
 /* The last case that was counted for a finding or a binary, plus one: each counts once, however deep its
@@ -66,6 +67,12 @@ static void count_frames(struct diagnosis *diagnosis, const struct unwound *unwo
             diagnosis->frames_via[frames[i].via]++;
 }
 
+static bool is_poor_look(const struct resolved_sample *sample)
+{
+    return sample->sample->event->wait_role == WAIT_ROLE_LOOK &&
+           (!sample->sample->ip || sample->unwound->has_gap || sample->unwound->end == END_NO_RULE);
+}
+
 void examination_add(struct examination *examination, const struct resolved_sample *sample)
 {
     struct examination *self = examination;
@@ -75,6 +82,7 @@ void examination_add(struct examination *examination, const struct resolved_samp
     key.comm = sample->task->comm;
     key.stack = sample->stack;
     key.lacks_link_register = sample->unwound->lacks_link_register;
+    key.is_poor_look = is_poor_look(sample);
     const uint32_t index = intern(&self->cases, &key, sizeof key);
     array_extend(&self->case_counts, (size_t)index + 1);
     self->case_counts.items[index]++;
@@ -395,6 +403,10 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
         self->stamp++;
         self->samples = self->case_counts.items[i];
         self->stack = key->stack;
+        if (key->is_poor_look) {
+            charge(self, PROBLEM_LOOK, NULL, 1);
+            continue;
+        }
         if (stack.end == END_STACK_SWITCH && ends_above_signal(self, stack))
             charge(self, PROBLEM_SIGNAL_STACK, NULL, 1);
         else

@@ -126,6 +126,14 @@ class SwitchRecords(Case):
             ],
         )
 
+    def test_doctor_tells_of_waits_and_of_looks_that_saw_nothing(self):
+        story = simple_story()
+        story.look(200, 0, pid=8)
+        text = unspool("doctor", self.write(story.data)).stdout
+        self.assertIn("--weight off-cpu", text)
+        self.assertIn("A look at a blocked thread", text)
+        self.assertNotIn("no recorded mapping", text)
+
     def test_a_recording_without_waits_says_so(self):
         for event, advice in (Event(), "record --off-cpu"), (Event("cs", config=3), "--switch-events"):
             data = Recording(event)
@@ -237,9 +245,13 @@ class PerfOffCpu(Case):
         self.add_raw(data, 7, 7, 250, SLEEP, self.SUMS)
         return data
 
-    def test_the_old_form(self):
+    def old_form(self):
         data = self.recording(perfdata.USUAL)
         data.sample(7, SLEEP, event=self.event, period=250 * MS, time=self.SUMS)
+        return data
+
+    def test_the_old_form(self):
+        data = self.old_form()
         self.assertEqual(self.weigh(data), {"app sleep [blocked]": 250})
         self.assertEqual(self.weigh(data, weight="wall"), {"app sleep [blocked]": 250, "app work": 1})
 
@@ -266,6 +278,8 @@ class PerfOffCpu(Case):
 
     def test_inject_keeps_them(self):
         injected = self.scratch() / "injected.data"
+        unspool("inject", "-o", injected, self.write(self.old_form()))
+        self.assertIn("[blocked] 250000000", unspool("folded", "--weight=off-cpu", injected).stdout)
         unspool("inject", "-o", injected, self.write(self.new_form()))
         self.assertEqual(
             sum(parse_folded(unspool("folded", "--weight=off-cpu", injected).stdout).values()), 1650 * MS

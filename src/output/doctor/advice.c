@@ -33,6 +33,7 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
         [PROBLEM_SIGNAL_STACK] = {"signal-stack", advise_signal_stack},
         [PROBLEM_UNTOUCHED_PAGE] = {"untouched-page", advise_untouched_page},
         [PROBLEM_ARCHITECTURE] = {"architecture", advise_architecture},
+        [PROBLEM_LOOK] = {"look", advise_look},
     };
     *advice = (struct advice){.word = problems[finding->problem].word};
     const struct consultation consultation = {advice, report, finding,

@@ -1,5 +1,6 @@
 #include "output/doctor/advice.h"
 #include "output/summary.h"
+#include "perfdata/waits.h"
 
 enum {
     WIDTH = 100,
@@ -229,6 +230,20 @@ static void append_fact(const struct page *page, const char *lead, const char *f
     }
 }
 
+static const char *describe_waits(const struct recording *recording)
+{
+    if (recording_has_wait_role(recording, WAIT_ROLE_SWITCH) ||
+        recording_has_wait_role(recording, WAIT_ROLE_WHOLE))
+        return "It has waits with their stacks, which --weight off-cpu and --weight wall count.";
+    if (recording_has_wait_role(recording, WAIT_ROLE_LOOK))
+        return "It has waits, which --weight off-cpu and --weight wall count. Only threads that stayed "
+               "blocked for some "
+               "milliseconds have stacks; for all of them, record as root or with "
+               "kernel.perf_event_paranoid=1.";
+    return "It has waits, which --weight off-cpu and --weight wall count, but not their stacks: record with "
+           "--off-cpu.";
+}
+
 static void append_overview(const struct page *page)
 {
     const struct recording *recording = resolver_recording(page->report->resolver);
@@ -247,6 +262,8 @@ static void append_overview(const struct page *page)
         summary_append_quality(page->out, summary);
         buffer_append_char(page->out, '\n');
     }
+    if (recording_has_waits(recording))
+        append_paragraph(page, 0, describe_waits(recording));
     if (summary->is_cut)
         append_paragraph(
             page, 0,

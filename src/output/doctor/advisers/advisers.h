@@ -50,6 +50,7 @@ void advise_generated_frames(const struct consultation *c);
 
 /* recording.c */
 void advise_architecture(const struct consultation *c);
+void advise_look(const struct consultation *c);
 void advise_depth_limit(const struct consultation *c);
 void advise_lbr(const struct consultation *c);
 void advise_uretprobe(const struct consultation *c);

@@ -71,3 +71,12 @@ void advise_architecture(const struct consultation *c)
     set_title(c, "This code is of an architecture that unspool does not unwind");
     set_detail(c, "Its snapshots give one frame, and its frame-pointer chains are shown unchecked.");
 }
+
+void advise_look(const struct consultation *c)
+{
+    set_title(c, "A look at a blocked thread did not show its whole stack");
+    set_detail(
+        c, "/proc gives only sp and pc, and nothing of the kernel's own threads or of those that may not be "
+           "traced. Waits have all registers if they begin during the recording, and the recorder may sample "
+           "the kernel.");
+}
