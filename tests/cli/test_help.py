@@ -19,7 +19,7 @@ class Help(harness.TestCase):
 
     def test_every_command_is_listed_with_examples(self):
         files = (harness.ROOT / "src/cli/commands").glob("*.c")
-        self.assertEqual(set(self.helps), {file.stem for file in files})
+        self.assertEqual(set(self.helps), {file.stem.replace("_", "-") for file in files})
         for name, text in self.helps.items():
             self.assertRegex(text, rf"(?s)^Usage: unspool {name} .*\nExamples:\n  # .*unspool.{name}")
             self.assertEqual(unspool("help", name).stdout, text)
