@@ -42,6 +42,13 @@ static inline void buffer_fill(struct buffer *buffer, char byte, size_t count)
     memset(buffer_extend(buffer, count), byte, count);
 }
 
+static inline void buffer_drop_front(struct buffer *buffer, size_t count)
+{
+    buffer->size -= count;
+    if (count)
+        memmove(buffer->data, buffer->data + count, buffer->size);
+}
+
 static inline struct span buffer_span(const struct buffer *buffer)
 {
     return (struct span){buffer->data, buffer->size};

@@ -186,6 +186,19 @@ bool file_write_all(int descriptor, struct span bytes)
     return true;
 }
 
+bool file_write_ready(int descriptor, struct buffer *pending)
+{
+    struct pollfd room = {.fd = descriptor, .events = POLLOUT};
+    size_t done = 0;
+    ssize_t size = 0;
+    /* Room in a pipe means room for PIPE_BUF bytes. */
+    while (done < pending->size && poll(&room, 1, 0) > 0 &&
+           (size = write(descriptor, pending->data + done, MIN(pending->size - done, PIPE_BUF))) >= 0)
+        done += (size_t)size;
+    buffer_drop_front(pending, done);
+    return size >= 0 || errno == EAGAIN || errno == EINTR;
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -29,6 +29,9 @@ bool file_read_all(int descriptor, size_t limit, struct buffer *contents);
 /* file_open_regular(), then file_read_all(). */
 bool file_read(const char *root, const char *path, size_t limit, struct buffer *contents);
 bool file_write_all(int descriptor, struct span bytes);
+/* Writes as much of `pending` as a pipe, socket or terminal takes without waiting, and removes that from it.
+ * The descriptor may be one that blocks, and that other programs share. */
+bool file_write_ready(int descriptor, struct buffer *pending);
 
 /* What follows the last slash. Borrowed from `path`. */
 const char *path_name(const char *path);

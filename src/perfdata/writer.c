@@ -42,6 +42,7 @@ struct writer {
 
     ZSTD_CCtx *compressor;
     size_t batch_size; /* bytes given to it since the last flush */
+    bool is_in_frame;
     struct buffer compressed, header;
 };
 
@@ -219,7 +220,7 @@ static bool has_room(const struct writer *writer, uint64_t size)
 
 static void begin(struct writer *writer)
 {
-    if (writer->has_begun)
+    if (writer->has_begun || writer->options.is_headless)
         return;
     writer->has_begun = true;
     if (writer->options.is_pipe)
@@ -312,7 +313,8 @@ static bool surely_fits(const struct writer *writer, size_t extra)
     return has_room(writer, size_as_records(ZSTD_compressBound(writer->batch_size + extra)));
 }
 
-/* All batches form one zstd frame that is flushed and never ended, as perf expects. */
+/* All batches form one zstd frame that is flushed and not ended, as in perf, unless writer_end_frame() asks.
+ */
 static void compress(struct writer *writer, struct span bytes, ZSTD_EndDirective directive)
 {
     ZSTD_inBuffer input = {bytes.data, bytes.size, 0};
@@ -323,16 +325,14 @@ static void compress(struct writer *writer, struct span bytes, ZSTD_EndDirective
         if (ZSTD_isError(unflushed)) /* with valid parameters nothing else can fail */
             out_of_memory();
         writer->compressed.size -= room.size - room.pos;
-    } while (input.pos < input.size || (directive == ZSTD_e_flush && unflushed));
+    } while (input.pos < input.size || (directive != ZSTD_e_continue && unflushed));
     writer->batch_size += bytes.size;
+    writer->is_in_frame = directive != ZSTD_e_end;
 }
 
-void writer_flush(struct writer *writer)
+static void put_batch(struct writer *writer, ZSTD_EndDirective directive)
 {
-    begin(writer);
-    if (!writer->batch_size)
-        return;
-    compress(writer, (struct span){0}, ZSTD_e_flush);
+    compress(writer, (struct span){0}, directive);
     writer->is_full = !has_room(writer, size_as_records(writer->compressed.size));
     for (struct span left = buffer_span(&writer->compressed); left.size && !writer->is_full;) {
         const size_t size = MIN(left.size, MAX_COMPRESSED_PAYLOAD);
@@ -341,6 +341,32 @@ void writer_flush(struct writer *writer)
         left = span_from(left, size);
     }
     writer->batch_size = writer->compressed.size = 0;
+}
+
+void writer_flush(struct writer *writer)
+{
+    begin(writer);
+    if (writer->batch_size)
+        put_batch(writer, ZSTD_e_flush);
+}
+
+void writer_end_frame(struct writer *writer)
+{
+    begin(writer);
+    if (!writer->is_in_frame)
+        return;
+    /* perf takes a compressed record that inflates to nothing for damage. This filler means nothing to it. */
+    if (!writer->batch_size) {
+        const struct perf_event_header filler = {.type = RECORD_FINISHED_INIT, .size = sizeof filler};
+        compress(writer, (struct span){(const uint8_t *)&filler, sizeof filler}, ZSTD_e_continue);
+    }
+    put_batch(writer, ZSTD_e_end);
+}
+
+void writer_add_encoded(struct writer *writer, struct span records)
+{
+    writer_end_frame(writer);
+    put_bytes(writer, records);
 }
 
 void writer_add_pieces(struct writer *writer, const struct span *pieces, size_t count)

@@ -6,6 +6,7 @@
 
 struct writer_options {
     bool is_pipe;
+    bool is_headless;      /* only records, for writer_add_encoded() of another writer */
     bool swap;             /* all that is added is in the other byte order, and so is the result */
     int compression_level; /* of zstd; zero for none */
     /* A file's features come last. This repeats among its first records those that were added by then, so
@@ -29,6 +30,10 @@ void writer_add_record(struct writer *writer, struct span record);
 void writer_add_pieces(struct writer *writer, const struct span *pieces, size_t count);
 /* Makes the output hold every record so far. Each call costs some compression. */
 void writer_flush(struct writer *writer);
+/* Flushes so that what follows can be decompressed without what came before. */
+void writer_end_frame(struct writer *writer);
+/* The output of a headless writer with the same compression, from one end of a frame to another. */
+void writer_add_encoded(struct writer *writer, struct span records);
 /* Whether `max_size` was reached: the last record added was dropped, and so are all later ones. */
 bool writer_is_full(const struct writer *writer);
 

@@ -29,6 +29,12 @@ const struct command_option recorder_options[] = {
     {"compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 3)"},
     {"output", 'o', "FILE", "where to write; - streams (default: perf.data)"},
     {"max-size", 0, "SIZE", "stop before the output outgrows SIZE, such as 20M"},
+    {"overwrite", 0, "[SIZE]",
+     "keep the last SIZE in memory; write it at the end and on SIGUSR2 (default: 8M)"},
+    {"switch-output", 0, "[WHEN]",
+     "start a new file after a time (30s), a size (20M) or 'signal' (the default)"},
+    {"switch-max-files", 0, "N", "keep only the latest N of those files"},
+    {"timestamp-filename", 0, NULL, "append the time to the file's name"},
     {"quiet", 'q', NULL, "print only errors and lost samples"},
     {"version", 0, NULL, "show the version"},
     {0},
@@ -63,20 +69,6 @@ struct option_table record_option_table(void)
 static bool parse_count(struct span text, uint64_t least, uint64_t most, uint64_t *value)
 {
     return take_decimal(&text, value) && !text.size && *value >= least && *value <= most;
-}
-
-/* Bytes, or a number with B, K, M or G. */
-static bool parse_size(struct span text, uint64_t most, uint64_t *size)
-{
-    if (!take_decimal(&text, size) || text.size > 1)
-        return false;
-    static const char units[] = "bkmg";
-    const char *unit = text.size ? strchr(units, text.data[0] | 0x20) : units;
-    const unsigned shift = unit ? 10 * (unsigned)(unit - units) : 0;
-    if (!unit || !*size || *size > most >> shift)
-        return false;
-    *size <<= shift;
-    return true;
 }
 
 static bool parse_ring_size(struct span text, struct record_options *options)
@@ -182,6 +174,15 @@ static const char *apply_argument(const struct command_option *option, struct sp
             return parse_size(text, INT64_MAX, &options->max_size) ? NULL : "a size such as 500K, 20M or 1G";
         if (strcmp(option->name, "keep-snapshots") == 0)
             return parse_kept_rate(text, options) ? NULL : "0, or a size such as 64K, up to 1G";
+        if (strcmp(option->name, "overwrite") == 0)
+            return file_options_parse_window(&options->files, text) ? NULL
+                                                                    : "a size from 4K, such as 64K or 20M";
+        if (strcmp(option->name, "switch-output") == 0)
+            return file_options_parse_switch(&options->files, text)
+                       ? NULL
+                       : "'signal', a time with s, m, h or d, or a size with B, K, M or G";
+        if (strcmp(option->name, "switch-max-files") == 0)
+            return parse_count(text, 1, INT32_MAX, &options->files.max_count) ? NULL : "a number above 0";
         return parse_call_graph(text, options)
                    ? NULL
                    : "unwind, dwarf, dwarf+fp or fp; all but fp may have ,SIZE up to 64K";
@@ -194,6 +195,7 @@ static void apply_flag(const struct command_option *option, struct record_option
     options->quiet |= option->letter == 'q';
     options->wants_help |= option->letter == 'h';
     options->wants_version |= strcmp(option->name, "version") == 0;
+    options->files.has_timestamp |= strcmp(option->name, "timestamp-filename") == 0;
     /* As in perf, -g yields to --call-graph in either order. */
     if (option->letter == 'g' && options->call_graph == CALL_GRAPH_BEST)
         options->call_graph = CALL_GRAPH_FRAME_POINTERS;
@@ -273,7 +275,7 @@ static bool check_together(const struct record_options *options, struct error *e
         return fail(error, "-a records every process: give it without -p and -t");
     if (samples_command(options) && !options->command)
         return fail(error, "nothing to record: give a command, -p, -t, -a or -C");
-    return true;
+    return file_options_check(&options->files, options->max_size, error);
 }
 
 bool record_options_parse(char **arguments, struct record_options *options, struct error *error)

@@ -1,6 +1,7 @@
 /* What the user asked the recorder for. */
 #pragma once
 
+#include "record/output/file_options.h"
 #include "record/sampling/event_names.h"
 #include "record/system/numbers.h"
 #include "usage/option_table.h"
@@ -38,6 +39,8 @@ struct record_options {
     const char *output;
     int compression_level;
     uint64_t max_size;
+    struct file_options files;
+    const char *ssh_host;
     bool quiet, wants_help, wants_version;
 };
 

@@ -1,7 +1,7 @@
 #include "record/program.h"
 
 #include "base/message.h"
-#include "base/sink.h"
+#include "record/report.h"
 #include "record/session.h"
 #include "record/usage.h"
 #include "usage/help_text.h"
@@ -54,17 +54,6 @@ static void report_losses(const char *name, const struct session *session)
              totals->throttles);
 }
 
-static void report_result(const char *name, const struct session *session)
-{
-    const uint64_t samples = session->capture.totals.samples, size = record_output_size(session->output);
-    const bool is_small = size < 1 << 20;
-    if (record_output_is_full(session->output))
-        tell(name, "stopped at --max-size");
-    tell(name, "wrote %" PRIu64 " sample%s, %.1f %s, to %s", samples, samples == 1 ? "" : "s",
-         (double)size / (is_small ? 1 << 10 : 1 << 20), is_small ? "KB" : "MB",
-         sink_name_of(session->options->output));
-}
-
 static void report_snapshots(const char *name, const struct session *session)
 {
     const struct finisher_totals totals = finisher_totals(session->capture.stream.finisher);
@@ -83,6 +72,8 @@ static bool prepare(const char *name, const struct record_options *options, stru
     const bool is_ready = session_init(session, options, warnings, error);
     size_t count;
     const char *const *lines = warnings_list(warnings, &count);
+    if (is_ready)
+        report_await_reader(&session->stop);
     for (size_t i = 0; is_ready && !options->quiet && i < count; i++)
         tell(name, "%s", lines[i]);
     warnings_destroy(warnings);
@@ -95,11 +86,16 @@ static int record(const char *name, const struct record_options *options)
 {
     struct session session;
     struct error error;
-    const bool is_whole = prepare(name, options, &session, &error) && session_record(&session, &error);
+    const bool is_ready = prepare(name, options, &session, &error);
+    struct reporter reporter = {name, options->quiet};
+    if (is_ready)
+        record_output_listen(session.output, report_file, &reporter);
+    const bool is_whole = is_ready && session_record(&session, &error);
+    report_await_reader(&session.stop);
     if (!is_whole)
         tell(name, "%s", error.message);
-    else if (!options->quiet)
-        report_result(name, &session);
+    else
+        report_file(&reporter, record_output_written(session.output), NULL);
     if (is_whole && !options->quiet)
         report_snapshots(name, &session);
     report_losses(name, &session);

@@ -1,7 +1,6 @@
 #include "record/session.h"
 
 #include "base/sink.h"
-#include "record/system/signals.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -27,7 +26,7 @@ enum {
 bool session_init(struct session *session, const struct record_options *options, struct warnings *warnings,
                   struct error *error)
 {
-    *session = (struct session){.options = options, .signals = -1};
+    *session = (struct session){.options = options, .stop.signals = -1};
     /* First, so that it inherits none of the recorder's descriptors, limits or blocked signals. */
     if (options->command &&
         !child_prepare(&session->child, options->command, is_standard_output(options->output), error))
@@ -40,8 +39,8 @@ bool session_init(struct session *session, const struct record_options *options,
     session->output = record_output_create(options, error);
     if (!session->output)
         return false;
-    session->signals = signals_open(error);
-    if (session->signals < 0)
+    session->stop.signals = signals_open(error);
+    if (session->stop.signals < 0)
         return false;
     capture_init(&session->capture, session->output, options, &session->counters, session->child.pid,
                  warnings);
@@ -65,8 +64,8 @@ void session_deinit(struct session *session)
     counters_deinit(&session->counters);
     rings_deinit(&session->rings);
     plan_deinit(&session->plan);
-    if (session->signals >= 0)
-        close(session->signals);
+    if (session->stop.signals >= 0)
+        close(session->stop.signals);
 }
 
 /* Waits until there is work, or for `timeout`. False when the recording is over. */
@@ -85,25 +84,36 @@ static bool await_records(struct session *session, struct pollfd *watches, int t
     poll(watches, WATCH_FIRST_RING + session->rings.each.count, timeout);
     if (!watches[WATCH_SIGNALS].revents)
         return true;
-    session->stop_signal = signals_take(session->signals);
-    return !child_has_ended(&session->child) && !session->stop_signal;
+    session->stop.signal = signals_take(session->stop.signals);
+    return !child_has_ended(&session->child) && !session->stop.signal;
 }
 
 static bool copy_until_over(struct session *session, struct error *error)
 {
     struct pollfd *watches = allocate(WATCH_FIRST_RING + session->rings.each.count, sizeof *watches);
-    watches[WATCH_SIGNALS] = (struct pollfd){.fd = session->signals, .events = POLLIN};
+    watches[WATCH_SIGNALS] = (struct pollfd){.fd = session->stop.signals, .events = POLLIN};
     watches[WATCH_THREADS].fd = -1;
 
     bool is_written = true;
     for (int gap = FIRST_DRAIN_GAP;
          is_written && !record_output_is_full(session->output) && await_records(session, watches, gap);
          gap = MIN(2 * gap, DRAIN_GAP)) {
-        capture_drain(&session->capture, &session->rings);
+        if (!record_output_is_congested(session->output))
+            capture_drain(&session->capture, &session->rings);
         is_written = record_output_pump(session->output, error);
     }
     free(watches);
     return is_written;
+}
+
+/* exec succeeds although a library is missing, or the interpreter that `env` is to find. */
+static bool check_start(struct session *session, struct error *error)
+{
+    const int status = child_has_ended(&session->child) ? session->child.exit_status : 0;
+    return (status != STATUS_NOT_FOUND && status != STATUS_CANNOT_EXECUTE) ||
+           !record_output_is_on_probation(session->output) ||
+           fail(error, "%s could not start (status %d), so %s is left as it was", session->child.name, status,
+                session->options->output);
 }
 
 bool session_record(struct session *session, struct error *error)
@@ -112,18 +122,18 @@ bool session_record(struct session *session, struct error *error)
         return false;
     const bool is_written = copy_until_over(session, error);
     counters_stop(&session->counters);
-    if (!is_written)
+    if (!is_written || !check_start(session, error))
         return false;
     capture_conclude(&session->capture, &session->rings);
-    return record_output_finish(session->output, error);
+    return record_output_finish(session->output, &session->stop, error);
 }
 
 /* False on a timeout, or when the user asks again to stop. */
 static bool await_command(struct session *session, int timeout)
 {
-    struct pollfd signals = {.fd = session->signals, .events = POLLIN};
+    struct pollfd signals = {.fd = session->stop.signals, .events = POLLIN};
     while (!child_has_ended(&session->child))
-        if (poll(&signals, 1, timeout) == 0 || signals_take(session->signals))
+        if (poll(&signals, 1, timeout) == 0 || signals_take(session->stop.signals))
             return child_has_ended(&session->child);
     return true;
 }
@@ -133,14 +143,14 @@ int session_end_command(struct session *session)
     struct child *child = &session->child;
     if (!child->pid || child->is_waiting)
         return child->exit_status;
-    const bool is_terminated = !await_command(session, session->stop_signal == SIGINT ? GRACE : 0);
+    const bool is_terminated = !await_command(session, session->stop.signal == SIGINT ? GRACE : 0);
     if (is_terminated) {
         kill(child->pid, SIGTERM);
         if (!await_command(session, -1))
             return 0;
     }
     const int status = child->exit_status;
-    const bool was_stopped = (session->stop_signal && status == STATUS_SIGNAL_BASE + session->stop_signal) ||
+    const bool was_stopped = (session->stop.signal && status == STATUS_SIGNAL_BASE + session->stop.signal) ||
                              (is_terminated && status == STATUS_SIGNAL_BASE + SIGTERM);
     return was_stopped ? 0 : status;
 }

@@ -12,8 +12,7 @@ struct session {
     struct counters counters;
     struct record_output *output;
     struct capture capture;
-    int signals;
-    int stop_signal; /* with which the user ended the recording, or zero */
+    struct stop_request stop;
 };
 
 /* Does all but let the command run. `session` must not move, and always needs session_deinit(). */

@@ -2,6 +2,7 @@
 import os
 import re
 import resource
+import select
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ import time
 from record.recording_case import (
     CLOCK,
     FOREVER,
+    RECORDER,
     RecordingCase,
     count_samples,
     folded,
@@ -48,6 +50,45 @@ class Endings(RecordingCase):
             self.assertEqual(done.returncode, status)
             self.assertIn(f"cannot run {command}", done.stderr)
             self.assertEqual((os.listdir(self.here), self.data.read_text()), (["perf.data"], "earlier"))
+
+    def test_nor_does_one_that_fails_in_or_just_after_exec(self):
+        self.data.write_text("earlier")
+        script = self.scratch() / "script"
+        for first_line in ("#!/bin/sh\r", "#!/no/interpreter", "#!/usr/bin/env no-such-interpreter"):
+            for options in ((), ("--overwrite",), ("--switch-output",)):
+                script.write_bytes(f"{first_line}\ntrue\n".encode())
+                script.chmod(0o755)
+                done = self.record(*CLOCK, *options, script, check=False)
+                self.assertEqual(done.returncode, 127)
+                self.assertRegex(done.stderr, "cannot run|perf.data is left as it was")
+                self.assertEqual((os.listdir(self.here), self.data.read_text()), (["perf.data"], "earlier"))
+
+    def test_a_reader_that_has_stalled_does_not_keep_it_from_ending(self):
+        for shares_errors in (False, True):
+            reading, writing = os.pipe()
+            self.addCleanup(os.close, reading)
+            self.addCleanup(os.close, writing)
+            command = (RECORDER, *CLOCK, "-z0", "--call-graph=dwarf", "-o-", self.maze, FOREVER, 1)
+            errors = writing if shares_errors else subprocess.PIPE
+            recorder = self.start(*command, stdout=writing, stderr=errors, text=True)
+            wait_until(lambda: not select.select([], [writing], [], 0)[1])
+            recorder.terminate()
+            if shares_errors:
+                wait_until(lambda: recorder.terminate() or recorder.poll() is not None)
+            else:  # the command holds this pipe too
+                self.assertIn("has not taken the end of the recording", recorder.communicate(timeout=60)[1])
+            self.assertEqual(recorder.wait(), 1)
+
+    def test_a_reader_that_comes_back_gets_all_of_it(self):
+        options = (*CLOCK, "-z0", "--call-graph=dwarf", "-o-")
+        script = f"{self.maze} 20000 1; touch over"
+        recorder = self.start(
+            RECORDER, *options, "sh", "-c", script, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+        wait_until((self.here / "over").exists)
+        stream, log = recorder.communicate(timeout=60)
+        self.data.write_bytes(stream)
+        self.assertEqual((recorder.returncode, count_samples(self.data)), (0, told_samples(log.decode())))
 
     def test_signals_end_it_cleanly_and_the_command_too(self):
         for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGINT), (os.kill, signal.SIGTERM)):

@@ -3,12 +3,24 @@
 #pragma once
 
 #include "record/options.h"
+#include "record/system/signals.h"
 
 #include <poll.h>
 
-/* Touches no existing file yet. */
+struct written_file {
+    char *name;
+    uint64_t samples, size;
+    bool is_full; /* it reached --max-size */
+};
+
+/* Hears of each file before the last, or else of why it could not be written. */
+typedef void written_listener(void *context, const struct written_file *file, const struct error *failure);
+
+/* Touches no existing file yet. It blocks SIGUSR2, so it comes before any other thread is started. */
 struct record_output *record_output_create(const struct record_options *options, struct error *error);
 void record_output_destroy(struct record_output *output);
+
+void record_output_listen(struct record_output *output, written_listener *listener, void *context);
 
 /* As writer_add_event() and writer_add_feature(). Both come before any record. */
 void record_output_add_event(struct record_output *output, struct span attr, struct span ids);
@@ -27,7 +39,8 @@ bool record_output_begin(struct record_output *output, struct error *error);
 
 /* What to poll for, beside other things, between calls of record_output_pump(). */
 struct pollfd record_output_watch(const struct record_output *output);
-/* Writes what is due. Call it after each round of records, and ten times a second even if there are none. */
+/* Writes what is due, without waiting for a reader. Once the command runs, call it after each round of
+ * records, and ten times a second even if there are none. */
 bool record_output_pump(struct record_output *output, struct error *error);
 
 /* Whether --max-size was reached: the last record added was dropped, and so are all later ones. */
@@ -35,6 +48,11 @@ bool record_output_is_full(const struct record_output *output);
 /* Whether the reader is so far behind that no more samples should be added for now. */
 bool record_output_is_congested(const struct record_output *output);
 
-bool record_output_finish(struct record_output *output, struct error *error);
-/* In bytes, once it is finished. */
-uint64_t record_output_size(const struct record_output *output);
+/* Whether it is so young that an earlier recording still has the name. Destroying it now leaves that alone.
+ */
+bool record_output_is_on_probation(const struct record_output *output);
+
+/* Waits for a reader, unless the user wants to stop. */
+bool record_output_finish(struct record_output *output, struct stop_request *stop, struct error *error);
+/* The last file, once that is finished. */
+const struct written_file *record_output_written(const struct record_output *output);

@@ -50,3 +50,16 @@ bool id_list_has(const id_list *ids, int id)
             return true;
     return false;
 }
+
+bool parse_size(struct span text, uint64_t most, uint64_t *size)
+{
+    if (!take_decimal(&text, size) || text.size > 1)
+        return false;
+    static const char units[] = "bkmg";
+    const char *unit = text.size ? strchr(units, text.data[0] | 0x20) : units;
+    const unsigned shift = unit ? 10 * (unsigned)(unit - units) : 0;
+    if (!unit || !*size || *size > most >> shift)
+        return false;
+    *size <<= shift;
+    return true;
+}

@@ -15,3 +15,6 @@ bool take_prefix(struct span *text, const char *prefix);
 /* Appends the ids of "1,5" or, with `allows_ranges`, of "0,2-3". Repeats are dropped. */
 bool id_list_parse(struct span text, bool allows_ranges, id_list *ids);
 bool id_list_has(const id_list *ids, int id);
+
+/* Bytes, or a number with B, K, M or G. Not zero. */
+bool parse_size(struct span text, uint64_t most, uint64_t *size);
