@@ -46,6 +46,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libdebuginfod is loaded only when it is needed, so dpkg-shlibdeps does not see it.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1, less")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, libdebuginfod1, less")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf | linux-tools-generic")
 include(CPack)

@@ -95,6 +95,10 @@ const struct elf_image *binary_find_companion(struct binary *binary, const char 
                                               const struct build_id *id, companion_test *test,
                                               const void *context);
 
+/* The path of a copy of the binary's source file from the servers in DEBUGINFOD_URLS, or null. Free it.
+ * `path` must hold no "..", which would name something else on a server. */
+char *binary_fetch_source(struct binary *binary, const char *path);
+
 /* From an offset to the address that the binary's tables and symbols use. */
 bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *address);
 /* And back. Both also work with a debug file alone, and for the kernel's vmlinux. */

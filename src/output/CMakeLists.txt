@@ -1,4 +1,4 @@
-unspool_layer(output USES compare LIBRARIES z traceevent)
+unspool_layer(output USES compare annotate LIBRARIES z traceevent)
 
 set(embed ${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake)
 file(GLOB assets CONFIGURE_DEPENDS flamegraph/assets/*.html flamegraph/assets/*.css flamegraph/assets/*.js)

@@ -158,7 +158,7 @@ static bool ask_vmlinux(struct kernel_symbols *symbols, const struct query *quer
 
 /* The kernel lays a module's lasting code sections end to end. On ARM it first enlarges the PLT, by an amount
  * that the file does not tell, so nothing after that can be placed. */
-static bool find_module_section(const struct elf_image *image, uint64_t *offset, size_t *index)
+bool find_module_section(const struct elf_image *image, uint64_t *offset, size_t *index)
 {
     uint64_t start = 0;
     for (*index = 0; *index < image->section_count; ++*index) {

@@ -4,6 +4,7 @@
 #include "jit/jit.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf/source_chain.h"
+#include "symbol/dwarf/units.h"
 #include "symbol/elf_names.h"
 #include "symbol/folding.h"
 #include "symbol/go_chain.h"
@@ -278,6 +279,17 @@ static void describe(struct symbolizer *symbolizer, struct binary *binary, uint6
 void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol)
 {
     describe(symbolizer, binary, offset, NULL, symbol);
+}
+
+struct span symbolizer_source_md5(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
+                                  const char *file)
+{
+    uint64_t address;
+    if (!binary_offset_to_address(binary, offset, &address) || !dwarf_of(symbolizer, binary))
+        return (struct span){0};
+    struct units *units = source_chains_units(dwarf_of(symbolizer, binary));
+    struct unit *unit = units_at_address(units, address, NULL);
+    return unit ? line_table_md5(unit_lines(units, unit), file, &symbolizer->strings) : (struct span){0};
 }
 
 bool symbolize_callee(struct symbolizer *symbolizer, const struct named_caller *caller, struct binary *binary,

@@ -36,6 +36,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* `offset` is of the instruction to blame. Does the work anew each time: callers keep the result. */
 void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol);
 
+/* The MD5 of a `file` that symbolize() gave for that place. Empty if the compiler kept none, as gcc does not.
+ */
+struct span symbolizer_source_md5(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
+                                  const char *file);
+
 /* A frame that has been named. */
 struct named_caller {
     struct binary *binary;

@@ -28,6 +28,7 @@ static void load(struct debuginfod *self, struct warnings *warnings)
     void *(*begin)(void) = NULL;
     if (library && bind_function(library, "debuginfod_begin", &begin) &&
         bind_function(library, "debuginfod_end", &self->end) &&
+        bind_function(library, "debuginfod_find_source", &self->find_source) &&
         bind_function(library, "debuginfod_find_executable", &self->find[DEBUGINFOD_EXECUTABLE]) &&
         bind_function(library, "debuginfod_find_debuginfo", &self->find[DEBUGINFOD_DEBUGINFO]))
         self->client = begin();
@@ -36,8 +37,9 @@ static void load(struct debuginfod *self, struct warnings *warnings)
                      "DEBUGINFOD_URLS is set, but " LIBRARY " cannot be loaded: install libdebuginfod1");
 }
 
-char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file, const struct build_id *id,
-                       struct warnings *warnings)
+/* With a `source`, that is fetched instead of `file`. */
+static char *fetch(struct debuginfod *debuginfod, enum debuginfod_file file, const char *source,
+                   const struct build_id *id, struct warnings *warnings)
 {
     if (once_begin(&debuginfod->once)) {
         load(debuginfod, warnings);
@@ -47,8 +49,9 @@ char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
         return NULL;
     char *path = NULL;
     pthread_mutex_lock(&debuginfod->lock);
-    const int result = debuginfod->is_unreachable
-                           ? -ENOENT
+    const int result = debuginfod->is_unreachable ? -ENOENT
+                       : source
+                           ? debuginfod->find_source(debuginfod->client, id->bytes, id->size, source, &path)
                            : debuginfod->find[file](debuginfod->client, id->bytes, id->size, &path);
     debuginfod->is_unreachable |= result == -ETIME; /* or every binary would wait as long again */
     pthread_mutex_unlock(&debuginfod->lock);
@@ -57,6 +60,18 @@ char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file,
     else if (result != -ENOENT)
         warnings_add(warnings, "cannot fetch from the servers in DEBUGINFOD_URLS: %s", strerror(-result));
     return result >= 0 ? path : NULL;
+}
+
+char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file, const struct build_id *id,
+                       struct warnings *warnings)
+{
+    return fetch(debuginfod, file, NULL, id, warnings);
+}
+
+char *debuginfod_fetch_source(struct debuginfod *debuginfod, const char *source, const struct build_id *id,
+                              struct warnings *warnings)
+{
+    return fetch(debuginfod, DEBUGINFOD_DEBUGINFO, source, id, warnings);
 }
 
 void debuginfod_deinit(struct debuginfod *debuginfod)

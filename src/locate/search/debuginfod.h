@@ -18,6 +18,7 @@ struct debuginfod {
     void (*end)(void *client);
     int (*find[2])(void *client, const unsigned char *id, int size,
                    char **path); /* by enum debuginfod_file */
+    int (*find_source)(void *client, const unsigned char *id, int size, const char *source, char **path);
     bool is_unreachable;
 };
 
@@ -26,4 +27,6 @@ bool debuginfod_is_wanted(void);
 /* The file's path in the client's cache, or null. Free it. Thread-safe. */
 char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_file file, const struct build_id *id,
                        struct warnings *warnings);
+char *debuginfod_fetch_source(struct debuginfod *debuginfod, const char *source, const struct build_id *id,
+                              struct warnings *warnings);
 void debuginfod_deinit(struct debuginfod *debuginfod);

@@ -188,6 +188,15 @@ static void try_debuginfod(struct file_search *search, enum debuginfod_file file
     free(path);
 }
 
+char *binary_fetch_source(struct binary *binary, const char *path)
+{
+    const struct elf_image *image = binary_code(binary) ? binary_code(binary) : binary_debug_file(binary);
+    if (!image || !image->build_id.size || path[0] != '/' || !debuginfod_is_wanted())
+        return NULL;
+    struct binary_set *set = files_of(binary)->set;
+    return debuginfod_fetch_source(&set->debuginfod, path, &image->build_id, set->warnings);
+}
+
 /* A process that still runs shows its own root, such as a container's, and even a deleted program. */
 static void try_running_process(struct file_search *search, const char *path)
 {

@@ -10,6 +10,7 @@
 struct line_file {
     const char *name;
     uint64_t folder;
+    struct span md5;
     const char *path; /* made when first asked for */
 };
 
@@ -84,6 +85,10 @@ static void read_described_list(struct line_table *table, const struct header *h
         struct line_file entry = {.name = ""}, ignored;
         for (unsigned i = 0; i < field_count; i++) {
             const uint64_t content = cursor_uleb128(&fields), form = cursor_uleb128(&fields);
+            if (content == DW_LNCT_MD5 && form == DW_FORM_data16) {
+                entry.md5 = cursor_take(cursor, 16);
+                continue;
+            }
             read_form(header, cursor, form, content == DW_LNCT_path ? &entry.name : &ignored.name,
                       content == DW_LNCT_directory_index ? &entry.folder : &ignored.folder);
         }
@@ -322,4 +327,16 @@ const char *line_table_path(struct line_table *table, uint64_t file, struct inte
     entry->path = intern_string(strings, buffer_string(&path));
     buffer_deinit(&path);
     return entry->path;
+}
+
+struct span line_table_md5(struct line_table *table, const char *path, struct interner *strings)
+{
+    static const uint8_t unknown[16];
+    for (size_t i = 0; i < table->files.count; i++) {
+        const struct span md5 = table->files.items[i].md5;
+        if (md5.size && !span_equals(md5, (struct span){unknown, sizeof unknown}) &&
+            line_table_path(table, i, strings) == path)
+            return md5;
+    }
+    return (struct span){0};
 }

@@ -33,3 +33,5 @@ bool line_table_find(const struct line_table *table, uint64_t address, const str
                      uint32_t *file, uint32_t *line);
 /* The full path, kept in `strings`; or null. */
 const char *line_table_path(struct line_table *table, uint64_t file, struct interner *strings);
+/* The checksum that DWARF 5 may have of the file with that path, which is one of `strings`; or empty. */
+struct span line_table_md5(struct line_table *table, const char *path, struct interner *strings);

@@ -1,0 +1,22 @@
+/* A function's listing, as text or as JSON. */
+#pragma once
+
+#include "annotate/listing.h"
+#include "output/json.h"
+#include "output/report/report.h"
+
+struct listing_style {
+    struct report_style style;
+    bool is_whole; /* long stretches without samples are not left out */
+    bool shows_samples;
+    bool full_names; /* with template arguments, and files with their folders */
+    bool with_source, with_instructions;
+};
+
+void listing_write_text(const struct listing *listing, const struct tally *tally,
+                        const struct listing_style *style, struct sink *sink);
+/* One object. */
+void listing_write_json(const struct listing *listing, struct json *json);
+
+/* A line of source as printable text, with its tabs expanded. */
+void append_source_text(struct buffer *out, const char *line);
