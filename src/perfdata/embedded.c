@@ -49,7 +49,8 @@ struct embedded embedded_decode(struct span body, bool swap)
     const struct span bytes = cursor_take(&cursor, cursor_u32(&cursor));
     if (kind == EMBEDDED_KIND_INNER_PID)
         return decode_inner_pid(cursor_over(bytes, swap));
-    if (bytes.size && (kind == EMBEDDED_KIND_VDSO || kind == EMBEDDED_KIND_KALLSYMS))
+    if (bytes.size &&
+        (kind == EMBEDDED_KIND_VDSO || kind == EMBEDDED_KIND_KALLSYMS || kind == EMBEDDED_KIND_TRACING_DATA))
         return (struct embedded){.kind = (enum embedded_kind)kind, .bytes = bytes};
     return (struct embedded){0};
 }

@@ -11,11 +11,12 @@ enum {
 };
 
 enum embedded_kind {
-    EMBEDDED_KIND_NONE = 0,      /* not the recorder's, damaged, or of a kind that is safe to skip */
-    EMBEDDED_KIND_VDSO = 1,      /* one whole ELF image; a 64-bit kernel may have a 32-bit one too */
-    EMBEDDED_KIND_KALLSYMS = 2,  /* more lines of /proc/kallsyms, ahead of the samples that need them */
-    EMBEDDED_KIND_INNER_PID = 3, /* the pid that a process has inside its container */
-    EMBEDDED_KIND_TOO_NEW = -1,  /* of a later version of the encoding */
+    EMBEDDED_KIND_NONE = 0,         /* not the recorder's, damaged, or of a kind that is safe to skip */
+    EMBEDDED_KIND_VDSO = 1,         /* one whole ELF image; a 64-bit kernel may have a 32-bit one too */
+    EMBEDDED_KIND_KALLSYMS = 2,     /* more lines of /proc/kallsyms, ahead of the samples that need them */
+    EMBEDDED_KIND_INNER_PID = 3,    /* the pid that a process has inside its container */
+    EMBEDDED_KIND_TRACING_DATA = 5, /* a u32 of how many bytes of it are left, and the next of those */
+    EMBEDDED_KIND_TOO_NEW = -1,     /* of a later version of the encoding */
 };
 
 struct embedded {

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "perfdata/deferred.h"
+#include "perfdata/embedded.h"
 #include "perfdata/events.h"
 #include "perfdata/hybrid.h"
 #include "perfdata/order.h"
@@ -170,6 +171,22 @@ static void collect_tracing_data(struct reader *reader, struct span piece)
     }
 }
 
+static void expect_tracing_data(struct reader *reader, uint32_t size)
+{
+    if (size <= MAX_TRACING_DATA_SIZE && !reader->recording.tracing_data.size)
+        reader->tracing_data_left = size;
+}
+
+static void collect_embedded_tracing_data(struct reader *reader, const struct record *record)
+{
+    const struct embedded embedded = embedded_in(record);
+    if (embedded.kind != EMBEDDED_KIND_TRACING_DATA)
+        return;
+    struct cursor piece = cursor_over(embedded.bytes, record->swap);
+    expect_tracing_data(reader, cursor_u32(&piece));
+    collect_tracing_data(reader, cursor_take(&piece, cursor_left(&piece)));
+}
+
 /* What cannot wait until the record's turn comes. */
 static void note_record(struct reader *reader, const struct record *record)
 {
@@ -195,16 +212,14 @@ static void note_record(struct reader *reader, const struct record *record)
             reader->settled_time = reader->round_time;
         reader->round_time = reader->newest_time;
         break;
-    case RECORD_HEADER_TRACING_DATA: {
-        const uint32_t size = cursor_u32(&body);
-        if (size <= MAX_TRACING_DATA_SIZE && !reader->recording.tracing_data.size)
-            reader->tracing_data_left = size;
+    case RECORD_HEADER_TRACING_DATA:
+        expect_tracing_data(reader, cursor_u32(&body));
         break;
-    }
     case RECORD_PAYLOAD:
         collect_tracing_data(reader, record->bytes);
         break;
     default:
+        collect_embedded_tracing_data(reader, record);
         if (!reader->is_rereading)
             recording_read_record(&reader->recording, record);
     }

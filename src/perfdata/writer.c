@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/cursor.h"
+#include "perfdata/embedded.h"
 #include "perfdata/format.h"
 
 #include <zstd.h>
@@ -125,12 +126,32 @@ static void put_build_id_records(struct writer *writer, struct span table)
     }
 }
 
+/* Among a file's records, perf fails on its own record for this. */
+static void put_embedded_tracing_data(struct writer *writer, struct span left)
+{
+    struct buffer piece = {0}, record = {0};
+    while (left.size) {
+        const size_t size = MIN(left.size, EMBEDDED_MAX_SIZE - sizeof(uint32_t));
+        piece.size = 0;
+        buffer_append_u32(&piece, (uint32_t)left.size);
+        buffer_append(&piece, left.data, size);
+        embedded_encode(&(struct embedded){.kind = EMBEDDED_KIND_TRACING_DATA, .bytes = buffer_span(&piece)},
+                        &record);
+        put_bytes(writer, buffer_span(&record));
+        left = span_from(left, size);
+    }
+    buffer_deinit(&piece);
+    buffer_deinit(&record);
+}
+
 static void put_feature_record(struct writer *writer, uint32_t id, struct span payload)
 {
     if (id == FEATURE_AUXTRACE) /* perf refuses this index of file offsets in a pipe */
         return;
     if (id == FEATURE_BUILD_ID) {
         put_build_id_records(writer, payload);
+    } else if (id == FEATURE_TRACING_DATA && !writer->options.is_pipe) {
+        put_embedded_tracing_data(writer, payload);
     } else if (id == FEATURE_TRACING_DATA) {
         put_record_header(writer, RECORD_HEADER_TRACING_DATA, 0, 8);
         put_number(writer, padded(payload.size), 4);

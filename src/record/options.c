@@ -19,12 +19,40 @@ const struct command_option recorder_options[] = {
     {"tid", 't', "TID,...", "record running threads"},
     {"all-cpus", 'a', NULL, "record the whole machine"},
     {"cpu", 'C', "LIST", "record these processors, such as 0,2-3"},
-    {"event", 'e', "EVENT,...", "what to sample, with :u or :k (default: cycles)"},
+    {"event", 'e', "EVENT,...", "what to sample, in perf's syntax (default: cycles)"},
+    {"filter", 0, "EXPRESSION", "a condition on the fields of the last -e's tracepoints"},
+    {"exclude-perf", 0, NULL, "leave the recorder's own out of those tracepoints"},
+    {"list", 0, "[KIND]", "show the events that this machine can record"},
+    {"all-user", 0, NULL, "sample every event in user space only"},
+    {"all-kernel", 0, NULL, "sample every event in the kernel only"},
+    {"no-inherit", 'i', NULL, "leave out the threads and processes that start"},
+    {"per-thread", 0, NULL, NULL},
     {"freq", 'F', "N", "samples per second, or 'max' (default: 999)"},
     {"count", 'c', "N", "sample once in N events instead"},
+    {"strict-freq", 0, NULL, "fail if the kernel does not allow that rate"},
+    {"delay", 'D', "MS", "start after MS, or sample within 10-20,30-40; -1 waits for --control"},
+    {"control", 0, "fifo:IN[,ACK]", "take the commands enable, disable and stop; also fd:N[,N]"},
     {"call-graph", 0, "MODE[,SIZE]", "unwind, dwarf, dwarf+fp or fp (default: unwind,32768)"},
     {"keep-snapshots", 0, "SIZE", "stack bytes a second that unwind may keep; 0 for none (default: 4M)"},
     {"frame-pointers", 'g', NULL, "the same as --call-graph fp"},
+    {"user-callchains", 0, NULL, "leave the kernel's frames out of stacks"},
+    {"kernel-callchains", 0, NULL, "leave user space out of stacks"},
+    {"user-regs", 0, "[NAME,...]", "add these registers to each sample"},
+    {"data", 'd', NULL, "add the address of the data, and map all memory"},
+    {"sample-cpu", 0, NULL, "add the processor"},
+    {"period", 'P', NULL, "add the period, even with -c"},
+    {"raw-samples", 'R', NULL, "add the raw data, even to what is no tracepoint"},
+    {"all-cgroups", 0, NULL, "add the control group"},
+    {"sample-identifier", 0, NULL, NULL},
+    {"timestamp", 'T', NULL, NULL},
+    {"namespaces", 0, NULL, "record each thread's namespaces"},
+    {"stat", 's', NULL, "record the counts of each thread that ends"},
+    {"clockid", 'k', "CLOCK", "the clock of all times (default: monotonic)"},
+    {"realtime", 'r', "PRIORITY", "run the recorder under SCHED_FIFO"},
+    {"buildid-mmap", 0, NULL, NULL},
+    {"no-bpf-event", 0, NULL, NULL},
+    {"proc-map-timeout", 0, "MS", NULL},
+    {"aio", 0, "[N]", NULL},
     {"mmap-pages", 'm', "N", "each ring buffer's pages, or a size such as 4M"},
     {"compression-level", 'z', "[N]", "zstd's level; 0 for none (default: 3)"},
     {"output", 'o', "FILE", "where to write; - streams (default: perf.data)"},
@@ -36,6 +64,7 @@ const struct command_option recorder_options[] = {
     {"switch-max-files", 0, "N", "keep only the latest N of those files"},
     {"timestamp-filename", 0, NULL, "append the time to the file's name"},
     {"quiet", 'q', NULL, "print only errors and lost samples"},
+    {"verbose", 'v', NULL, "print what is asked of the kernel"},
     {"version", 0, NULL, "show the version"},
     {0},
 };
@@ -89,7 +118,11 @@ static bool parse_call_graph(struct span text, struct record_options *options)
 {
     if (take_prefix(&text, "fp")) {
         options->call_graph = CALL_GRAPH_FRAME_POINTERS;
-        return !text.size;
+        uint64_t depth = 0;
+        const bool is_valid =
+            !text.size || (take_prefix(&text, ",") && parse_count(text, 1, UINT16_MAX, &depth));
+        options->sampling.max_stack = (uint16_t)depth;
+        return is_valid;
     }
     uint64_t size = PERF_SNAPSHOT_SIZE;
     if (take_prefix(&text, "unwind")) {
@@ -113,21 +146,6 @@ static bool parse_kept_rate(struct span text, struct record_options *options)
            parse_size(text, MAX_KEPT_RATE, &options->kept_rate);
 }
 
-static bool parse_events(const char *list, struct record_options *options, struct error *error)
-{
-    do {
-        const struct span name = {(const uint8_t *)list, strcspn(list, ",")};
-        struct event_choice choice;
-        if (!event_choice_parse(name, &choice, error))
-            return false;
-        if (options->events.count == MAX_EVENTS)
-            return fail(error, "at most %d events can be recorded together", MAX_EVENTS);
-        array_push(&options->events, choice);
-        list += name.size;
-    } while (*list++);
-    return true;
-}
-
 static bool parse_compression_level(struct span text, struct record_options *options)
 {
     uint64_t level = DEFAULT_COMPRESSION_LEVEL;
@@ -139,7 +157,13 @@ static bool parse_compression_level(struct span text, struct record_options *opt
 static bool parse_frequency(struct span text, struct record_options *options)
 {
     options->frequency = HIGHEST_FREQUENCY;
-    return span_equals(text, span_of_string("max")) || parse_count(text, 1, INT32_MAX, &options->frequency);
+    if (span_is(text, "max"))
+        return true;
+    const uint64_t unit = text.size && (text.data[text.size - 1] | 0x20) == 'k' ? 1000 : 1;
+    const bool is_valid =
+        parse_count(span_slice(text, 0, text.size - (unit > 1)), 1, INT32_MAX / unit, &options->frequency);
+    options->frequency *= unit;
+    return is_valid;
 }
 
 static bool parse_tasks(struct span text, id_list *ids)
@@ -185,7 +209,7 @@ static const char *apply_argument(const struct command_option *option, struct sp
             return parse_count(text, 1, INT32_MAX, &options->files.max_count) ? NULL : "a number above 0";
         return parse_call_graph(text, options)
                    ? NULL
-                   : "unwind, dwarf, dwarf+fp or fp; all but fp may have ,SIZE up to 64K";
+                   : "unwind, dwarf or dwarf+fp, each with ,SIZE up to 64K if you like; or fp[,DEPTH]";
     }
 }
 
@@ -204,34 +228,19 @@ static void apply_flag(const struct command_option *option, struct record_option
 static bool apply(const struct command_option *option, const char *argument, struct record_options *options,
                   struct error *error)
 {
+    const enum option_result result = sampling_options_apply(&options->sampling, option, argument, error);
+    if (result != OPTION_NOT_MINE)
+        return result == OPTION_APPLIED;
     if (!option->argument) {
         apply_flag(option, options);
         return true;
     }
-    if (option->letter == 'e')
-        return parse_events(argument, options, error);
+    if (strcmp(option->name, "list") == 0) {
+        options->listed = argument;
+        return true;
+    }
     const char *expected = apply_argument(option, span_of_string(argument), options);
     return !expected || fail(error, "--%s takes %s, not '%s'", option->name, expected, argument);
-}
-
-/* For unknown options that advice on perf often gives: says why they are not needed here. */
-static void explain_if_needless(const struct parsed *unknown, struct error *error)
-{
-    static const struct {
-        char letter;
-        const char *name, *reason;
-    } needless[] = {
-        {'k', "clockid", "samples always carry CLOCK_MONOTONIC"},
-        {'N', "no-buildid-cache", "no build-id cache is written"},
-        {0, "buildid-mmap", "mappings always carry build-ids"},
-        {0, "user-regs", "the registers that unwinding needs are always sampled"},
-    };
-    for (size_t i = 0; i < COUNT_OF(needless); i++) {
-        if (unknown->letter && unknown->letter == needless[i].letter)
-            fail(error, "leave out perf's -%c: %s", needless[i].letter, needless[i].reason);
-        else if (span_equals(unknown->name, span_of_string(needless[i].name)))
-            fail(error, "leave out perf's --%s: %s", needless[i].name, needless[i].reason);
-    }
 }
 
 /* Up to the command, whose arguments are its own. */
@@ -254,7 +263,7 @@ static bool apply_all(char **arguments, struct record_options *options, struct e
         case PARSED_END:
             return true;
         case PARSED_UNKNOWN:
-            explain_if_needless(&parsed, error);
+            explain_if_perfs(&parsed, error);
             return false;
         case PARSED_MISUSED:
             return false;
@@ -289,8 +298,20 @@ bool record_options_parse(char **arguments, struct record_options *options, stru
         return false;
     if (options->wants_help || options->wants_version)
         return true;
-    return check_together(options, error) &&
-           (options->events.count || parse_events("cycles", options, error));
+    if (options->listed) {
+        options->listed = !*options->listed && options->command ? options->command[0] : options->listed;
+        return !options->ssh_host || fail(error, "--list shows this machine's events: run it on the board");
+    }
+    /* Registers stay in a sample only beside its snapshot or the kernel's chain. */
+    if (options->call_graph == CALL_GRAPH_BEST && options->sampling.registers)
+        options->call_graph = CALL_GRAPH_SNAPSHOTS;
+    if (options->call_graph == CALL_GRAPH_UNWOUND && options->sampling.registers)
+        return fail(error, "--call-graph unwind keeps no registers: use dwarf or fp with --user-regs");
+    if (options->sampling.only_kernel_chains)
+        options->call_graph = CALL_GRAPH_FRAME_POINTERS;
+    /* A board has its own events. */
+    return (options->ssh_host || sampling_options_choose(&options->sampling, &options->events, error)) &&
+           check_together(options, error);
 }
 
 void record_options_deinit(struct record_options *options)
@@ -299,4 +320,5 @@ void record_options_deinit(struct record_options *options)
     array_deinit(&options->tids);
     array_deinit(&options->cpus);
     array_deinit(&options->events);
+    sampling_options_deinit(&options->sampling);
 }

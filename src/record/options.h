@@ -2,12 +2,11 @@
 #pragma once
 
 #include "record/output/file_options.h"
-#include "record/sampling/event_names.h"
+#include "record/sampling_options.h"
 #include "record/system/numbers.h"
 #include "usage/option_table.h"
 
 enum {
-    MAX_EVENTS = 32,
     DEFAULT_FREQUENCY = 999, /* not a divisor of a second, so as not to march in step with timers */
 };
 
@@ -28,7 +27,8 @@ struct record_options {
     id_list pids, tids, cpus;
     bool all_cpus;
 
-    ARRAY(struct event_choice) events; /* never empty */
+    struct sampling_options sampling;
+    event_choices events; /* never empty, except with --ssh */
     uint64_t frequency, period;
     enum call_graph call_graph;
     uint32_t snapshot_size;
@@ -41,6 +41,7 @@ struct record_options {
     uint64_t max_size;
     struct file_options files;
     const char *ssh_host;
+    const char *listed; /* what --list asks for: empty for all events */
     bool quiet, wants_help, wants_version;
 };
 

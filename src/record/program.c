@@ -1,6 +1,8 @@
 #include "record/program.h"
 
+#include "base/lines.h"
 #include "base/message.h"
+#include "record/listing.h"
 #include "record/report.h"
 #include "record/session.h"
 #include "record/usage.h"
@@ -26,6 +28,49 @@ static int describe(const char *name, const char *examples, const struct record_
         buffer_append_string(&text, "unspool-record " UNSPOOL_VERSION "\n");
     }
     return help_print(name, &text) ? 0 : STATUS_FAILED;
+}
+
+/* Releases `warnings`. */
+static void tell_warnings(const char *name, struct warnings *warnings, bool is_wanted)
+{
+    size_t count;
+    const char *const *lines = warnings_list(warnings, &count);
+    for (size_t i = 0; is_wanted && i < count; i++)
+        tell(name, "%s", lines[i]);
+    warnings_destroy(warnings);
+}
+
+static int list(const char *name, const char *wanted)
+{
+    struct buffer text = {0};
+    struct warnings *warnings = warnings_create();
+    struct error error;
+    const bool has_events = events_list(wanted, &text, warnings, &error);
+    if (!has_events)
+        tell(name, "%s", error.message);
+    const bool is_printed = help_print(name, &text);
+    tell_warnings(name, warnings, true);
+    return has_events && is_printed ? 0 : STATUS_FAILED;
+}
+
+static void report_plan(const char *name, const struct session *session)
+{
+    struct buffer text = {0};
+    plan_describe(&session->plan, &text);
+    for (struct span lines = buffer_span(&text), line; lines_next(&lines, &line);)
+        tell(name, "%.*s", SPAN_TEXT(line));
+    buffer_deinit(&text);
+    tell(name, "%zu events are open; the ring buffers of %zu processors have up to %zu KB each",
+         session->counters.each.count, session->rings.each.count, session->rings.size >> 10);
+}
+
+static void report_gaps(const char *name, const struct session *session)
+{
+    struct warnings *warnings = warnings_create();
+    hotplug_report(&session->hotplug, &session->rings, warnings);
+    if (session->schedule.met_unknown_command)
+        warnings_add(warnings, "--control ignored what was not enable, disable, ping or stop");
+    tell_warnings(name, warnings, true);
 }
 
 static void report_losses(const char *name, const struct session *session)
@@ -70,13 +115,11 @@ static bool prepare(const char *name, const struct record_options *options, stru
 {
     struct warnings *warnings = warnings_create();
     const bool is_ready = session_init(session, options, warnings, error);
-    size_t count;
-    const char *const *lines = warnings_list(warnings, &count);
     if (is_ready)
         report_await_reader(&session->stop);
-    for (size_t i = 0; is_ready && !options->quiet && i < count; i++)
-        tell(name, "%s", lines[i]);
-    warnings_destroy(warnings);
+    tell_warnings(name, warnings, is_ready && !options->quiet);
+    if (is_ready && options->sampling.is_verbose)
+        report_plan(name, session);
     if (is_ready && !options->quiet && !options->command)
         tell(name, "recording until Ctrl-C");
     return is_ready;
@@ -98,6 +141,8 @@ static int record(const char *name, const struct record_options *options)
         report_file(&reporter, record_output_written(session.output), NULL);
     if (is_whole && !options->quiet)
         report_snapshots(name, &session);
+    if (is_whole)
+        report_gaps(name, &session);
     report_losses(name, &session);
     const int status = session_end_command(&session);
     session_deinit(&session);
@@ -115,6 +160,8 @@ int record_main(const char *name, const char *examples, char **arguments)
         status = STATUS_USAGE;
     } else if (options.wants_help || options.wants_version) {
         status = describe(name, examples, &options);
+    } else if (options.listed) {
+        status = list(name, options.listed);
     } else {
         status = record(name, &options);
     }

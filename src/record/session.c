@@ -1,6 +1,7 @@
 #include "record/session.h"
 
 #include "base/sink.h"
+#include "record/system/machine.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -20,6 +21,7 @@ enum {
     WATCH_SIGNALS,
     WATCH_THREADS,
     WATCH_READER,
+    WATCH_CONTROL,
     WATCH_FIRST_RING
 };
 
@@ -31,7 +33,9 @@ bool session_init(struct session *session, const struct record_options *options,
     if (options->command &&
         !child_prepare(&session->child, options->command, is_standard_output(options->output), error))
         return false;
-    if (!plan_init(&session->plan, options, warnings, error) ||
+    if (!schedule_init(&session->schedule, &options->sampling, &session->counters, error) ||
+        !machine_run_in_real_time(options->sampling.realtime_priority, error) ||
+        !plan_init(&session->plan, options, warnings, error) ||
         !rings_init(&session->rings, &session->plan, options->ring_size, error) ||
         !counters_init(&session->counters, options, &session->plan, &session->rings, session->child.pid,
                        error))
@@ -51,8 +55,7 @@ bool session_init(struct session *session, const struct record_options *options,
         setpriority(PRIO_PROCESS, 0, NICENESS);
     if (!capture_start(&session->capture, &session->rings, error))
         return false;
-    if (!samples_command(options))
-        counters_start(&session->counters);
+    schedule_begin(&session->schedule, samples_command(options));
     return true;
 }
 
@@ -61,11 +64,23 @@ void session_deinit(struct session *session)
     child_deinit(&session->child);
     capture_deinit(&session->capture);
     record_output_destroy(session->output);
+    schedule_deinit(&session->schedule);
+    hotplug_deinit(&session->hotplug);
     counters_deinit(&session->counters);
     rings_deinit(&session->rings);
     plan_deinit(&session->plan);
     if (session->stop.signals >= 0)
         close(session->stop.signals);
+}
+
+static void follow_hotplug(struct session *session)
+{
+    if (!hotplug_find_stopped(&session->hotplug, &session->counters))
+        return;
+    backlog_hold(session->capture.backlog);
+    if (hotplug_revive(&session->hotplug, &session->counters))
+        capture_note_gap(&session->capture);
+    backlog_release(session->capture.backlog);
 }
 
 /* Waits until there is work, or for `timeout`. False when the recording is over. */
@@ -77,11 +92,17 @@ static bool await_records(struct session *session, struct pollfd *watches, int t
             return false;
     }
     watches[WATCH_READER] = record_output_watch(session->output);
+    watches[WATCH_CONTROL] = (struct pollfd){.fd = session->schedule.commands, .events = POLLIN};
     const bool is_congested = record_output_is_congested(session->output);
     for (size_t i = 0; i < session->rings.each.count; i++)
         watches[WATCH_FIRST_RING + i] = (struct pollfd){
             is_congested ? -1 : capture_descriptor(&session->capture, &session->rings, i), POLLIN, 0};
-    poll(watches, WATCH_FIRST_RING + session->rings.each.count, timeout);
+    poll(watches, WATCH_FIRST_RING + session->rings.each.count,
+         schedule_timeout(&session->schedule, timeout));
+    if (!schedule_follow(&session->schedule))
+        return false;
+    if (is_system_wide(session->options))
+        follow_hotplug(session);
     if (!watches[WATCH_SIGNALS].revents)
         return true;
     session->stop.signal = signals_take(session->stop.signals);

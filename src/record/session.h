@@ -2,6 +2,8 @@
 #pragma once
 
 #include "record/capture/capture.h"
+#include "record/sampling/hotplug.h"
+#include "record/sampling/schedule.h"
 #include "record/system/child.h"
 
 struct session {
@@ -10,6 +12,8 @@ struct session {
     struct plan plan;
     struct rings rings;
     struct counters counters;
+    struct schedule schedule;
+    struct hotplug hotplug;
     struct record_output *output;
     struct capture capture;
     struct stop_request stop;

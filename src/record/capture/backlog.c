@@ -139,10 +139,10 @@ static void add_record(void *context, size_t ring_index, struct span bytes)
 static void drain(struct backlog *self, bool is_last)
 {
     pthread_mutex_lock(&self->drain_lock);
-    const bool has_records = rings_drain(self->rings, add_record, self);
+    const bool has_records = counters_drain(self->counters, self->rings, add_record, self);
     const uint64_t settled_time = is_last ? UINT64_MAX : self->newest_time;
     if (has_records)
-        rings_drain(self->rings, add_record, self);
+        counters_drain(self->counters, self->rings, add_record, self);
 
     pthread_mutex_lock(&self->lock);
     publish_open_stretch(self);

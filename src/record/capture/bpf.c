@@ -94,8 +94,9 @@ static void add_program(struct bpf_capture *bpf, uint32_t id, const struct kalls
     struct program program;
     if (!read_program(id, &program))
         return;
-    const uint64_t awake = nanoseconds(CLOCK_MONOTONIC), asleep = nanoseconds(CLOCK_BOOTTIME) - awake;
-    const uint64_t load_time = program.info.load_time - MIN(program.info.load_time, asleep);
+    const uint64_t age = nanoseconds(CLOCK_BOOTTIME) - program.info.load_time,
+                   now = nanoseconds(bpf->stream->clock);
+    const uint64_t load_time = now - MIN(age, now);
     /* A program that is interpreted, or whose address is hidden, starts at zero. */
     for (size_t i = 0; i < MIN(program.info.nr_jited_ksyms, MAX_FUNCTIONS); i++)
         if (program.starts[i] && program.sizes[i])
@@ -131,7 +132,7 @@ void bpf_capture_scan(struct bpf_capture *bpf, const struct kallsyms *symbols, u
         table_put(&bpf->programs, id, bpf->scans);
     }
     /* When a program went is not known, but it was before another could take its place. */
-    uint64_t gone_time = nanoseconds(CLOCK_MONOTONIC);
+    uint64_t gone_time = nanoseconds(bpf->stream->clock);
     for (size_t i = known; i < bpf->functions.count; i++)
         gone_time = MIN(gone_time, MAX(time, bpf->functions.items[i].load_time));
 

@@ -3,13 +3,18 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "perfdata/format.h"
+#include "record/capture/containers.h"
 #include "record/capture/kernel.h"
 #include "record/capture/metadata.h"
+#include "record/system/machine.h"
 
 static void add_running_processes(struct capture *capture, const id_list *pids)
 {
-    array_for_each (pid, pids)
+    array_for_each (pid, pids) {
         process_capture_add_running(&capture->processes, *pid, 0);
+        if (capture->counters->plan->tracker.namespaces)
+            containers_add_namespaces(&capture->stream, *pid);
+    }
 }
 
 void capture_init(struct capture *capture, struct record_output *output, const struct record_options *options,
@@ -24,6 +29,9 @@ void capture_init(struct capture *capture, struct record_output *output, const s
     if (plan_samples_kernel(plan))
         capture->kernel = kernel_capture_create(&capture->stream, warnings);
     process_capture_init(&capture->processes, &capture->stream, plan->tracker.mmap_data);
+    capture->processes.keeps_all_mappings = options->sampling.fields & PERF_SAMPLE_ADDR;
+    if (plan->tracker.cgroup)
+        containers_add_cgroups(&capture->stream);
 
     if (is_system_wide(options)) {
         id_list pids = {0};
@@ -35,6 +43,8 @@ void capture_init(struct capture *capture, struct record_output *output, const s
     } else { /* sampling starts within exec, a moment before the kernel names the command */
         stream_add_name(&capture->stream, span_of_string(path_name(options->command[0])),
                         &(struct origin){.pid = (uint32_t)command, .tid = (uint32_t)command});
+        if (plan->tracker.namespaces)
+            containers_add_namespaces(&capture->stream, command);
     }
     stream_add_marker(&capture->stream, RECORD_FINISHED_INIT);
 }
@@ -46,6 +56,16 @@ void capture_deinit(struct capture *capture)
     process_capture_deinit(&capture->processes);
     recovery_deinit(&capture->recovery);
     stream_deinit(&capture->stream);
+}
+
+static void note_kernel_frames(struct capture *capture, const struct sample *sample)
+{
+    struct cursor chain = cursor_over(sample->chain, false);
+    const uint64_t leaf[] = {PERF_CONTEXT_KERNEL, sample->ip};
+    if (cursor_u64(&chain) == PERF_CONTEXT_KERNEL)
+        kernel_capture_note(capture->kernel, sample->chain, sample->time);
+    else if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        kernel_capture_note(capture->kernel, (struct span){(const uint8_t *)leaf, sizeof leaf}, sample->time);
 }
 
 static void add_sample(struct capture *capture, size_t ring_index, struct span record)
@@ -61,7 +81,7 @@ static void add_sample(struct capture *capture, size_t ring_index, struct span r
     capture->latest_time = MAX(capture->latest_time, sample->time);
     recovery_note_sample(&capture->recovery, (uint32_t)sample->pid, sample->time);
     if (capture->kernel)
-        kernel_capture_note(capture->kernel, sample->chain, sample->time);
+        note_kernel_frames(capture, sample);
     if (stream_add_sample(&capture->stream, &taken))
         capture->totals.samples += !record_output_is_full(capture->stream.output);
     else
@@ -90,6 +110,22 @@ static void add_loss(struct capture *capture, struct span fields, const struct o
         capture->recovery.last_loss = MAX(capture->recovery.last_loss, origin->time);
 }
 
+/* What a thread had counted when it ended, for -s. */
+static void add_counts(struct capture *capture, struct span record, struct span fields, struct origin origin)
+{
+    struct cursor id = cursor_over(span_from(record, record.size - sizeof(uint64_t)), false);
+    origin.event = capture->stream.sample_type & PERF_SAMPLE_IDENTIFIER
+                       ? counters_event(capture->counters, cursor_u64(&id))
+                       : 0;
+    struct cursor cursor = cursor_over(fields, false);
+    const uint64_t thread = cursor_u64(&cursor);
+    const struct planned_event *event = &capture->counters->plan->events.items[origin.event];
+    cursor_skip(&cursor, event->is_read && !event->is_member ? sizeof(uint64_t) : 0); /* the group's size */
+    const uint64_t recorded[] = {thread, cursor_u64(&cursor), recorded_id(origin.event)};
+    stream_add(&capture->stream, PERF_RECORD_READ, 0,
+               (struct span){(const uint8_t *)recorded, sizeof recorded}, &origin);
+}
+
 static void add_record(void *context, size_t ring_index, struct span record)
 {
     struct capture *capture = context;
@@ -106,6 +142,8 @@ static void add_record(void *context, size_t ring_index, struct span record)
         process_capture_add_mapping(&capture->processes, &header, fields, origin);
     } else if (header.type == PERF_RECORD_LOST) {
         add_loss(capture, fields, &origin);
+    } else if (header.type == PERF_RECORD_READ) {
+        add_counts(capture, record, fields, origin);
     } else {
         stream_add(&capture->stream, header.type, header.misc, fields, &origin);
     }
@@ -144,10 +182,16 @@ static bool take_backlog(struct capture *capture)
 void capture_drain(struct capture *capture, struct rings *rings)
 {
     capture->losses.is_counted = false;
-    if (!(capture->backlog ? take_backlog(capture) : rings_drain(rings, add_record, capture)))
+    if (!(capture->backlog ? take_backlog(capture)
+                           : counters_drain(capture->counters, rings, add_record, capture)))
         return;
     recovery_describe(&capture->recovery, &capture->processes);
     stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
+}
+
+void capture_note_gap(struct capture *capture)
+{
+    capture->recovery.last_loss = machine_nanoseconds(capture->stream.clock);
 }
 
 void capture_conclude(struct capture *capture, struct rings *rings)

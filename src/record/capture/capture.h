@@ -31,5 +31,7 @@ bool capture_start(struct capture *capture, struct rings *rings, struct error *e
 /* The `index`th of as many descriptors as there are rings, or -1. One is readable when a drain is due. */
 int capture_descriptor(const struct capture *capture, const struct rings *rings, size_t index);
 void capture_drain(struct capture *capture, struct rings *rings);
+/* Records have been missed until now, and not counted: a processor ran without events. */
+void capture_note_gap(struct capture *capture);
 /* Once the counters have stopped: writes all that is left. */
 void capture_conclude(struct capture *capture, struct rings *rings);

@@ -3,6 +3,7 @@
 #include "perfdata/format.h"
 #include "process/finished/records.h"
 #include "record/capture/stream.h"
+#include "record/events/tracepoints.h"
 #include "record/system/machine.h"
 
 #include <sys/utsname.h>
@@ -10,6 +11,7 @@
 enum {
     MAX_COMMAND_LINE_SIZE = 32 << 10, /* it must fit one record */
     UPDATE_OF_NAME = 2,
+    UPDATE_ROOM = 32, /* after the name: perf takes the record for one of its fixed size */
 };
 
 static void append_string(struct buffer *payload, const char *string)
@@ -40,12 +42,16 @@ static struct perf_event_attr recorded_attr(const struct record_options *options
 {
     struct perf_event_attr attr = plan->events.items[event].attr;
     attr.read_format = PERF_FORMAT_ID;
-    attr.inherit = samples_command(options) || options->pids.count;
-    attr.enable_on_exec = samples_command(options);
-    attr.sample_max_stack = (uint16_t)MIN(machine_setting("perf_event_max_stack", 0), UINT16_MAX);
+    attr.inherit = (samples_command(options) || options->pids.count) && !options->sampling.no_inherit &&
+                   !plan->events.items[event].refuses_inheritance;
+    attr.enable_on_exec = samples_command(options) && !options->sampling.windows.count;
+    if (!attr.sample_max_stack)
+        attr.sample_max_stack = (uint16_t)MIN(machine_setting("perf_event_max_stack", 0), UINT16_MAX);
     if (event == 0) {
         attr.mmap = attr.mmap2 = attr.comm = attr.task = attr.build_id = true;
         attr.comm_exec = plan->tracker.comm_exec;
+        attr.namespaces = plan->tracker.namespaces;
+        attr.cgroup = plan->tracker.cgroup;
         attr.ksymbol = plan->tracker.ksymbol;
         attr.mmap_data = plan->tracker.mmap_data;
     }
@@ -73,6 +79,34 @@ static void add_events(struct record_output *output, const struct record_options
     add_feature(output, FEATURE_EVENT_DESC, &descriptions);
 }
 
+static void add_groups(struct record_output *output, const struct plan *plan)
+{
+    struct buffer payload = {0};
+    uint32_t count = 0;
+    buffer_append_u32(&payload, count);
+    array_for_each (event, &plan->events) {
+        if (event->group_size < 2)
+            continue;
+        append_string(&payload, "{anon_group}");
+        buffer_append_u32(&payload, (uint32_t)(event - plan->events.items));
+        buffer_append_u32(&payload, (uint32_t)event->group_size);
+        count++;
+    }
+    memcpy(payload.data, &count, sizeof count);
+    if (count)
+        add_feature(output, FEATURE_GROUP_DESC, &payload);
+    else
+        buffer_deinit(&payload);
+}
+
+static void add_tracing_data(struct record_output *output, const struct record_options *options)
+{
+    struct buffer payload = {0};
+    tracepoints_describe(&options->events, &payload);
+    if (payload.size)
+        add_feature(output, FEATURE_TRACING_DATA, &payload);
+}
+
 static void add_command_line(struct record_output *output, char *const *arguments)
 {
     struct buffer payload = {0};
@@ -97,13 +131,13 @@ static void add_cpu_counts(struct record_output *output, const struct plan *plan
 }
 
 /* One moment on both clocks, from which samples get their time of day. */
-static void add_clock(struct record_output *output)
+static void add_clock(struct record_output *output, clockid_t clock)
 {
     struct buffer payload = {0};
     buffer_append_u32(&payload, CLOCK_DATA_VERSION);
-    buffer_append_u32(&payload, CLOCK_MONOTONIC);
+    buffer_append_u32(&payload, (uint32_t)clock);
     buffer_append_u64(&payload, machine_nanoseconds(CLOCK_REALTIME));
-    buffer_append_u64(&payload, machine_nanoseconds(CLOCK_MONOTONIC));
+    buffer_append_u64(&payload, machine_nanoseconds(clock));
     add_feature(output, FEATURE_CLOCK_DATA, &payload);
 }
 
@@ -115,7 +149,8 @@ static void add_event_names(struct record_output *output, const struct plan *pla
         record_begin(&record, RECORD_EVENT_UPDATE, 0);
         buffer_append_u64(&record, UPDATE_OF_NAME);
         buffer_append_u64(&record, recorded_id(event));
-        buffer_append(&record, plan->events.items[event].name, sizeof plan->events.items[event].name);
+        buffer_append(&record, plan->events.items[event].name, strlen(plan->events.items[event].name));
+        buffer_fill(&record, 0, UPDATE_ROOM);
         record_end(&record);
         record_output_add(output, buffer_span(&record));
     }
@@ -136,7 +171,9 @@ void metadata_write(struct record_output *output, const struct record_options *o
     add_cpu_counts(output, plan);
     add_command_line(output, options->arguments);
     add_events(output, options, plan);
+    add_groups(output, plan);
+    add_tracing_data(output, options);
     if (plan->tracker.use_clockid)
-        add_clock(output);
+        add_clock(output, plan->tracker.clockid);
     add_event_names(output, plan);
 }

@@ -36,7 +36,8 @@ static void add_mapping(struct process_capture *capture, const struct task_mappi
 {
     const bool is_file = span_starts_with(mapping->path, span_of_string("/")) &&
                          !span_starts_with(mapping->path, span_of_string("//"));
-    if (!(mapping->protection & PROT_EXEC) && !(is_file && is_data_wanted(capture, mapping->path)))
+    if (!(mapping->protection & PROT_EXEC) && !capture->keeps_all_mappings &&
+        !(is_file && is_data_wanted(capture, mapping->path)))
         return;
     if (span_equals(mapping->path, span_of_string("[vdso]")))
         id = vdsos_identify(&capture->vdsos, capture->stream, tid, mapping);

@@ -9,6 +9,7 @@
 struct process_capture {
     struct stream *stream;
     bool keeps_data_mappings; /* those of files */
+    bool keeps_all_mappings;  /* samples hold addresses of data */
     struct file_ids file_ids;
     struct vdsos vdsos;
 };

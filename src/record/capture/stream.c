@@ -10,7 +10,8 @@
 void stream_init(struct stream *stream, struct record_output *output, const struct record_options *options,
                  const struct plan *plan)
 {
-    *stream = (struct stream){.output = output, .sample_type = plan->tracker.sample_type};
+    *stream = (struct stream){
+        .output = output, .sample_type = plan->tracker.sample_type, .clock = event_clock(&plan->tracker)};
     array_for_each (event, &plan->events)
         events_add(&stream->planned, (struct span){(const uint8_t *)&event->attr, EVENT_ATTR_SIZE},
                    (struct span){0});
@@ -100,7 +101,7 @@ struct span stream_split(const struct stream *stream, struct span record, struct
     const bool has_id = stream->sample_type & PERF_SAMPLE_IDENTIFIER;
     const size_t fields_end = record.size - 8 * (size_t)(2 + has_cpu + has_id);
     struct cursor trailer = cursor_over(span_from(record, fields_end), false);
-    origin->pid = cursor_u32(&trailer);
+    *origin = (struct origin){.pid = cursor_u32(&trailer)};
     origin->tid = cursor_u32(&trailer);
     origin->time = cursor_u64(&trailer);
     origin->cpu = has_cpu ? cursor_u32(&trailer) : 0;
@@ -129,7 +130,7 @@ static void end_with_origin(struct stream *stream, const struct origin *origin)
         buffer_append_u32(&stream->record, 0);
     }
     if (stream->sample_type & PERF_SAMPLE_IDENTIFIER)
-        buffer_append_u64(&stream->record, recorded_id(0));
+        buffer_append_u64(&stream->record, recorded_id(origin->event));
     record_end(&stream->record);
     add_built(stream, origin->time);
 }

@@ -15,11 +15,13 @@
 struct origin {
     uint32_t pid, tid, cpu;
     uint64_t time;
+    size_t event; /* the first, unless the record tells of another */
 };
 
 struct stream {
     struct record_output *output;
     uint64_t sample_type;
+    clockid_t clock;
     struct recording planned;  /* the events, as the kernel lays out their samples */
     struct finisher *finisher; /* null unless snapshots are unwound */
     struct buffer record;      /* the one being built */

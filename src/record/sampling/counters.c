@@ -1,11 +1,12 @@
 #include "record/sampling/counters.h"
 
+#include "base/cursor.h"
 #include "base/task_ids.h"
+#include "perfdata/format.h"
 #include "record/system/tasks.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,49 +18,93 @@ struct counter_target {
     int tid;
     bool is_sampled;       /* otherwise only tracked: its process has a sampled thread */
     bool samples_children; /* the threads and processes that it starts */
-    bool starts_at_exec;
+    bool is_tracked_from_exec, is_sampled_from_exec;
 };
 
 /* Leaves errno set. */
-static bool add_counter(struct counters *counters, const struct perf_event_attr *attr, int tid,
-                        const struct ring *ring, size_t event)
+static int add_counter(struct counters *counters, const struct perf_event_attr *attr, int tid,
+                       const struct ring *ring, size_t event, int group)
 {
-    const int descriptor = event_open(attr, tid, ring->cpu.number);
+    const int descriptor = event_open(attr, tid, ring->cpu.number, group);
     if (descriptor < 0)
-        return false;
-    array_push(&counters->each, (struct counter){descriptor, attr->task});
+        return -1;
+    const uint64_t before_lost = attr->read_format & ~(uint64_t)READ_FORMAT_LOST; /* each bit is a word */
+    array_push(&counters->each,
+               (struct counter){.descriptor = descriptor,
+                                .ring_index = (size_t)(ring - counters->rings->each.items),
+                                .is_tracker = attr->task,
+                                .is_member = group != NO_GROUP,
+                                .lost_word = (uint8_t)(1 + __builtin_popcountll(before_lost))});
     uint64_t id;
     /* The second request does not fit the int that musl gives ioctl(). */
     if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0 ||
         syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &id) != 0)
-        return false;
+        return -1;
     table_put(&counters->event_of_id, id, event + 1);
+    return descriptor;
+}
+
+static bool set_filter(int descriptor, const struct planned_event *event, struct error *error)
+{
+    if (!event->filter && !event->excludes_recorder)
+        return true;
+    char *filter = !event->excludes_recorder ? copy_string(event->filter)
+                   : event->filter ? format_string("(%s) && common_pid != %d", event->filter, getpid())
+                                   : format_string("common_pid != %d", getpid());
+    /* The request holds the size of a pointer, which a 64-bit kernel mends for a 32-bit recorder. */
+    const bool is_set = ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, filter) == 0 ||
+                        fail_errno(error,
+                                   "the kernel refuses the filter '%s' for %s, whose fields are in its "
+                                   "format in tracefs",
+                                   filter, event->name);
+    free(filter);
+    return is_set;
+}
+
+static bool open_events(struct counters *counters, const struct counter_target *target,
+                        const struct ring *ring, struct error *error)
+{
+    int leader = NO_GROUP;
+    array_for_each (event, &counters->plan->events) {
+        leader = event->is_member ? leader : NO_GROUP;
+        if (!planned_event_runs_on(event, ring->cpu.number))
+            continue;
+        struct perf_event_attr attr = planned_event_attr(event);
+        attr.inherit = target->samples_children && !event->refuses_inheritance;
+        attr.disabled = leader == NO_GROUP;
+        attr.enable_on_exec = target->is_sampled_from_exec && attr.disabled;
+        const int descriptor = add_counter(counters, &attr, target->tid, ring,
+                                           (size_t)(event - counters->plan->events.items), leader);
+        if (descriptor < 0 && leader != NO_GROUP && errno == EINVAL)
+            return fail(error, "%s does not fit into its group: the counters are too few, or of two kinds",
+                        event->name);
+        if (descriptor < 0)
+            return errno == ESRCH || event_fail(&attr, target->tid, event->name, error);
+        if (!set_filter(descriptor, event, error))
+            return false;
+        leader = event->is_member ? leader : descriptor;
+    }
     return true;
 }
 
 static bool open_on_cpu(struct counters *counters, const struct counter_target *target,
                         const struct ring *ring, struct error *error)
 {
-    const struct plan *plan = counters->plan;
-    const size_t sampled = target->is_sampled && ring->cpu.is_sampled ? plan->events.count : 0;
-    for (size_t i = 0; i <= sampled; i++) {
-        const size_t event = i ? i - 1 : 0;
-        struct perf_event_attr attr = i ? plan->events.items[event].attr : plan->tracker;
-        attr.inherit = target->tid != EVERY_TASK && (target->samples_children || !i);
-        attr.enable_on_exec = target->starts_at_exec;
-        attr.disabled = target->starts_at_exec || i;
-        if (!add_counter(counters, &attr, target->tid, ring, event))
-            return errno == ESRCH || !ring->cpu.is_online ||
-                   event_fail(&attr, target->tid, plan->events.items[event].name, error);
-    }
-    return true;
+    struct perf_event_attr tracker = counters->plan->tracker;
+    tracker.inherit = target->tid != EVERY_TASK;
+    tracker.disabled = tracker.enable_on_exec = target->is_tracked_from_exec;
+    tracker.read_format |= target->tid == EVERY_TASK ? PERF_FORMAT_TOTAL_TIME_ENABLED : 0;
+    if (add_counter(counters, &tracker, target->tid, ring, 0, NO_GROUP) < 0)
+        return errno == ESRCH ||
+               event_fail(&tracker, target->tid, counters->plan->events.items[0].name, error);
+    return !target->is_sampled || !ring->cpu.is_sampled || open_events(counters, target, ring, error);
 }
 
-/* A thread that has just ended is no failure. */
+/* A thread that has just ended is no failure, nor is a processor that is offline. */
 static bool open_target(struct counters *counters, struct counter_target target, struct error *error)
 {
     array_for_each (ring, &counters->rings->each)
-        if (!open_on_cpu(counters, &target, ring, error))
+        if (!open_on_cpu(counters, &target, ring, error) && ring->cpu.is_online)
             return false;
     return true;
 }
@@ -89,8 +134,9 @@ static bool attach_to_new_threads(struct counters *counters, const struct record
         if (!is_open || table_get(known, (uint64_t)*tid))
             continue;
         table_put(known, (uint64_t)*tid, true);
-        const struct counter_target target = {*tid, is_whole || id_list_has(&options->tids, *tid), is_whole,
-                                              false};
+        const struct counter_target target = {.tid = *tid,
+                                              .is_sampled = is_whole || id_list_has(&options->tids, *tid),
+                                              .samples_children = is_whole && counters->is_inherited};
         is_open = open_target(counters, target, error) &&
                   (!target.is_sampled || watch_exit(counters, &target, error));
     }
@@ -128,22 +174,28 @@ static bool find_processes(struct counters *counters, const id_list *ids, const 
     return true;
 }
 
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
+static const struct counter_target whole_machine = {.tid = EVERY_TASK, .is_sampled = true};
 
 bool counters_init(struct counters *counters, const struct record_options *options, const struct plan *plan,
                    const struct rings *rings, int command, struct error *error)
 {
-    *counters = (struct counters){.plan = plan, .rings = rings};
-    allow_many_files();
+    *counters = (struct counters){.plan = plan,
+                                  .rings = rings,
+                                  .is_inherited = !options->sampling.no_inherit &&
+                                                  (samples_command(options) || options->pids.count)};
+    array_for_each (event, &plan->events)
+        if (event->is_read && !counters->groups)
+            counters->groups = allocate(1, sizeof *counters->groups);
     if (samples_command(options))
-        return open_target(counters, (struct counter_target){command, true, true, true}, error);
+        return open_target(counters,
+                           (struct counter_target){.tid = command,
+                                                   .is_sampled = true,
+                                                   .samples_children = counters->is_inherited,
+                                                   .is_tracked_from_exec = true,
+                                                   .is_sampled_from_exec = !options->sampling.windows.count},
+                           error);
     if (is_system_wide(options))
-        return open_target(counters, (struct counter_target){.tid = EVERY_TASK, .is_sampled = true}, error);
+        return open_target(counters, whole_machine, error);
 
     if (!find_processes(counters, &options->pids, "process", error) ||
         !find_processes(counters, &options->tids, "thread", error))
@@ -159,24 +211,121 @@ void counters_deinit(struct counters *counters)
     array_for_each (counter, &counters->each)
         close(counter->descriptor);
     array_deinit(&counters->each);
+    if (counters->groups)
+        group_reader_deinit(counters->groups);
+    free(counters->groups);
     exit_watch_deinit(&counters->exits);
     array_deinit(&counters->processes);
     table_deinit(&counters->event_of_id);
     table_deinit(&counters->sources);
 }
 
-void counters_start(const struct counters *counters)
+static void set_sampling(struct counters *counters, bool is_sampling)
 {
+    counters->is_sampling = is_sampling;
     array_for_each (counter, &counters->each)
-        if (!counter->is_tracker)
-            ioctl(counter->descriptor, PERF_EVENT_IOC_ENABLE, 0);
+        if (!counter->is_tracker && !counter->is_member)
+            ioctl(counter->descriptor, is_sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void counters_stop(const struct counters *counters)
+void counters_start(struct counters *counters)
 {
-    array_for_each (counter, &counters->each)
-        if (!counter->is_tracker)
-            ioctl(counter->descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    set_sampling(counters, true);
+}
+
+void counters_stop(struct counters *counters)
+{
+    set_sampling(counters, false);
+}
+
+/* Zero if it cannot be read. */
+static uint64_t read_word(const struct counter *counter, size_t index)
+{
+    uint64_t words[1 + 3 * MAX_EVENTS]; /* a group's are read whole or not at all */
+    const ssize_t size = read(counter->descriptor, words, sizeof words);
+    return size > (ssize_t)(index * sizeof *words) ? words[index] : 0;
+}
+
+static void add_losses(const struct counters *counters, const struct counter *counter,
+                       struct counters_lost *lost)
+{
+    if (counters_count_losses(counters))
+        *(counter->is_tracker ? &lost->other_records : &lost->samples) +=
+            read_word(counter, counter->lost_word);
+}
+
+bool counters_tracked_time(const struct counters *counters, size_t ring_index, uint64_t *time)
+{
+    array_for_each (counter, &counters->each) {
+        if (counter->is_tracker && counter->ring_index == ring_index) {
+            *time = read_word(counter, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void close_on_cpu(struct counters *counters, size_t ring_index)
+{
+    size_t kept = 0;
+    array_for_each (counter, &counters->each) {
+        if (counter->ring_index != ring_index) {
+            counters->each.items[kept++] = *counter;
+        } else {
+            add_losses(counters, counter, &counters->lost_by_closed);
+            close(counter->descriptor);
+        }
+    }
+    counters->each.count = kept;
+}
+
+bool counters_reopen(struct counters *counters, size_t ring_index)
+{
+    struct error ignored;
+    close_on_cpu(counters, ring_index);
+    const bool is_open =
+        open_on_cpu(counters, &whole_machine, &counters->rings->each.items[ring_index], &ignored);
+    if (is_open)
+        set_sampling(counters, counters->is_sampling);
+    else
+        close_on_cpu(counters, ring_index);
+    return is_open;
+}
+
+struct delivery {
+    const struct counters *counters;
+    record_handler *handler;
+    void *context;
+};
+
+static void deliver(void *context, size_t ring_index, struct span record)
+{
+    const struct delivery *delivery = context;
+    const struct counters *counters = delivery->counters;
+    struct cursor cursor = cursor_over(record, false);
+    const uint32_t type = cursor_u32(&cursor);
+    cursor_seek(&cursor, RECORD_HEADER_SIZE);
+    const uint64_t id = cursor_u64(&cursor);
+    const struct planned_event *event =
+        type == PERF_RECORD_SAMPLE ? &counters->plan->events.items[counters_event(counters, id)] : NULL;
+    if (type == PERF_RECORD_EXIT)
+        group_reader_note_exit(counters->groups, cursor_u32(&cursor));
+    if (event && event->is_read)
+        group_reader_expand(counters->groups, &event->attr,
+                            counters->is_inherited && !event->refuses_inheritance, ring_index, record,
+                            delivery->handler, delivery->context);
+    else
+        delivery->handler(delivery->context, ring_index, record);
+}
+
+bool counters_drain(const struct counters *counters, struct rings *rings, record_handler *handler,
+                    void *context)
+{
+    if (!counters->groups)
+        return rings_drain(rings, handler, context);
+    const bool had_records = rings_drain(rings, deliver, &(struct delivery){counters, handler, context});
+    group_reader_end_round(counters->groups);
+    return had_records;
 }
 
 int counters_watch(struct counters *counters)
@@ -219,15 +368,8 @@ bool counters_count_losses(const struct counters *counters)
 
 struct counters_lost counters_lost(const struct counters *counters)
 {
-    struct counters_lost lost = {0};
-    if (!counters_count_losses(counters))
-        return lost;
-    array_for_each (counter, &counters->each) {
-        struct {
-            uint64_t count, lost;
-        } reading;
-        if (read(counter->descriptor, &reading, sizeof reading) == (ssize_t)sizeof reading)
-            *(counter->is_tracker ? &lost.other_records : &lost.samples) += reading.lost;
-    }
+    struct counters_lost lost = counters->lost_by_closed;
+    array_for_each (counter, &counters->each)
+        add_losses(counters, counter, &lost);
     return lost;
 }

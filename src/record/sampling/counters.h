@@ -3,11 +3,18 @@
 
 #include "base/table.h"
 #include "record/sampling/exits.h"
-#include "record/sampling/rings.h"
+#include "record/sampling/groups.h"
 
 struct counter {
     int descriptor;
+    size_t ring_index;
     bool is_tracker;
+    bool is_member;    /* it runs when its group's leader does */
+    uint8_t lost_word; /* where read() puts its losses */
+};
+
+struct counters_lost {
+    uint64_t samples, other_records;
 };
 
 struct counters {
@@ -15,6 +22,9 @@ struct counters {
     const struct rings *rings;
     ARRAY(struct counter) each;
     struct exit_watch exits;
+    struct group_reader *groups; /* null without :S */
+    bool is_sampling, is_inherited;
+    struct counters_lost lost_by_closed;
     id_list processes;        /* those attached to */
     struct table event_of_id; /* the kernel's id to 1 + the index of the planned event */
 
@@ -23,14 +33,24 @@ struct counters {
     struct table sources; /* thread, ring and event to the id whose samples are kept */
 };
 
-/* Tracking starts at once. Sampling starts when `command` executes, if that is what is recorded, or else at
- * counters_start(). `counters` needs counters_deinit() whatever the result. */
+/* Tracking starts at once. Sampling starts when `command` executes, if that is what is recorded and -D is not
+ * given, or else at counters_start(). `counters` needs counters_deinit() whatever the result. */
 bool counters_init(struct counters *counters, const struct record_options *options, const struct plan *plan,
                    const struct rings *rings, int command, struct error *error);
 void counters_deinit(struct counters *counters);
 
-void counters_start(const struct counters *counters);
-void counters_stop(const struct counters *counters);
+void counters_start(struct counters *counters);
+void counters_stop(struct counters *counters);
+
+/* For the whole machine only. How long a processor's tracker has run, in nanoseconds; false if it has none.
+ */
+bool counters_tracked_time(const struct counters *counters, size_t ring_index, uint64_t *time);
+/* Likewise. Replaces a processor's events; if one cannot be opened, it is left with none. */
+bool counters_reopen(struct counters *counters, size_t ring_index);
+
+/* rings_drain(), but a sample of a group with :S comes as one for each of its events. */
+bool counters_drain(const struct counters *counters, struct rings *rings, record_handler *handler,
+                    void *context);
 
 /* A descriptor that hangs up when its thread, and all that it started, have ended; -1 once every one has. */
 int counters_watch(struct counters *counters);
@@ -41,10 +61,6 @@ size_t counters_event(const struct counters *counters, uint64_t id);
 bool counters_claim(struct counters *counters, uint64_t id, uint32_t tid, size_t ring_index, size_t event);
 /* For when a thread id passes to another thread. */
 void counters_forget(struct counters *counters, uint32_t tid);
-
-struct counters_lost {
-    uint64_t samples, other_records;
-};
 
 /* Records that found no room. Unlike the rings' own reports, it includes the last ones. It is zero unless the
  * counters count them, as from Linux 6.0. */

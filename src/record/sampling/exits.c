@@ -17,7 +17,7 @@ bool exit_watch_add(struct exit_watch *watch, int tid, bool with_children, int c
                                          .inherit = with_children,
                                          .exclude_kernel = true};
     if (!watch->ring) { /* on the recorder itself, as a thread that has just ended can map none */
-        const int owner = event_open(&idle, THIS_TASK, cpu);
+        const int owner = event_open(&idle, THIS_TASK, cpu, NO_GROUP);
         if (owner < 0)
             return false;
         array_push(&watch->descriptors, owner);
@@ -27,7 +27,7 @@ bool exit_watch_add(struct exit_watch *watch, int tid, bool with_children, int c
             return false;
         watch->ring = ring;
     }
-    const int descriptor = event_open(&idle, tid, cpu);
+    const int descriptor = event_open(&idle, tid, cpu, NO_GROUP);
     if (descriptor < 0)
         return false;
     array_push(&watch->descriptors, descriptor);

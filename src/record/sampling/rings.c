@@ -46,7 +46,7 @@ static bool ring_open(struct ring *ring, const struct plan *plan, size_t size)
             (uint32_t)MIN(size / WAKE_UPS_PER_FILL, MAX(MOST_FOR_A_DRAIN / plan->cpus.count, LEAST_SIZE / 2)),
         .clockid = plan->tracker.clockid,
     };
-    ring->descriptor = event_open(&idle, THIS_TASK, ring->cpu.number);
+    ring->descriptor = event_open(&idle, THIS_TASK, ring->cpu.number, NO_GROUP);
     if (ring->descriptor < 0)
         return false;
     const size_t page = machine_page_size();
@@ -92,7 +92,9 @@ static bool open_all(struct rings *rings, const struct plan *plan)
 bool rings_init(struct rings *rings, const struct plan *plan, size_t size, struct error *error)
 {
     *rings = (struct rings){.size = size ? size : choose_size(plan)};
-    const uint32_t snapshot_size = plan->events.items[0].attr.sample_stack_user;
+    uint32_t snapshot_size = 0;
+    array_for_each (event, &plan->events)
+        snapshot_size = MAX(snapshot_size, event->attr.sample_stack_user);
     if (rings->size < 2 * (size_t)snapshot_size)
         return fail(error, "a ring buffer of %zu KB is too small for snapshots of %u bytes: raise -m",
                     rings->size >> 10, snapshot_size);

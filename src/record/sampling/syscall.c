@@ -13,11 +13,11 @@ enum {
     USUAL_PARANOIA = 2
 };
 
-int event_open(const struct perf_event_attr *attr, int tid, int cpu)
+int event_open(const struct perf_event_attr *attr, int tid, int cpu, int group)
 {
     struct perf_event_attr copy = *attr; /* the kernel writes to one that it finds too large */
     /* The command is forked before any event is opened, so none needs to close on exec. */
-    return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, -1, 0UL);
+    return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, group, 0UL);
 }
 
 struct error paranoia_remedy(int level)
@@ -40,6 +40,8 @@ struct error paranoia_remedy(int level)
 static bool fail_for_permission(const struct perf_event_attr *attr, int tid, const char *event_name,
                                 struct error *error)
 {
+    if (attr->type == PERF_TYPE_TRACEPOINT && tid <= THIS_TASK)
+        return fail(error, "not allowed to sample %s: %s", event_name, paranoia_remedy(-1).message);
     if (tid == EVERY_TASK)
         return fail(error, "not allowed to record the whole machine: %s", paranoia_remedy(0).message);
     if (tid != THIS_TASK) /* the same event was allowed on the recorder itself */
@@ -67,15 +69,23 @@ bool event_fail(const struct perf_event_attr *attr, int tid, const char *event_n
         return fail(error,
                     "cannot sample %s: another program holds the counters; stop it, or use -e cpu-clock",
                     event_name);
+    case ENOSPC:
+        return fail(error, "cannot sample %s: the processor has no more breakpoints or counters", event_name);
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP:
     case EINVAL:
+        if (attr->type == PERF_TYPE_BREAKPOINT && errno == EINVAL)
+            return fail(error, "the processor cannot watch %s: mind its alignment, length and access",
+                        event_name);
+        if (attr->type == PERF_TYPE_TRACEPOINT)
+            return fail_errno(error, "this kernel cannot sample the tracepoint %s", event_name);
         if (attr->type != PERF_TYPE_SOFTWARE)
             return fail(error,
                         "this machine has no counter that can sample %s; -e cpu-clock works everywhere",
                         event_name);
-        return fail_errno(error, "this kernel cannot sample %s (Linux 3.12 or later is needed)", event_name);
+        return fail_errno(error, "this kernel cannot sample %s%s", event_name,
+                          attr->config == PERF_COUNT_SW_DUMMY ? " (Linux 3.12 or later is needed)" : "");
     default:
         return fail_errno(error, "cannot sample %s", event_name);
     }

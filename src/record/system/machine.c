@@ -3,9 +3,12 @@
 #include "base/file.h"
 #include "base/lines.h"
 
+#include <dirent.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -22,6 +25,57 @@ bool machine_read(struct buffer *contents, const char *path_format, ...)
     va_end(arguments);
     contents->size = 0;
     return file_read(NULL, path, MAX_FILE_SIZE, contents);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void machine_list_folder(name_list *names, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            array_push(names, copy_string(entry->d_name));
+    closedir(folder);
+    array_sort(names, compare_names);
+}
+
+void name_list_deinit(name_list *names)
+{
+    array_for_each (name, names)
+        free(*name);
+    array_deinit(names);
+}
+
+char *machine_find_mount(const char *type, const char *option)
+{
+    struct buffer contents = {0};
+    machine_read(&contents, "/proc/self/mounts");
+    char *found = NULL;
+    for (struct span text = buffer_span(&contents), line; !found && lines_next(&text, &line);) {
+        line_take_word(&line);
+        const struct span folder = line_take_word(&line);
+        if (!span_is(line_take_word(&line), type))
+            continue;
+        struct span options = line_take_word(&line);
+        bool has_option = !option;
+        do
+            has_option = has_option || span_is(take_until(&options, ","), option);
+        while (!has_option && take_prefix(&options, ","));
+        if (has_option)
+            found = copy_bytes(folder.data, folder.size);
+    }
+    buffer_deinit(&contents);
+    return found;
 }
 
 int machine_setting(const char *name, int if_unknown)
@@ -54,6 +108,15 @@ char *machine_name(void)
         return copy_string("aarch64");
     return copy_string(sizeof(void *) == 8 && strcmp(system.machine, "i686") == 0 ? "x86_64"
                                                                                   : system.machine);
+}
+
+bool machine_run_in_real_time(int priority, struct error *error)
+{
+    /* musl's sched_setscheduler() always fails. */
+    return !priority ||
+           syscall(SYS_sched_setscheduler, 0, SCHED_FIFO,
+                   &(struct sched_param){.sched_priority = priority}) == 0 ||
+           fail_errno(error, "cannot run at real-time priority %d (it takes root, or 'ulimit -r')", priority);
 }
 
 uint64_t machine_nanoseconds(clockid_t clock)

@@ -1,5 +1,7 @@
 #include "record/system/numbers.h"
 
+#include "base/lines.h"
+
 #include <limits.h>
 
 enum {
@@ -16,6 +18,23 @@ bool take_decimal(struct span *text, uint64_t *value)
     }
     *text = span_from(*text, size);
     return size > 0;
+}
+
+bool parse_integer(struct span text, uint64_t *value)
+{
+    if (span_starts_with(text, span_of_string("0x")))
+        return word_to_hex(text, value);
+    return take_decimal(&text, value) && !text.size;
+}
+
+struct span take_until(struct span *text, const char *separators)
+{
+    size_t size = 0;
+    while (size < text->size && !strchr(separators, text->data[size]))
+        size++;
+    const struct span taken = span_slice(*text, 0, size);
+    *text = span_from(*text, size);
+    return taken;
 }
 
 bool take_prefix(struct span *text, const char *prefix)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/lines.h"
 #include "record/capture/file_routes.h"
+#include "record/sampling/syscall.h"
 #include "record/system/machine.h"
 
 #include <fcntl.h>
@@ -112,20 +113,21 @@ static struct elf_image *open_vdso(const struct mapped_files *files, const struc
 }
 
 /* By a margin, as files' clocks are coarse. A time far ahead is no evidence: many boards start in 1970. */
-static bool has_changed_since(const struct stat *status, uint64_t sample_time)
+static bool has_changed_since(const struct stat *status, const struct sample *sample)
 {
+    const struct perf_event_attr *attr = (const void *)sample->event->attr.data;
     const int64_t now = (int64_t)machine_nanoseconds(CLOCK_REALTIME),
                   age = now - ((int64_t)status->st_ctim.tv_sec * NANOSECONDS + status->st_ctim.tv_nsec);
     return age > -NANOSECONDS &&
-           age < (int64_t)(machine_nanoseconds(CLOCK_MONOTONIC) - sample_time) + FILE_CLOCK_TICK;
+           age < (int64_t)(machine_nanoseconds(event_clock(attr)) - sample->time) + FILE_CLOCK_TICK;
 }
 
 /* For a file without a build-id. A removed file's inode is soon used again, and other file systems have the
  * same numbers. */
 static bool is_same_inode(enum file_route route, const struct stat *status,
-                          const struct task_mapping *mapping, uint64_t sample_time)
+                          const struct task_mapping *mapping, const struct sample *sample)
 {
-    return file_route_is_right(route, status, mapping) && !has_changed_since(status, sample_time) &&
+    return file_route_is_right(route, status, mapping) && !has_changed_since(status, sample) &&
            (route != ROUTE_OUR_ROOT ||
             status->st_dev == makedev(mapping->device_major, mapping->device_minor));
 }
@@ -152,7 +154,7 @@ static struct elf_image *try_file(const struct mapped_files *files, const struct
     struct stat status;
     struct span bytes;
     if (fstat(descriptor, &status) != 0 ||
-        (!recorded->build_id.size && !is_same_inode(route, &status, mapping, files->sample->time)) ||
+        (!recorded->build_id.size && !is_same_inode(route, &status, mapping, files->sample)) ||
         !file_map(descriptor, &bytes))
         return NULL;
     struct error ignored;

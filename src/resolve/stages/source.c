@@ -95,7 +95,7 @@ static void take_embedded(struct source *self, struct embedded embedded)
         warnings_add(self->warnings,
                      "%s is from a newer unspool-record: the files that it carries cannot be used",
                      self->recording->name);
-    else if (embedded.bytes.size && !self->is_rewound)
+    else if (embedded.bytes.size && embedded.kind != EMBEDDED_KIND_TRACING_DATA && !self->is_rewound)
         binary_set_embed(self->binaries,
                          embedded.kind == EMBEDDED_KIND_VDSO ? EMBEDDED_VDSO : EMBEDDED_KALLSYMS,
                          embedded.bytes);

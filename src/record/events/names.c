@@ -1,13 +1,10 @@
-#include "record/sampling/event_names.h"
+#include "record/events/names.h"
 
 #include "base/lines.h"
 #include "record/system/numbers.h"
 
 #include <linux/perf_event.h>
-
-enum {
-    MAX_PRECISION = 3
-};
+#include <stdio.h>
 
 static const struct {
     const char *name, *alias;
@@ -34,6 +31,8 @@ static const struct {
     {"cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
     {"alignment-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS},
     {"emulation-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
+    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES},
+    {"dummy", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
 };
 
 /* In the order of perf_hw_cache_id, and of perf_hw_cache_op_id and perf_hw_cache_op_result_id. */
@@ -64,7 +63,7 @@ static bool find_cache_event(struct span name, uint64_t *config)
     return false;
 }
 
-static bool find_event(struct span name, struct event_choice *choice)
+bool event_name_find(struct span name, struct event_choice *choice)
 {
     for (size_t i = 0; i < COUNT_OF(named_events); i++) {
         choice->type = named_events[i].type;
@@ -79,38 +78,19 @@ static bool find_event(struct span name, struct event_choice *choice)
     return take_prefix(&name, "r") && word_to_hex(name, &choice->config);
 }
 
-static bool parse_modifiers(struct span text, struct event_choice *choice)
+void event_names_list(uint32_t type, event_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == 'u')
-            choice->user = true;
-        else if (text.data[i] == 'k')
-            choice->kernel = true;
-        else if (text.data[i] == 'P')
-            choice->takes_less_precision = true;
-        else if (text.data[i] != 'p' || ++choice->precision > MAX_PRECISION)
-            return false;
+    struct event_choice choice = {.type = type};
+    for (size_t i = 0; i < COUNT_OF(named_events); i++) {
+        choice.config = named_events[i].config;
+        if (named_events[i].type == type)
+            visit(context, named_events[i].name, named_events[i].alias, &choice);
     }
-    if (choice->takes_less_precision)
-        choice->precision = MAX_PRECISION;
-    return true;
-}
-
-bool event_choice_parse(struct span text, struct event_choice *choice, struct error *error)
-{
-    *choice = (struct event_choice){0};
-    size_t size = 0;
-    while (size < text.size && text.data[size] != ':')
-        size++;
-    if (!size)
-        return fail(error, "an event's name is missing");
-    if (size >= sizeof choice->name || !find_event(span_slice(text, 0, size), choice))
-        return fail(error,
-                    "'%.*s' is not a hardware or software event, such as cycles, instructions, "
-                    "cache-misses, L1-dcache-load-misses, r11, cpu-clock, page-faults or context-switches",
-                    (int)text.size, (const char *)text.data);
-    memcpy(choice->name, text.data, size);
-    return parse_modifiers(span_from(text, size + 1), choice) ||
-           fail(error, "'%.*s' has a modifier other than u, k, p or P", (int)text.size,
-                (const char *)text.data);
+    for (size_t cache = 0; type == PERF_TYPE_HW_CACHE && cache < COUNT_OF(caches); cache++) {
+        for (size_t use = 0; use < 2 * COUNT_OF(cache_uses); use++) {
+            snprintf(choice.name, sizeof choice.name, "%s%s", caches[cache], cache_uses[use / 2][use % 2]);
+            find_cache_event(span_of_string(choice.name), &choice.config);
+            visit(context, choice.name, NULL, &choice);
+        }
+    }
 }
