@@ -12,7 +12,9 @@ class Help(harness.TestCase):
     def setUpClass(cls):
         super().setUpClass()
         listed = unspool("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
-        cls.helps = {name: unspool(name, "--help").stdout for name in re.findall(r"^  ([\w-]+)", listed, re.M)}
+        cls.helps = {
+            name: unspool(name, "--help").stdout for name in re.findall(r"^  ([\w-]+)", listed, re.M)
+        }
 
     def options(self, command):
         return re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", self.helps[command], re.M)
