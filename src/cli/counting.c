@@ -59,6 +59,7 @@ bool counting_read(const struct invocation *invocation, const struct counting *c
     const struct store_options storing = {.names = invocation->names,
                                           .by_thread = counting->by_thread,
                                           .by_cpu = counting->by_cpu,
+                                          .by_cgroup = counting->by_cgroup,
                                           .by_host = counting->by_host || invocation->split == SPLIT_BY_HOST,
                                           .by_recording = invocation->split == SPLIT_BY_RECORDING,
                                           .by_address = counting->by_address,
@@ -103,6 +104,8 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
         ok = write_tally(counting, &counted.tally, &sink, &error);
     else
         sink_abandon(&sink);
+    if (counting->shows_all_events)
+        counted.tally.other_events.count = 0;
     const enum exit_status status =
         ok ? counting_conclude(invocation, &counted.tally) : invocation_failed(invocation, &error);
     counted_deinit(&counted);

@@ -8,8 +8,9 @@ struct counting {
     /* A failed write is left in the sink. */
     void (*write)(const struct tally *tally, struct names *names, const void *options, struct sink *sink);
     const void *options;
-    bool by_thread, by_cpu, by_host, by_address, with_times; /* for the store */
-    bool by_state;                                           /* for the query */
+    bool by_thread, by_cpu, by_cgroup, by_host, by_address, with_times; /* for the store */
+    bool by_state;                                                      /* for the query */
+    bool shows_all_events;
     bool is_binary;
     bool uses_pager;
 };

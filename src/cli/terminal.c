@@ -48,6 +48,7 @@ bool terminal_parse_style(const struct invocation *invocation, bool on_terminal,
     if (invocation_option(invocation, "full-names"))
         style->width = 0;
     const char *when = invocation_option(invocation, "color");
+    when = when ? when : invocation_option(invocation, "stdio-color");
     if (!when || strcmp(when, "auto") == 0)
         return true;
     style->has_colour = !*when || strcmp(when, "always") == 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "output/report/report.h"
+#include "output/report/options.h"
 
 #include <sys/types.h>
 

@@ -12,6 +12,8 @@ void recording_deinit(struct recording *recording)
 {
     array_deinit(&recording->events);
     array_deinit(&recording->builds);
+    array_deinit(&recording->thread_counts);
+    table_deinit(&recording->cgroups);
     table_deinit(&recording->events_by_id);
     arena_deinit(&recording->arena);
 }
@@ -213,10 +215,42 @@ static void read_simpleperf_ids(struct recording *recording, struct cursor *body
     }
 }
 
+static void read_cgroup(struct recording *recording, struct cursor *body)
+{
+    const uint64_t id = cursor_u64(body);
+    const char *path = table_get(&recording->cgroups, id) ? NULL : keep_text(recording, take_rest(body));
+    if (path)
+        table_put_pointer(&recording->cgroups, id, path);
+}
+
+static void read_thread_counts(struct recording *recording, struct cursor *body)
+{
+    struct thread_count count = {.pid = (int32_t)cursor_u32(body)};
+    count.tid = (int32_t)cursor_u32(body);
+    if (!recording->events.count) /* which all have the same read_format */
+        return;
+    struct cursor first_word = *body;
+    const struct sample holder = {
+        .event = recording->events.items[0], .swap = body->swap, .counters = take_rest(body)};
+    const uint64_t members = holder.event->read_format & PERF_FORMAT_GROUP ? cursor_u64(&first_word) : 1;
+    uint64_t id;
+    for (size_t i = 0; i < members && sample_counter(&holder, i, &id, &count.value); i++) {
+        count.event = event_by_id(recording, id);
+        if (count.event)
+            array_push(&recording->thread_counts, count);
+    }
+}
+
 void recording_read_record(struct recording *recording, const struct record *record)
 {
     struct cursor body = record_body(record);
     switch (record->type) {
+    case PERF_RECORD_CGROUP:
+        read_cgroup(recording, &body);
+        break;
+    case PERF_RECORD_READ:
+        read_thread_counts(recording, &body);
+        break;
     case RECORD_HEADER_ATTR:
         read_attr(recording, &body);
         break;

@@ -15,6 +15,13 @@ struct recorded_build {
     const char *path;
 };
 
+/* What an event had counted in a thread at its end, with `record -s`. There may be one for each processor. */
+struct thread_count {
+    int32_t pid, tid;
+    const struct event *event;
+    uint64_t value;
+};
+
 /* Strings are null where they were not recorded. */
 struct recording {
     const char *name; /* for messages: its path, or "standard input" */
@@ -27,6 +34,8 @@ struct recording {
     uint64_t date_offset;     /* a sample's time plus this is in nanoseconds since 1970; it may wrap around */
     struct span tracing_data; /* tracepoint formats */
     ARRAY(struct recorded_build) builds;
+    ARRAY(struct thread_count) thread_counts;
+    struct table cgroups; /* their paths, by id */
     struct span descriptions[FEATURE_SAMPLE_TIME +
                              1]; /* by feature: those that only describe the machine or the run */
     bool swap;                   /* it is not in the host's byte order */

@@ -202,3 +202,14 @@ struct span sample_branches(const struct record *record, const struct sample *sa
     cursor_skip(&body, event->sample_type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
     return take_branches(&body, event);
 }
+
+/* From the end, which spares every sample the fields between. Only AUX data has a varying size there. */
+uint64_t sample_cgroup(const struct record *record, const struct event *event)
+{
+    const uint64_t later = event->sample_type & (PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE);
+    const size_t from_end = WORD * (1 + (size_t)__builtin_popcountll(later));
+    if ((event->sample_type & (PERF_SAMPLE_CGROUP | PERF_SAMPLE_AUX)) != PERF_SAMPLE_CGROUP)
+        return 0;
+    struct cursor tail = cursor_over(span_from(record->bytes, record->bytes.size - from_end), record->swap);
+    return cursor_u64(&tail);
+}

@@ -92,6 +92,9 @@ struct record;
 bool sample_decode(const struct record *record, const struct event *event, struct sample *sample,
                    struct sample_layout *layout);
 
+/* The id of the cgroup of a sample that has been decoded; zero if it is not known. */
+uint64_t sample_cgroup(const struct record *record, const struct event *event);
+
 /* The `index`th of the sample's counters. False past the last, and if they do not say whose they are. */
 bool sample_counter(const struct sample *sample, size_t index, uint64_t *id, uint64_t *value);
 

@@ -27,6 +27,17 @@ static uint32_t label_frame(struct path_builder *builder, uint32_t frame)
     return *known - 1;
 }
 
+void paths_add(struct paths *paths, struct call_path added)
+{
+    const uint32_t number = intern(&paths->labels, added.labels, added.count * sizeof *added.labels);
+    if (number == paths->list.count)
+        array_push(&paths->list,
+                   (struct call_path){.labels = interned(&paths->labels, number), .count = added.count});
+    struct call_path *path = &paths->list.items[number];
+    path->weight = add_weights(path->weight, added.weight);
+    path->samples += added.samples;
+}
+
 static void add_row(struct paths *paths, struct path_builder *builder, const struct row *row)
 {
     const struct frame_numbers frames = tally_frames(builder->tally, row);
@@ -35,14 +46,8 @@ static void add_row(struct paths *paths, struct path_builder *builder, const str
     for (size_t i = 0; i < frames.count; i++)
         array_push(&builder->labels, label_frame(builder, frames.items[i]));
 
-    const size_t count = builder->labels.count;
-    const uint32_t number = intern(&paths->labels, builder->labels.items, count * sizeof(uint32_t));
-    if (number == paths->list.count)
-        array_push(&paths->list,
-                   (struct call_path){.labels = interned(&paths->labels, number), .count = count});
-    struct call_path *path = &paths->list.items[number];
-    path->weight = add_weights(path->weight, row->weight);
-    path->samples += row->samples;
+    paths_add(paths,
+              (struct call_path){builder->labels.items, builder->labels.count, row->weight, row->samples});
 }
 
 void paths_build(struct paths *paths, const struct tally *tally, struct names *names,

@@ -26,6 +26,8 @@ struct paths {
 
 void paths_build(struct paths *paths, const struct tally *tally, struct names *names,
                  const struct labeller *labeller);
+/* Copies the labels. Not after the list was sorted. */
+void paths_add(struct paths *paths, struct call_path added);
 void paths_deinit(struct paths *paths);
 
 /* The first position at which two paths differ, or else the shorter one's last. */

@@ -62,6 +62,8 @@ static const struct store_event *choose_event(struct tally *tally, const struct 
     }
     array_sort(&seen, compare_events);
     const struct store_event *chosen = seen.count ? seen.items[0] : NULL;
+    array_for_each (other, &seen)
+        chosen = (*other)->event == tally->query.event ? *other : chosen;
     struct table named = {0}; /* kept events of one name share its pointer */
     array_for_each (other, &seen) {
         const struct event *event = (*other)->event;
@@ -85,6 +87,7 @@ static struct tally_thread describe_thread(const struct tally *tally, const stru
 {
     struct tally_thread described = {.comm = thread->comm,
                                      .host = thread->host,
+                                     .cgroup = thread->cgroup,
                                      .event = event,
                                      .recording = thread->recording,
                                      .pid = thread->pid,

@@ -19,15 +19,16 @@ enum split {
 
 struct query {
     enum weight weight;
-    enum split split; /* the store must tell those apart */
-    bool by_state;    /* otherwise a thread is one in all its states, and counts as running */
+    const struct event *event; /* one of another tally's `other_events`, to count instead; or null */
+    enum split split;          /* the store must tell those apart */
+    bool by_state;             /* otherwise a thread is one in all its states, and counts as running */
     /* Unless the count is zero: only these, of a store that is by recording. */
     uint32_t first_recording, recording_count;
 };
 
 /* A thread under one of its names. What the store and the query do not tell apart is zero. */
 struct tally_thread {
-    const char *comm, *host;
+    const char *comm, *host, *cgroup;
     const char *part; /* in a split: the name of its host or recording; else null */
     const struct event *event;
     uint32_t recording;

@@ -75,6 +75,12 @@ const struct named_frame *names_frame(const struct names *names, uint32_t frame)
     return interned(&names->frames, frame);
 }
 
+void names_list_frames(const struct names *names, struct frame_list *frames)
+{
+    while (frames->list.count < names_frame_count(names))
+        array_push(&frames->list, names_frame(names, (uint32_t)frames->list.count));
+}
+
 uint32_t names_frame_count(const struct names *names)
 {
     return (uint32_t)names->frames.keys.count;

@@ -43,6 +43,11 @@ struct frame_numbers {
     size_t count;
 };
 
+/* Frames by their numbers. */
+struct frame_list {
+    ARRAY(const struct named_frame *) list;
+};
+
 struct named_place {
     struct frame_numbers frames; /* at least one; innermost first, and all but the last were inlined */
     uint64_t offset;             /* of the instruction to blame */
@@ -78,6 +83,8 @@ const struct named_place *names_of_place(struct names *names, uint32_t place);
 const struct named_place *const *names_of_places(struct names *names, struct stack stack);
 
 uint32_t names_frame_count(const struct names *names);
+/* Adds those that `frames` does not have yet. */
+void names_list_frames(const struct names *names, struct frame_list *frames);
 
 /* The frame that stands above a stack that is not whole: [truncated] or [incomplete]. False if there is none,
  * as for every stack of an event that was recorded without call graphs. */

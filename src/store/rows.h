@@ -11,6 +11,7 @@
 struct store_thread {
     const char *comm;
     const char *host;   /* "" if it was not recorded */
+    const char *cgroup; /* null if it was not recorded */
     uint32_t recording; /* its number in the store */
     uint32_t event;     /* its number in the table */
     int32_t pid, tid, cpu;

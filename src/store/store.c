@@ -101,6 +101,10 @@ static void find_thread(struct store *store, const struct resolved_sample *resol
     }
     if (options->by_cpu)
         thread->cpu = sample->cpu;
+    if (options->by_cgroup)
+        thread->cgroup =
+            keep_string(store, table_get_pointer(&resolver_recording(store->resolver)->cgroups,
+                                                 sample_cgroup(resolved->record, sample->event)));
     store->last.number = intern(&store->open.threads, thread, sizeof *thread);
 }
 
@@ -109,7 +113,7 @@ static bool is_last_thread(const struct store *store, const struct resolved_samp
     const struct store_thread *thread = &store->last.thread;
     const struct sample *sample = resolved->sample;
     return store->last.event == sample->event && thread->comm == resolved->task->comm &&
-           thread->state == resolved->state &&
+           thread->state == resolved->state && !store->options.by_cgroup &&
            (!store->options.by_thread || (thread->pid == sample->pid && thread->tid == sample->tid)) &&
            (!store->options.by_cpu || thread->cpu == sample->cpu);
 }

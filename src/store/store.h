@@ -13,7 +13,7 @@
 struct store_options {
     struct symbol_options names;
     bool by_thread; /* and so by host */
-    bool by_cpu, by_host, by_recording;
+    bool by_cpu, by_cgroup, by_host, by_recording;
     bool by_address; /* otherwise a kept place is only its frames */
     bool with_times;
 };

@@ -100,7 +100,6 @@ class CommandLine(harness.TestCase):
             ("script", "-F", "comm,sim"): "did you mean 'sym'?",
             ("report", "--sort", "size"): "not 'size'",
             ("report", "-g", "sideways"): "not 'sideways'",
-            ("report", "-g", "count"): "only with flat or folded",
             ("script", "--reltime", "--deltatime"): "choose one",
             ("export",): "choose --format",
             ("flamegraph", "-o", "flame.png"): ".html or .svg",

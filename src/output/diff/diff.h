@@ -1,8 +1,9 @@
 /* The changes between two sides, as a table or as JSON. */
 #pragma once
 
+#include "base/sink.h"
 #include "compare/changes.h"
-#include "output/report/report.h"
+#include "output/report/options.h"
 
 struct diff_options {
     double limit;            /* rows that changed by less of the whole are left out, unless significant */

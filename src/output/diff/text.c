@@ -247,8 +247,11 @@ static void write_rows(struct table_writer *writer)
 
 void diff_write_text(const struct changes *changes, const struct diff_options *options, struct sink *sink)
 {
-    struct table_writer writer = {
-        changes, changes->comparison, options, {sink, options->style, 0}, .binary_width = strlen("Binary")};
+    struct table_writer writer = {changes,
+                                  changes->comparison,
+                                  options,
+                                  {.sink = sink, .style = options->style},
+                                  .binary_width = strlen("Binary")};
     writer.pen.style.width = 0; /* the names come last, and are what a cut would take */
     explainer_init(&writer.explainer, changes->comparison);
     choose_unit(&writer);

@@ -35,7 +35,7 @@ static void add_chain(struct chains *chains, const struct occurrence *occurrence
     chains->draft.count = 0;
     for (uint32_t position = graph_starts_at_root(rows->options) ? 1 : occurrence->position; position;
          position = rows_next_position(rows, path, position)) {
-        const struct report_frame *frame = &rows->frames.items[path->labels[position]];
+        const struct report_frame *frame = rows_frame(rows, path, position);
         array_push(&chains->draft,
                    (struct chain_frame){frame->graph_text, frame->is_inlined && !chains->is_folded,
                                         frame->is_inferred && !chains->is_folded});
@@ -58,7 +58,7 @@ static void write_value(const struct chains *chains, const struct chain *chain)
     const enum chain_value value = chains->rows->options->chain_value;
     char text[32];
     if (value == VALUE_PERCENT)
-        snprintf(text, sizeof text, "%.2f%%", percent_of(chain->weight, chains->rows->total));
+        snprintf(text, sizeof text, "%.2f%%", percent_of(chain->weight, chains->rows->totals.items[0]));
     else
         snprintf(text, sizeof text, "%" PRIu64, value == VALUE_COUNT ? chain->samples : chain->weight);
     pen_write(chains->pen, INK_PLAIN, text);
@@ -73,7 +73,7 @@ static void write_flat(const struct chains *chains, const struct chain *chain,
     pen_end_line(pen);
     for (size_t i = 0; i < count; i++) {
         pen_write(pen, INK_PLAIN, MARGIN INDENT);
-        pen_write(pen, INK_PLAIN, texts_get(&chains->rows->texts, links[i].text));
+        pen_write(pen, INK_PLAIN, labels_text(&chains->rows->labels, links[i].text));
         pen_write(pen, INK_FAINT, links[i].is_inlined ? " (inlined)" : "");
         pen_write(pen, INK_FAINT, links[i].is_inferred ? " (inferred)" : "");
         pen_end_line(pen);
@@ -87,7 +87,7 @@ static void write_folded(const struct chains *chains, const struct chain *chain,
     struct buffer line = {0};
     for (size_t i = 0; i < count; i++) {
         buffer_append_char(&line, i ? ';' : ' ');
-        for (const char *at = texts_get(&chains->rows->texts, links[i].text); *at; at++)
+        for (const char *at = labels_text(&chains->rows->labels, links[i].text); *at; at++)
             buffer_append_char(&line, (char)(*at == ';' ? ':' : *at));
     }
     write_value(chains, chain);
@@ -106,7 +106,7 @@ bool chains_write(const struct rows *rows, const struct report_row *row, struct 
     size_t written = 0;
     array_for_each (chain, &chains.list) {
         if (written == options->most_branches ||
-            percent_of(chain->weight, rows->total) < options->graph_limit)
+            percent_of(chain->weight, rows->totals.items[0]) < options->graph_limit)
             break;
         const size_t count = chains.links.keys.items[chain->number].size / sizeof(struct chain_frame);
         (chains.is_folded ? write_folded : write_flat)(&chains, chain, interned(&chains.links, chain->number),

@@ -140,11 +140,19 @@ static bool are_namesakes(const struct member *a, const struct member *b)
 
 void namesakes_find(struct namesakes *namesakes, const struct names *names)
 {
+    struct frame_list frames = {0};
+    names_list_frames(names, &frames);
+    namesakes_find_among(namesakes, &frames);
+    array_deinit(&frames.list);
+}
+
+void namesakes_find_among(struct namesakes *namesakes, const struct frame_list *frames)
+{
     ARRAY(struct member) members = {0};
     for (int pass = 0; pass < 2; pass++) /* mangled names first, as the others borrow from them */
-        for (uint32_t i = 0; i < names_frame_count(names); i++)
-            if (is_mangled(names_frame(names, i)) == (pass == 0))
-                function_number(namesakes, names_frame(names, i));
+        array_for_each (frame, &frames->list)
+            if (is_mangled(*frame) == (pass == 0))
+                function_number(namesakes, *frame);
     for (uint32_t i = 0; i < namesakes->functions.keys.count; i++)
         array_push(&members, (struct member){interned(&namesakes->functions, i), i});
     array_extend(&namesakes->suffixes, members.count);

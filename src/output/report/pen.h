@@ -1,7 +1,9 @@
 /* Writes lines in the colours and to the width of a terminal, or plainly. */
 #pragma once
 
-#include "output/report/report.h"
+#include "base/sink.h"
+#include "output/report/options.h"
+#include "output/text_width.h"
 
 enum ink {
     INK_PLAIN,
@@ -12,20 +14,27 @@ enum ink {
     INK_KERNEL,
 };
 
+/* Texts are as text_width.h has them. */
 struct pen {
     struct sink *sink;
     struct report_style style;
     size_t column;
+
+    /* In place of the sink, for one line of a screen. */
+    void (*draw)(void *canvas, size_t column, enum ink ink, struct span text);
+    void *canvas;
+    size_t scrolled; /* columns that are still to be passed over */
 };
 
-/* In characters. `text` is valid UTF-8 here and below. */
-size_t text_width(const char *text);
+enum ink ink_for_share(double percent);
 
 /* What passes the line's end is cut, with an ellipsis. */
 void pen_write(struct pen *pen, enum ink ink, const char *text);
 /* Cuts or pads `text` to `width`. */
 void pen_write_cell(struct pen *pen, enum ink ink, const char *text, size_t width);
-/* Right-aligned in `width`, and coloured by its size. */
-void pen_write_percent(struct pen *pen, double percent, int width);
+/* These three are right-aligned in `width`, and may pass it. A percentage is coloured by its size. */
+void pen_write_right(struct pen *pen, enum ink ink, const char *text, size_t width);
+void pen_write_percent(struct pen *pen, double percent, size_t width);
+void pen_write_number(struct pen *pen, uint64_t number, size_t width);
 /* False once output has failed. */
 bool pen_end_line(struct pen *pen);

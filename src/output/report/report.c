@@ -1,63 +1,11 @@
 #include "output/report/report.h"
 
+#include "output/description/header.h"
 #include "output/report/chains.h"
 #include "output/report/graph.h"
+#include "output/report/hierarchy.h"
+#include "output/report/thread_counts.h"
 #include "output/summary.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-#define GUTTER "  "
-
-enum {
-    NUMBER_WIDTH = 9,
-    MAX_CELL_WIDTH = 60,
-    LEAST_CUT_WIDTH = 12,
-};
-
-static const char *const titles[KEY_COUNT] = {
-    [KEY_COMM] = "Command", [KEY_PID] = "Pid",      [KEY_TID] = "Thread",
-    [KEY_DSO] = "Binary",   [KEY_SRCLINE] = "Line", [KEY_SYM] = "Function",
-    [KEY_CPU] = "CPU",      [KEY_HOST] = "Host",    [KEY_RECORDING] = "Recording",
-};
-
-struct report {
-    const struct report_options *options;
-    struct rows rows;
-    struct pen pen;
-    bool shows_children;
-    size_t widths[KEY_COUNT];
-};
-
-static bool is_shown(const struct report *report, const struct report_row *row)
-{
-    const uint64_t weight = report->shows_children ? row->children : row->self;
-    return (report->shows_children || row->samples) &&
-           percent_of(weight, report->rows.total) >= report->options->row_limit;
-}
-
-static void measure_columns(struct report *report)
-{
-    const size_t line_width = report->options->style.width;
-    const size_t most = line_width ? MAX(line_width / 5, (size_t)LEAST_CUT_WIDTH) : MAX_CELL_WIDTH;
-    for (size_t i = 0; i + 1 < report->options->key_count; i++) {
-        const enum sort_key key = report->options->keys[i];
-        size_t width = strlen(titles[key]);
-        array_for_each (row, &report->rows.list) {
-            if (is_shown(report, row))
-                width = MAX(width, text_width(texts_get(&report->rows.texts, row->cells.text[key])));
-        }
-        report->widths[i] = MIN(width, key == KEY_SYM ? most * 2 : most);
-    }
-}
-
-static void write_note(struct report *report, struct buffer *text)
-{
-    pen_write(&report->pen, INK_FAINT, "# ");
-    pen_write(&report->pen, INK_FAINT, buffer_string(text));
-    pen_end_line(&report->pen);
-    text->size = 0;
-}
 
 static const char *explain_graphs(const struct report_options *options)
 {
@@ -65,105 +13,147 @@ static const char *explain_graphs(const struct report_options *options)
         return "Under each line: the way up to your own code";
     if (options->graph == GRAPH_UPWARDS)
         return "Under each row: its callers, nearest first";
-    return options->by_children ? "Under each row: what it calls" : "Under each row: its stacks, root first";
+    return options->graphs_children ? "Under each row: what it calls"
+                                    : "Under each row: its stacks, root first";
 }
 
-static void write_notes(struct report *report, const struct tally *tally)
+void report_append_notes(struct buffer *notes, const struct tally *tally)
 {
-    struct buffer text = {0};
-    const char *command_line = tally->recording.command_line;
-    if (command_line) {
-        buffer_append_printable(&text, command_line);
-        write_note(report, &text);
+    if (tally->recording.command_line) {
+        buffer_append_printable(notes, tally->recording.command_line);
+        buffer_append_char(notes, '\n');
     }
-    summary_append_totals(&text, tally);
-    write_note(report, &text);
+    summary_append_totals(notes, tally);
     if (tally->other_events.count) {
-        buffer_append_string(&text, "Also recorded (see --event): ");
-        summary_append_other_events(&text, tally);
-        write_note(report, &text);
+        buffer_append_string(notes, "\nAlso recorded (see --event): ");
+        summary_append_other_events(notes, tally);
     }
-    summary_append_quality(&text, &tally->summary);
-    write_note(report, &text);
-    if (report_has_key(report->options, KEY_CPU) &&
-        tally_thread(tally, tally->rows.items[0].thread)->cpu < 0) {
-        buffer_append_string(&text, "The CPU is known only in a recording made with -a, -C or --sample-cpu");
-        write_note(report, &text);
-    }
-    if (!report->rows.list.count) {
-        buffer_append_string(&text, "No frame is in the binaries and functions asked for");
-        write_note(report, &text);
-    } else if (report->options->graph != GRAPH_NONE && event_has_call_graphs(tally->event)) {
-        buffer_append_string(&text, explain_graphs(report->options));
-        write_note(report, &text);
-    }
-    pen_end_line(&report->pen);
-    buffer_deinit(&text);
+    buffer_append_char(notes, '\n');
+    summary_append_quality(notes, &tally->summary);
+    buffer_append_char(notes, '\n');
 }
 
-/* Only a terminal loses the end of a long cell. */
-static void write_cell(struct report *report, size_t column, enum ink ink, const char *text)
+static void append_group_notes(struct buffer *notes, const struct tally *tallies, size_t count)
 {
-    pen_write(&report->pen, INK_PLAIN, GUTTER);
-    const bool is_last = column + 1 == report->options->key_count;
-    if (is_last || (!report->pen.style.width && text_width(text) > report->widths[column]))
-        pen_write(&report->pen, ink, text);
-    else
-        pen_write_cell(&report->pen, ink, text, report->widths[column]);
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(notes, "%zu: ", i + 1);
+        summary_append_totals(notes, &tallies[i]);
+        buffer_append_string(notes, "; ");
+        summary_append_quality(notes, &tallies[i].summary);
+        buffer_append_char(notes, '\n');
+    }
 }
 
-static void write_titles(struct report *report)
+static void append_cautions(struct buffer *notes, const struct tally *tally, const struct rows *rows)
 {
-    pen_write(&report->pen, INK_BOLD, report->shows_children ? " Children     Self" : "     Self");
-    pen_write(&report->pen, INK_BOLD, report->options->shows_samples ? "  Samples" : "");
-    for (size_t i = 0; i < report->options->key_count; i++)
-        write_cell(report, i, INK_BOLD, titles[report->options->keys[i]]);
-    pen_end_line(&report->pen);
+    const struct report_options *options = rows->options;
+    const struct tally_thread *first = tally_thread(tally, tally->rows.items[0].thread);
+    if (report_has_key(options, KEY_CPU) && first->cpu < 0)
+        buffer_append_string(notes,
+                             "The CPU is known only in a recording made with -a, -C or --sample-cpu\n");
+    if (report_has_key(options, KEY_CGROUP) && !first->cgroup)
+        buffer_append_string(notes, "The cgroup is known only in a recording made with --all-cgroups\n");
+    if (rows->totals.items[0] != tally->weight) {
+        buffer_append_string(notes, "Shares are of the ");
+        summary_append_share(notes, rows->totals.items[0], tally->weight);
+        buffer_append_string(notes, " that was sampled in functions with names\n");
+    }
+    if (!rows->list.count)
+        buffer_append_string(notes, "No frame is in the binaries and functions asked for\n");
+    else if (options->graph != GRAPH_NONE && rows->has_call_graphs)
+        buffer_printf(notes, "%s%s\n", explain_graphs(options),
+                      options->form == FORM_FRACTAL ? ", as shares of the branch above" : "");
 }
 
-static bool write_row(struct report *report, const struct report_row *row)
+void report_write_notes(struct pen *pen, const char *notes)
 {
-    struct pen *pen = &report->pen;
-    if (report->shows_children)
-        pen_write_percent(pen, percent_of(row->children, report->rows.total), NUMBER_WIDTH);
-    pen_write_percent(pen, percent_of(row->self, report->rows.total), NUMBER_WIDTH);
-    if (report->options->shows_samples) {
-        char samples[32];
-        snprintf(samples, sizeof samples, "%*" PRIu64, NUMBER_WIDTH, row->samples);
-        pen_write(pen, INK_PLAIN, samples);
+    struct buffer line = {0};
+    for (const char *end; (end = strchr(notes, '\n')); notes = end + 1) {
+        line.size = 0;
+        buffer_append(&line, notes, (size_t)(end - notes));
+        pen_write(pen, INK_FAINT, "# ");
+        pen_write(pen, INK_FAINT, buffer_string(&line));
+        pen_end_line(pen);
     }
-    for (size_t i = 0; i < report->options->key_count; i++) {
-        const enum sort_key key = report->options->keys[i];
-        const enum ink ink = key != KEY_SYM ? INK_PLAIN : row->in_kernel ? INK_KERNEL : INK_BOLD;
-        write_cell(report, i, ink, texts_get(&report->rows.texts, row->cells.text[key]));
-    }
-    if (report_has_key(report->options, KEY_SYM)) {
-        pen_write(pen, INK_FAINT, row->was_called ? "" : " (inlined)");
-        pen_write(pen, INK_FAINT, row->was_seen ? "" : " (inferred)");
-    }
-    if (!pen_end_line(pen))
-        return false;
-    const bool is_tree = report->options->form == FORM_TREE;
-    return !(is_tree ? graph_write : chains_write)(&report->rows, row, pen) || pen_end_line(pen);
+    pen_end_line(pen);
+    buffer_deinit(&line);
 }
 
-void report_write(const struct tally *tally, struct names *names, const struct report_options *options,
-                  struct sink *sink)
+static bool write_graph(const struct rows *rows, const struct report_row *row, struct pen *pen)
 {
-    struct report report = {.options = options, .pen = {.sink = sink, .style = options->style}};
-    rows_init(&report.rows, tally, names, options);
-    /* Without call graphs, a function still has those that were inlined into it for children. */
-    array_for_each (row, &report.rows.list)
-        report.shows_children |= row->children != row->self;
-    report.shows_children |= event_has_call_graphs(tally->event) && report_has_key(options, KEY_SYM);
-    report.shows_children &= !options->hides_children;
+    const bool is_tree = rows->options->form == FORM_TREE || rows->options->form == FORM_FRACTAL;
+    return !(is_tree ? graph_write : chains_write)(rows, row, pen) || pen_end_line(pen);
+}
 
-    measure_columns(&report);
-    write_notes(&report, tally);
-    write_titles(&report);
-    array_for_each (row, &report.rows.list) {
-        if (is_shown(&report, row) && !write_row(&report, row))
+static void choose_graphs(struct rows *rows, const struct columns *columns)
+{
+    const struct report_options *options = rows->options;
+    array_for_each (row, &rows->list) {
+        const double share = percent_of(rows_graph_weight(rows, row), rows->totals.items[0]);
+        row->has_graph = options->graph != GRAPH_NONE && columns_show_row(columns, row) &&
+                         (options->form == FORM_FRACTAL || share >= options->graph_limit);
+    }
+    rows_find_occurrences(rows);
+}
+
+static void write_rows(const struct columns *columns, struct pen *pen)
+{
+    const struct rows *rows = columns->rows;
+    columns_write_titles(columns, pen);
+    pen_end_line(pen);
+    size_t left = rows->options->most_rows;
+    array_for_each (row, &rows->list) {
+        if (!columns_show_row(columns, row))
+            continue;
+        columns_write_row(columns, row, pen);
+        if (!pen_end_line(pen) || !write_graph(rows, row, pen) || !--left)
             break;
     }
-    rows_deinit(&report.rows);
+}
+
+void report_write_table(struct pen *pen, struct rows *rows)
+{
+    struct columns columns;
+    columns_init(&columns, rows, pen->style.width);
+    choose_graphs(rows, &columns);
+    if (rows->options->is_hierarchy)
+        hierarchy_write(&columns, write_graph, pen);
+    else
+        write_rows(&columns, pen);
+    columns_deinit(&columns);
+}
+
+void report_write(const struct tally *tally, const struct report_options *options, struct sink *sink)
+{
+    const size_t count = options->groups_events ? tally->other_events.count + 1 : 1;
+    struct tally *tallies = allocate(count, sizeof *tallies);
+    tallies[0] = *tally;
+    for (size_t i = 1; i < count; i++) {
+        struct query query = tally->query;
+        query.event = tally->other_events.items[i - 1];
+        tally_init(&tallies[i], tally->store, &query);
+    }
+    struct rows rows;
+    rows_init(&rows, tallies, count, options);
+
+    struct pen pen = {.sink = sink, .style = options->style};
+    if (options->shows_header)
+        header_append(&sink->buffer, resolver_recording(store_resolver(tally->store)),
+                      options->shows_topology);
+    struct buffer notes = {0};
+    if (count > 1)
+        append_group_notes(&notes, tallies, count);
+    else
+        report_append_notes(&notes, tally);
+    append_cautions(&notes, tally, &rows);
+    report_write_notes(&pen, buffer_string(&notes));
+    report_write_table(&pen, &rows);
+    if (options->shows_thread_counts)
+        thread_counts_write(resolver_recording(store_resolver(tally->store)), &pen);
+
+    buffer_deinit(&notes);
+    rows_deinit(&rows);
+    for (size_t i = 1; i < count; i++)
+        tally_deinit(&tallies[i]);
+    free(tallies);
 }
