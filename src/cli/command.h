@@ -48,6 +48,7 @@ struct invocation {
     ARRAY(struct given_option) given; /* the command's own options, in order */
     struct arena strings;             /* pieces of arguments */
     struct progress *progress;
+    struct findings *findings; /* unless null, it is shown each recording that is read into a store */
 };
 
 struct command {

@@ -34,7 +34,7 @@ enum exit_status counting_conclude(const struct invocation *invocation, const st
         text.size = 0;
     }
     const struct resolver *resolver = store_resolver(tally->store);
-    if (resolver && !invocation->resolving.waits && !invocation->quiet &&
+    if (resolver && !invocation->resolving.waits && !tally->query.by_state && !invocation->quiet &&
         recording_has_waits(resolver_recording(resolver)))
         say("the recording has waits too: --weight off-cpu or wall counts them");
     summary_append_subject(&text, tally);

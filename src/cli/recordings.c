@@ -1,6 +1,7 @@
 #include "cli/recordings.h"
 
 #include "cli/messages.h"
+#include "output/doctor/findings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -68,11 +69,17 @@ static enum outcome read_into(const struct invocation *invocation, struct resolv
     store_begin(store, *resolver);
     struct resolved_sample sample;
     enum pulled pulled;
-    while ((pulled = invocation_pull(invocation, *resolver, &sample, error)) == PULLED_SAMPLE)
+    while ((pulled = invocation_pull(invocation, *resolver, &sample, error)) == PULLED_SAMPLE) {
         store_add(store, &sample);
+        if (invocation->findings)
+            findings_add(invocation->findings, &sample);
+    }
+    const bool is_kept = pulled == PULLED_END && invocation_require_samples(invocation, *resolver, error);
+    if (invocation->findings)
+        findings_end_recording(invocation->findings, is_kept ? *resolver : NULL, options);
     if (pulled != PULLED_END)
         return OUTCOME_FAILED;
-    if (invocation_require_samples(invocation, *resolver, error))
+    if (is_kept)
         return OUTCOME_KEPT;
     const struct resolver_summary *summary = resolver_summary(*resolver);
     if (summary->refused.thread_count)
@@ -96,7 +103,7 @@ static enum outcome keep_one(const struct invocation *invocation, const struct r
 {
     struct resolver_options options = *shared;
     options.input = path;
-    memset(&options.filter.times, 0, sizeof options.filter.times);
+    options.filter.times = (__typeof__(options.filter.times)){0};
     array_for_each (range, &shared->filter.times)
         array_push(&options.filter.times, *range);
     struct resolver *resolver = NULL;

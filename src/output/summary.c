@@ -29,16 +29,21 @@ static void append_duration(struct buffer *out, uint64_t nanoseconds)
         buffer_printf(out, "%.2f ms", (double)nanoseconds / 1e6);
 }
 
-void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight)
+void summary_append_amount(struct buffer *out, const char *unit, uint64_t weight)
 {
-    if (tally_counts_samples(tally)) {
+    if (strcmp(unit, "samples") == 0) {
         summary_append_samples(out, weight);
-    } else if (!tally_counts_time(tally)) {
+    } else if (strcmp(unit, "events") == 0) {
         summary_append_count(out, weight);
         buffer_append_string(out, weight == 1 ? " event" : " events");
     } else {
         append_duration(out, weight);
     }
+}
+
+void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight)
+{
+    summary_append_amount(out, tally_unit(tally), weight);
 }
 
 void summary_append_subject(struct buffer *out, const struct tally *tally)

@@ -2,14 +2,14 @@
 
 #include "base/file.h"
 #include "store/names.h"
+#include "store/rows.h"
 #include "unwind/architecture.h"
 #include "unwind/tables/tables.h"
 
-/* Samples that agree in all this are judged together. */
+/* Samples that agree in all this and in their stack are judged together. */
 struct case_key {
     struct binary *blamed;
     const char *comm;
-    uint32_t stack;
     bool lacks_link_register;
     bool is_poor_look;
 };
@@ -21,8 +21,8 @@ struct stamps {
 };
 
 struct examination {
-    struct interner cases;
-    ARRAY(uint64_t) case_counts;
+    struct interner case_keys;
+    struct row_table cases; /* with the number of a key in place of a thread */
     struct snapshot_estimator estimator;
 
     struct diagnosis diagnosis;
@@ -44,8 +44,8 @@ struct examination *examination_create(void)
 
 void examination_destroy(struct examination *examination)
 {
-    interner_deinit(&examination->cases);
-    array_deinit(&examination->case_counts);
+    interner_deinit(&examination->case_keys);
+    row_table_deinit(&examination->cases);
     snapshot_estimator_deinit(&examination->estimator);
     array_for_each (finding, &examination->diagnosis.findings)
         free(finding->example.last_function);
@@ -80,14 +80,15 @@ void examination_add(struct examination *examination, const struct resolved_samp
     memset(&key, 0, sizeof key);
     key.blamed = binary_of(sample->unwound->blamed);
     key.comm = sample->task->comm;
-    key.stack = sample->stack;
     key.lacks_link_register = sample->unwound->lacks_link_register;
     key.is_poor_look = is_poor_look(sample);
-    const uint32_t index = intern(&self->cases, &key, sizeof key);
-    array_extend(&self->case_counts, (size_t)index + 1);
-    self->case_counts.items[index]++;
-    count_frames(&self->diagnosis, sample->unwound);
-    snapshot_estimator_add(&self->estimator, sample);
+    const uint32_t row =
+        row_table_find(&self->cases, intern(&self->case_keys, &key, sizeof key), sample->stack);
+    self->cases.rows.items[row].samples++;
+    if (sample->unwound->frames || !sample->unwound->count) {
+        count_frames(&self->diagnosis, sample->unwound);
+        snapshot_estimator_add(&self->estimator, sample);
+    }
     if (sample->unwound->end == END_KERNEL_LIMIT)
         self->diagnosis.chain_limit = sample->sample->event->max_chain_length;
 }
@@ -317,10 +318,11 @@ static void judge_names(struct examination *self, struct stack stack)
     }
 }
 
-static void learn_runtime(struct examination *self, const struct case_key *key)
+static void learn_runtime(struct examination *self, const struct row *row)
 {
+    const struct case_key *key = interned(&self->case_keys, row->thread);
     const struct stacks *stacks = resolver_stacks(self->resolver);
-    const struct stack stack = stacks_get(stacks, key->stack);
+    const struct stack stack = stacks_get(stacks, row->stack);
     for (uint32_t i = 0; i < stack.depth; i++) {
         const struct binary *binary = stacks_get_place(stacks, stack.places[i]).binary;
         if (binary && binary->recorded.kind == BINARY_ANONYMOUS &&
@@ -394,15 +396,15 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
     array_extend(&self->diagnosis.binaries, binary_set_count(resolver_binaries(resolver)));
     array_extend(&self->binary_stamps, self->diagnosis.binaries.count);
     identify_runtimes(self);
-    for (uint32_t i = 0; i < self->case_counts.count; i++)
-        learn_runtime(self, interned(&self->cases, i));
+    array_for_each (row, &self->cases.rows)
+        learn_runtime(self, row);
 
-    for (uint32_t i = 0; i < self->case_counts.count; i++) {
-        const struct case_key *key = interned(&self->cases, i);
-        const struct stack stack = stacks_get(resolver_stacks(resolver), key->stack);
+    array_for_each (row, &self->cases.rows) {
+        const struct case_key *key = interned(&self->case_keys, row->thread);
+        const struct stack stack = stacks_get(resolver_stacks(resolver), row->stack);
         self->stamp++;
-        self->samples = self->case_counts.items[i];
-        self->stack = key->stack;
+        self->samples = row->samples;
+        self->stack = row->stack;
         if (key->is_poor_look) {
             charge(self, PROBLEM_LOOK, NULL, 1);
             continue;

@@ -71,6 +71,7 @@ struct examination;
 struct examination *examination_create(void);
 void examination_destroy(struct examination *examination);
 
+/* One that comes without its frames is left out of `frames_via`. */
 void examination_add(struct examination *examination, const struct resolved_sample *sample);
 
 /* Once, after the last sample. The result lives as long as the examination. */

@@ -144,8 +144,8 @@ static void take_times(struct tally *tally, const struct row_table *table, const
             const struct timed_row *timed = &table->times.items[at];
             const uint64_t weight = tally_counts_samples(tally) ? 1 : timed->weight;
             if (rows[timed->row] != LEFT_OUT)
-                array_push(&tally->times,
-                           (struct timed_row){timed->time + shift, weight, rows[timed->row] - 1});
+                array_push(&tally->times, (struct timed_row){timed->time + shift, weight,
+                                                             rows[timed->row] - 1, timed->is_sum});
         }
     }
 }

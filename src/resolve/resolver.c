@@ -145,6 +145,7 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
 {
     enum pulled pulled;
     sample->state = THREAD_RUNNING;
+    sample->is_sum = false;
     do
         pulled = stage_pull(resolver->last, sample, error);
     while (pulled == PULLED_BARRIER);

@@ -64,6 +64,7 @@ struct resolved_sample {
     struct stack_fingerprint fingerprint; /* of `unwound` */
     uint32_t stack;                       /* its number in resolver_stacks() */
     enum thread_state state; /* a wait begins at `sample->time`, and lasts `sample->period` nanoseconds */
+    bool is_sum;             /* of waits that perf added up: its time is made up */
 };
 
 enum pulled {

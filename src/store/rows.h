@@ -27,6 +27,7 @@ struct row {
 struct timed_row {
     uint64_t time, weight;
     uint32_t row;
+    bool is_sum; /* of waits that perf added up: its time is made up */
 };
 
 struct store_event {

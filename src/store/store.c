@@ -128,7 +128,8 @@ void store_add(struct store *store, const struct resolved_sample *sample)
     row->samples++;
     if (store->options.with_times)
         array_push(&store->open.times,
-                   (struct timed_row){sample->sample->time, add_weights(0, sample->sample->period), number});
+                   (struct timed_row){sample->sample->time, add_weights(0, sample->sample->period), number,
+                                      sample->is_sum});
 }
 
 static void date_by_file(struct store_recording *described, const struct resolver *resolver)
@@ -229,7 +230,8 @@ void store_keep(struct store *store)
         sum->samples += row->samples;
     }
     array_for_each (timed, &open->times)
-        array_push(&store->kept.times, (struct timed_row){timed->time, timed->weight, rows[timed->row]});
+        array_push(&store->kept.times,
+                   (struct timed_row){timed->time, timed->weight, rows[timed->row], timed->is_sum});
     free(events);
     free(threads);
     free(rows);

@@ -9,8 +9,9 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+from flamegraph.contents import SAMPLED, page_data, stacks_of
 from support import harness
-from support.browser import Browser
+from support.chromium import Chromium
 from support.harness import need, parse_folded, run, unspool
 from support.perfdata import snapshot_event
 from support.staged import BUILD_ID, PID, Stage, inlining_program
@@ -68,16 +69,8 @@ class Viewers(harness.TestCase):
         self.assertEqual(rows, shares)
 
     def test_flame_graph_page(self):
-        page = self.write("flamegraph", "flame.html").read_text()
-        data = json.loads(re.search(r'(?s)type="application/json">(.*?)</script>', page)[1])
-        stacks = Counter()
-        for node, weight in zip(data["leaves"][::4], data["leaves"][2::4]):
-            stack = []
-            while node:
-                stack.insert(0, data["texts"][data["functions"][data["nodes"][node * 3 + 1]][0]])
-                node -= data["nodes"][node * 3]
-            stacks[tuple(stack[1:])] += weight
-        self.assertEqual(stacks, self.stacks)
+        stacks = stacks_of(page_data(*self.arguments), SAMPLED)
+        self.assertEqual({stack[1:]: weight for stack, weight in stacks.items()}, self.stacks)
 
     def test_flame_graph_picture(self):
         boxes = ElementTree.parse(self.write("flamegraph", "flame.svg")).find(f"{SVG}svg")
@@ -167,8 +160,7 @@ class Viewers(harness.TestCase):
         """Its own importers read the export, `folded` and `script`."""
         need("speedscope")
         page = Path(shutil.which("speedscope")).resolve().parents[1] / "dist/release/index.html"
-        browser = Browser(self.scratch())
-        self.addCleanup(browser.close)
+        browser = Chromium.shared()
         files = [
             ("export", "profile.json", "(1/2)"),
             ("folded", "stacks.txt", "stacks"),

@@ -50,6 +50,14 @@ def link(program, source, *flags):
     )
 
 
+def marks_of(program):
+    """The addresses in its section .marks."""
+    objcopy = compiler("x86-64")[0].replace("gcc", "objcopy")
+    run(objcopy, f"--dump-section=.marks={program}.marks", program, f"{program}.copy")
+    marks = program.with_suffix(".marks").read_bytes()
+    return [int.from_bytes(marks[at : at + 8], "little") for at in range(0, len(marks), 8)]
+
+
 def start_recording(program, *events, comm="app"):
     data = Recording(*events)
     data.features[11] = data.pack("I", 3) + b"".join(map(data.string, ["perf", "record", comm]))
@@ -127,10 +135,8 @@ def inlining_program(folder):
         f"void _start(void) {{ outer(); {mark}; }}\n"
     )
     link(folder / "app", folder / "app.c", "-O0", "-g")
-    objcopy = compiler("x86-64")[0].replace("gcc", "objcopy")
-    run(objcopy, f"--dump-section=.marks={folder}/marks", folder / "app", folder / "copy")
-    marks = (folder / "marks").read_bytes()
+    marks = marks_of(folder / "app")
     data = start_recording(folder / "app")
     for _ in range(2):
-        data.sample(PID, chain=[USER, *(int.from_bytes(marks[at : at + 8], "little") for at in (0, 8))])
+        data.sample(PID, chain=[USER, *marks[:2]])
     return ["-i", data.write(folder / "perf.data")]

@@ -6,12 +6,14 @@
 
 static void write_html(const struct tally *tally, struct names *names, const void *options, struct sink *sink)
 {
-    flamegraph_write_html(tally, names, options, sink);
+    (void)names;
+    flamegraph_write_html(tally, options, sink);
 }
 
 static void write_svg(const struct tally *tally, struct names *names, const void *options, struct sink *sink)
 {
-    flamegraph_write_svg(tally, names, options, sink);
+    (void)names;
+    flamegraph_write_svg(tally, options, sink);
 }
 
 static enum exit_status run(struct invocation *invocation)
@@ -27,13 +29,18 @@ static enum exit_status run(struct invocation *invocation)
     const bool chooses_name = !invocation->output && isatty(STDOUT_FILENO);
     if (chooses_name)
         invocation->output = is_svg ? "flamegraph.svg" : "flamegraph.html";
+    invocation->findings = is_svg ? NULL : findings_create();
     const struct flamegraph_options options = {invocation_option(invocation, "title"),
-                                               invocation->names.lines};
+                                               invocation->names.lines, invocation->findings};
     invocation->names.lines = true; /* for the tooltips */
 
-    const struct counting counting = {
-        .write = is_svg ? write_svg : write_html, .options = &options, .by_thread = !is_svg};
+    const struct counting counting = {.write = is_svg ? write_svg : write_html,
+                                      .options = &options,
+                                      .by_thread = !is_svg,
+                                      .with_times = !is_svg,
+                                      .by_state = !is_svg};
     const enum exit_status status = counting_run(invocation, &counting);
+    findings_destroy(invocation->findings);
     if (status == EXIT_DONE && chooses_name && !invocation->quiet)
         say("wrote %s", invocation->output);
     return status;
@@ -52,7 +59,8 @@ const struct command command_flamegraph = {
     .usage = "[OPTION...] [-o FILE] [RECORDING...]",
     .description =
         "Writes one file that needs no network. The HTML page has zoom, search, a view of callers, a "
-        "thread filter and a table of the hottest functions. The SVG picture also shows where "
+        "timeline of threads on which to select a range, and a table of the hottest functions. The SVG "
+        "picture also shows where "
         "scripts do not run. Both carry the recorded command, the event, lost samples and stack "
         "quality.\n\n"
         "Without -o, the file goes to standard output, or to flamegraph.html if that is a terminal.",

@@ -133,6 +133,7 @@ static void add_measured(struct waits_stage *self, const struct resolved_sample 
         .tid = sample->tid,
         .cpu = is_wait ? -1 : sample->cpu,
         .state = (uint8_t)state,
+        .is_sum = is_sum,
     };
     if (sample->tid && weight)
         array_push(&self->weights.ready, interval);
@@ -203,7 +204,8 @@ static enum pulled give_next(struct waits_stage *self, struct resolved_sample *s
                                        .task = &self->task,
                                        .unwound = &stack->unwound,
                                        .fingerprint = stack->fingerprint,
-                                       .state = interval->state};
+                                       .state = interval->state,
+                                       .is_sum = interval->is_sum};
     return PULLED_SAMPLE;
 }
 
@@ -211,6 +213,7 @@ static enum pulled take_in(struct waits_stage *self, struct resolved_sample *sam
 {
     const enum pulled pulled = stage_pull(self->upstream, sample, error);
     sample->state = THREAD_RUNNING;
+    sample->is_sum = false;
     if (!self->is_planned && (pulled == PULLED_SAMPLE || pulled == PULLED_END) && !plan(self, error))
         return PULLED_FAILED;
     if (pulled == PULLED_SAMPLE)

@@ -17,4 +17,5 @@ struct interval {
     int32_t pid, tid, cpu;
     uint8_t state;    /* enum thread_state */
     bool was_sampled; /* a wait that had only a chance to get its stack, as the others of its time had */
+    bool is_sum;      /* of waits that perf added up: only its length is true */
 };

@@ -1,0 +1,105 @@
+/* Zoom and search for the SVG flame graph. Positions and widths are in per cent of the whole. The controls are
+ * added here, since they would be dead where scripts do not run. */
+/* global percent, search */
+"use strict";
+
+const NARROW = 2;
+const ROUNDING = 0.0001;
+const CONTROLS_PLACE = { x: 480, y: 75, width: 706, height: 30 };
+
+/** @param {string} id */
+function pictureElement(id) {
+  return /** @type {Element} */ (document.getElementById(id));
+}
+
+const boxes = Array.from(pictureElement("boxes").children, (element, index) => {
+  const [title, , label] = Array.from(element.children, (child) => child.textContent || "");
+  const lines = title.split("\n");
+  const isThread = element.classList.contains("thread");
+  return {
+    element,
+    lines,
+    name: isThread ? "" : lines[0],
+    shortName: label,
+    binary: element.getAttribute("data-binary") || "",
+    thread: isThread && index ? lines[0] : "",
+    line: "",
+    x: parseFloat(element.getAttribute("x") || ""),
+    width: parseFloat(element.getAttribute("width") || ""),
+  };
+});
+/** @typedef {(typeof boxes)[0]} PictureBox */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Element} parent
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ */
+function addHtml(parent, tag, properties) {
+  const made = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
+  return parent.appendChild(Object.assign(/** @type {HTMLElementTagNameMap[Tag]} */ (made), properties));
+}
+
+const frame = document.createElementNS("http://www.w3.org/2000/svg", "foreignObject");
+for (const [name, value] of Object.entries(CONTROLS_PLACE)) frame.setAttribute(name, String(value));
+const controls = addHtml(document.documentElement.appendChild(frame), "div", { id: "controls" });
+const matched = addHtml(controls, "output", { id: "matched" });
+const field = addHtml(controls, "input", { id: "search", type: "search", placeholder: "Search functions" });
+const reset = addHtml(controls, "button", { id: "reset", textContent: "Reset zoom", disabled: true });
+
+/** @param {PictureBox} target */
+function zoom(target) {
+  const scale = 100 / target.width;
+  for (const box of boxes) {
+    const left = Math.max(box.x, target.x);
+    const width = Math.min(box.x + box.width, target.x + target.width) - left;
+    box.element.classList.toggle("hidden", width < ROUNDING);
+    box.element.classList.toggle("narrow", width * scale < NARROW);
+    box.element.setAttribute("x", `${(left - target.x) * scale}%`);
+    box.element.setAttribute("width", `${Math.max(width, 0) * scale}%`);
+  }
+  reset.disabled = target.width >= 100;
+}
+
+/**
+ * The width that the boxes cover together.
+ * @param {PictureBox[]} found
+ */
+function coverage(found) {
+  let covered = 0;
+  let end = 0;
+  for (const box of found.sort((a, b) => a.x - b.x)) {
+    covered += Math.max(0, box.x + box.width - Math.max(box.x, end));
+    end = Math.max(end, box.x + box.width);
+  }
+  return covered > 100 - ROUNDING ? 100 : covered;
+}
+
+function showMatches() {
+  const { matches, note } = field.value ? search(field.value, boxes) : { matches: boxes.map(() => true), note: "" };
+  boxes.forEach((box, index) => box.element.classList.toggle("unmatched", !matches[index]));
+  const share = coverage(boxes.filter((_, index) => matches[index]));
+  const mayLack = share < 100 && pictureElement("boxes").classList.contains("pruned");
+  const words = `${mayLack ? "at least " : ""}${percent(share, 100)} of all${note && `, ${note}`}`;
+  matched.textContent = field.value && words;
+}
+
+for (const box of boxes) {
+  box.element.addEventListener("click", () => {
+    zoom(box);
+    pictureElement("details").textContent = box.lines.join(" · "); // a finger gets no tooltip
+  });
+}
+reset.addEventListener("click", () => zoom(boxes[0]));
+field.addEventListener("input", showMatches);
+window.addEventListener("keydown", (event) => {
+  if (event.key === "/" && event.target !== field) {
+    event.preventDefault();
+    field.select();
+  } else if (event.key === "Escape") {
+    field.value = "";
+    showMatches();
+    zoom(boxes[0]);
+  }
+});

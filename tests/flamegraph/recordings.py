@@ -1,0 +1,77 @@
+"""Made-up recordings for the flame graphs. Each function returns the arguments that read one."""
+import random
+
+from support.perfdata import USER
+from support.staged import PID, Stage, link, marks_of, start_recording
+from support.story import LOCK, MS, SLEEP, START, WORK, Story
+
+MARKUP = "</script><img src=x>"
+SORT = "_ZSt4sortISt16reverse_iteratorISt16reverse_iteratorIPiEEEvv"
+
+
+def small_tree(folder):
+    """From the root down: all, app, _start, main; then MARKUP (10%), parse (55%) and walk (35%).
+    Thread 101 has the walks."""
+    stage = Stage(folder, ["main", "parse", "walk", SORT, "copy", "read_[k]", MARKUP])
+    stage.data.fork(PID, PID, tid=101)
+    stage.data.lost(2)
+    stage.sample("main", "parse", "copy", period=40)
+    stage.sample("main", "parse", "read_[k]", period=15)
+    stage.sample("main", "walk", "walk", "copy", period=20, tid=101)
+    stage.sample("main", "walk", period=15, tid=101)
+    stage.sample("main", MARKUP, SORT, period=10)
+    return stage.write()
+
+
+LINES_SOURCE = """\
+#define MARK __asm__ volatile("call .+5\\n1: nop\\n.pushsection .marks\\n.quad 1b\\n.popsection")
+static inline __attribute__((always_inline)) void step(void) {
+    MARK;
+    MARK;
+}
+void deal(void) {
+    MARK; /* </script><img src=x> */
+\tMARK;
+    step();
+}
+void play(void) {
+    MARK;
+    MARK;
+    MARK;
+}
+void _start(void) {
+    MARK;
+    MARK;
+}
+"""
+
+
+def tangled_lines(folder):
+    """Random stacks of two threads, a millisecond apart, over functions that each have several lines."""
+    (folder / "app.c").write_text(LINES_SOURCE)
+    link(folder / "app", folder / "app.c", "-O0", "-g")
+    marks, chance = marks_of(folder / "app"), random.Random(1)
+    data = start_recording(folder / "app")
+    data.fork(PID, PID, tid=101)
+    for index in range(120):
+        callers = [*chance.choices(marks[:-2], k=chance.randint(0, 3)), chance.choice(marks[-2:])]
+        chain = [USER, chance.choice(marks[:-2]), *callers]
+        period = chance.randint(1, 999)
+        data.sample(PID, tid=chance.choice((PID, 101)), chain=chain, period=period, time=START + index * MS)
+    return ["-i", data.write(folder / "perf.data")]
+
+
+def two_waiters(folder):
+    """For 100 ms. Thread 7 runs until 20, waits for a lock until 80, and runs again. Thread 8 sleeps until
+    50, is preempted from 60 to 70, and otherwise runs."""
+    story = Story()
+    story.switch(0, "running")
+    story.switch(0, "blocked", SLEEP, pid=8)
+    story.wait(20, 80, LOCK)
+    story.switch(50, "running", pid=8)
+    story.wait(60, 70, WORK, "preempted", pid=8)
+    for pid, times in (7, [*range(20), *range(80, 100)]), (8, [*range(50, 60), *range(70, 100)]):
+        for time in times:
+            story.sample(time + 0.9, WORK + pid, pid)
+    story.end(100)
+    return ["-i", story.data.write(folder / "perf.data")]
