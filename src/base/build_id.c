@@ -1,6 +1,7 @@
 #include "base/build_id.h"
 
 #include "base/cursor.h"
+#include "base/memory.h"
 
 #include <elf.h>
 
@@ -48,4 +49,10 @@ bool build_id_matches(const struct build_id *a, const struct build_id *b)
     const bool both_whole = a->size > BUILD_ID_RECORDED_SIZE && b->size > BUILD_ID_RECORDED_SIZE;
     return a->size && b->size &&
            memcmp(a->bytes, b->bytes, both_whole ? BUILD_ID_MAX_SIZE : BUILD_ID_RECORDED_SIZE) == 0;
+}
+
+char *build_id_cache_folder(void)
+{
+    const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    return chosen && *chosen ? copy_string(chosen) : home && *home ? format_string("%s/.debug", home) : NULL;
 }

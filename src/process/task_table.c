@@ -433,6 +433,12 @@ const char *task_table_comm(struct task_table *tasks, int32_t pid, int32_t tid)
     return thread->comm;
 }
 
+struct address_space *task_table_space(struct task_table *tasks, int32_t pid)
+{
+    const struct process *process = table_get_pointer(&tasks->processes, (uint32_t)pid);
+    return process ? believed_space(process) : NULL;
+}
+
 bool task_table_has_thread(const struct task_table *tasks, int32_t pid, int32_t tid)
 {
     return table_get(&tasks->threads, thread_key(pid, tid));

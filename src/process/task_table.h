@@ -32,6 +32,7 @@ void task_table_view(struct task_table *tasks, const struct sample *sample, stru
 
 /* As in a view. */
 const char *task_table_comm(struct task_table *tasks, int32_t pid, int32_t tid);
+struct address_space *task_table_space(struct task_table *tasks, int32_t pid);
 bool task_table_has_thread(const struct task_table *tasks, int32_t pid, int32_t tid);
 
 /* How many samples were denied their process's mappings, since it seemed to have called exec unrecorded. */

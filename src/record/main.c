@@ -3,5 +3,5 @@
 
 int main(int argc, char **argv)
 {
-    return record_main("unspool-record", RECORD_EXAMPLES("unspool-record"), argv + (argc > 0));
+    return record_main("unspool-record", RECORD_EXAMPLES("unspool-record"), false, argv + (argc > 0));
 }

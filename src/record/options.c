@@ -1,5 +1,6 @@
 #include "record/options.h"
 
+#include "record/cache/buildid_cache.h"
 #include "record/system/machine.h"
 #include "usage/parser.h"
 
@@ -63,6 +64,11 @@ const struct command_option recorder_options[] = {
      "start a new file after a time (30s), a size (20M) or 'signal' (the default)"},
     {"switch-max-files", 0, "N", "keep only the latest N of those files"},
     {"timestamp-filename", 0, NULL, "append the time to the file's name"},
+    {"buildid-cache", 0, "[SIZE]",
+     "keep sampled binaries in ~/.debug, up to SIZE (default: 2G; off in unspool-record)"},
+    {"buildid-all", 0, NULL, "keep every mapped binary there, sampled or not"},
+    {"no-buildid-cache", 'N', NULL, "keep none"},
+    {"no-buildid", 'B', NULL, NULL},
     {"quiet", 'q', NULL, "print only errors and lost samples"},
     {"verbose", 'v', NULL, "print what is asked of the kernel"},
     {"version", 0, NULL, "show the version"},
@@ -196,6 +202,12 @@ static const char *apply_argument(const struct command_option *option, struct sp
     default:
         if (strcmp(option->name, "max-size") == 0)
             return parse_size(text, INT64_MAX, &options->max_size) ? NULL : "a size such as 500K, 20M or 1G";
+        if (strcmp(option->name, "buildid-cache") == 0) {
+            options->cache.limit = BUILDID_CACHE_DEFAULT_LIMIT;
+            return !text.size || parse_size(text, INT64_MAX, &options->cache.limit)
+                       ? NULL
+                       : "a size such as 500M or 10G";
+        }
         if (strcmp(option->name, "keep-snapshots") == 0)
             return parse_kept_rate(text, options) ? NULL : "0, or a size such as 64K, up to 1G";
         if (strcmp(option->name, "overwrite") == 0)
@@ -220,6 +232,9 @@ static void apply_flag(const struct command_option *option, struct record_option
     options->wants_help |= option->letter == 'h';
     options->wants_version |= strcmp(option->name, "version") == 0;
     options->files.has_timestamp |= strcmp(option->name, "timestamp-filename") == 0;
+    options->cache.keeps_all |= strcmp(option->name, "buildid-all") == 0;
+    /* -B spares perf its pass over the recording, and with it the cache. Here there is no such pass. */
+    options->cache.is_declined |= option->letter == 'N' || option->letter == 'B';
     /* As in perf, -g yields to --call-graph in either order. */
     if (option->letter == 'g' && options->call_graph == CALL_GRAPH_BEST)
         options->call_graph = CALL_GRAPH_FRAME_POINTERS;
@@ -312,6 +327,15 @@ bool record_options_parse(char **arguments, struct record_options *options, stru
     /* A board has its own events. */
     return (options->ssh_host || sampling_options_choose(&options->sampling, &options->events, error)) &&
            check_together(options, error);
+}
+
+void record_options_settle_cache(struct record_options *options, bool is_on_by_default)
+{
+    struct cache_options *cache = &options->cache;
+    if (cache->is_declined)
+        cache->limit = 0;
+    else if (!cache->limit && (is_on_by_default || cache->keeps_all))
+        cache->limit = BUILDID_CACHE_DEFAULT_LIMIT;
 }
 
 void record_options_deinit(struct record_options *options)

@@ -20,6 +20,12 @@ enum call_graph {
     CALL_GRAPH_BOTH,
 };
 
+/* What goes into the build-id cache. */
+struct cache_options {
+    uint64_t limit; /* in bytes; zero if nothing is kept */
+    bool keeps_all, is_declined;
+};
+
 /* Zero or empty where not given. Strings are borrowed from the arguments. */
 struct record_options {
     char **arguments; /* all of them, without the program's name */
@@ -40,6 +46,7 @@ struct record_options {
     int compression_level;
     uint64_t max_size;
     struct file_options files;
+    struct cache_options cache;
     const char *ssh_host;
     const char *listed; /* what --list asks for: empty for all events */
     bool quiet, wants_help, wants_version;
@@ -51,6 +58,7 @@ struct option_table record_option_table(void);
 
 /* `arguments` follow the program's name. `options` needs record_options_deinit() whatever the result. */
 bool record_options_parse(char **arguments, struct record_options *options, struct error *error);
+void record_options_settle_cache(struct record_options *options, bool is_on_by_default);
 void record_options_deinit(struct record_options *options);
 
 static inline bool is_attaching(const struct record_options *options)

@@ -110,6 +110,13 @@ static void report_snapshots(const char *name, const struct session *session)
              totals.unkept, totals.unkept == 1 ? "" : "s");
 }
 
+static void finish_cache(const char *name, const struct session *session)
+{
+    struct warnings *warnings = warnings_create();
+    touched_files_finish(session->capture.stream.touched, session->stop.signals, warnings);
+    tell_warnings(name, warnings, !session->options->quiet);
+}
+
 static bool prepare(const char *name, const struct record_options *options, struct session *session,
                     struct error *error)
 {
@@ -145,11 +152,12 @@ static int record(const char *name, const struct record_options *options)
         report_gaps(name, &session);
     report_losses(name, &session);
     const int status = session_end_command(&session);
+    finish_cache(name, &session);
     session_deinit(&session);
     return status || is_whole ? status : STATUS_FAILED;
 }
 
-int record_main(const char *name, const char *examples, char **arguments)
+int record_main(const char *name, const char *examples, bool uses_cache, char **arguments)
 {
     struct record_options options;
     struct error error;
@@ -163,6 +171,7 @@ int record_main(const char *name, const char *examples, char **arguments)
     } else if (options.listed) {
         status = list(name, options.listed);
     } else {
+        record_options_settle_cache(&options, uses_cache);
         status = record(name, &options);
     }
     record_options_deinit(&options);

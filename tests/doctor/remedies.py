@@ -117,7 +117,11 @@ class RecordedCase(RemedyCase):
         """`command` may be just a way of faults.c, for its usual build. Later options win."""
         command = [self.build(), command] if isinstance(command, str) else command
         data = self.scratch() / "perf.data"
-        start = [UNSPOOL, *recorder[1:]] if recorder[0] == "unspool" else [*recorder, "-N", "--no-bpf-event"]
+        start = (
+            [UNSPOOL, *recorder[1:], "-N"]
+            if recorder[0] == "unspool"
+            else [*recorder, "-N", "--no-bpf-event"]
+        )
         run(*start, "-e", "cpu-clock:u", "-F", "1999", *options, "-o", data, "--", *command, cwd=self.here)
         return data
 

@@ -24,6 +24,10 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+
+
 def told_samples(log):
     return int(re.search(r"wrote (\d+) sample", log)[1])
 

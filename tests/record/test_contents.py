@@ -16,6 +16,7 @@ from record.recording_case import (
     MAZE,
     RECORDER,
     RecordingCase,
+    build_id,
     count_samples,
     folded,
     told_samples,
@@ -38,10 +39,6 @@ def embedded(path, kind):
     """Read as docs/recording.md specifies, from a recording made with -z0."""
     records = ((struct.unpack_from("<8sHHI", body), body[16:]) for body in bodies(path, EMBEDDED))
     return [rest[: head[3]] for head, rest in records if head[:3] == (b"UNSPOOL\0", 1, kind)]
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
 
 
 class Contents(RecordingCase):

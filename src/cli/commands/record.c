@@ -5,7 +5,7 @@
 
 static int run(char **arguments)
 {
-    return record_main("unspool record", RECORD_EXAMPLES("unspool record"), arguments);
+    return record_main("unspool record", RECORD_EXAMPLES("unspool record"), true, arguments);
 }
 
 const struct command command_record = {

@@ -54,12 +54,6 @@ static bool check_places(const struct search_options *options, struct error *err
            check_vmlinux(options->vmlinux, error);
 }
 
-static char *find_host_cache(void)
-{
-    const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-    return chosen && *chosen ? copy_string(chosen) : home && *home ? format_string("%s/.debug", home) : NULL;
-}
-
 static void deinit(struct binary_set *set)
 {
     manifest_destroy(set->manifest);
@@ -89,6 +83,6 @@ struct binary_set *binary_set_create(const struct search_options *options, struc
     };
     set->warnings = warnings;
     set->manifest = manifest;
-    set->host_cache = find_host_cache();
+    set->host_cache = build_id_cache_folder();
     return set;
 }

@@ -182,8 +182,10 @@ static bool take_backlog(struct capture *capture)
 void capture_drain(struct capture *capture, struct rings *rings)
 {
     capture->losses.is_counted = false;
-    if (!(capture->backlog ? take_backlog(capture)
-                           : counters_drain(capture->counters, rings, add_record, capture)))
+    const bool has_records = capture->backlog ? take_backlog(capture)
+                                              : counters_drain(capture->counters, rings, add_record, capture);
+    touched_files_end_round(capture->stream.touched, capture->backlog);
+    if (!has_records)
         return;
     recovery_describe(&capture->recovery, &capture->processes);
     stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);

@@ -27,7 +27,7 @@ static struct span read_at(int descriptor, uint64_t offset, uint64_t size, uint8
 }
 
 /* The file is not mapped: one that is cut short meanwhile would end the recording with SIGBUS. */
-static struct build_id read_build_id(int descriptor)
+struct build_id file_read_build_id(int descriptor)
 {
     uint8_t bytes[READ_LIMIT], notes[READ_LIMIT];
     struct build_id id = {0};
@@ -53,7 +53,7 @@ static struct build_id cached_id(struct file_ids *cache, const char *path, const
     const uint32_t index = intern(&cache->files, key, sizeof key);
     if (index == cache->ids.count) {
         const int descriptor = file_open_regular(NULL, path);
-        array_push(&cache->ids, read_build_id(descriptor));
+        array_push(&cache->ids, file_read_build_id(descriptor));
         if (descriptor >= 0)
             close(descriptor);
     }

@@ -11,6 +11,9 @@ struct file_ids {
     ARRAY(struct build_id) ids;
 };
 
+/* None unless it is an ELF file that has one. */
+struct build_id file_read_build_id(int descriptor);
+
 void file_ids_deinit(struct file_ids *cache);
 
 /* None unless the very file that thread `tid` mapped can still be found. */

@@ -15,12 +15,14 @@ void stream_init(struct stream *stream, struct record_output *output, const stru
     array_for_each (event, &plan->events)
         events_add(&stream->planned, (struct span){(const uint8_t *)&event->attr, EVENT_ATTR_SIZE},
                    (struct span){0});
+    stream->touched = touched_files_create(options, plan->arch);
     if (plan->unwinds)
         stream->finisher = finisher_create(plan->arch, options->kept_rate);
 }
 
 void stream_deinit(struct stream *stream)
 {
+    touched_files_destroy(stream->touched);
     finisher_destroy(stream->finisher);
     recording_deinit(&stream->planned);
     buffer_deinit(&stream->record);
@@ -62,15 +64,22 @@ static void set_recorded_id(const struct stream *stream, const struct taken_samp
 bool stream_add_sample(struct stream *stream, const struct taken_sample *sample)
 {
     if (!stream->finisher || !(sample->fields.event->sample_type & PERF_SAMPLE_STACK_USER)) {
+        touched_files_note_sample(stream->touched, &sample->fields, sample->fields.chain,
+                                  sample->fields.user_stack.size);
         taken_sample_trim(sample, SIZE_MAX, &stream->trimmed);
         set_recorded_id(stream, sample, &stream->trimmed.head);
         record_output_add_pieces(stream->output, stream->trimmed.pieces, TRIMMED_PIECES);
         return true;
     }
+    const uint64_t kept = finisher_totals(stream->finisher).kept;
     struct buffer *finished =
         finisher_finish(stream->finisher, sample->record, &sample->fields, &sample->layout);
     if (!finished)
         return false;
+    struct cursor chain = cursor_over(span_from(buffer_span(finished), sample->layout.chain_start), false);
+    touched_files_note_sample(stream->touched, &sample->fields,
+                              cursor_take(&chain, cursor_u64(&chain) * sizeof(uint64_t)),
+                              finisher_totals(stream->finisher).kept > kept);
     set_recorded_id(stream, sample, finished);
     record_output_add(stream->output, buffer_span(finished));
     return true;
@@ -92,6 +101,7 @@ static void add_built(struct stream *stream, uint64_t time)
     record_read_header(&record, record.bytes.data);
     if (stream->finisher)
         finisher_note(stream->finisher, &record);
+    touched_files_note_record(stream->touched, &record);
     record_output_add(stream->output, record.bytes);
 }
 

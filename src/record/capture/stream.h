@@ -5,6 +5,7 @@
 #include "perfdata/embedded.h"
 #include "perfdata/recording.h"
 #include "perfdata/writer.h"
+#include "record/cache/touched_files.h"
 #include "record/capture/taken_sample.h"
 #include "record/output/output.h"
 #include "record/sampling/plan.h"
@@ -22,9 +23,10 @@ struct stream {
     struct record_output *output;
     uint64_t sample_type;
     clockid_t clock;
-    struct recording planned;  /* the events, as the kernel lays out their samples */
-    struct finisher *finisher; /* null unless snapshots are unwound */
-    struct buffer record;      /* the one being built */
+    struct recording planned;      /* the events, as the kernel lays out their samples */
+    struct finisher *finisher;     /* null unless snapshots are unwound */
+    struct touched_files *touched; /* null unless binaries go into the build-id cache */
+    struct buffer record;          /* the one being built */
     struct trimmed_sample trimmed;
 };
 
