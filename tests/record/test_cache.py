@@ -155,7 +155,9 @@ class Cache(RecordingCase):
         self.record_app("--buildid-all")  # in place of perf's hard link
         self.rebuild("one")
         self.assertIn("main;work;two ", self.stacks())
-        self.perf("record", "-e", "cpu-clock:u", "--no-bpf-event", "--buildid-all", "./app", "1")  # ours too
+        self.perf(
+            "record", "-e", "cpu-clock:u", "--no-bpf-event", "--buildid-all", "-o", "own", "./app", "1"
+        )  # ours too
         self.rebuild("six")
         self.assertNotIn("lacks", self.record_app("--buildid-cache=300K"))
         self.assertEqual(self.kept(), ["one", "two", "six", "idle"])

@@ -312,15 +312,17 @@ static bool add_at(struct buildid_cache *cache, const struct build_id *id, const
     const uint64_t size = (uint64_t)status.st_size;
     if (!make_folders_above(link, error))
         return false;
-    if (!make_room(cache, size))
-        return fail(error, "the cache would outgrow its limit; raise that with --buildid-cache=SIZE");
-    if (!check_space(cache, size, error))
-        return false;
     struct stat entry;
-    const bool is_added = stat(link, &entry) == 0 && S_ISDIR(entry.st_mode)
-                              ? write_copy(link, source, &status, error)
-                              : add_entry(cache, name, link, source, &status, error);
-    cache->size += is_added ? size : 0;
+    struct own_entry own = {0};
+    const bool exists = stat(link, &entry) == 0 && S_ISDIR(entry.st_mode);
+    const bool counts = !exists || describe_if_own(link, &own);
+    free(own.link);
+    if (counts && !make_room(cache, size))
+        return fail(error, "the cache would outgrow its limit; raise that with --buildid-cache=SIZE");
+    const bool is_added =
+        check_space(cache, size, error) && (exists ? write_copy(link, source, &status, error)
+                                                   : add_entry(cache, name, link, source, &status, error));
+    cache->size += is_added && counts ? size : 0;
     return is_added;
 }
 
