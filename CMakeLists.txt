@@ -23,6 +23,8 @@ if(UNSPOOL_WERROR)
 endif()
 if(UNSPOOL_SANITIZE)
   add_compile_options(-fsanitize=${UNSPOOL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # With -O2 and full debug information, the build takes over twice as long.
+  set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g1")
   add_link_options(-fsanitize=${UNSPOOL_SANITIZE})
 endif()
 

@@ -14,6 +14,6 @@ void script_destroy(struct script *script);
 
 /* Whether its function and binary are among those that the options name. */
 bool script_wants_sample(struct script *script, const struct resolved_sample *sample);
-void script_append_sample(struct script *script, const struct resolved_sample *sample, struct buffer *out);
+void script_append_sample(struct script *script, const struct resolved_sample *resolved, struct buffer *out);
 /* For every other record, if the options show some. */
 void script_append_record(struct script *script, const struct record *record, struct buffer *out);
