@@ -128,6 +128,18 @@ class WithChains(Staged):
         found = self.chain(*entries, self.after_call("main.outer", "main.middle"), self.goexit())
         self.assertEqual(found, ("[incomplete];runtime.mcall;runtime.park_m", "stack_switch"))
 
+    def test_the_frames_of_a_panic_are_no_callers_after_recovery(self):
+        if any(function.name == "runtime.(*unwinder).next" for function in self.code.functions):
+            self.skipTest("this release restores the frame pointer")
+        stale = self.after_call("runtime.goPanicIndex", "runtime.gopanic")
+        for name, ordinary_exits in (("main.rescuer", 0), ("main.loopingRescuer", 1)):
+            calls = [at for at, to in self.code.calls.items() if to == "runtime.deferreturn"]
+            exits = [self.return_address([at], True) for at in calls if self.code.name(at) == name]
+            found = sorted(self.chain(at, stale, self.goexit())[0] for at in exits)
+            self.assertEqual(
+                found, [f"[incomplete];{name}", *[f"runtime.goPanicIndex;{name}"] * ordinary_exits]
+            )
+
     def test_a_chain_that_ends_on_the_system_stack(self):
         call = self.after_call("runtime.nanotime1", None)
         found = self.chain(self.after_call("main.middle", "main.leaf"), call)

@@ -56,7 +56,8 @@ static bool read_function(const struct pclntab *table, uint32_t number, struct g
     if (read_start(table, &cursor) != function->start)
         return false;
     function->name = cursor_u32(&cursor);
-    cursor_skip(&cursor, 8); /* the size of its arguments, and where it calls deferreturn */
+    cursor_skip(&cursor, 4); /* the size of its arguments */
+    function->defer_return = cursor_u32(&cursor);
     function->frame_sizes = cursor_u32(&cursor);
     function->files = cursor_u32(&cursor);
     function->lines = cursor_u32(&cursor);

@@ -43,6 +43,7 @@ struct go_function {
     uint8_t id;          /* not zero if the runtime treats it specially. Each release has its own numbers. */
     uint8_t flags;       /* the first two since Go 1.17 */
     uint32_t name, frame_sizes, files, lines, unit;
+    uint32_t defer_return; /* the offset of a call of runtime.deferreturn, or zero */
     uint32_t value_count, data_count;
     uint64_t values; /* where the offsets of its further value tables are, in `functions` */
 };

@@ -36,7 +36,7 @@ enum record_state {
     RECORD_OVERWRITTEN, /* the chain's next entry comes from its record, which may be another frame's by now
                          */
     RECORD_DOUBLED, /* the chain's next entry comes from a spare record, and the one after it is its caller */
-    RECORD_SWITCHED, /* it has left its callers on another stack, and the chain does not lead to them */
+    RECORD_SWITCHED, /* the chain does not lead to its callers, as when it has left them on another stack */
     RECORD_ROOT,
 };
 

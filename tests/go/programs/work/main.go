@@ -75,6 +75,16 @@ func rescuer() {
 	sink += fault()
 }
 
+// A defer in a loop is not open-coded.
+//
+//go:noinline
+func loopingRescuer(count int) {
+	for i := 0; i < count; i++ {
+		defer func() { recover() }()
+	}
+	sink += fault()
+}
+
 //go:noinline
 func clock() { sink += time.Now().Nanosecond() }
 
@@ -100,6 +110,7 @@ func round(done chan int) {
 	}
 	for i := 0; i < 100; i++ {
 		rescuer()
+		loopingRescuer(2)
 	}
 }
 
