@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SEPARATE __attribute__((noipa))
+#define SEPARATE __attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes): built by gcc
 
 enum {
     LINKS = 1 << 16,

@@ -60,7 +60,7 @@ static bool is_own(const struct builder *builder, const struct named_place *plac
 
 static void add_spot(struct builder *builder, const struct named_place *place, bool is_start)
 {
-    if (!table_get(&builder->by_offset, place->offset)) {
+    if (!builder->spots.items || !table_get(&builder->by_offset, place->offset)) {
         struct spot spot = {place->offset, place->function_offset, .has_part = true};
         if (!builder->listing->function->frame->has_name) {
             spot.part = place->offset;
@@ -254,7 +254,7 @@ bool listing_init(struct listing *listing, struct annotator *annotator,
             end++;
         ok = add_part(&builder, &builder.spots.items[first], end - first, error);
     }
-    if (ok) {
+    if (ok && builder.spots.items) {
         list_files(listing, annotator, builder.offsets.items);
         array_for_each (row, &annotator->tally->rows)
             weigh_row(&builder, row);

@@ -133,7 +133,7 @@ void source_file_find(struct source_file *file, const struct source_search *sear
     char *path = tidy_path(evidence->path);
     for (size_t i = 0; i < search->mapping_count; i++)
         try_mapping(&finder, &search->mappings[i], path);
-    for (const char *end = path; end; end = *end ? strchr(end + 1, '/') : NULL)
+    for (const char *end = path; *end; end = strchrnul(end + 1, '/'))
         for (size_t i = 0; i < search->folder_count; i++)
             try_in_folder(&finder, search->folders[i], end);
     for (size_t i = 0; i < search->sysroot_count; i++)

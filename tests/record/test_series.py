@@ -59,7 +59,7 @@ class Series(RecordingCase):
         self.assertEqual([row for row in rows if row[0].startswith(":") or "unknown" in row[-1]], [])
 
     def test_a_window_holds_the_end_and_names_processes_that_are_gone(self):
-        script = f"cp {self.maze} early; ./early 30000 1; {self.maze} 60000 1; true"
+        script = f"cp {self.maze} early; ./early 30000 1; {self.maze} 200000 1; true"
         (self.here / "libmaze.so").symlink_to(self.maze.parent / "libmaze.so")
         for options, size in (((), 32 << 10), (("-z0",), 1 << 20)):
             with self.subTest(options=options):

@@ -31,7 +31,7 @@ void append_source_text(struct buffer *out, const char *line)
     size_t column = 0;
     for (; *line && (column < MAX_SOURCE_WIDTH || (*line & 0xc0) == 0x80); line++) {
         const size_t width = *line == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
-        buffer_fill(&expanded, *line == '\t' ? ' ' : *line, width);
+        buffer_fill(&expanded, (char)(*line == '\t' ? ' ' : *line), width);
         column += (*line & 0xc0) == 0x80 ? 0 : width;
     }
     buffer_append_printable(out, buffer_string(&expanded));

@@ -40,7 +40,7 @@ bool file_options_parse_switch(struct file_options *files, struct span text)
 {
     if (!text.size)
         return files->switches_on_signal = true;
-    for (const uint8_t *comma; (comma = memchr(text.data, ',', text.size));) {
+    for (const uint8_t *comma; text.size && (comma = memchr(text.data, ',', text.size));) {
         const size_t size = (size_t)(comma - text.data);
         if (size + 1 == text.size || !parse_condition(files, span_slice(text, 0, size)))
             return false;

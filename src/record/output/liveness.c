@@ -82,7 +82,7 @@ static size_t start_process(struct marking *marking, int32_t pid)
 static size_t find_process(struct marking *marking, int32_t pid)
 {
     const size_t process = (size_t)table_get(&marking->process_of_pid, (uint32_t)pid);
-    return process ? process : start_process(marking, pid);
+    return process && marking->processes.items ? process : start_process(marking, pid);
 }
 
 static struct process *process_of(const struct marking *marking, const struct thread *thread)

@@ -187,7 +187,8 @@ static bool commit_file(struct record_output *output, struct output_file *file, 
     const bool is_whole = output_file_complete(file, stop, error);
     free(output->written.name);
     output->written =
-        (struct written_file){name, file->samples, file->sink.written, writer_is_full(file->writer)};
+        (struct written_file){NULL, file->samples, file->sink.written, writer_is_full(file->writer)};
+    output->written.name = name;
     return is_whole && sink_commit(&file->sink, error);
 }
 

@@ -49,70 +49,70 @@ struct schedule {
 
 struct schedule *schedule_create(struct held_stacks *stacks)
 {
-    struct schedule *self = allocate(1, sizeof *self);
-    self->stacks = stacks;
-    return self;
+    struct schedule *schedule = allocate(1, sizeof *schedule);
+    schedule->stacks = stacks;
+    return schedule;
 }
 
-void schedule_destroy(struct schedule *self)
+void schedule_destroy(struct schedule *schedule)
 {
-    array_for_each (thread, &self->threads)
+    array_for_each (thread, &schedule->threads)
         array_deinit(&(*thread)->leaving_frames);
-    array_deinit(&self->threads);
-    array_deinit(&self->followed);
-    array_deinit(&self->held);
-    table_deinit(&self->by_tid);
-    table_deinit(&self->time_by_cpu);
-    arena_deinit(&self->arena);
-    free(self);
+    array_deinit(&schedule->threads);
+    array_deinit(&schedule->followed);
+    array_deinit(&schedule->held);
+    table_deinit(&schedule->by_tid);
+    table_deinit(&schedule->time_by_cpu);
+    arena_deinit(&schedule->arena);
+    free(schedule);
 }
 
-static struct thread *find_thread(struct schedule *self, int32_t pid, int32_t tid, const char *comm)
+static struct thread *find_thread(struct schedule *schedule, int32_t pid, int32_t tid, const char *comm)
 {
-    struct thread *thread = table_get_pointer(&self->by_tid, (uint32_t)tid);
+    struct thread *thread = table_get_pointer(&schedule->by_tid, (uint32_t)tid);
     if (!thread) {
-        thread = arena_allocate(&self->arena, sizeof *thread);
+        thread = arena_allocate(&schedule->arena, sizeof *thread);
         *thread = (struct thread){.open = {.tid = tid, .cpu = -1}};
-        table_put_pointer(&self->by_tid, (uint32_t)tid, thread);
-        array_push(&self->threads, thread);
+        table_put_pointer(&schedule->by_tid, (uint32_t)tid, thread);
+        array_push(&schedule->threads, thread);
     }
     thread->open.pid = pid;
     thread->open.comm = comm;
     return thread;
 }
 
-static void advance(struct schedule *self, uint64_t time)
+static void advance(struct schedule *schedule, uint64_t time)
 {
-    self->time = MAX(self->time, time);
-    if (!self->first_time)
-        self->first_time = time;
+    schedule->time = MAX(schedule->time, time);
+    if (!schedule->first_time)
+        schedule->first_time = time;
 }
 
-static void count_as_lost(struct schedule *self, uint64_t start, uint64_t end)
+static void count_as_lost(struct schedule *schedule, uint64_t start, uint64_t end)
 {
-    if (__builtin_add_overflow(self->lost_time, end - MIN(start, end), &self->lost_time))
-        self->lost_time = UINT64_MAX;
+    if (__builtin_add_overflow(schedule->lost_time, end - MIN(start, end), &schedule->lost_time))
+        schedule->lost_time = UINT64_MAX;
 }
 
-static void begin(struct schedule *self, struct thread *thread, enum thread_state state, uint64_t time)
+static void begin(struct schedule *schedule, struct thread *thread, enum thread_state state, uint64_t time)
 {
     if (thread->knowledge == MISSED)
-        count_as_lost(self, thread->open.start, time);
+        count_as_lost(schedule, thread->open.start, time);
     thread->knowledge = FOLLOWED;
     thread->open.start = time;
     thread->open.state = (uint8_t)state;
     thread->open.stack = NULL;
     thread->open.was_sampled = thread->was_seen_running = false;
     if (!thread->is_listed)
-        array_push(&self->followed, thread);
+        array_push(&schedule->followed, thread);
     thread->is_listed = true;
 }
 
-static void close_interval(struct schedule *self, struct thread *thread)
+static void close_interval(struct schedule *schedule, struct thread *thread)
 {
-    thread->open.end = self->time;
+    thread->open.end = schedule->time;
     if (thread->open.end > thread->open.start || thread->open.stack)
-        array_push(&self->held, thread->open);
+        array_push(&schedule->held, thread->open);
 }
 
 static bool is_followed(const struct thread *thread)
@@ -121,159 +121,160 @@ static bool is_followed(const struct thread *thread)
 }
 
 /* There is evidence that the thread is in this state now. It stands unless more is known. */
-static void find_in_state(struct schedule *self, struct thread *thread, enum thread_state state)
+static void find_in_state(struct schedule *schedule, struct thread *thread, enum thread_state state)
 {
     if (thread->knowledge == UNMET || thread->knowledge == MISSED)
-        begin(self, thread, state,
-              thread->knowledge == UNMET && !self->has_lost ? self->first_time : self->time);
+        begin(schedule, thread, state,
+              thread->knowledge == UNMET && !schedule->has_lost ? schedule->first_time : schedule->time);
 }
 
-static void note_switch(struct schedule *self, struct thread *thread, enum thread_state state, int32_t cpu)
+static void note_switch(struct schedule *schedule, struct thread *thread, enum thread_state state,
+                        int32_t cpu)
 {
     const bool resumes = state == THREAD_RUNNING;
-    find_in_state(self, thread, resumes ? THREAD_BLOCKED : THREAD_RUNNING);
+    find_in_state(schedule, thread, resumes ? THREAD_BLOCKED : THREAD_RUNNING);
     if (thread->knowledge == ENDED)
         return;
     if (resumes != (thread->open.state == THREAD_RUNNING))
-        close_interval(self, thread);
-    else if (self->time - thread->open.start < ECHO_TIME)
+        close_interval(schedule, thread);
+    else if (schedule->time - thread->open.start < ECHO_TIME)
         return;
     else
-        count_as_lost(self, thread->open.start, self->time);
+        count_as_lost(schedule, thread->open.start, schedule->time);
 
-    begin(self, thread, state, self->time);
+    begin(schedule, thread, state, schedule->time);
     thread->open.cpu = cpu;
-    thread->open.was_sampled = !resumes && self->samples_switches;
+    thread->open.was_sampled = !resumes && schedule->samples_switches;
     if (!resumes && thread->has_leaving_stack)
-        thread->open.stack = held_stacks_add(self->stacks, &thread->leaving, thread->open.pid, state);
+        thread->open.stack = held_stacks_add(schedule->stacks, &thread->leaving, thread->open.pid, state);
     thread->has_leaving_stack = false;
 }
 
-static void end_thread(struct schedule *self, struct thread *thread)
+static void end_thread(struct schedule *schedule, struct thread *thread)
 {
     if (thread->knowledge == FOLLOWED)
-        close_interval(self, thread);
+        close_interval(schedule, thread);
     else if (thread->knowledge == MISSED)
-        count_as_lost(self, thread->open.start, self->time);
+        count_as_lost(schedule, thread->open.start, schedule->time);
     thread->knowledge = ENDED;
     thread->has_leaving_stack = false;
     array_deinit(&thread->leaving_frames);
 }
 
 /* A thread that calls exec takes over the id of its leader, which exits. Its own id gets no such record. */
-static void note_exec(struct schedule *self, struct thread *thread)
+static void note_exec(struct schedule *schedule, struct thread *thread)
 {
     if (thread->knowledge != ENDED)
         return;
-    array_for_each (other, &self->followed)
+    array_for_each (other, &schedule->followed)
         if ((*other)->open.pid == thread->open.pid)
-            end_thread(self, *other);
-    begin(self, thread, THREAD_RUNNING, self->time);
+            end_thread(schedule, *other);
+    begin(schedule, thread, THREAD_RUNNING, schedule->time);
 }
 
 /* The last time up to which no record can be missing. */
-static uint64_t start_of_loss(const struct schedule *self, const struct thread_change *loss)
+static uint64_t start_of_loss(const struct schedule *schedule, const struct thread_change *loss)
 {
-    const uint64_t by_cpu = loss->cpu >= 0 ? table_get(&self->time_by_cpu, (uint32_t)loss->cpu) : 0;
+    const uint64_t by_cpu = loss->cpu >= 0 ? table_get(&schedule->time_by_cpu, (uint32_t)loss->cpu) : 0;
     if (by_cpu && loss->tid > 0) /* recorders make up the last report, for no thread and processor */
         return by_cpu;
-    const uint64_t guess = MIN(self->time, loss->time - MIN(loss->time, (uint64_t)HOLD_TIME));
+    const uint64_t guess = MIN(schedule->time, loss->time - MIN(loss->time, (uint64_t)HOLD_TIME));
     return by_cpu ? MIN(by_cpu, guess) : guess;
 }
 
-static void cut_held(struct schedule *self, uint64_t time)
+static void cut_held(struct schedule *schedule, uint64_t time)
 {
-    size_t kept = self->held.count;
-    while (kept > self->first_held && self->held.items[kept - 1].end > time)
+    size_t kept = schedule->held.count;
+    while (kept > schedule->first_held && schedule->held.items[kept - 1].end > time)
         kept--;
-    for (size_t i = kept; i < self->held.count; i++) {
-        struct interval interval = self->held.items[i];
-        count_as_lost(self, MAX(interval.start, time), interval.end);
+    for (size_t i = kept; i < schedule->held.count; i++) {
+        struct interval interval = schedule->held.items[i];
+        count_as_lost(schedule, MAX(interval.start, time), interval.end);
         interval.end = time;
         if (interval.start < time)
-            self->held.items[kept++] = interval;
+            schedule->held.items[kept++] = interval;
     }
-    self->held.count = kept;
+    schedule->held.count = kept;
 }
 
-static void cease_to_follow(struct schedule *self, enum knowledge knowledge)
+static void cease_to_follow(struct schedule *schedule, enum knowledge knowledge)
 {
-    array_for_each (each, &self->followed) {
+    array_for_each (each, &schedule->followed) {
         struct thread *thread = *each;
         if (thread->knowledge == FOLLOWED)
-            close_interval(self, thread);
+            close_interval(schedule, thread);
         if (is_followed(thread)) {
             thread->knowledge = knowledge;
-            thread->open.start = self->time;
+            thread->open.start = schedule->time;
         }
         thread->is_listed = thread->has_leaving_stack = false;
     }
-    self->followed.count = 0;
+    schedule->followed.count = 0;
 }
 
-static void note_loss(struct schedule *self, const struct thread_change *loss)
+static void note_loss(struct schedule *schedule, const struct thread_change *loss)
 {
-    const uint64_t start = start_of_loss(self, loss);
-    advance(self, loss->time);
-    cease_to_follow(self, MISSED);
-    cut_held(self, start);
-    self->has_lost = true;
+    const uint64_t start = start_of_loss(schedule, loss);
+    advance(schedule, loss->time);
+    cease_to_follow(schedule, MISSED);
+    cut_held(schedule, start);
+    schedule->has_lost = true;
 }
 
-static void note_mark(struct schedule *self, bool is_pause, uint64_t time)
+static void note_mark(struct schedule *schedule, bool is_pause, uint64_t time)
 {
-    advance(self, time);
-    self->is_paused = is_pause;
+    advance(schedule, time);
+    schedule->is_paused = is_pause;
     if (is_pause) {
-        cease_to_follow(self, UNMET);
-        self->first_time = 0;
-        self->has_lost = false;
+        cease_to_follow(schedule, UNMET);
+        schedule->first_time = 0;
+        schedule->has_lost = false;
     }
 }
 
-void schedule_note_change(struct schedule *self, const struct thread_change *change, const char *comm)
+void schedule_note_change(struct schedule *schedule, const struct thread_change *change, const char *comm)
 {
     if (change->kind == THREAD_CHANGES_RECORDED || change->kind == THREAD_CHANGES_NOT_RECORDED) {
-        note_mark(self, change->kind == THREAD_CHANGES_NOT_RECORDED, change->time);
+        note_mark(schedule, change->kind == THREAD_CHANGES_NOT_RECORDED, change->time);
         return;
     }
-    if (self->is_paused)
+    if (schedule->is_paused)
         return;
     if (change->kind == THREAD_CHANGES_LOST) {
-        note_loss(self, change);
+        note_loss(schedule, change);
         return;
     }
     /* A recorder may hear of threads before it records their switches. */
     const bool is_switch = change->kind <= THREAD_RESUMES;
-    if (!self->first_time && !is_switch)
+    if (!schedule->first_time && !is_switch)
         return;
-    advance(self, change->time);
+    advance(schedule, change->time);
     if (is_switch && change->cpu >= 0)
-        table_put(&self->time_by_cpu, (uint32_t)change->cpu, self->time);
+        table_put(&schedule->time_by_cpu, (uint32_t)change->cpu, schedule->time);
     if (change->tid <= 0) /* an idle processor, or a thread that has given up its id */
         return;
 
-    struct thread *thread = find_thread(self, change->pid, change->tid, comm);
+    struct thread *thread = find_thread(schedule, change->pid, change->tid, comm);
     switch (change->kind) {
     case THREAD_BLOCKS:
-        note_switch(self, thread, THREAD_BLOCKED, change->cpu);
+        note_switch(schedule, thread, THREAD_BLOCKED, change->cpu);
         break;
     case THREAD_IS_PREEMPTED:
-        note_switch(self, thread, THREAD_PREEMPTED, change->cpu);
+        note_switch(schedule, thread, THREAD_PREEMPTED, change->cpu);
         break;
     case THREAD_RESUMES:
-        note_switch(self, thread, THREAD_RUNNING, change->cpu);
+        note_switch(schedule, thread, THREAD_RUNNING, change->cpu);
         break;
     case THREAD_STARTS:
         thread->knowledge = UNMET;
-        begin(self, thread, THREAD_PREEMPTED, self->time);
+        begin(schedule, thread, THREAD_PREEMPTED, schedule->time);
         thread->knowledge = UNBORN;
         break;
     case THREAD_EXITS:
-        end_thread(self, thread);
+        end_thread(schedule, thread);
         break;
     case THREAD_EXECUTES:
-        note_exec(self, thread);
+        note_exec(schedule, thread);
         break;
     default:
         break;
@@ -291,77 +292,79 @@ static void note_leaving(struct thread *thread, const struct unwound *unwound)
 }
 
 /* A look without an address says only that the thread is blocked. */
-static void note_look(struct schedule *self, struct thread *thread, const struct resolved_sample *look)
+static void note_look(struct schedule *schedule, struct thread *thread, const struct resolved_sample *look)
 {
-    find_in_state(self, thread, THREAD_BLOCKED);
+    find_in_state(schedule, thread, THREAD_BLOCKED);
     if (thread->knowledge == FOLLOWED && thread->open.state != THREAD_RUNNING && !thread->open.stack &&
         look->sample->ip)
         thread->open.stack =
-            held_stacks_add(self->stacks, look->unwound, thread->open.pid, thread->open.state);
+            held_stacks_add(schedule->stacks, look->unwound, thread->open.pid, thread->open.state);
 }
 
 /* An NMI can take a sample between a switch and its record, so it takes two to show that a record is missing.
  */
-static void note_running(struct schedule *self, struct thread *thread, const struct resolved_sample *sample)
+static void note_running(struct schedule *schedule, struct thread *thread,
+                         const struct resolved_sample *sample)
 {
-    find_in_state(self, thread, THREAD_RUNNING);
+    find_in_state(schedule, thread, THREAD_RUNNING);
     if (thread->knowledge != FOLLOWED)
         return;
     if (thread->open.state != THREAD_RUNNING) {
         if (!thread->was_seen_running) {
-            thread->was_seen_running = self->time - thread->open.start >= ECHO_TIME;
+            thread->was_seen_running = schedule->time - thread->open.start >= ECHO_TIME;
             return;
         }
-        count_as_lost(self, thread->open.start, self->time);
-        begin(self, thread, THREAD_RUNNING, self->time);
+        count_as_lost(schedule, thread->open.start, schedule->time);
+        begin(schedule, thread, THREAD_RUNNING, schedule->time);
     }
-    thread->open.stack = held_stacks_add(self->stacks, sample->unwound, thread->open.pid, THREAD_RUNNING);
+    thread->open.stack = held_stacks_add(schedule->stacks, sample->unwound, thread->open.pid, THREAD_RUNNING);
     thread->open.cpu = sample->sample->cpu;
-    close_interval(self, thread);
-    begin(self, thread, THREAD_RUNNING, self->time);
+    close_interval(schedule, thread);
+    begin(schedule, thread, THREAD_RUNNING, schedule->time);
 }
 
-void schedule_note_sample(struct schedule *self, const struct resolved_sample *resolved)
+void schedule_note_sample(struct schedule *schedule, const struct resolved_sample *resolved)
 {
     const struct sample *sample = resolved->sample;
-    if (!sample->time || sample->tid <= 0 || self->is_paused)
+    if (!sample->time || sample->tid <= 0 || schedule->is_paused)
         return;
-    advance(self, sample->time);
-    struct thread *thread = find_thread(self, sample->pid, sample->tid, resolved->task->comm);
+    advance(schedule, sample->time);
+    struct thread *thread = find_thread(schedule, sample->pid, sample->tid, resolved->task->comm);
     if (sample->event->wait_role == WAIT_ROLE_LOOK) {
-        note_look(self, thread, resolved);
+        note_look(schedule, thread, resolved);
     } else if (sample->event->wait_role == WAIT_ROLE_SWITCH) {
-        self->samples_switches |= sample->period > 1;
-        find_in_state(self, thread, THREAD_RUNNING);
+        schedule->samples_switches |= sample->period > 1;
+        find_in_state(schedule, thread, THREAD_RUNNING);
         if (thread->knowledge == FOLLOWED)
             note_leaving(thread, resolved->unwound);
     } else {
-        note_running(self, thread, resolved);
+        note_running(schedule, thread, resolved);
     }
 }
 
-void schedule_finish(struct schedule *self)
+void schedule_finish(struct schedule *schedule)
 {
-    array_for_each (thread, &self->threads)
-        end_thread(self, *thread);
+    array_for_each (thread, &schedule->threads)
+        end_thread(schedule, *thread);
 }
 
-bool schedule_take(struct schedule *self, bool hurries, struct interval *interval)
+bool schedule_take(struct schedule *schedule, bool hurries, struct interval *interval)
 {
-    const size_t count = self->held.count - self->first_held;
+    const size_t count = schedule->held.count - schedule->first_held;
     if (!count || (!hurries && count < MAX_HELD_INTERVALS &&
-                   self->time - self->held.items[self->first_held].end < HOLD_TIME))
+                   schedule->time - schedule->held.items[schedule->first_held].end < HOLD_TIME))
         return false;
-    *interval = self->held.items[self->first_held++];
-    if (self->first_held >= count) {
-        memmove(self->held.items, self->held.items + self->first_held, (count - 1) * sizeof *interval);
-        self->held.count = count - 1;
-        self->first_held = 0;
+    *interval = schedule->held.items[schedule->first_held++];
+    if (schedule->first_held >= count) {
+        memmove(schedule->held.items, schedule->held.items + schedule->first_held,
+                (count - 1) * sizeof *interval);
+        schedule->held.count = count - 1;
+        schedule->first_held = 0;
     }
     return true;
 }
 
-uint64_t schedule_lost_time(const struct schedule *self)
+uint64_t schedule_lost_time(const struct schedule *schedule)
 {
-    return self->lost_time;
+    return schedule->lost_time;
 }

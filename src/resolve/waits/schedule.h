@@ -13,7 +13,7 @@ void schedule_destroy(struct schedule *schedule);
 /* All in time order. `comm` is the thread's name after the change. */
 void schedule_note_change(struct schedule *schedule, const struct thread_change *change, const char *comm);
 /* A sample of the event that measures running time, or of one with WAIT_ROLE_SWITCH or WAIT_ROLE_LOOK. */
-void schedule_note_sample(struct schedule *schedule, const struct resolved_sample *sample);
+void schedule_note_sample(struct schedule *schedule, const struct resolved_sample *resolved);
 /* Closes the intervals that are still open. */
 void schedule_finish(struct schedule *schedule);
 
