@@ -102,7 +102,8 @@ def describe_runs(results: list[Any]) -> None:
     share = sum(own) / sum(result["whole"]["before"] for result in results)
     print(
         f"A run has {statistics.median(run['samples'] for run in runs):.0f} samples, {share:.1%} of them in "
-        f"{SLOWER}. Nine in ten take {weights[len(runs) // 20]:.0f} to {weights[-1 - len(runs) // 20]:.0f} ms."
+        f"{SLOWER}. Nine in ten take {weights[len(runs) // 20]:.0f} "
+        f"to {weights[-1 - len(runs) // 20]:.0f} ms."
     )
 
 
@@ -121,9 +122,7 @@ def report(bench: Bench) -> bool:
         if not counts:
             describe_runs(same)
             print(f"\nOf {trials} comparisons:\n")
-            print(
-                "| Runs a side | With itself: anything shows | The slower function is found | Another is too |"
-            )
+            print("| Runs a side | With itself: anything shows | The slower function shows | Another does |")
             print("|---|---|---|---|")
         counts.append((count(shows_anything, same), count(finds_it, slower), count(blames_another, slower)))
         print(f"| {title} | {' | '.join(map(str, counts[-1]))} |")

@@ -1,4 +1,4 @@
-"""The export for the Firefox Profiler: its tables as they are, and as that project's own loader reads them."""
+"""The export for the Firefox Profiler: its tables as they are, and as that project's loader reads them."""
 import json
 import os
 import random

@@ -1,4 +1,4 @@
-"""perf's options for `script`, and its small commands, beside the real perf. Its versions differ in padding."""
+"""perf's options for `script`, and its small commands, beside real perf, whose versions pad differently."""
 import re
 from pathlib import Path
 
