@@ -36,7 +36,7 @@ class Bench:
 
     def record(self, output: Path, amounts: dict[str, float]) -> None:
         how = ["-q", "--call-graph", "dwarf,2048", "-e", "cpu-clock:u", "-F", self.options.rate, "-o", output]
-        self.unspool("record", *how, "--", self.program, ROUNDS, *map(round, amounts.values()))
+        self.unspool("record", *how, "--", self.program, ROUNDS, *(round(one) for one in amounts.values()))
 
     def fit_amounts(self) -> dict[str, float]:
         """The work that gives each function its share of a run of the wanted length."""
@@ -116,7 +116,7 @@ def report(bench: Bench) -> bool:
         "1": (1, 0),
         "1, minutes apart": (1, trials // 2),
     }
-    counts = []
+    counts: list[tuple[int, int, int]] = []
     for title, how in lines.items():
         same, slower = bench.compare("same", *how), bench.compare("slower", *how)
         if not counts:

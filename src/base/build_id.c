@@ -50,9 +50,3 @@ bool build_id_matches(const struct build_id *a, const struct build_id *b)
     return a->size && b->size &&
            memcmp(a->bytes, b->bytes, both_whole ? BUILD_ID_MAX_SIZE : BUILD_ID_RECORDED_SIZE) == 0;
 }
-
-char *build_id_cache_folder(void)
-{
-    const char *chosen = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-    return chosen && *chosen ? copy_string(chosen) : home && *home ? format_string("%s/.debug", home) : NULL;
-}

@@ -26,6 +26,3 @@ struct build_id_text build_id_format(const struct build_id *id);
 /* Whether both exist and name the same build. perf cuts long ids to 20 bytes, and old versions pad short
  * ones. */
 bool build_id_matches(const struct build_id *a, const struct build_id *b);
-
-/* Where this user's build-id cache is or would be, or null. Free the result. */
-char *build_id_cache_folder(void);

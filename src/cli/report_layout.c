@@ -89,8 +89,12 @@ static void take_keys(struct report_options *options, const struct field_list *f
 static void add_implied_keys(const struct invocation *invocation, struct report_options *options)
 {
     struct field_list *keys = &options->keys;
-    if (invocation->split)
-        field_list_add(keys, invocation->split == SPLIT_BY_HOST ? KEY_HOST : KEY_RECORDING);
+    const enum field part = invocation->split == SPLIT_BY_HOST ? KEY_HOST : KEY_RECORDING;
+    if (invocation->split && !field_list_has(keys, part)) {
+        memmove(keys->items + 1, keys->items, keys->count++ * sizeof *keys->items);
+        keys->items[0] = part;
+        options->leading_keys += options->leading_keys != 0;
+    }
     if (!keys->count || (report_has_key(options, KEY_SRCLINE) && !has(invocation, "fields")))
         field_list_add(keys, KEY_SYM);
     if (has(invocation, "parent") || has(invocation, "exclude-other"))

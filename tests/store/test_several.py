@@ -85,9 +85,9 @@ class Several(harness.TestCase):
             rows("-s", "host,recording,dso"),
             [("laptop;1", "c", "app"), ("board", "b", "app"), ("board", "a", "app")],
         )
-        for kind in ("svg", "html"):
+        for kind, text in ("svg", "<title>laptop;1"), ("html", "laptop;1: app"):
             picture = self.unspool("flamegraph", "--format", kind, "--split=host", *self.three).stdout
-            self.assertIn("laptop;1: app", picture)
+            self.assertTrue(text in picture, kind)
         document = self.unspool("export", "--format=speedscope", "--split=recording", *self.three).stdout
         self.assertEqual(
             [(profile["name"], profile["endValue"]) for profile in json.loads(document)["profiles"]],

@@ -1,4 +1,5 @@
 /* A set of binaries whose files are sought on this host. */
+#include "locate/cache_folder.h"
 #include "locate/manifest.h"
 #include "locate/search/places.h"
 

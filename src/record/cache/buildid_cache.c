@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/sink.h"
 #include "elf/headers.h"
+#include "locate/cache_folder.h"
 #include "record/capture/file_ids.h"
 #include "record/system/machine.h"
 

@@ -259,9 +259,8 @@ static enum record_state find_record_state(const struct go_site *go, const struc
                                            const struct site_code *located)
 {
     const struct go_frame *frame = &go->frame;
-    if (frame->is_switched && (frame->pointer == GO_POINTER_OTHER || never_switches_back(go)))
-        return RECORD_SWITCHED;
-    if (go_has_stale_pointer(&located->code, go->table, &go->function, located->at.address))
+    if ((frame->is_switched && (frame->pointer == GO_POINTER_OTHER || never_switches_back(go))) ||
+        go_has_stale_pointer(&located->code, go->table, &go->function, located->at.address))
         return RECORD_SWITCHED;
     if (frame->is_reached
             ? frame->pointer == GO_POINTER_LINKED || is_duff_device(go->table, go->function.start)
