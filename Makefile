@@ -11,7 +11,7 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) $(
 	cmake --build $(1) -j $(JOBS)
 
 .PHONY: all demo static install package clean format lint test test-threads test-system test-viewers \
-	test-package test-names proof proof-record proof-real mutants peers tools bench bench-symbol-tables bench-names bench-diff
+	test-package test-names proof proof-record proof-real mutants peers tools bench bench-symbol-tables bench-names bench-page bench-diff
 
 all:
 	@$(need) build
@@ -102,6 +102,10 @@ bench-symbol-tables: all
 
 bench-diff: all
 	@bench/diff_calibration.py build/unspool
+
+bench-page: all
+	@$(need) test viewers
+	@bench/page_in_browser.py build/unspool
 
 bench-names: tools
 	@UNSPOOL_BUILD=build/plain $(python) tests/symbol/scaling.py

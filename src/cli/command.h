@@ -24,7 +24,9 @@ enum option_group {
     OPTIONS_WEIGHT = 1 << 3,  /* --weight */
     OPTIONS_OUTPUT = 1 << 4,  /* -o */
     OPTIONS_SEVERAL = 1 << 5, /* more than one recording, and --split */
-    OPTIONS_SOURCE = 1 << 6,  /* where source is, and which objdump to run: see annotating.h */
+    OPTIONS_SOURCE_SEARCH = 1 << 6,
+    OPTIONS_DISASSEMBLER = 1 << 7,
+    OPTIONS_SOURCE = OPTIONS_SOURCE_SEARCH | OPTIONS_DISASSEMBLER, /* see annotating.h */
 };
 
 struct given_option {

@@ -68,6 +68,10 @@ static const struct command_option input_options[] = {
 static const struct command_option source_options[] = {
     {"source-map", 0, "FROM=TO", "source that was compiled under FROM is now under TO; may be repeated"},
     {"source-dir", 0, "DIR", "search DIR for source, by the ends of its paths; may be repeated"},
+    {0},
+};
+
+static const struct command_option disassembler_options[] = {
     {"objdump", 0, "FILE", "the disassembler (default: one for the recorded architecture)"},
     {"disassembler-style", 'M', "STYLE", "for objdump's -M, such as intel"},
     {0},
@@ -82,7 +86,8 @@ struct option_table command_options(const struct command *command)
         {"Options", several_options, OPTIONS_SEVERAL},
         {"Options", name_options, OPTIONS_NAMES},
         {"Options", help_options, 0},
-        {"Source and instructions", source_options, OPTIONS_SOURCE},
+        {"Finding source", source_options, OPTIONS_SOURCE_SEARCH},
+        {"Instructions", disassembler_options, OPTIONS_DISASSEMBLER},
         {"Choosing samples", filter_options, OPTIONS_FILTER},
         {"Reading the recording", input_options, OPTIONS_INPUT},
     }};

@@ -2,17 +2,26 @@
 import itertools
 import json
 import re
+import tempfile
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 from support.harness import unspool
 
 SVG = "{http://www.w3.org/2000/svg}"
-SAMPLED, RUNNING, BLOCKED, PREEMPTED = range(4)
+SAMPLED, RUNNING, BLOCKED, PREEMPTED, BEFORE, AFTER = range(6)
+
+
+def written(suffix, command, arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "flame" + suffix)
+        unspool(command, "-o", path, *arguments)
+        return path.read_text()
 
 
 def page_data(*arguments, command="flamegraph"):
-    page = unspool(command, "--format", "html", *arguments).stdout
+    page = written(".html", command, arguments)
     return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
 
 
@@ -35,5 +44,5 @@ def stacks_of(data, *wanted_series):
 
 
 def tooltips(*arguments, command="flamegraph"):
-    picture = ElementTree.fromstring(unspool(command, "--format", "svg", *arguments).stdout)
+    picture = ElementTree.fromstring(written(".svg", command, arguments))
     return [box.find(f"{SVG}title").text for box in picture.find(f"{SVG}svg")]

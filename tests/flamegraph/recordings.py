@@ -75,3 +75,20 @@ def two_waiters(folder):
             story.sample(time + 0.9, WORK + pid, pid)
     story.end(100)
     return ["-i", story.data.write(folder / "perf.data")]
+
+
+def two_builds(folder):
+    """For `diff`. Milliseconds under main, before and after: fresh 0 and 100, grown 100 and 300, old 100
+    and 0, same 200 and 200."""
+    sides = {
+        "before": {"grown": 100, "old": 100, "same": 200},
+        "after": {"fresh": 100, "grown": 300, "same": 200},
+    }
+    for side, times in sides.items():
+        (folder / side).mkdir()
+        stage = Stage(folder / side, ["main", *times])
+        for name, time in times.items():
+            for _ in range(time):
+                stage.sample("main", name, period=MS)
+        stage.write()
+    return [folder / side / "perf.data" for side in sides]

@@ -1,9 +1,22 @@
 """What the page and the picture hold, read without a browser."""
 import re
 from collections import Counter
+from xml.etree import ElementTree
 
-from flamegraph.contents import BLOCKED, PREEMPTED, RUNNING, SAMPLED, page_data, stacks_of, tooltips
-from flamegraph.recordings import tangled_lines, two_waiters
+from flamegraph.contents import (
+    AFTER,
+    BEFORE,
+    BLOCKED,
+    PREEMPTED,
+    RUNNING,
+    SAMPLED,
+    SVG,
+    page_data,
+    stacks_of,
+    tooltips,
+    written,
+)
+from flamegraph.recordings import LINES_SOURCE, tangled_lines, two_builds, two_waiters
 from support import harness
 from support.harness import ROOT, parse_folded, unspool
 from support.staged import Stage
@@ -48,6 +61,82 @@ class Files(harness.TestCase):
         stage.sample("under", period=11)
         names = [text.split("\n")[0] for text in tooltips(*stage.write())]
         self.assertCountEqual(names, ["all", "app", "_start", "wide", "under"])
+
+
+class Comparisons(harness.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.sides = two_builds(cls.folder)
+
+    def test_a_page_holds_both_sides(self):
+        data = page_data(*self.sides, command="diff")
+        for series, path in zip((BEFORE, AFTER), self.sides):
+            expected = {
+                stack[1:]: weight for stack, weight in parse_folded(unspool("folded", path).stdout).items()
+            }
+            self.assertEqual(+stacks_of(data, series), expected)
+
+    def test_a_picture_shows_what_is_new_and_what_is_gone(self):
+        drawn = {}
+        for box in ElementTree.fromstring(written(".svg", "diff", self.sides)).find(f"{SVG}svg"):
+            changes = [
+                (part.get("class"), part.get("x"), part.get("width"))
+                for part in box.findall(f"{SVG}rect")[1:]
+            ]
+            drawn[box.find(f"{SVG}text").text] = [float(box.get("width")[:-1]), *changes]
+        self.assertEqual(drawn["fresh"], [10, ("grown", "0.00%", "100.00%")])
+        self.assertEqual(drawn["grown"], [40, ("grown", "33.33%", "66.67%")])
+        self.assertEqual(drawn["old"], [10, ("shrunk", "0.00%", "100.00%")])
+        self.assertEqual(drawn["same"], [40])
+
+    def test_fractions_of_a_sample_are_kept(self):
+        arguments = ["--normalize", "--weight", "samples", *self.sides]
+        (same,) = (text for text in tooltips(*arguments, command="diff") if text.startswith("same\n"))
+        self.assertIn("total from 200 samples to 133 samples: -33.3%", same)
+
+
+class Source(harness.TestCase):
+    def setUp(self):
+        self.file = self.scratch() / "app.c"
+        self.recording = tangled_lines(self.file.parent)
+
+    def carried(self, *options):
+        """The first and last line of each excerpt."""
+        ranges = set()
+        for excerpt in page_data(*options, *self.recording)["excerpts"]:
+            first, end = excerpt["firstLine"], excerpt["firstLine"] + len(excerpt["lines"])
+            self.assertEqual(excerpt["lines"], LINES_SOURCE.expandtabs(4).splitlines()[first - 1 : end - 1])
+            ranges.add((first, end - 1))
+        return ranges
+
+    def test_a_page_holds_source_only_on_request(self):
+        self.assertNotIn("MARK;", written(".html", "flamegraph", self.recording))
+        self.assertEqual(self.carried("--source"), {(2, 5), (6, 10), (11, 15), (16, 19)})
+        self.assertEqual(self.carried("--source=1"), {(2, 5), (6, 10)})
+
+    def test_source_that_has_moved_is_sought_where_the_user_says(self):
+        moved = self.file.rename(self.scratch() / "app.c")
+        moved.write_bytes(b"\xef\xbb\xbf" + LINES_SOURCE.replace("\n", "\r\n").encode())
+        self.assertIn(f"cannot find {self.file}", unspool("flamegraph", "--source", *self.recording).stderr)
+        self.assertEqual(len(self.carried("--source", "--source-dir", moved.parent)), 4)
+
+    def test_a_file_that_does_not_match_is_left_out(self):
+        self.file.write_text("/* private */\n")
+        done = unspool("flamegraph", "--source", *self.recording)
+        self.assertIn("does not match the binary", done.stderr)
+        self.assertNotIn("/* private */", done.stdout)
+
+    def test_misuse(self):
+        for options, words in (
+            (["--source=0"], "from 1 to"),
+            (["--source", "--format=svg"], "a picture holds none"),
+            (["--source", self.recording[1]], "one recording"),
+            (["--source-dir", self.folder], "only with --source"),
+        ):
+            done = unspool("flamegraph", *self.recording, *options, check=False)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn(words, done.stderr)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "output/diff/wording.h"
+#include "output/flamegraph/flamegraph.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -63,12 +64,16 @@ static bool parse_request(const struct invocation *invocation, struct request *r
            parse_gate(invocation, request, error);
 }
 
-static bool write_changes(const struct request *request, const struct changes *changes, struct sink *sink,
-                          struct error *error)
+static bool write_changes(const struct invocation *invocation, const struct request *request,
+                          const struct changes *changes, struct sink *sink, struct error *error)
 {
     const pid_t pager = request->uses_pager ? pager_start(sink) : 0;
     if (request->is_json)
         diff_write_json(changes, &request->options, sink);
+    else if (invocation_output_ends_in(invocation, ".html"))
+        flamegraph_write_changes(changes, FLAMEGRAPH_HTML, invocation->warnings, sink);
+    else if (invocation_output_ends_in(invocation, ".svg"))
+        flamegraph_write_changes(changes, FLAMEGRAPH_SVG, invocation->warnings, sink);
     else
         diff_write_text(changes, &request->options, sink);
     return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
@@ -101,7 +106,7 @@ static enum exit_status compare(const struct invocation *invocation, const struc
     if (ok) {
         comparison_finish(&comparison, invocation_option(invocation, "normalize"), invocation->warnings);
         changes_init(&changes, &comparison, request->drift);
-        ok = write_changes(request, &changes, &sink, &error);
+        ok = write_changes(invocation, request, &changes, &sink, &error);
     } else {
         sink_abandon(&sink);
     }
@@ -165,11 +170,14 @@ const struct command command_diff = {
         "significant if noise would hardly give it in any of the rows.\n\n"
         "With one recording a side, only sampling noise is known. Record each side several times, in turns, "
         "and the noise between runs is measured too. Without arguments, perf.data.old is compared with "
-        "perf.data.",
+        "perf.data.\n\n"
+        "An output whose name ends in .html or .svg is a differential flame graph.",
     .examples = "# The last two recordings\n"
                 "unspool diff\n"
                 "# Several runs of each build, as a gate in CI\n"
                 "unspool diff --before old-*.data --after new-*.data --fail-above 10\n"
+                "# As a flame graph\n"
+                "unspool diff -o diff.html old.data new.data\n"
                 "# Two releases of a server, recorded for different times\n"
                 "unspool diff --normalize v1.tar.zst v2.tar.zst",
     .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_WEIGHT | OPTIONS_OUTPUT,

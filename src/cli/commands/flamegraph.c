@@ -1,44 +1,92 @@
 #include "output/flamegraph/flamegraph.h"
+#include "cli/annotating.h"
 #include "cli/counting.h"
 #include "cli/messages.h"
+#include "cli/values.h"
 
 #include <unistd.h>
 
-static void write_html(const struct tally *tally, struct names *names, const void *options, struct sink *sink)
+enum {
+    DEFAULT_SOURCE_FUNCTIONS = 20,
+    MAX_SOURCE_FUNCTIONS = 1000,
+};
+
+struct request {
+    struct flamegraph_options options;
+    uint64_t source_functions;
+    struct annotate_options source;
+    struct warnings *warnings;
+};
+
+static void write_graph(const struct tally *tally, struct names *names, const void *context,
+                        struct sink *sink)
 {
     (void)names;
-    flamegraph_write_html(tally, options, sink);
+    const struct request *request = context;
+    struct excerpts excerpts = {0};
+    if (request->source_functions)
+        excerpts_collect(&excerpts, tally, request->source, (size_t)request->source_functions,
+                         request->warnings);
+    struct flamegraph_options options = request->options;
+    options.extras.excerpts = &excerpts;
+    flamegraph_write(tally, &options, sink);
+    excerpts_deinit(&excerpts);
 }
 
-static void write_svg(const struct tally *tally, struct names *names, const void *options, struct sink *sink)
+static bool parse_format(const struct invocation *invocation, enum flamegraph_format *format,
+                         struct error *error)
 {
-    (void)names;
-    flamegraph_write_svg(tally, options, sink);
+    const char *name = invocation_option(invocation, "format");
+    if (name && strcmp(name, "html") != 0 && strcmp(name, "svg") != 0)
+        return fail(error, "--format takes html or svg, not '%s'", name);
+    if (!name &&
+        (invocation_output_ends_in(invocation, ".png") || invocation_output_ends_in(invocation, ".pdf")))
+        return fail(error, "a flame graph is written as .html or .svg");
+    const bool is_svg = name ? strcmp(name, "svg") == 0 : invocation_output_ends_in(invocation, ".svg");
+    *format = is_svg ? FLAMEGRAPH_SVG : FLAMEGRAPH_HTML;
+    return true;
+}
+
+static bool parse_source(struct invocation *invocation, struct request *request, struct error *error)
+{
+    const char *count = invocation_option(invocation, "source");
+    if (!annotating_parse(invocation, &request->source, error))
+        return false;
+    if (!count)
+        return !(request->source.search.mapping_count || request->source.search.folder_count) ||
+               fail(error, "a page holds source only with --source");
+    request->source_functions = DEFAULT_SOURCE_FUNCTIONS;
+    if (*count && !parse_number(count, 1, MAX_SOURCE_FUNCTIONS, &request->source_functions))
+        return fail(error, "--source takes a number of functions from 1 to %d, not '%s'",
+                    MAX_SOURCE_FUNCTIONS, count);
+    if (request->options.format == FLAMEGRAPH_SVG)
+        return fail(error, "--source is for the HTML page: a picture holds none");
+    invocation->names.definitions = true;
+    return invocation->inputs.count == 1 || fail(error, "--source takes only one recording at a time");
 }
 
 static enum exit_status run(struct invocation *invocation)
 {
-    const char *format = invocation_option(invocation, "format");
-    if (format && strcmp(format, "html") != 0 && strcmp(format, "svg") != 0)
-        return invocation_misused(invocation, "--format takes html or svg, not '%s'", format);
-    const bool is_svg = format ? strcmp(format, "svg") == 0 : invocation_output_ends_in(invocation, ".svg");
-    if (!format &&
-        (invocation_output_ends_in(invocation, ".png") || invocation_output_ends_in(invocation, ".pdf")))
-        return invocation_misused(invocation, "a flame graph is written as .html or .svg");
+    struct error error;
+    struct request request = {
+        .options = {.title = invocation_option(invocation, "title"), .splits_lines = invocation->names.lines},
+        .warnings = invocation->warnings};
+    if (!parse_format(invocation, &request.options.format, &error) ||
+        !parse_source(invocation, &request, &error))
+        return invocation_misused(invocation, "%s", error.message);
 
+    const bool is_page = request.options.format == FLAMEGRAPH_HTML;
     const bool chooses_name = !invocation->output && isatty(STDOUT_FILENO);
     if (chooses_name)
-        invocation->output = is_svg ? "flamegraph.svg" : "flamegraph.html";
-    invocation->findings = is_svg ? NULL : findings_create();
-    const struct flamegraph_options options = {invocation_option(invocation, "title"),
-                                               invocation->names.lines, invocation->findings};
+        invocation->output = is_page ? "flamegraph.html" : "flamegraph.svg";
+    request.options.extras.findings = invocation->findings = is_page ? findings_create() : NULL;
     invocation->names.lines = true; /* for the tooltips */
 
-    const struct counting counting = {.write = is_svg ? write_svg : write_html,
-                                      .options = &options,
-                                      .by_thread = !is_svg,
-                                      .with_times = !is_svg,
-                                      .by_state = !is_svg};
+    const struct counting counting = {.write = write_graph,
+                                      .options = &request,
+                                      .by_thread = is_page,
+                                      .with_times = is_page,
+                                      .by_state = is_page};
     const enum exit_status status = counting_run(invocation, &counting);
     findings_destroy(invocation->findings);
     if (status == EXIT_DONE && chooses_name && !invocation->quiet)
@@ -49,6 +97,8 @@ static enum exit_status run(struct invocation *invocation)
 static const struct command_option own_options[] = {
     {"format", 0, "html|svg", "the kind of file (default: svg if the output's name ends in .svg, else html)"},
     {"title", 0, "TEXT", "the heading (default: the recording's name)"},
+    {"source", 0, "[N]",
+     "put the source of the N hottest functions (default: 20) into the page, which otherwise holds none"},
     {0},
 };
 
@@ -68,8 +118,8 @@ const struct command command_flamegraph = {
                 "unspool flamegraph -o flame.html\n"
                 "# A picture of one program's first half, for a document\n"
                 "unspool flamegraph --comm server --time 0%-50% -o flame.svg",
-    .groups =
-        OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SEVERAL,
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT |
+              OPTIONS_SEVERAL | OPTIONS_SOURCE_SEARCH,
     .options = own_options,
     .run = run,
 };

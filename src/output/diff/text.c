@@ -77,19 +77,8 @@ static void append_margin(struct table_writer *writer, const struct change *chan
 
 static void write_side(struct table_writer *writer, const char *title, enum side side)
 {
-    const struct run *first = comparison_first_run(writer->comparison, side);
-    const struct resolver_summary summary = comparison_summary(writer->comparison, side);
-    struct buffer *text = &writer->text;
-    buffer_append_string(text, title);
-    buffer_append_printable(text, first->name);
-    if (writer->comparison->run_counts[side] > 1)
-        buffer_printf(text, " and %zu more", writer->comparison->run_counts[side] - 1);
-    buffer_append_string(text, ": ");
-    summary_append_samples(text, summary.samples);
-    buffer_append_string(text, " of ");
-    buffer_append_printable(text, first->event);
-    buffer_append_string(text, "; ");
-    summary_append_quality(text, &summary);
+    buffer_append_string(&writer->text, title);
+    append_side(&writer->text, writer->comparison, side);
     write_line(writer, INK_PLAIN);
 }
 
@@ -111,15 +100,9 @@ static void write_whole(struct table_writer *writer)
 static void write_noise(struct table_writer *writer)
 {
     const struct changes *changes = writer->changes;
-    const size_t *counts = writer->comparison->run_counts;
     struct buffer *text = &writer->text;
-    if (counts[SIDE_BEFORE] + counts[SIDE_AFTER] == SIDE_COUNT)
-        buffer_append_string(text, "Noise:  only sampling noise is known, with one recording a side");
-    else
-        buffer_printf(text, "Noise:  measured between %zu and %zu runs%s", counts[SIDE_BEFORE],
-                      counts[SIDE_AFTER], changes->turns > 1 ? ", taken in turns" : "");
-    if (changes->drift > 0 && changes->turns == 1)
-        buffer_printf(text, "; a drift in speed of %g%% is assumed", 100 * changes->drift);
+    buffer_append_string(text, "Noise:  ");
+    append_noise(text, changes);
     write_line(writer, INK_PLAIN);
     if (changes->has_pace) {
         buffer_printf(text,

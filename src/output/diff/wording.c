@@ -1,6 +1,35 @@
 #include "output/diff/wording.h"
 
+#include "output/summary.h"
+
 #include <math.h>
+
+void append_side(struct buffer *out, const struct comparison *comparison, enum side side)
+{
+    const struct run *first = comparison_first_run(comparison, side);
+    const struct resolver_summary summary = comparison_summary(comparison, side);
+    buffer_append_printable(out, first->name);
+    if (comparison->run_counts[side] > 1)
+        buffer_printf(out, " and %zu more", comparison->run_counts[side] - 1);
+    buffer_append_string(out, ": ");
+    summary_append_samples(out, summary.samples);
+    buffer_append_string(out, " of ");
+    buffer_append_printable(out, first->event);
+    buffer_append_string(out, "; ");
+    summary_append_quality(out, &summary);
+}
+
+void append_noise(struct buffer *out, const struct changes *changes)
+{
+    const size_t *counts = changes->comparison->run_counts;
+    if (counts[SIDE_BEFORE] + counts[SIDE_AFTER] == SIDE_COUNT)
+        buffer_append_string(out, "only sampling noise is known, with one recording a side");
+    else
+        buffer_printf(out, "measured between %zu and %zu runs%s", counts[SIDE_BEFORE], counts[SIDE_AFTER],
+                      changes->turns > 1 ? ", taken in turns" : "");
+    if (changes->drift > 0 && changes->turns == 1)
+        buffer_printf(out, "; a drift in speed of %g%% is assumed", 100 * changes->drift);
+}
 
 void append_growth(struct buffer *out, const struct change *change)
 {

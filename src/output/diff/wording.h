@@ -3,6 +3,10 @@
 
 #include "output/diff/diff.h"
 
+/* Its recordings, their samples and the quality of their stacks. */
+void append_side(struct buffer *out, const struct comparison *comparison, enum side side);
+/* What is known of it. */
+void append_noise(struct buffer *out, const struct changes *changes);
 /* "+25.0%", or "new" and "gone". */
 void append_growth(struct buffer *out, const struct change *change);
 /* "parse grew by 25.0% in self weight", for each change that the gate refuses; one to a line. */

@@ -9,7 +9,7 @@ enum {
 
 void flame_profile_init(struct flame_profile *profile)
 {
-    *profile = (struct flame_profile){0};
+    *profile = (struct flame_profile){.scale = 1};
     texts_take(&profile->texts);
     buffer_append_string(&profile->texts.draft, "all");
     const uint32_t all = texts_take(&profile->texts);
@@ -25,6 +25,7 @@ void flame_profile_deinit(struct flame_profile *profile)
     interner_deinit(&profile->threads);
     array_deinit(&profile->facts);
     array_deinit(&profile->measures);
+    array_deinit(&profile->verdicts);
 }
 
 uint32_t flame_add_frame(struct flame_profile *profile, struct flame_function function, uint32_t file,

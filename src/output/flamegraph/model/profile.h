@@ -73,6 +73,12 @@ struct flame_fact {
     enum flame_grade grade;
 };
 
+/* What the statistics of a comparison say of a function, over all its calls. */
+struct flame_verdict {
+    uint32_t words; /* a text */
+    bool is_self_significant, is_total_significant;
+};
+
 struct flame_profile {
     struct texts texts;
     struct interner functions, frames, threads;
@@ -80,8 +86,10 @@ struct flame_profile {
     uint32_t title, command, machine; /* texts */
     ARRAY(struct flame_fact) facts;
     ARRAY(struct flame_measure) measures;
-    size_t first_measure; /* the one that was asked for */
-    bool is_clock;        /* a sample's weight is the time that it stands for */
+    size_t first_measure;                 /* the one that was asked for */
+    bool is_clock;                        /* a sample's weight is the time that it stands for */
+    uint32_t scale;                       /* weights count this much for each of their unit */
+    ARRAY(struct flame_verdict) verdicts; /* by function; empty unless it is a comparison */
 
     uint32_t row_count;
     size_t moment_count;

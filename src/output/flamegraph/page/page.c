@@ -23,6 +23,7 @@ static void write_measure(struct json *json, const struct flame_profile *profile
     json_string(json, "label", measure->label);
     json_string(json, "noun", flame_text(profile, measure->noun));
     json_string(json, "unit", measure->unit);
+    json_unsigned(json, "scale", profile->scale);
     json_begin_array(json, "series");
     for (unsigned series = 0; series < SERIES_COUNT; series++)
         if (measure->series >> series & 1)
@@ -49,6 +50,19 @@ static void write_about(struct json *json, const struct flame_profile *profile)
     json_unsigned(json, "firstMeasure", profile->first_measure);
     json_bool(json, "isClock", profile->is_clock);
     json_end_object(json);
+}
+
+static void write_verdicts(struct json *json, const struct flame_profile *profile)
+{
+    json_begin_array(json, "verdicts");
+    array_for_each (verdict, &profile->verdicts) {
+        json_begin_array(json, NULL);
+        json_unsigned(json, NULL, verdict->words);
+        json_bool(json, NULL, verdict->is_self_significant);
+        json_bool(json, NULL, verdict->is_total_significant);
+        json_end_array(json);
+    }
+    json_end_array(json);
 }
 
 static void write_functions(struct json *json, const struct flame_profile *profile, struct sink *sink)
@@ -103,7 +117,7 @@ static const char *copy_up_to(struct buffer *out, const char *page, const char *
     return found + strlen(slot);
 }
 
-void page_write(struct flame_profile *profile, const struct findings *findings, struct sink *sink)
+void page_write(struct flame_profile *profile, const struct page_extras *extras, struct sink *sink)
 {
     struct buffer *out = &sink->buffer;
     const char *page = copy_up_to(out, (const char *)asset_page_html, "/* STYLE */");
@@ -114,8 +128,14 @@ void page_write(struct flame_profile *profile, const struct findings *findings, 
     json_begin_object(&json, NULL);
     write_about(&json, profile);
     json_begin_array(&json, "findings");
-    findings_write(findings, &json);
+    if (extras->findings)
+        findings_write(extras->findings, &json);
     json_end_array(&json);
+    json_begin_array(&json, "excerpts");
+    if (extras->excerpts)
+        excerpts_write(extras->excerpts, &json);
+    json_end_array(&json);
+    write_verdicts(&json, profile);
     packed_write(profile, &json, sink);
     write_names(&json, profile, sink); /* frames are named as their stacks are made */
     json_end_object(&json);

@@ -68,7 +68,12 @@ static void add_row(struct box_builder *builder, const struct preorder_step *ste
         struct open_box *open = &builder->open.items[depth];
         struct box *box = &builder->boxes->list.items[open->index];
         box->weight = add_weights(box->weight, row.weight);
-        box->self = add_weights(box->self, depth == step->stack.count ? row.weight : 0);
+        const uint64_t self = depth == step->stack.count ? row.weight : 0;
+        box->self = add_weights(box->self, self);
+        if (row.series == SERIES_BEFORE) {
+            box->weight_before = add_weights(box->weight_before, row.weight);
+            box->self_before = add_weights(box->self_before, self);
+        }
         box->samples += row.samples;
         if (depth && flame_frame(builder->profile, step->stack.items[depth - 1])->file)
             weigh_line(open, step->stack.items[depth - 1], row.weight);

@@ -17,7 +17,8 @@ struct box {
     uint32_t parent; /* an index */
     uint64_t start;  /* the weight to its left */
     uint64_t weight, self, samples;
-    struct box_line lines[BOX_LINES]; /* the heaviest; those that it lacks have no weight */
+    uint64_t weight_before, self_before; /* in a comparison; the rest of each is after */
+    struct box_line lines[BOX_LINES];    /* the heaviest; those that it lacks have no weight */
 };
 
 struct boxes {

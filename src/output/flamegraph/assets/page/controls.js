@@ -70,7 +70,8 @@ function onKey(page, keys, event) {
     if (key === "Escape" || key === "Enter") byId("scroller").focus();
     return;
   }
-  if (target.matches("select") || (key === "Enter" && target.matches("button, summary")) || !keys[key]) return;
+  if (target.matches("select") || (key.startsWith("Arrow") && target === byId("source"))) return;
+  if ((key === "Enter" && target.matches("button, summary")) || !keys[key]) return;
   event.preventDefault();
   keys[key]();
 }

@@ -4,7 +4,7 @@
 
 const profile = new Profile(JSON.parse(byId("profile").textContent || ""));
 byId("profile").remove(); // it may be many megabytes
-showAbout(profile.about);
+showAbout(profile);
 showFindings(profile);
 const page = new Page(profile);
 listen(page);

@@ -1,6 +1,7 @@
 /* Shows a state: works out what follows from it, and hands that to the parts of the page. */
-/* global Graph, Matches, Table, Tally, Timeline, addressOf, byId, describeBox, describeChoice, element, formatSpan,
-   isOfChoice, parseSpan, percent, rootBox, seconds, showScope, showThreadList, stateOf */
+/* global Graph, Matches, Source, Table, Tally, Timeline, addressOf, byId, describeBox, describeChoice, element,
+   formatSpan, isOfChoice, parseSpan, percent, rootBox, seconds, showComparedScope, showScope, showSource,
+   showThreadList, stateOf */
 /* exported Page */
 "use strict";
 
@@ -8,6 +9,7 @@ class Page {
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
+    this.source = new Source(profile);
     this.prefersDark = window.matchMedia("(prefers-color-scheme: dark)");
     this.state = stateOf(location.hash);
     this.address = addressOf(this.state); // lags behind the state while a range is being moved
@@ -35,6 +37,7 @@ class Page {
       settle: () => this.update({}),
       choose: (thread) => this.update({ thread }),
     });
+    document.body.classList.toggle("comparison", profile.isComparison);
     byId("timeline").hidden = !this.timeline;
     byId("measures").hidden = profile.about.measures.length < 2;
     byId("measures").append(...profile.about.measures.map((measure) => {
@@ -120,20 +123,23 @@ class Page {
 
   /** @param {(...keys: StateKey[]) => boolean} changed */
   draw(changed) {
-    const { state, tally, matches, timeline } = this;
+    const { state, source, tally, matches, timeline, profile: { isComparison } } = this;
     const zoomed = this.root.descend(state.zoom ? state.zoom.split(".").map(Number) : []);
     this.showControls(zoomed);
     if (changed("weight", "thread", "time")) {
-      showScope(tally, this.limits);
+      if (isComparison) showComparedScope(tally);
+      else showScope(tally, this.limits);
       showThreadList(tally, state.thread);
     }
     if (changed("weight", "thread", "time", "search")) {
-      byId("matched").textContent = matches && percent(matches.total(tally.weights), tally.weights.all);
+      const wholes = isComparison ? tally.sides : [tally.weights];
+      byId("matched").textContent = matches && wholes.map((sums) => percent(matches.total(sums), sums.all)).join(" → ");
       byId("search-note").textContent = matches && matches.note;
     }
     if (changed("weight", "thread", "time", "search", "order", "focus")) {
-      this.table.show(tally, { byTotal: state.order === "total", matches, chosen: this.focus });
+      this.table.show(tally, { byTotal: state.order === "total", matches, chosen: this.focus, source });
     }
+    if (changed("weight", "thread", "time", "focus")) showSource(source, this.focus, tally);
     if (timeline && changed("weight", "thread", "window", "search", "lanes", "theme")) timeline.show(this.timelineView);
     if (timeline) timeline.showRange(this.range);
     this.graph.show(zoomed, Boolean(state.flip), changed("weight", "thread", "view", "focus", "zoom", "flip"));

@@ -5,7 +5,7 @@
 
 const NARROW = 2;
 const ROUNDING = 0.0001;
-const CONTROLS_PLACE = { x: 480, y: 75, width: 706, height: 30 };
+const CONTROLS_PLACE = { x: 480, y: 0, width: 706, height: 30 };
 
 /** @param {string} id */
 function pictureElement(id) {
@@ -13,14 +13,14 @@ function pictureElement(id) {
 }
 
 const boxes = Array.from(pictureElement("boxes").children, (element, index) => {
-  const [title, , label] = Array.from(element.children, (child) => child.textContent || "");
-  const lines = title.split("\n");
+  const texts = Array.from(element.children, (child) => child.textContent || ""); // title, rectangles, label
+  const lines = texts[0].split("\n");
   const isThread = element.classList.contains("thread");
   return {
     element,
     lines,
     name: isThread ? "" : lines[0],
-    shortName: label,
+    shortName: texts[texts.length - 1],
     binary: element.getAttribute("data-binary") || "",
     thread: isThread && index ? lines[0] : "",
     line: "",
@@ -43,7 +43,7 @@ function addHtml(parent, tag, properties) {
 
 const frame = document.createElementNS("http://www.w3.org/2000/svg", "foreignObject");
 for (const [name, value] of Object.entries(CONTROLS_PLACE)) frame.setAttribute(name, String(value));
-const controls = addHtml(document.documentElement.appendChild(frame), "div", { id: "controls" });
+const controls = addHtml(pictureElement("tools").appendChild(frame), "div", { id: "controls" });
 const matched = addHtml(controls, "output", { id: "matched" });
 const field = addHtml(controls, "input", { id: "search", type: "search", placeholder: "Search functions" });
 const reset = addHtml(controls, "button", { id: "reset", textContent: "Reset zoom", disabled: true });

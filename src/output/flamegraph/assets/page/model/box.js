@@ -25,6 +25,8 @@ class Box {
     this.parts = [];
     /** @type {?Box[]} */
     this.knownChildren = null;
+    /** @type {?number[]} */
+    this.knownSides = null;
   }
 
   /** @typedef {(node: number, first: number, end: number) => void} PartVisitor */
@@ -92,6 +94,12 @@ class Box {
     let sum = 0;
     this.forEachPart((node, first, end) => { sum += sums.between(first, end); });
     return sum;
+  }
+
+  /* Its totals before and after, in a comparison. */
+  get sides() {
+    this.knownSides = this.knownSides || this.tally.sides.map((sums) => this.total(sums));
+    return this.knownSides;
   }
 
   /**

@@ -27,16 +27,20 @@ const AFTER = 5;
  * @property {string} label
  * @property {string} noun
  * @property {string} unit "nanoseconds", "events" or "samples"
+ * @property {number} scale weights count this much for each of their unit
  * @property {number[]} series those that it adds up
  */
 
 /** @typedef {{share: string, title: string, detail: ?string, buildId: ?string, remedies: string[]}} Finding */
+/** @typedef {{file: string, doubt: string, firstLine: number, lines: string[]}} Excerpt of a source file */
 
 /**
  * Names are numbers of `texts`.
  * @typedef {object} PageData
  * @property {About} about
  * @property {Finding[]} findings
+ * @property {Excerpt[]} excerpts
+ * @property {[number, boolean, boolean][]} verdicts by function, in a comparison: see Verdict
  * @property {string[]} texts
  * @property {[number, number, number, string, boolean][]} functions name, short name, binary, kind, is inferred
  * @property {number[]} frames function, file and line of each

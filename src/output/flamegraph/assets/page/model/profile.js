@@ -27,6 +27,7 @@ class Func {
 
 /** @typedef {{func: Func, file: string, line: number}} Frame */
 /** @typedef {{id: number, name: string, tid: number}} Thread */
+/** @typedef {{words: string, self: boolean, total: boolean}} Verdict whether a function's changes are significant */
 
 /** @param {PageData} data */
 function readFunctions(data) {
@@ -54,6 +55,10 @@ class Profile {
     const { texts, frames, counts } = data;
     this.about = data.about;
     this.findings = data.findings;
+    this.excerpts = data.excerpts;
+    /** @type {Verdict[]} */
+    this.verdicts = data.verdicts.map(([words, self, total]) => ({ words: texts[words], self, total }));
+    this.isComparison = data.verdicts.length > 0;
     this.functions = readFunctions(data);
     /** @type {Frame[]} */
     this.frames = Array.from({ length: frames.length / 3 }, (_, i) => (

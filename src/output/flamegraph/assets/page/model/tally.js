@@ -1,5 +1,5 @@
 /* The figures of what the reader has selected: some threads, a range of time and a measure. */
-/* global ROOT */
+/* global AFTER, BEFORE, ROOT */
 /* exported Tally */
 "use strict";
 
@@ -75,6 +75,11 @@ class Tally {
     const sums = this.knownSums.get(key) || new Sums(this.inRange[what], isCounted);
     this.knownSums.set(key, sums);
     return sums;
+  }
+
+  /* The weights before and after, in a comparison. */
+  get sides() {
+    return [this.sums("weights", [BEFORE]), this.sums("weights", [AFTER])];
   }
 
   /**

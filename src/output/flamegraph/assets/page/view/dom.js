@@ -1,5 +1,5 @@
 /* Names from the recording enter the page only through element() or a text property, and so only as text. */
-/* exported byId, element, prepareCanvas, cssColour, fitText */
+/* exported byId, element, grid, prepareCanvas, cssColour, fitText */
 "use strict";
 
 /** @param {string} id */
@@ -19,6 +19,11 @@ function element(tag, className, ...content) {
   made.append(...content);
   return made;
 }
+
+/** @type {(className: string, rows: string[][]) => HTMLElement} */
+const grid = (className, rows) => element("table", className, ...rows.map((cells) => (
+  element("tr", "", ...cells.map((text) => element("td", "", text)))
+)));
 
 /**
  * Clears a canvas and gives it a size, in the page's pixels.

@@ -1,5 +1,5 @@
 /* Draws boxes on a canvas that is only as tall as the window, and finds the box under a point. */
-/* global byId, cssColour, fitText, prepareCanvas, splitScope */
+/* global byId, cssColour, fitText, growth, prepareCanvas, splitScope */
 /* exported GraphPainter */
 "use strict";
 
@@ -7,7 +7,8 @@ const ROW_HEIGHT = 20;
 const LEAST_WIDTH = 0.5;
 const LEAST_TEXT_WIDTH = 26;
 const TEXT_INSET = 5;
-const GRAPH_COLOURS = ["program", "library", "kernel", "inline", "jit", "marker", "state", "thread", "ink"];
+const UNSURE_STRENGTH = 0.35;
+const GRAPH_COLOURS = "program library kernel inline jit marker state thread grown shrunk ink".split(" ");
 
 /** @typedef {{box: Box, x: number, width: number}} PlacedBox */
 
@@ -106,7 +107,8 @@ class GraphPainter {
       for (const { box, x, width } of row) {
         const strength = !isLit(box) ? 0.22 : depth < this.zoomedDepth ? 0.55 : 1;
         const place = new DOMRect(x, top, width > 3 ? width - 1 : width * 0.8, ROW_HEIGHT - 1);
-        this.paintBox(context, box, place, strength);
+        if (box.tally.profile.isComparison) this.paintChange(context, box, place, strength);
+        else this.paintBox(context, box, place, strength);
         if (width >= LEAST_TEXT_WIDTH) this.paintLabel(context, box, place, strength);
         if (box === outlined) this.paintOutline(context, place);
       }
@@ -123,8 +125,27 @@ class GraphPainter {
     context.fill();
   }
 
+  /**
+   * Growth stands at the right of its box and loss at the left, so that colour is not all that tells them apart.
+   * @type {Brush}
+   */
+  paintChange(context, box, place, strength) {
+    const [before, after] = box.sides;
+    const { self, total } = box.tally.profile.verdicts[box.func.id];
+    const width = (place.width * Math.abs(after - before)) / (Math.max(before, after) || 1);
+    context.globalAlpha = strength;
+    context.fillStyle = this.colours.thread;
+    traceBox(context, place);
+    context.fill();
+    context.globalAlpha = strength * (self || total ? 1 : UNSURE_STRENGTH);
+    context.fillStyle = after > before ? this.colours.grown : this.colours.shrunk;
+    traceBox(context, new DOMRect(after > before ? place.right - width : place.x, place.y, width, place.height));
+    context.fill();
+  }
+
   /** @type {Brush} */
-  paintLabel(context, { func }, { x, y, width }, strength) {
+  paintLabel(context, box, { x, y, width }, strength) {
+    const { func } = box;
     const room = width - 2 * TEXT_INSET;
     const whole = fitText(context, func.shortName, room);
     const text = whole === func.shortName ? whole : fitText(context, splitScope(func.shortName)[1], room);
@@ -133,6 +154,15 @@ class GraphPainter {
     context.fillStyle = this.colours.ink;
     if (func.isInferred) context.font = `italic ${context.font}`;
     context.fillText(text, x + TEXT_INSET, y + ROW_HEIGHT / 2);
+    if (box.tally.profile.isComparison) {
+      const used = context.measureText(text).width;
+      const words = `  ${growth(box.sides)}`;
+      if (!box.sides[1]) context.fillRect(x + TEXT_INSET, y + ROW_HEIGHT / 2, used, 1);
+      if (text && fitText(context, words, room - used) === words) {
+        context.textAlign = "right";
+        context.fillText(words, x + TEXT_INSET + room, y + ROW_HEIGHT / 2);
+      }
+    }
     context.restore();
   }
 

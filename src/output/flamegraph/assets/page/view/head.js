@@ -3,12 +3,14 @@
 /* exported showAbout, showFindings, showScope */
 "use strict";
 
-/** @param {About} about */
-function showAbout(about) {
+/** @param {Profile} profile */
+function showAbout({ about, excerpts }) {
   document.title = `${about.title} – flame graph`;
   byId("title").textContent = about.title;
   byId("command").textContent = byId("command").title = about.command;
   byId("facts").append(...about.facts.map(({ text, grade }) => element("li", grade, text)));
+  const files = new Set(excerpts.map(({ file }) => file)).size;
+  if (files) byId("facts").append(element("li", "", `this page holds source from ${count(files, "file")}`));
 }
 
 /** @param {Finding} finding */

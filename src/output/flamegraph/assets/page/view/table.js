@@ -1,11 +1,24 @@
 /* The table of the hottest functions. */
-/* global byId, element, percent, splitScope */
+/* global byId, changeColumns, element, percent, splitScope */
 /* exported Table */
 "use strict";
 
 const MOST_TABLE_ROWS = 200;
 const TWIN_CONTEXT = 12;
 const TWIN_LENGTH = 48;
+
+/** @typedef {{sizes: Float64Array, cell: (func: Func) => HTMLElement}} Column `sizes` give the order, by id */
+
+/**
+ * @param {Tally} tally
+ * @returns {Column[]} self and total
+ */
+function shareColumns(tally) {
+  const { self, total } = tally.byFunction(tally.weights);
+  return [self, total].map((sizes) => (
+    { sizes, cell: ({ id }) => element("td", "", percent(sizes[id], tally.weights.all)) }
+  ));
+}
 
 /**
  * Where a function's full name parts from those of others that read the same in the table.
@@ -29,12 +42,14 @@ function distinction({ name, shortName, binary }, listed) {
  * A name that is too long loses the start of its scope, and then wraps.
  * @param {Func} func
  * @param {Func[]} listed
+ * @param {boolean} hasSource
  */
-function nameCell(func, listed) {
+function nameCell(func, listed, hasSource) {
   const [scope, own] = splitScope(func.shortName);
   const name = element("span", "name", element("span", "scope", element("bdi", "", scope)), element("span", "", own));
   const twin = distinction(func, listed);
   const line = element("div", func.kind, name, element("small", "", func.binary));
+  if (hasSource) line.append(element("kbd", "", "source"));
   return element("td", "", line, twin && element("small", "twin", twin));
 }
 
@@ -82,12 +97,13 @@ class Table {
 
   /**
    * @param {Tally} tally
-   * @param {{byTotal: boolean, matches: ?Matches, chosen: ?Func}} options
+   * @param {{byTotal: boolean, matches: ?Matches, chosen: ?Func, source: Source}} options
    */
-  show(tally, { byTotal, matches, chosen }) {
+  show(tally, { byTotal, matches, chosen, source }) {
     const focused = this.listed[this.indexOf(document.activeElement)];
-    const { self, total } = tally.byFunction(tally.weights);
-    const [first, second] = byTotal ? [total, self] : [self, total];
+    const { total } = tally.byFunction(tally.weights);
+    const columns = tally.profile.isComparison ? changeColumns(tally) : shareColumns(tally);
+    const [first, second] = [columns[Number(byTotal)].sizes, columns[Number(!byTotal)].sizes];
     const found = matches ? Array.from(matches.functions) : [];
     const findsOnlyThreads = found.length > 0 && found.every(({ kind }) => kind === "thread");
     this.listed = (matches && !findsOnlyThreads ? found : tally.profile.functions)
@@ -95,8 +111,8 @@ class Table {
       .sort((a, b) => first[b.id] - first[a.id] || second[b.id] - second[a.id] || a.rank - b.rank)
       .slice(0, MOST_TABLE_ROWS);
     this.body.replaceChildren(...this.listed.map((func) => {
-      const shares = [self, total].map((sums) => element("td", "", percent(sums[func.id], tally.weights.all)));
-      const row = element("tr", func === chosen ? "chosen" : "", ...shares, nameCell(func, this.listed));
+      const name = nameCell(func, this.listed, source.functions.has(func));
+      const row = element("tr", func === chosen ? "chosen" : "", ...columns.map(({ cell }) => cell(func)), name);
       row.style.setProperty("--share", `${(100 * first[func.id]) / (first[this.listed[0].id] || 1)}%`);
       row.title = func.name;
       return row;

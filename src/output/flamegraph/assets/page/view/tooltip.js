@@ -1,5 +1,6 @@
 /* The tooltip, and what it says of a box or of a moment. */
-/* global ROOT, SAMPLED, SERIES_WORDS, amount, byId, count, countsOf, duration, element, percent, threadLabel */
+/* global ROOT, SAMPLED, SERIES_WORDS, amount, byId, count, countsOf, describeChange, duration, element, grid,
+   percent, threadLabel */
 /* exported describeBox, describeMoment, hideTooltip, showTooltip */
 "use strict";
 
@@ -8,31 +9,46 @@ const MOST_LINES = 5;
 const MOST_FRAMES = 8;
 const MARKER_NOTES = new Map([
   ["[truncated]", "These stacks were deeper than their snapshots, so their outer frames are missing."],
-  ["[incomplete]", "These stacks could not be followed to their root. \"What to mend\", above, says why."],
+  ["[incomplete]", "These stacks could not be followed to their root."],
   ["[unseen]", "This time was measured, but the thread's stack was not seen."],
   ["[gap]", "Callers are missing here, and cannot be known."],
 ]);
 
 /** @typedef {{x: number, y: number}} Point in the window */
 
-/** @type {(className: string, rows: string[][]) => HTMLElement} */
-const grid = (className, rows) => element("table", className, ...rows.map((cells) => (
-  element("tr", "", ...cells.map((text) => element("td", "", text)))
-)));
+/** @typedef {{label: string, addUp: (sums: Sums) => number}} Figure */
 
-/** @param {Box} box */
-function describeFigures(box) {
-  const { tally } = box;
-  /** @type {(label: string, addUp: (sums: Sums) => number) => string[]} */
-  const figures = (label, addUp) => {
-    const weight = addUp(tally.weights);
-    return [label, percent(weight, tally.weights.all), amount(weight, tally.measure), countsOf(tally, addUp)];
-  };
+/**
+ * @param {Box} box
+ * @returns {Figure[]}
+ */
+function figuresOf(box) {
   const isCaller = box.upwards && box.parent && box.parent.func.id !== ROOT;
   const isSampled = box.upwards && box.parent && !isCaller;
-  const rows = [figures(isCaller ? "On this path" : isSampled ? "Self" : "Total", (sums) => box.total(sums))];
-  if (!isCaller && !isSampled && box.func.kind !== "thread") rows.push(figures("Self", (sums) => box.self(sums)));
-  return grid("figures", rows);
+  const label = isCaller ? "On this path" : isSampled ? "Self" : "Total";
+  /** @type {Figure[]} */
+  const figures = [{ label, addUp: (sums) => box.total(sums) }];
+  if (!isCaller && !isSampled && box.func.kind !== "thread") {
+    figures.push({ label: "Self", addUp: (sums) => box.self(sums) });
+  }
+  return figures;
+}
+
+/**
+ * @param {Box} box
+ * @param {string[]} limits
+ */
+function describeShares(box, limits) {
+  const { tally } = box;
+  const rows = figuresOf(box).map(({ label, addUp }) => {
+    const weight = addUp(tally.weights);
+    return [label, percent(weight, tally.weights.all), amount(weight, tally.measure), countsOf(tally, addUp)];
+  });
+  return [
+    element("div", "caption", [limits.length ? "Of the" : "Of all", tally.measure.noun, ...limits].join(" ")),
+    grid("figures", rows),
+    element("div", "note", describeSeries(box)),
+  ];
 }
 
 /** @param {Box} box */
@@ -68,9 +84,7 @@ function describeBox(box, limits) {
   return [
     ...line("name", func.name),
     ...line(`place ${func.kind}`, func.binary && `${func.binary}${func.kind === "inline" ? ", inlined" : ""}`),
-    ...line("caption", [limits.length ? "Of the" : "Of all", box.tally.measure.noun, ...limits].join(" ")),
-    describeFigures(box),
-    ...line("note", describeSeries(box)),
+    ...(box.tally.profile.isComparison ? describeChange(box, figuresOf(box)) : describeShares(box, limits)),
     ...describeLines(box),
     ...line("note", func.kind === "marker" && MARKER_NOTES.get(func.name)),
     ...line("note", func.isInferred && "Inferred from other samples of this thread."),

@@ -24,7 +24,9 @@ function seconds(nanoseconds) {
 }
 
 /** @type {(weight: number, measure: Measure) => string} */
-const amount = (weight, { unit }) => (unit === "nanoseconds" ? duration(weight) : count(weight, unit.slice(0, -1)));
+const amount = (weight, { unit, scale }) => (
+  unit === "nanoseconds" ? duration(weight / scale) : count(Math.round((10 * weight) / scale) / 10, unit.slice(0, -1))
+);
 
 /**
  * How many samples or waits stand behind a weight, unless that is the weight.
