@@ -5,6 +5,8 @@
 #include "perfdata/writer.h"
 #include "process/finished/records.h"
 
+#include <inttypes.h>
+
 enum {
     WORD = sizeof(uint64_t),
     ROUND_SIZE = 4 << 20, /* perf holds two rounds in memory, or all of a file that has none */
@@ -199,8 +201,12 @@ struct inject *inject_create(const struct resolver *resolver, int compression_le
     return inject;
 }
 
-void inject_finish(struct inject *inject)
+void inject_finish(struct inject *inject, struct warnings *warnings)
 {
+    if (inject->chains.cut_stacks)
+        warnings_add(warnings,
+                     "%" PRIu64 " stacks have more frames than a record holds, and lost their outermost",
+                     inject->chains.cut_stacks);
     const struct span header = writer_finish(inject->writer);
     if (header.size)
         sink_patch(inject->sink, 0, header);

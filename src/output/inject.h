@@ -14,4 +14,4 @@ bool inject_add_sample(struct inject *inject, const struct resolved_sample *samp
 bool inject_add_record(struct inject *inject, const struct record *record, struct error *error);
 void inject_flush(struct inject *inject);
 /* A failed write shows when the sink is committed. */
-void inject_finish(struct inject *inject);
+void inject_finish(struct inject *inject, struct warnings *warnings);

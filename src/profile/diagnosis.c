@@ -10,7 +10,7 @@
 struct case_key {
     struct binary *blamed;
     const char *comm;
-    bool lacks_link_register;
+    bool lacks_link_register, lacks_snapshot;
     bool is_poor_look;
 };
 
@@ -82,6 +82,7 @@ void examination_add(struct examination *examination, const struct resolved_samp
     key.comm = sample->task->comm;
     key.lacks_link_register = sample->unwound->lacks_link_register;
     key.is_poor_look = is_poor_look(sample);
+    key.lacks_snapshot = sample->unwound->lacks_snapshot;
     const uint32_t row =
         row_table_find(&self->cases, intern(&self->case_keys, &key, sizeof key), sample->stack);
     self->cases.rows.items[row].samples++;
@@ -242,6 +243,12 @@ static void judge_end(struct examination *self, struct stack stack, struct binar
         blame_end(self, causes[end].problem, stack, blamed);
     else if (end != END_ROOT)
         charge(self, causes[end].problem, NULL, 1);
+}
+
+/* The recorder could not read a file that this host has. */
+static bool was_missing_only_then(struct stack stack, struct binary *blamed)
+{
+    return stack.end == END_BINARY_MISSING && blamed && !lacks_file(blamed);
 }
 
 /* Its outermost frames are a trampoline, the interrupted function, and perhaps the caller from its lr. */
@@ -409,9 +416,11 @@ const struct diagnosis *examination_conclude(struct examination *examination, co
             charge(self, PROBLEM_LOOK, NULL, 1);
             continue;
         }
+        if (key->lacks_snapshot)
+            charge(self, PROBLEM_SNAPSHOT_NOT_KEPT, NULL, stack.end == END_ROOT ? 1.0 / stack.depth : 1);
         if (stack.end == END_STACK_SWITCH && ends_above_signal(self, stack))
             charge(self, PROBLEM_SIGNAL_STACK, NULL, 1);
-        else
+        else if (!key->lacks_snapshot || !was_missing_only_then(stack, key->blamed))
             judge_end(self, stack, key->blamed);
         judge_gaps(self, key, stack);
         judge_names(self, stack);

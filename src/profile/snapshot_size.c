@@ -47,6 +47,7 @@ void snapshot_estimator_add(struct snapshot_estimator *estimator, const struct r
         const uint32_t index = intern(&estimator->depths, &depth, sizeof depth);
         array_extend(&estimator->counts, (size_t)index + 1);
         estimator->counts.items[index]++;
+        estimator->is_unwound |= sample->sample->notes.size != 0;
         estimator->recorded_size = MAX(estimator->recorded_size, sample->sample->event->user_stack_size);
     }
 }
@@ -65,7 +66,8 @@ static uint64_t top_above(const struct snapshot_estimator *estimator, const stru
 
 struct snapshot_advice snapshot_estimator_advise(const struct snapshot_estimator *estimator)
 {
-    struct snapshot_advice advice = {.recorded_size = estimator->recorded_size};
+    struct snapshot_advice advice = {.recorded_size = estimator->recorded_size,
+                                     .is_unwound = estimator->is_unwound};
     uint64_t total = 0, unknown = 0;
     for (uint32_t i = 0; i < estimator->counts.count; i++) {
         const uint64_t count = estimator->counts.items[i];

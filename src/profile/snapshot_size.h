@@ -15,6 +15,7 @@ struct snapshot_estimator {
     struct interner depths; /* of struct cut_depth */
     ARRAY(uint64_t) counts; /* of samples, by depth */
     uint32_t recorded_size;
+    bool is_unwound;
 };
 
 struct snapshot_advice {
@@ -22,6 +23,7 @@ struct snapshot_advice {
     uint32_t size;     /* to record with; zero if no larger one would complete a stack */
     uint64_t deepest;  /* bytes, of the stacks whose depth is known */
     uint64_t too_deep; /* samples that no snapshot could hold */
+    bool is_unwound;   /* the cut stacks came as finished chains */
     bool can_stitch;   /* a thread with cut stacks has complete ones too */
     bool is_guess;     /* the depth of many is not known */
 };

@@ -34,7 +34,7 @@ const struct command_option recorder_options[] = {
     {"delay", 'D', "MS", "start after MS, or sample within 10-20,30-40; -1 waits for --control"},
     {"control", 0, "fifo:IN[,ACK]", "take the commands enable, disable and stop; also fd:N[,N]"},
     {"call-graph", 0, "MODE[,SIZE]", "unwind, dwarf, dwarf+fp or fp (default: unwind,32768)"},
-    {"keep-snapshots", 0, "SIZE", "stack bytes a second that unwind may keep; 0 for none (default: 4M)"},
+    {"keep-snapshots", 0, "SIZE", "stack bytes that unwind may keep, a second and processor (default: 4M)"},
     {"frame-pointers", 'g', NULL, "the same as --call-graph fp"},
     {"user-callchains", 0, NULL, "leave the kernel's frames out of stacks"},
     {"kernel-callchains", 0, NULL, "leave user space out of stacks"},

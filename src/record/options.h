@@ -38,7 +38,7 @@ struct record_options {
     uint64_t frequency, period;
     enum call_graph call_graph;
     uint32_t snapshot_size;
-    uint64_t kept_rate; /* bytes of snapshots that --call-graph unwind may keep in a second */
+    uint64_t kept_rate; /* bytes of snapshots that --call-graph unwind may keep, by second and processor */
     bool limits_kept_rate;
     size_t ring_size;
 

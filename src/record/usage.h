@@ -3,10 +3,11 @@
 
 #define RECORD_USAGE "[OPTION...] [--] [COMMAND [ARGUMENT...]]"
 
-#define RECORD_DESCRIPTION                                                          \
-    "Records a command, running processes or the whole machine into a perf.data. "  \
-    "With no options it takes the stack snapshots that give true stacks for any "   \
-    "code. With -p, -t, -a or -C, a command only sets how long to record; without " \
+#define RECORD_DESCRIPTION                                                                             \
+    "Records a command, running processes or the whole machine into a perf.data. "                     \
+    "With no options it unwinds each sample's stack as it goes, which gives true stacks for any "      \
+    "code; it keeps stack bytes only where a host might do better, and none with --keep-snapshots 0. " \
+    "With -p, -t, -a or -C, a command only sets how long to record; without "                          \
     "one, Ctrl-C ends the recording. The exit status is the command's."
 
 #define RECORD_EXAMPLES(program)                                                    \

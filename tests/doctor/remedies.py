@@ -48,9 +48,8 @@ class Remedy(str):
     @property
     def options(self):
         """Each word that starts with - or +, with its argument. Commands in quotes are left out."""
-        argument = (
-            r"(?: (?:\d\w*|dwarf(?:,\d+)?|fp|true|perf\w*|opcache\S+|/|[A-Z]{3,}|kallsyms)(?=[ ,;]|$))?"
-        )
+        value = r"\d\w*|(?:dwarf|unwind)(?:,\d+)?|fp|true|perf\w*|opcache\S+|/|[A-Z]{3,}|kallsyms"
+        argument = rf"(?: (?:{value})(?=[ ,;]|$))?"
         found = re.findall(rf"(?<= )[-+][^ ,;]+{argument}", re.sub(r" '.*?'", "", self))
         return " ".join(found).split()
 

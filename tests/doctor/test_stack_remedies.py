@@ -47,15 +47,27 @@ LIKE_OCAML = "-Wl,--defsym=caml_start_program=main"
 class Stacks(RecordedCase):
     @follows("truncated", "snapshot-size")
     def test_a_larger_snapshot(self):
-        remedy = self.consult(self.record("gradual", "--call-graph", "dwarf,8192"))
-        self.assertEqual(remedy.options[1], f"dwarf,{self.finding['advised_snapshot_size']}")
-        self.assertLess(self.finding["advised_snapshot_size"], 50000)
-        self.assert_cured(self.record("gradual", *remedy.options), stack=GRADUAL, share=0.9)
+        for mode in ("dwarf", "unwind"):
+            remedy = self.consult(self.record("gradual", "--call-graph", f"{mode},8192"))
+            self.assertEqual(remedy.options[1], f"{mode},{self.finding['advised_snapshot_size']}")
+            self.assertLess(self.finding["advised_snapshot_size"], 50000)
+            self.assert_cured(self.record("gradual", *remedy.options), stack=GRADUAL, share=0.9)
 
     @follows("truncated", "stitch")
     def test_stitching(self):
-        data = self.record("gradual", "--call-graph", "dwarf,8192")
-        self.assert_cured(data, *self.consult(data).options, stack=GRADUAL)
+        for mode in ("dwarf", "unwind"):
+            data = self.record("gradual", "--call-graph", f"{mode},8192")
+            self.assert_cured(data, *self.consult(data).options, stack=GRADUAL)
+
+    @follows("snapshot-not-kept", "keep-snapshots snapshots")
+    def test_keeping_snapshots_for_a_debug_file(self):
+        full = put(self.build(NO_TABLES, "-g"), self.scratch() / "full")
+        command, search = [objcopy(full, self.here / "stripped", "--strip-debug"), "long"], (
+            "--debug-dir",
+            full,
+        )
+        remedy = self.consult(self.record(command, "--keep-snapshots", 0), *search)
+        self.assert_cured(self.record(command, *remedy.options), *search)
 
     @follows("untouched-page", "stack-clash")
     def test_touching_each_page(self):

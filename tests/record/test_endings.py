@@ -119,7 +119,7 @@ class Endings(RecordingCase):
 
     def test_a_failed_write_stops_it_and_keeps_what_was_written(self):
         def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
         done = self.record(*CLOCK, self.maze, FOREVER, 1, preexec_fn=limit, check=False)
         self.assertEqual(done.returncode, 1)
@@ -135,7 +135,7 @@ class Endings(RecordingCase):
         self.assertEqual(recorder.wait(), 1)
 
     def test_max_size_is_a_bound_that_is_nearly_reached(self):
-        for options, limit in ((("-z3",), 100 << 10), (("-z0",), 2 << 20), (("-o", "-"), 100 << 10)):
+        for options, limit in ((("-z3",), 20 << 10), (("-z0",), 200 << 10), (("-o", "-"), 20 << 10)):
             with self.subTest(options=options):
                 done = self.record(*CLOCK, *options, "--max-size", limit, self.maze, FOREVER, 1, text=False)
                 if done.stdout:

@@ -43,7 +43,7 @@ record module -e cpu-clock -F 9999 -m 16M -g -- sh -c 'cat /boot/* >/dev/null; b
     mount -t binfmt_misc none misc; i=0; while [ $((i += 1)) -lt 2000 ]; do read -r _ <misc/status; done'
 
 mkdir small
-mount -t tmpfs -o size=128k none small
+mount -t tmpfs -o size=64k none small
 record full -o small/data -e cpu-clock -F 3999 -- $native 1000000000 1
 cp small/data full.data
 

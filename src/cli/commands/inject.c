@@ -22,7 +22,7 @@ static bool rewrite(const struct invocation *invocation, struct resolver *resolv
     }
     ok = ok && invocation_require_samples(invocation, resolver, error);
     if (ok)
-        inject_finish(inject);
+        inject_finish(inject, invocation->warnings);
     inject_destroy(inject);
     return ok;
 }

@@ -32,6 +32,7 @@ void advice_init(struct advice *advice, const struct doctor_report *report, cons
         [PROBLEM_STACK_SWITCH] = {"stack-switch", advise_stack_switch},
         [PROBLEM_SIGNAL_STACK] = {"signal-stack", advise_signal_stack},
         [PROBLEM_UNTOUCHED_PAGE] = {"untouched-page", advise_untouched_page},
+        [PROBLEM_SNAPSHOT_NOT_KEPT] = {"snapshot-not-kept", advise_snapshot_not_kept},
         [PROBLEM_ARCHITECTURE] = {"architecture", advise_architecture},
         [PROBLEM_LOOK] = {"look", advise_look},
     };

@@ -98,6 +98,7 @@ bool chain_writer_finish_sample(struct chain_writer *writer, struct span source,
     record->size = 0;
     buffer_append(record, source.data, layout->chain_start);
     const bool is_whole = append_chain(record, unwound, (RECORD_MAX_SIZE - fixed) / WORD, sample->swap);
+    writer->cut_stacks += !is_whole;
     const size_t raw_start = record->size;
     memcpy(buffer_extend(record, RAW_SIZE_FIELD + raw.size) + RAW_SIZE_FIELD, raw.data, raw.size);
     notes_encode(&writer->codes, is_whole ? unwound : &(struct unwound){0}, kept, raw.size,

@@ -11,6 +11,7 @@ void finished_attr_rewrite(uint8_t *attr, size_t size, bool swap);
 struct chain_writer {
     struct buffer record;
     struct source_codes codes;
+    uint64_t cut_stacks; /* those with more frames than a record holds */
 };
 
 /* The record that names chain_marks[index], in the way that the kernel announces generated code. `first` is

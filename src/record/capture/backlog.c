@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -15,10 +14,18 @@ enum {
     BLOCK_SIZE = 128 << 10, /* holds any record */
     /* In blocks. Only those that have been used take memory. */
     CAPACITY = 96,
-    LONG_FROM = 48,
-    CUT_FROM = 64,
+    PAUSE_FROM = 24, /* while the rings have room to spare */
+    LONG_FROM = 56,
+    CUT_FROM = 68,
     SAMPLES_DROPPED_FROM = 80,
     CUT_SNAPSHOT_SIZE = 4096,
+};
+
+enum {
+    SLICE_SIZE = 2 << 20,         /* of the records of all rings that are drained together */
+    LEAST_SHARE = 64 << 10,       /* of one ring in that */
+    MAX_SLICE_LENGTH = 200000000, /* in nanoseconds */
+    PAUSE_GAP = 2,                /* in milliseconds */
 };
 
 /* Each record follows the index of its ring. */
@@ -48,12 +55,17 @@ struct backlog {
     struct trimmed_sample trimmed;
     struct backlog_losses new_losses;
     uint64_t newest_time;
+    struct slice {
+        uint64_t length, end;           /* records after that time stay in their rings for now */
+        uint64_t oldest_left;           /* of those; UINT64_MAX if there are none */
+        size_t ring_index, size, share; /* the ring that is being read, what it gave, and what it may give */
+    } slice;
 
     pthread_mutex_t lock; /* held only for moments; for what follows */
     ARRAY(struct chunk *) free_blocks;
     stretch_list drained;
     struct backlog_losses losses;
-    uint64_t settled_time;
+    uint64_t settled_time, taken_time;
 
     /* The taker's. A block has one reference of its own, and one for each record in the queue. */
     stretch_list collected;
@@ -86,6 +98,7 @@ static uint8_t *make_room(struct backlog *self, size_t ring_index, size_t record
     uint8_t *room = self->open.block->data + self->open.end;
     memcpy(room, &(record_prefix){ring_index}, sizeof(record_prefix));
     self->open.end += size;
+    self->slice.size += size;
     return room + sizeof(record_prefix);
 }
 
@@ -116,14 +129,24 @@ static struct record record_of(const struct backlog *self, const uint8_t *start)
     return record;
 }
 
-static void add_record(void *context, size_t ring_index, struct span bytes)
+static bool add_record(void *context, size_t ring_index, struct span bytes)
 {
     struct backlog *self = context;
     const struct record record = record_of(self, bytes.data);
+    struct slice *slice = &self->slice;
+    if (record.time > slice->end) {
+        slice->oldest_left = MIN(slice->oldest_left, record.time);
+        return false;
+    }
+    if (ring_index != slice->ring_index)
+        slice->size = 0;
+    slice->ring_index = ring_index;
+    if (slice->size > slice->share)
+        slice->end = record.time;
     self->newest_time = MAX(self->newest_time, record.time);
     if (record.type == PERF_RECORD_SAMPLE) {
         add_sample(self, ring_index, bytes);
-        return;
+        return true;
     }
     uint8_t *room = make_room(self, ring_index, bytes.size);
     if (room) {
@@ -132,21 +155,19 @@ static void add_record(void *context, size_t ring_index, struct span bytes)
         self->new_losses.other_records++;
         self->new_losses.time = self->newest_time;
     }
+    return true;
 }
 
-/* A sample can depend on a record in a ring that was read before its own. That record was whole before the
- * sample was taken, so a second pass finds it. */
-static void drain(struct backlog *self, bool is_last)
+static bool drain_until(struct backlog *self, uint64_t time, size_t share)
 {
-    pthread_mutex_lock(&self->drain_lock);
-    const bool has_records = counters_drain(self->counters, self->rings, add_record, self);
-    const uint64_t settled_time = is_last ? UINT64_MAX : self->newest_time;
-    if (has_records)
-        counters_drain(self->counters, self->rings, add_record, self);
+    self->slice = (struct slice){self->slice.length, time, UINT64_MAX, .share = share};
+    return counters_drain(self->counters, self->rings, add_record, self);
+}
 
+static void publish(struct backlog *self, uint64_t settled_time)
+{
     pthread_mutex_lock(&self->lock);
     publish_open_stretch(self);
-    const bool has_news = has_records || settled_time != self->settled_time;
     self->settled_time = settled_time;
     self->losses.cut_snapshots += self->new_losses.cut_snapshots;
     self->losses.samples += self->new_losses.samples;
@@ -154,26 +175,55 @@ static void drain(struct backlog *self, bool is_last)
     self->losses.time = MAX(self->losses.time, self->new_losses.time);
     pthread_mutex_unlock(&self->lock);
     self->new_losses = (struct backlog_losses){0};
-    pthread_mutex_unlock(&self->drain_lock);
-    if (has_news)
-        eventfd_write(self->ready_signal, 1);
+    eventfd_write(self->ready_signal, 1);
+}
+
+/* Takes the same stretch of time from every ring, so that all of it can be put in order and passed on. False
+ * if that emptied them. */
+static bool drain_slice(struct backlog *self)
+{
+    struct slice *slice = &self->slice;
+    drain_until(self, 0, SIZE_MAX);
+    const uint64_t start = slice->oldest_left, end = start + slice->length;
+    if (start == UINT64_MAX) {
+        if (self->settled_time < self->newest_time)
+            publish(self, self->newest_time);
+        return false;
+    }
+    drain_until(self, end, MAX(SLICE_SIZE / self->rings->each.count, LEAST_SHARE));
+    const bool has_more = slice->oldest_left != UINT64_MAX;
+    const uint64_t settled_time = MIN(self->newest_time, slice->end);
+    slice->length = MIN(2 * (MAX(slice->end, start) - start) + 1, MAX_SLICE_LENGTH);
+    /* A sample can depend on a record in a ring that was read before its own. That record was whole before
+     * the sample was taken, so a second pass finds it. */
+    drain_until(self, settled_time, SIZE_MAX);
+    publish(self, settled_time);
+    return has_more;
+}
+
+/* The first half of the rings serves as backlog too. */
+static bool may_pause(struct backlog *self)
+{
+    pthread_mutex_lock(&self->lock);
+    const bool is_taker_busy = self->taken_time != self->settled_time;
+    pthread_mutex_unlock(&self->lock);
+    return self->blocks_in_use >= PAUSE_FROM && is_taker_busy && rings_have_slack(self->rings);
 }
 
 static void *drain_until_stopped(void *context)
 {
     struct backlog *self = context;
     ARRAY(struct pollfd) watches = {0};
-    for (int gap = FIRST_DRAIN_GAP;; gap = MIN(2 * gap, DRAIN_GAP)) {
-        watches.count = 0;
-        array_push(&watches, (struct pollfd){.fd = self->stop_signal, .events = POLLIN});
+    array_push(&watches, (struct pollfd){.fd = self->stop_signal, .events = POLLIN});
+    for (int gap = FIRST_DRAIN_GAP; !watches.items[0].revents;) {
         pthread_mutex_lock(&self->drain_lock);
+        const bool pauses = may_pause(self), has_more = !pauses && drain_slice(self);
+        watches.count = 1;
         array_for_each (ring, &self->rings->each)
             array_push(&watches, (struct pollfd){.fd = ring->descriptor, .events = POLLIN});
         pthread_mutex_unlock(&self->drain_lock);
-        poll(watches.items, watches.count, gap);
-        if (watches.items[0].revents)
-            break;
-        drain(self, false);
+        poll(watches.items, watches.count, has_more ? 0 : pauses ? PAUSE_GAP : gap);
+        gap = MIN(2 * gap, DRAIN_GAP);
     }
     array_deinit(&watches);
     return NULL;
@@ -186,6 +236,7 @@ struct backlog *backlog_start(struct rings *rings, const struct counters *counte
     self->rings = rings;
     self->counters = counters;
     self->stream = stream;
+    self->slice.length = MAX_SLICE_LENGTH;
     self->memory = reallocate(NULL, CAPACITY, BLOCK_SIZE);
     for (size_t i = 0; i < CAPACITY; i++) {
         self->blocks[i] = (struct chunk){self->memory + i * BLOCK_SIZE, BLOCK_SIZE, .references = 1};
@@ -202,26 +253,29 @@ struct backlog *backlog_start(struct rings *rings, const struct counters *counte
     return NULL;
 }
 
-static void end_thread(struct backlog *self)
-{
-    if (!self->is_running)
-        return;
-    eventfd_write(self->stop_signal, 1);
-    pthread_join(self->thread, NULL);
-    self->is_running = false;
-}
-
 void backlog_stop(struct backlog *backlog)
 {
-    end_thread(backlog);
-    drain(backlog, true);
+    if (!backlog->is_running)
+        return;
+    eventfd_write(backlog->stop_signal, 1);
+    pthread_join(backlog->thread, NULL);
+    backlog->is_running = false;
+}
+
+bool backlog_drain_rest(struct backlog *backlog)
+{
+    if (backlog->settled_time == UINT64_MAX)
+        return false;
+    if (!drain_slice(backlog))
+        publish(backlog, UINT64_MAX);
+    return true;
 }
 
 void backlog_destroy(struct backlog *backlog)
 {
     if (!backlog)
         return;
-    end_thread(backlog);
+    backlog_stop(backlog);
     close(backlog->ready_signal);
     close(backlog->stop_signal);
     order_queue_deinit(&backlog->queue);
@@ -311,5 +365,8 @@ bool backlog_take(struct backlog *backlog, record_handler *handler, void *contex
         chunk_release(record.chunk);
         free_if_spent(backlog, record.chunk);
     }
+    pthread_mutex_lock(&backlog->lock);
+    backlog->taken_time = backlog->due_time;
+    pthread_mutex_unlock(&backlog->lock);
     return backlog->queue.count < count;
 }

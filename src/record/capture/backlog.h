@@ -1,6 +1,7 @@
 /* Records that have left the rings and wait to be unwound. A thread of its own drains the rings, so that
- * nothing which the recorder does with one record can make it lose others. As the backlog fills, that thread
- * first cuts snapshots short, then drops samples, and last of all drops other records. */
+ * nothing which the recorder does with one record can make them overflow. Once they are half full and the
+ * backlog is filling too, that thread first cuts snapshots short, then drops samples, and last of all drops
+ * other records. */
 #pragma once
 
 #include "record/capture/stream.h"
@@ -15,8 +16,9 @@ struct backlog_losses {
  */
 struct backlog *backlog_start(struct rings *rings, const struct counters *counters,
                               const struct stream *stream, struct error *error);
-/* Drains the rings a last time. Take what is due first, to make room. */
 void backlog_stop(struct backlog *backlog);
+/* After that: drains some more. False once there is nothing left to take. */
+bool backlog_drain_rest(struct backlog *backlog);
 void backlog_destroy(struct backlog *backlog);
 
 /* Both take null. */

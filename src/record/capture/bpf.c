@@ -73,23 +73,20 @@ static bool read_program(uint32_t id, struct program *program)
 }
 
 /* As the kernel names it. Without kallsyms, only a program's first function has more than its tag. */
-static char *name_of(const struct program *program, size_t index, const struct kallsyms *symbols)
+static char *name_of(const struct program *program, size_t index)
 {
     struct buffer name = {0};
     buffer_append_string(&name, "bpf_prog_");
     for (size_t i = 0; i < BPF_TAG_SIZE; i++)
         buffer_printf(&name, "%02x", program->tags[index][i]);
-    const struct span listed = symbols ? kallsyms_name_at(symbols, program->starts[index]) : (struct span){0};
-    if (span_starts_with(listed, buffer_span(&name)))
-        buffer_append(&name, listed.data + name.size, listed.size - name.size);
-    else if (!index && program->info.name[0])
+    if (!index && program->info.name[0])
         buffer_printf(&name, "_%.*s", (int)BPF_OBJ_NAME_LEN, program->info.name);
     char *copy = copy_string(buffer_string(&name));
     buffer_deinit(&name);
     return copy;
 }
 
-static void add_program(struct bpf_capture *bpf, uint32_t id, const struct kallsyms *symbols)
+static void add_program(struct bpf_capture *bpf, uint32_t id)
 {
     struct program program;
     if (!read_program(id, &program))
@@ -104,7 +101,7 @@ static void add_program(struct bpf_capture *bpf, uint32_t id, const struct kalls
                                                               .load_time = load_time,
                                                               .size = program.sizes[i],
                                                               .program = id,
-                                                              .name = name_of(&program, i, symbols)});
+                                                              .name = name_of(&program, i)});
 }
 
 static void write_function(struct bpf_capture *bpf, const struct bpf_function *function, uint16_t flags,
@@ -122,15 +119,33 @@ static void write_function(struct bpf_capture *bpf, const struct bpf_function *f
     buffer_deinit(&fields);
 }
 
-void bpf_capture_scan(struct bpf_capture *bpf, const struct kallsyms *symbols, uint64_t time)
+void bpf_capture_list(struct bpf_capture *bpf)
 {
-    const size_t known = bpf->functions.count;
     bpf->scans++;
     for (uint32_t id = 0; next_program(&id);) {
         if (!table_get(&bpf->programs, id))
-            add_program(bpf, id, symbols);
+            add_program(bpf, id);
         table_put(&bpf->programs, id, bpf->scans);
     }
+}
+
+void bpf_capture_write_listed(struct bpf_capture *bpf, const struct kallsyms *symbols)
+{
+    array_for_each (function, &bpf->functions) {
+        const struct span listed = kallsyms_name_at(symbols, function->start);
+        if (span_starts_with(listed, span_of_string(function->name))) {
+            free(function->name);
+            function->name = copy_bytes(listed.data, listed.size);
+        }
+        write_function(bpf, function, 0, 0);
+        function->is_written = !table_get(&bpf->announced, function->start);
+    }
+}
+
+void bpf_capture_scan(struct bpf_capture *bpf, uint64_t time)
+{
+    const size_t known = bpf->functions.count;
+    bpf_capture_list(bpf);
     /* When a program went is not known, but it was before another could take its place. */
     uint64_t gone_time = nanoseconds(bpf->stream->clock);
     for (size_t i = known; i < bpf->functions.count; i++)
@@ -147,7 +162,7 @@ void bpf_capture_scan(struct bpf_capture *bpf, const struct kallsyms *symbols, u
             continue;
         }
         if (i >= known && table_get(&bpf->announced, function.start) < MAX(function.load_time, 1)) {
-            write_function(bpf, &function, 0, time ? MAX(time, function.load_time) : 0);
+            write_function(bpf, &function, 0, MAX(time, function.load_time));
             function.is_written = true;
         }
         bpf->functions.items[kept++] = function;

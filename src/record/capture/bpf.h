@@ -24,8 +24,11 @@ struct bpf_capture {
 
 void bpf_capture_deinit(struct bpf_capture *bpf);
 
-/* Writes what has changed since the last scan, dated no earlier than `time`. `symbols` may be null; if given,
- * it must be fresh, and has the functions' full names. */
-void bpf_capture_scan(struct bpf_capture *bpf, const struct kallsyms *symbols, uint64_t time);
+/* At the start: notes the programs, which may be gone by the time that kallsyms has been read. */
+void bpf_capture_list(struct bpf_capture *bpf);
+/* Once, after that: writes them, with the full names that `symbols` has. */
+void bpf_capture_write_listed(struct bpf_capture *bpf, const struct kallsyms *symbols);
+/* From then on: writes what has changed, dated no earlier than `time`. */
+void bpf_capture_scan(struct bpf_capture *bpf, uint64_t time);
 /* With the fields of each KSYMBOL record of the kernel's. */
 void bpf_capture_note(struct bpf_capture *bpf, struct span fields, uint64_t time);

@@ -26,8 +26,10 @@ void capture_init(struct capture *capture, struct record_output *output, const s
     metadata_write(output, options, plan);
     if (plan->unwinds)
         stream_add_chain_marks(&capture->stream);
+    /* A file that is about to end cannot wait for the kernel's symbols. */
+    const bool ends_early = options->max_size || options->files.switch_size || options->files.switch_time;
     if (plan_samples_kernel(plan))
-        capture->kernel = kernel_capture_create(&capture->stream, warnings);
+        capture->kernel = kernel_capture_create(&capture->stream, !ends_early, warnings);
     process_capture_init(&capture->processes, &capture->stream, plan->tracker.mmap_data);
     capture->processes.keeps_all_mappings = options->sampling.fields & PERF_SAMPLE_ADDR;
     if (plan->tracker.cgroup)
@@ -126,14 +128,14 @@ static void add_counts(struct capture *capture, struct span record, struct span 
                (struct span){(const uint8_t *)recorded, sizeof recorded}, &origin);
 }
 
-static void add_record(void *context, size_t ring_index, struct span record)
+static bool add_record(void *context, size_t ring_index, struct span record)
 {
     struct capture *capture = context;
     struct perf_event_header header;
     memcpy(&header, record.data, sizeof header);
     if (header.type == PERF_RECORD_SAMPLE) {
         add_sample(capture, ring_index, record);
-        return;
+        return true;
     }
     struct origin origin;
     const struct span fields = stream_split(&capture->stream, record, &origin);
@@ -154,6 +156,7 @@ static void add_record(void *context, size_t ring_index, struct span record)
     if (header.type == RECORD_KSYMBOL)
         kernel_capture_note_ksymbol(capture->kernel, fields, origin.time);
     capture->totals.throttles += header.type == PERF_RECORD_THROTTLE;
+    return true;
 }
 
 bool capture_start(struct capture *capture, struct rings *rings, struct error *error)
@@ -175,20 +178,24 @@ static bool take_backlog(struct capture *capture)
     losses_add_dropped(&capture->losses, &capture->stream, &dropped);
     if (dropped.other_records)
         capture->recovery.last_loss = MAX(capture->recovery.last_loss, dropped.time);
-    finisher_start_round(capture->stream.finisher, backlog_is_long(capture->backlog));
+    finisher_start_round(capture->stream.finisher,
+                         backlog_is_long(capture->backlog) || record_output_lags(capture->stream.output));
     return backlog_take(capture->backlog, add_record, capture);
 }
 
 void capture_drain(struct capture *capture, struct rings *rings)
 {
     capture->losses.is_counted = false;
+    kernel_capture_catch_up(capture->kernel, false);
     const bool has_records = capture->backlog ? take_backlog(capture)
                                               : counters_drain(capture->counters, rings, add_record, capture);
     touched_files_end_round(capture->stream.touched, capture->backlog);
     if (!has_records)
         return;
     recovery_describe(&capture->recovery, &capture->processes);
-    stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
+    /* Readers hold samples back until their round has ended, and so get the kernel's symbols first. */
+    if (!kernel_capture_is_behind(capture->kernel))
+        stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
 }
 
 void capture_note_gap(struct capture *capture)
@@ -198,10 +205,11 @@ void capture_note_gap(struct capture *capture)
 
 void capture_conclude(struct capture *capture, struct rings *rings)
 {
-    capture_drain(capture, rings);
-    if (capture->backlog) {
+    if (capture->backlog)
         backlog_stop(capture->backlog);
+    do
         capture_drain(capture, rings);
-    }
+    while (capture->backlog && backlog_drain_rest(capture->backlog));
+    kernel_capture_catch_up(capture->kernel, true);
     losses_add_unreported(&capture->losses, &capture->stream, capture->counters, capture->latest_time);
 }

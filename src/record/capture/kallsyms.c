@@ -1,13 +1,25 @@
 #include "record/capture/kallsyms.h"
 
+#include "base/file.h"
 #include "base/lines.h"
 #include "base/sorted.h"
 
-#include <stdio.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum {
-    READ_SIZE = 64 << 10,
-    MAX_LINE_SIZE = 1024, /* names have up to 512 bytes */
+    READ_SIZE = 16 << 10, /* names have up to 512 bytes */
+};
+
+struct kallsyms_reading {
+    struct kallsyms table;
+    struct buffer lines;
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool is_done;
 };
 
 static void append_line(struct buffer *lines, uint64_t address, struct span text)
@@ -42,35 +54,93 @@ static bool note_bound(struct kallsyms *table, uint64_t address, struct span nam
     return true;
 }
 
+/* A line is an address of fixed width, a letter, the name, and after a tab perhaps a module. */
 static void add_line(struct kallsyms *table, struct span line, struct buffer *lines)
 {
+    const size_t width = line.size > 8 && line.data[8] == ' ' ? 8 : 16;
+    const struct span text = span_from(line, width + 1), type = span_slice(text, 0, 1),
+                      name = span_from(text, 2);
     uint64_t address;
-    if (!word_to_hex(line_take_word(&line), &address) || !address)
+    if (!name.size || !word_to_hex(span_slice(line, 0, width), &address))
         return;
-    const struct span text = line, type = line_take_word(&line), name = line_take_word(&line);
-    if (!line.size && note_bound(table, address, name)) {
+    if (name.size <= sizeof "_stext" && note_bound(table, address, name)) {
         append_line(lines, address, text);
-    } else if (is_function(type, name)) {
+    } else if (address && is_function(type, name)) {
         array_push(&table->entries, (struct kallsyms_entry){address, (uint32_t)table->texts.size, false});
-        buffer_append(&table->texts, text.data, text.size);
-        buffer_append_char(&table->texts, 0);
+        uint8_t *copy = buffer_extend(&table->texts, text.size + 1);
+        memcpy(copy, text.data, text.size);
+        copy[text.size] = 0;
     }
 }
 
-bool kallsyms_load(struct kallsyms *table, struct buffer *lines)
+static void read_lines(struct kallsyms *table, struct buffer *lines, bool stops_at_start)
 {
-    kallsyms_deinit(table);
-    FILE *file = fopen("/proc/kallsyms", "re");
-    if (!file)
-        return false;
-    char *block = allocate(READ_SIZE, 1);
-    setvbuf(file, block, _IOFBF, READ_SIZE);
-    for (char line[MAX_LINE_SIZE]; fgets(line, sizeof line, file);)
-        add_line(table, (struct span){(const uint8_t *)line, strcspn(line, "\n")}, lines);
-    fclose(file);
-    free(block);
+    const int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    uint8_t block[READ_SIZE];
+    size_t size = 0;
+    for (ssize_t got; !(stops_at_start && table->start_name) &&
+                      (got = file_read_some(descriptor, block + size, sizeof block - size)) > 0;) {
+        const uint8_t *start = block, *end = block + size + got;
+        for (const uint8_t *next; (next = memchr(start, '\n', (size_t)(end - start))); start = next + 1)
+            add_line(table, (struct span){start, (size_t)(next - start)}, lines);
+        size = (size_t)(end - start);
+        memmove(block, start, size);
+    }
+    close(descriptor);
+}
+
+bool kallsyms_is_readable(void)
+{
+    struct kallsyms table = {0};
+    struct buffer lines = {0};
+    read_lines(&table, &lines, true);
+    const bool is_readable = table.start;
+    kallsyms_deinit(&table);
+    buffer_deinit(&lines);
+    return is_readable;
+}
+
+static void read_all(struct kallsyms_reading *reading)
+{
+    struct kallsyms *table = &reading->table;
+    read_lines(table, &reading->lines, false);
     sort_by_key(table->entries.items, table->entries.count, sizeof *table->entries.items);
-    return table->start && table->end > table->start;
+    reading->is_done = true;
+}
+
+static void *read_in_thread(void *reading)
+{
+    if (getpriority(PRIO_PROCESS, 0) < 0) /* of this thread alone: it has no ring to keep up with */
+        setpriority(PRIO_PROCESS, 0, 0);
+    read_all(reading);
+    return NULL;
+}
+
+struct kallsyms_reading *kallsyms_start_reading(void)
+{
+    struct kallsyms_reading *reading = allocate(1, sizeof *reading);
+    reading->has_thread = pthread_create(&reading->thread, NULL, read_in_thread, reading) == 0;
+    if (!reading->has_thread)
+        read_all(reading);
+    return reading;
+}
+
+bool kallsyms_is_read(const struct kallsyms_reading *reading)
+{
+    return reading->is_done;
+}
+
+void kallsyms_finish_reading(struct kallsyms_reading *reading, struct kallsyms *table, struct buffer *lines)
+{
+    if (reading->has_thread)
+        pthread_join(reading->thread, NULL);
+    kallsyms_deinit(table);
+    *table = reading->table;
+    buffer_append(lines, reading->lines.data, reading->lines.size);
+    buffer_deinit(&reading->lines);
+    free(reading);
 }
 
 void kallsyms_deinit(struct kallsyms *table)

@@ -18,9 +18,15 @@ struct kallsyms {
     uint64_t start, end;    /* of the kernel's own code */
 };
 
-/* Replaces the table with /proc/kallsyms, and appends to `lines` those that mark the bounds of the code.
- * False if the file is missing or hides its addresses. */
-bool kallsyms_load(struct kallsyms *table, struct buffer *lines);
+/* Quick. False if /proc/kallsyms is missing or hides its addresses. */
+bool kallsyms_is_readable(void);
+
+/* Reads /proc/kallsyms, which takes a slow board most of a second, in a thread of its own. */
+struct kallsyms_reading *kallsyms_start_reading(void);
+bool kallsyms_is_read(const struct kallsyms_reading *reading);
+/* Waits for it and frees it. Replaces the table, and appends to `lines` those that mark the bounds of the
+ * code. */
+void kallsyms_finish_reading(struct kallsyms_reading *reading, struct kallsyms *table, struct buffer *lines);
 void kallsyms_deinit(struct kallsyms *table);
 
 /* Of a function that starts at `address`; else empty. */

@@ -28,7 +28,10 @@ typedef ARRAY(struct kernel_module) module_list;
 struct kernel_capture {
     struct stream *stream;
     struct kallsyms symbols;
-    module_list modules; /* by address */
+    bool is_readable, is_described;
+    struct kallsyms_reading *reading; /* while it lasts, */
+    struct table waiting;             /* addresses wait here, each with the time at which it was first met */
+    module_list modules;              /* by address */
     struct bpf_capture bpf;
     uint64_t next_check;
     struct buffer lines; /* to embed next */
@@ -132,21 +135,30 @@ static bool add_new_modules(struct kernel_capture *kernel)
     return has_new;
 }
 
-struct kernel_capture *kernel_capture_create(struct stream *stream, struct warnings *warnings)
+static void describe(struct kernel_capture *kernel)
+{
+    add_kernel_mapping(kernel);
+    add_new_modules(kernel);
+    bpf_capture_write_listed(&kernel->bpf, &kernel->symbols);
+    bpf_capture_scan(&kernel->bpf, 1); /* those loaded since, each as of that time */
+    kernel->is_described = true;
+}
+
+struct kernel_capture *kernel_capture_create(struct stream *stream, bool may_lag, struct warnings *warnings)
 {
     struct kernel_capture *kernel = allocate(1, sizeof *kernel);
-    kernel->stream = stream;
-    if (!kallsyms_load(&kernel->symbols, &kernel->lines)) {
-        kallsyms_deinit(&kernel->symbols);
+    kernel->stream = kernel->bpf.stream = stream;
+    bpf_capture_list(&kernel->bpf);
+    kernel->is_readable = kallsyms_is_readable();
+    if (!kernel->is_readable) {
         warnings_add(warnings,
                      "kernel frames will have no names: /proc/kallsyms gives no addresses; it takes "
                      "CONFIG_KALLSYMS=y and 'sysctl kernel.kptr_restrict=0', or recording as root");
+        describe(kernel);
+    } else if (!may_lag) {
+        kernel->reading = kallsyms_start_reading();
+        kernel_capture_catch_up(kernel, true);
     }
-    embed_lines(kernel);
-    add_kernel_mapping(kernel);
-    add_new_modules(kernel);
-    kernel->bpf.stream = stream;
-    bpf_capture_scan(&kernel->bpf, &kernel->symbols, 0);
     return kernel;
 }
 
@@ -154,6 +166,9 @@ void kernel_capture_destroy(struct kernel_capture *kernel)
 {
     if (!kernel)
         return;
+    if (kernel->reading)
+        kallsyms_finish_reading(kernel->reading, &kernel->symbols, &kernel->lines);
+    table_deinit(&kernel->waiting);
     kallsyms_deinit(&kernel->symbols);
     array_deinit(&kernel->modules);
     bpf_capture_deinit(&kernel->bpf);
@@ -175,10 +190,10 @@ static void look_for_new_code(struct kernel_capture *kernel, uint64_t time)
         return;
     kernel->next_check = time + CHECK_GAP;
     if (add_new_modules(kernel)) {
-        kallsyms_load(&kernel->symbols, &kernel->lines);
+        kernel->reading = kallsyms_start_reading();
         memset(kernel->recent, 0, sizeof kernel->recent);
     }
-    bpf_capture_scan(&kernel->bpf, NULL, time - 1);
+    bpf_capture_scan(&kernel->bpf, time - 1);
 }
 
 static void note_address(struct kernel_capture *kernel, uint64_t address, uint64_t time)
@@ -186,8 +201,15 @@ static void note_address(struct kernel_capture *kernel, uint64_t address, uint64
     uint64_t *recent = &kernel->recent[hash_u64(address) % RECENT_SLOTS];
     if (*recent == address)
         return;
-    if (!is_mapped(kernel, address))
+    if (!kernel->reading && !kernel->is_described)
+        kernel->reading = kallsyms_start_reading();
+    if (!kernel->reading && !is_mapped(kernel, address))
         look_for_new_code(kernel, time);
+    if (kernel->reading) {
+        if (!table_get(&kernel->waiting, address))
+            table_put(&kernel->waiting, address, MAX(time, 1));
+        return;
+    }
     if (!is_mapped(kernel, address))
         return;
     *recent = address;
@@ -198,10 +220,33 @@ static void note_address(struct kernel_capture *kernel, uint64_t address, uint64
         embed_lines(kernel);
 }
 
+bool kernel_capture_is_behind(const struct kernel_capture *kernel)
+{
+    return kernel && kernel->reading;
+}
+
+void kernel_capture_catch_up(struct kernel_capture *kernel, bool waits)
+{
+    while (kernel_capture_is_behind(kernel) && (waits || kallsyms_is_read(kernel->reading))) {
+        kallsyms_finish_reading(kernel->reading, &kernel->symbols, &kernel->lines);
+        kernel->reading = NULL;
+        embed_lines(kernel);
+        if (!kernel->is_described)
+            describe(kernel);
+        struct table waiting = kernel->waiting;
+        kernel->waiting = (struct table){0};
+        for (size_t i = 0; i < waiting.capacity; i++)
+            if (waiting.slots[i].value)
+                note_address(kernel, waiting.slots[i].key, waiting.slots[i].value);
+        table_deinit(&waiting);
+        embed_lines(kernel);
+    }
+}
+
 void kernel_capture_note(struct kernel_capture *kernel, struct span chain, uint64_t time)
 {
     struct cursor cursor = cursor_over(chain, false);
-    if (!kernel->symbols.start || cursor_u64(&cursor) != PERF_CONTEXT_KERNEL)
+    if (!kernel->is_readable || cursor_u64(&cursor) != PERF_CONTEXT_KERNEL)
         return;
     for (uint64_t address; (address = cursor_u64(&cursor)) < PERF_CONTEXT_MAX && !cursor.failed;)
         note_address(kernel, address, time);

@@ -16,8 +16,11 @@ void stream_init(struct stream *stream, struct record_output *output, const stru
         events_add(&stream->planned, (struct span){(const uint8_t *)&event->attr, EVENT_ATTR_SIZE},
                    (struct span){0});
     stream->touched = touched_files_create(options, plan->arch);
+    uint64_t kept_rate = 0;
+    array_for_each (cpu, &plan->cpus)
+        kept_rate += cpu->is_sampled && cpu->is_online ? options->kept_rate : 0;
     if (plan->unwinds)
-        stream->finisher = finisher_create(plan->arch, options->kept_rate);
+        stream->finisher = finisher_create(plan->arch, kept_rate);
 }
 
 void stream_deinit(struct stream *stream)

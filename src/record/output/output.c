@@ -330,9 +330,14 @@ bool record_output_is_full(const struct record_output *output)
     return output->file.writer && writer_is_full(output->file.writer);
 }
 
+bool record_output_lags(const struct record_output *output)
+{
+    return output->file.may_stall && !output->window && output->file.sink.buffer.size > MAX_BACKLOG / 4;
+}
+
 bool record_output_is_congested(const struct record_output *output)
 {
-    return output->file.may_stall && !output->window && output->file.sink.buffer.size > MAX_BACKLOG;
+    return record_output_lags(output) && output->file.sink.buffer.size > MAX_BACKLOG;
 }
 
 bool record_output_finish(struct record_output *output, struct stop_request *stop, struct error *error)

@@ -45,6 +45,8 @@ bool record_output_pump(struct record_output *output, struct error *error);
 
 /* Whether --max-size was reached: the last record added was dropped, and so are all later ones. */
 bool record_output_is_full(const struct record_output *output);
+/* Whether the reader is behind, so that what can be spared should be. */
+bool record_output_lags(const struct record_output *output);
 /* Whether the reader is so far behind that no more samples should be added for now. */
 bool record_output_is_congested(const struct record_output *output);
 

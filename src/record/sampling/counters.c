@@ -296,11 +296,12 @@ struct delivery {
     const struct counters *counters;
     record_handler *handler;
     void *context;
+    bool has_left_some;
 };
 
-static void deliver(void *context, size_t ring_index, struct span record)
+static bool deliver(void *context, size_t ring_index, struct span record)
 {
-    const struct delivery *delivery = context;
+    struct delivery *delivery = context;
     const struct counters *counters = delivery->counters;
     struct cursor cursor = cursor_over(record, false);
     const uint32_t type = cursor_u32(&cursor);
@@ -308,14 +309,15 @@ static void deliver(void *context, size_t ring_index, struct span record)
     const uint64_t id = cursor_u64(&cursor);
     const struct planned_event *event =
         type == PERF_RECORD_SAMPLE ? &counters->plan->events.items[counters_event(counters, id)] : NULL;
-    if (type == PERF_RECORD_EXIT)
+    const bool is_taken = event && event->is_read
+                              ? group_reader_expand(counters->groups, &event->attr,
+                                                    counters->is_inherited && !event->refuses_inheritance,
+                                                    ring_index, record, delivery->handler, delivery->context)
+                              : delivery->handler(delivery->context, ring_index, record);
+    if (is_taken && type == PERF_RECORD_EXIT)
         group_reader_note_exit(counters->groups, cursor_u32(&cursor));
-    if (event && event->is_read)
-        group_reader_expand(counters->groups, &event->attr,
-                            counters->is_inherited && !event->refuses_inheritance, ring_index, record,
-                            delivery->handler, delivery->context);
-    else
-        delivery->handler(delivery->context, ring_index, record);
+    delivery->has_left_some |= !is_taken;
+    return is_taken;
 }
 
 bool counters_drain(const struct counters *counters, struct rings *rings, record_handler *handler,
@@ -323,8 +325,10 @@ bool counters_drain(const struct counters *counters, struct rings *rings, record
 {
     if (!counters->groups)
         return rings_drain(rings, handler, context);
-    const bool had_records = rings_drain(rings, deliver, &(struct delivery){counters, handler, context});
-    group_reader_end_round(counters->groups);
+    struct delivery delivery = {counters, handler, context, false};
+    const bool had_records = rings_drain(rings, deliver, &delivery);
+    if (!delivery.has_left_some)
+        group_reader_end_round(counters->groups);
     return had_records;
 }
 

@@ -14,7 +14,7 @@ static struct table *counts_of(struct group_reader *reader, uint32_t tid)
     return counts;
 }
 
-void group_reader_expand(struct group_reader *reader, const struct perf_event_attr *attr, bool is_inherited,
+bool group_reader_expand(struct group_reader *reader, const struct perf_event_attr *attr, bool is_inherited,
                          size_t ring_index, struct span record, record_handler *handler, void *context)
 {
     struct cursor cursor = cursor_over(record, false);
@@ -33,7 +33,6 @@ void group_reader_expand(struct group_reader *reader, const struct perf_event_at
         const uint64_t last = MAX(table_get(counts, id), 1) - 1;
         if (count == last)
             continue;
-        table_put(counts, id, MAX(count, count + 1));
         struct buffer *sample = &reader->sample;
         sample->size = 0;
         buffer_append(sample, head.data, head.size);
@@ -41,8 +40,11 @@ void group_reader_expand(struct group_reader *reader, const struct perf_event_at
         buffer_append_u64(sample, count > last ? count - last : count);
         buffer_append(sample, record.data + cursor.position, cursor_left(&cursor));
         record_end(sample);
-        handler(context, ring_index, buffer_span(sample));
+        if (!handler(context, ring_index, buffer_span(sample)))
+            return false;
+        table_put(counts, id, MAX(count, count + 1));
     }
+    return true;
 }
 
 void group_reader_note_exit(struct group_reader *reader, uint32_t tid)

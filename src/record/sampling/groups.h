@@ -12,10 +12,11 @@ struct group_reader {
     struct buffer sample;
 };
 
-/* `attr` is the leader's as planned. `record` has the counts in the place of a period. */
-void group_reader_expand(struct group_reader *reader, const struct perf_event_attr *attr, bool is_inherited,
+/* `attr` is the leader's as planned. `record` has the counts in the place of a period. False if the handler
+ * wants it again later. */
+bool group_reader_expand(struct group_reader *reader, const struct perf_event_attr *attr, bool is_inherited,
                          size_t ring_index, struct span record, record_handler *handler, void *context);
 void group_reader_note_exit(struct group_reader *reader, uint32_t tid);
-/* After each pass over the rings: a thread's last samples may come a pass later than its exit. */
+/* After each pass that empties the rings: a thread's last samples may come a pass later than its exit. */
 void group_reader_end_round(struct group_reader *reader);
 void group_reader_deinit(struct group_reader *reader);

@@ -15,8 +15,7 @@ enum {
     MOST_FOR_ALL = 256 << 20,
     SHARE_OF_MEMORY = 32,
     WAKE_UPS_PER_FILL = 8,
-    MOST_FOR_A_DRAIN = 4 << 20, /* of all rings together: it must fit the backlog */
-    RELEASE_STEP = 32 << 10,    /* the kernel reads the tail for each record: writing it as often is slow */
+    RELEASE_STEP = 32 << 10, /* the kernel reads the tail for each record: writing it as often is slow */
 };
 
 static size_t choose_size(const struct plan *plan)
@@ -42,8 +41,7 @@ static bool ring_open(struct ring *ring, const struct plan *plan, size_t size)
         .exclude_kernel = true,
         .watermark = true,
         .use_clockid = plan->tracker.use_clockid,
-        .wakeup_watermark =
-            (uint32_t)MIN(size / WAKE_UPS_PER_FILL, MAX(MOST_FOR_A_DRAIN / plan->cpus.count, LEAST_SIZE / 2)),
+        .wakeup_watermark = (uint32_t)(size / WAKE_UPS_PER_FILL),
         .clockid = plan->tracker.clockid,
     };
     ring->descriptor = event_open(&idle, THIS_TASK, ring->cpu.number, NO_GROUP);
@@ -134,25 +132,38 @@ static struct span record_at(const struct ring *ring, uint64_t position, struct 
     return buffer_span(joined);
 }
 
+/* A 32-bit kernel counts in 32 bits, which snapshots exhaust within minutes. */
+static uint32_t unread_size(const struct ring *ring)
+{
+    return (uint32_t)(__atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) -
+                      ring->control->data_tail);
+}
+
+bool rings_have_slack(const struct rings *rings)
+{
+    array_for_each (ring, &rings->each)
+        if (unread_size(ring) > ring->data.size / 2)
+            return false;
+    return true;
+}
+
 static bool drain_ring(struct rings *rings, size_t index, record_handler *handler, void *context)
 {
     const struct ring *ring = &rings->each.items[index];
-    const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    const uint64_t start = ring->control->data_tail;
-    /* A 32-bit kernel counts in 32 bits, which snapshots exhaust within minutes. */
-    const uint64_t end = start + (uint32_t)(head - start);
+    const uint64_t start = ring->control->data_tail, end = start + unread_size(ring);
     rings->fell_behind |= end - start > ring->data.size / 2;
-    for (uint64_t tail = start, released = start; tail < end;) {
+    uint64_t tail = start;
+    for (uint64_t released = start; tail < end;) {
         const struct span record = record_at(ring, tail, &rings->joined);
-        if (record.size)
-            handler(context, index, record);
+        if (record.size && !handler(context, index, record))
+            break;
         tail = record.size ? tail + record.size : end;
-        if (tail >= end || tail - released >= RELEASE_STEP) {
-            __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
-            released = tail;
-        }
+        if (tail - released >= RELEASE_STEP)
+            __atomic_store_n(&ring->control->data_tail, released = tail, __ATOMIC_RELEASE);
     }
-    return end > start;
+    if (tail > start)
+        __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+    return tail > start;
 }
 
 bool rings_drain(struct rings *rings, record_handler *handler, void *context)

@@ -32,8 +32,11 @@ struct rings {
 bool rings_init(struct rings *rings, const struct plan *plan, size_t size, struct error *error);
 void rings_deinit(struct rings *rings);
 
-/* `record` starts with its header, and lasts until the handler returns. */
-typedef void record_handler(void *context, size_t ring_index, struct span record);
+/* `record` starts with its header, and lasts until the handler returns. False leaves it in its ring, with
+ * all that follows it there. */
+typedef bool record_handler(void *context, size_t ring_index, struct span record);
 
 /* Hands over, ring by ring, what has been written so far. False if that was nothing. */
 bool rings_drain(struct rings *rings, record_handler *handler, void *context);
+/* Whether none is more than half full. */
+bool rings_have_slack(const struct rings *rings);

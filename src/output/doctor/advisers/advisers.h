@@ -56,4 +56,5 @@ void advise_lbr(const struct consultation *c);
 void advise_uretprobe(const struct consultation *c);
 void advise_not_recorded(const struct consultation *c);
 void advise_unmapped(const struct consultation *c);
+void advise_snapshot_not_kept(const struct consultation *c);
 void advise_lost(const struct consultation *c);

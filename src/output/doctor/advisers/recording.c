@@ -66,6 +66,16 @@ void advise_lost(const struct consultation *c)
     add_remedy(c, "lower-rate", "Record at a lower rate, such as -F 99");
 }
 
+void advise_snapshot_not_kept(const struct consultation *c)
+{
+    set_title(c, "The recorder unwound these stacks with less than this host may know, and kept no snapshot");
+    set_detail(c,
+               "It reads no debug file, perf map or jitdump. The stacks are short, or may skip a caller of "
+               "generated code. It keeps snapshots of such stacks within a budget, and while it keeps up.");
+    add_remedy(c, "keep-snapshots", "Record with a larger budget: --keep-snapshots 64M");
+    add_remedy(c, "snapshots", "Record every snapshot: --call-graph dwarf,32768");
+}
+
 void advise_architecture(const struct consultation *c)
 {
     set_title(c, "This code is of an architecture that unspool does not unwind");

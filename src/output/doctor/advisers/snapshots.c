@@ -50,8 +50,11 @@ void advise_truncated(const struct consultation *c)
                    snapshots->deepest, MAX_SNAPSHOT_SIZE, snapshots->too_deep);
     else
         set_detail(c, "The deepest needs %" PRIu64 " bytes.", snapshots->deepest);
+    const char *recorder = resolver_recording(c->report->resolver)->perf_version;
+    const bool is_ours = snapshots->is_unwound && recorder && strncmp(recorder, "unspool", 7) == 0;
     if (snapshots->size)
-        add_remedy(c, "snapshot-size", "Record with --call-graph dwarf,%" PRIu32, snapshots->size);
+        add_remedy(c, "snapshot-size", "Record with --call-graph %s,%" PRIu32, is_ours ? "unwind" : "dwarf",
+                   snapshots->size);
     if (snapshots->can_stitch && !c->report->options->stitch)
         add_remedy(c, "stitch",
                    "Add --stitch, to infer the missing callers from other samples of the same thread");

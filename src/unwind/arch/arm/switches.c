@@ -32,7 +32,7 @@ static void follow_table(struct explorer *explorer)
         if (target <= entry)
             break;
         end = MIN(end, target);
-        follow_case(explorer, (entry - table) / size, (struct position){target, ISA_THUMB});
+        follow_case(explorer, (size_t)((entry - table) / size), (struct position){target, ISA_THUMB});
     }
 }
 
