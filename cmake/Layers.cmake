@@ -8,6 +8,11 @@ function(unspool_layer name)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
   add_library(unspool_${name} STATIC ${sources})
+  # The programs and libunspool share one set of objects.
+  if(NOT UNSPOOL_RECORDER_ONLY)
+    set_target_properties(unspool_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_options(unspool_${name} PRIVATE -fno-semantic-interposition)
+  endif()
 
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)

@@ -1,15 +1,12 @@
-/* A private folder under $TMPDIR that is removed however the program ends, also by SIGKILL: a small child
- * process waits for that. */
+/* A private folder under $TMPDIR that is removed however the program ends. */
 #pragma once
 
+#include "archive/janitor.h"
 #include "base/error.h"
-
-#include <sys/types.h>
 
 struct scratch {
     char *path;
-    pid_t janitor;
-    int lifeline; /* the janitor sets to work when this is closed */
+    struct janitor janitor;
 };
 
 /* Before any thread is started. */

@@ -93,3 +93,15 @@ bool word_to_hex(struct span word, uint64_t *value)
     *value = number;
     return word.size > 0;
 }
+
+bool take_decimal(struct span *text, uint64_t *value)
+{
+    size_t size = 0;
+    for (*value = 0; size < text->size && text->data[size] >= '0' && text->data[size] <= '9'; size++) {
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, text->data[size] - '0', value))
+            return false;
+    }
+    *text = span_from(*text, size);
+    return size > 0;
+}

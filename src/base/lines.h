@@ -15,3 +15,5 @@ struct span line_take_word(struct span *line);
 
 /* The whole word as a hexadecimal number, with or without "0x". */
 bool word_to_hex(struct span word, uint64_t *value);
+/* Takes the digits off the front of `text`. False if there are none, or too many. */
+bool take_decimal(struct span *text, uint64_t *value);

@@ -3,13 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
-
-void out_of_memory(void)
-{
-    fputs("unspool: out of memory\n", stderr);
-    _exit(1);
-}
 
 void *allocate(size_t count, size_t size)
 {
@@ -53,12 +46,15 @@ char *copy_string(const char *string)
 
 char *format_string(const char *format, ...)
 {
-    char *string;
     va_list arguments;
     va_start(arguments, format);
-    const int length = vasprintf(&string, format, arguments);
+    const int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
     if (length < 0)
         out_of_memory();
+    char *string = reallocate(NULL, (size_t)length + 1, 1);
+    va_start(arguments, format);
+    vsnprintf(string, (size_t)length + 1, format, arguments);
+    va_end(arguments);
     return string;
 }

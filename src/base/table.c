@@ -14,8 +14,9 @@ static size_t find_slot(const struct table *table, uint64_t key)
 static void grow(struct table *table)
 {
     const struct table old = *table;
-    table->capacity = MAX(old.capacity * 2, 16);
-    table->slots = allocate_resident(table->capacity, sizeof *table->slots);
+    const size_t capacity = MAX(old.capacity * 2, 16);
+    table->slots = allocate_resident(capacity, sizeof *table->slots);
+    table->capacity = capacity;
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].value)
             table->slots[find_slot(table, old.slots[i].key)] = old.slots[i];

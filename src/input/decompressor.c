@@ -7,6 +7,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
     MAX_STEP = 1 << 30, /* zlib and bzip2 count in 32 bits */
@@ -62,15 +63,38 @@ enum compression compression_of(struct span start)
     return starts_bzip2(start) ? COMPRESSION_BZIP2 : COMPRESSION_NONE;
 }
 
+/* Through these, a lack of memory is not taken for damage. */
+static void *allocate_for_xz(void *context, size_t count, size_t size)
+{
+    (void)context;
+    return reallocate(NULL, count, size);
+}
+
+static void *allocate_for_zlib(void *context, uInt count, uInt size)
+{
+    return allocate_for_xz(context, count, size);
+}
+
+static void *allocate_for_bzip2(void *context, int count, int size)
+{
+    return allocate_for_xz(context, (size_t)count, (size_t)size);
+}
+
+static void free_for_codec(void *context, void *block)
+{
+    (void)context;
+    free(block);
+}
+
 static bool begin_zlib(struct decompressor *self)
 {
-    self->zlib = (z_stream){0};
+    self->zlib = (z_stream){.zalloc = allocate_for_zlib, .zfree = free_for_codec};
     return inflateInit(&self->zlib) == Z_OK;
 }
 
 static bool begin_gzip(struct decompressor *self)
 {
-    self->zlib = (z_stream){0};
+    self->zlib = (z_stream){.zalloc = allocate_for_zlib, .zfree = free_for_codec};
     return inflateInit2(&self->zlib, GZIP_WINDOW_BITS) == Z_OK;
 }
 
@@ -107,6 +131,8 @@ static bool step_zstd(struct decompressor *self, struct codec_buffers *buffers)
     const size_t status = ZSTD_decompressStream(self->zstd, &output, &input);
     buffers->input_size -= input.pos;
     buffers->output_size -= output.pos;
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        out_of_memory();
     if (ZSTD_isError(status))
         self->damage = ZSTD_getErrorName(status);
     return status == 0;
@@ -119,7 +145,8 @@ static void end_zstd(struct decompressor *self)
 
 static bool begin_xz(struct decompressor *self)
 {
-    self->xz = (lzma_stream)LZMA_STREAM_INIT;
+    static const lzma_allocator allocator = {allocate_for_xz, free_for_codec, NULL};
+    self->xz = (lzma_stream){.allocator = &allocator};
     return lzma_stream_decoder(&self->xz, MAX_XZ_MEMORY, 0) == LZMA_OK;
 }
 
@@ -133,7 +160,7 @@ static bool step_xz(struct decompressor *self, struct codec_buffers *buffers)
     const lzma_ret status = lzma_code(stream, LZMA_RUN);
     buffers->input_size = stream->avail_in;
     buffers->output_size = stream->avail_out;
-    if (status == LZMA_MEMLIMIT_ERROR || status == LZMA_MEM_ERROR)
+    if (status == LZMA_MEMLIMIT_ERROR)
         self->damage = "its xz dictionary needs too much memory";
     else if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR)
         self->damage = "damaged xz data";
@@ -147,7 +174,7 @@ static void end_xz(struct decompressor *self)
 
 static bool begin_bzip2(struct decompressor *self)
 {
-    self->bzip2 = (bz_stream){0};
+    self->bzip2 = (bz_stream){.bzalloc = allocate_for_bzip2, .bzfree = free_for_codec};
     return BZ2_bzDecompressInit(&self->bzip2, 0, 0) == BZ_OK;
 }
 

@@ -21,6 +21,7 @@ struct search_options {
     const char *archive_dir; /* an unpacked archive; with one, no file of the host's own is looked at */
     const struct folder_alias *aliases;
     size_t alias_count;
+    bool is_offline; /* DEBUGINFOD_URLS does not count */
 };
 
 /* The machine that was recorded. Zero where unknown. */

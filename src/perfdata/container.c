@@ -166,9 +166,8 @@ static void add_main_source(struct container *container, const struct recording 
                                                           container->descriptor, start, end});
 }
 
-static int is_shard(const struct dirent *entry)
+static bool is_shard(const char *name)
 {
-    const char *name = entry->d_name;
     return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
 }
 
@@ -185,21 +184,29 @@ static bool add_shard(struct container *container, struct recording *recording, 
     return true;
 }
 
+static int compare_shards(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
 static bool add_shards(struct container *container, const char *folder, struct recording *recording,
                        struct error *error)
 {
-    struct dirent **entries;
-    const int count = scandir(folder, &entries, is_shard, versionsort);
-    if (count < 0)
+    DIR *listing = opendir(folder);
+    if (!listing)
         return fail_errno(error, "cannot list %s", folder);
+    ARRAY(char *) paths = {0};
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (is_shard(entry->d_name))
+            array_push(&paths, format_string("%s/%s", folder, entry->d_name));
+    closedir(listing);
+    array_sort(&paths, compare_shards);
     bool ok = true;
-    for (int i = 0; i < count; i++) {
-        char *path = format_string("%s/%s", folder, entries[i]->d_name);
-        ok = ok && add_shard(container, recording, path, error);
-        free(path);
-        free(entries[i]);
+    array_for_each (path, &paths) {
+        ok = ok && add_shard(container, recording, *path, error);
+        free(*path);
     }
-    free(entries);
+    array_deinit(&paths);
     return ok;
 }
 

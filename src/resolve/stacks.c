@@ -69,7 +69,7 @@ struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound)
 }
 
 /* A clash of keys is resolved by trying the next key. */
-static uint32_t intern_place(struct stacks *stacks, struct place place)
+uint32_t stacks_intern_place(struct stacks *stacks, struct place place)
 {
     uint64_t key = hash_combine(hash_combine(0, tag_of(place)), place.offset);
     for (uint64_t number; (number = table_get(&stacks->place_numbers, key)); key++) {
@@ -121,7 +121,7 @@ uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
         return slot->number - 1;
     uint32_t *places = arena_allocate(&stacks->arena, unwound->count * sizeof *places);
     for (size_t i = 0; i < unwound->count; i++)
-        places[i] = intern_place(stacks, place_of(&unwound->frames[i]));
+        places[i] = stacks_intern_place(stacks, place_of(&unwound->frames[i]));
     array_push(&stacks->stacks, (struct stack){places, (uint32_t)unwound->count, unwound->end});
     *slot = (struct stack_slot){fingerprint, (uint32_t)stacks->stacks.count, (uint32_t)unwound->count};
     if (stacks->stacks.count > stacks->slot_count / 4 * 3)

@@ -40,3 +40,4 @@ struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound);
 void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerprint);
 uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
                        struct stack_fingerprint fingerprint);
+uint32_t stacks_intern_place(struct stacks *stacks, struct place place);

@@ -15,7 +15,7 @@ struct names {
     struct buffer text;
 
     /* Of the recording that is being named. */
-    const struct resolver *resolver;
+    const struct stacks *stacks;
     struct symbolizer *symbolizer;
     ARRAY(struct named_binary *) open_binaries; /* by index */
     struct table binary_repeats;                /* by the number of the first that looks the same */
@@ -37,6 +37,12 @@ struct names *names_create(const struct resolver *resolver, const struct symbol_
 
 void names_switch(struct names *names, const struct resolver *resolver)
 {
+    names_switch_to(names, resolver ? resolver_stacks(resolver) : NULL,
+                    resolver ? resolver_binaries(resolver) : NULL);
+}
+
+void names_switch_to(struct names *names, const struct stacks *stacks, struct binary_set *binaries)
+{
     symbolizer_destroy(names->symbolizer);
     array_for_each (binary, &names->open_binaries) {
         if (*binary)
@@ -49,9 +55,8 @@ void names_switch(struct names *names, const struct resolver *resolver)
     array_deinit(&names->stack);
     table_deinit(&names->in_context);
     names->named_count = 0;
-    names->resolver = resolver;
-    names->symbolizer =
-        resolver ? symbolizer_create(&names->options, resolver_binaries(resolver), names->warnings) : NULL;
+    names->stacks = stacks;
+    names->symbolizer = binaries ? symbolizer_create(&names->options, binaries, names->warnings) : NULL;
 }
 
 void names_destroy(struct names *names)
@@ -266,7 +271,7 @@ const struct named_place *names_of_place(struct names *names, uint32_t place)
 {
     array_extend(&names->places, (size_t)place + 1);
     if (UNLIKELY(!names->places.items[place])) {
-        const struct place found = stacks_get_place(resolver_stacks(names->resolver), place);
+        const struct place found = stacks_get_place(names->stacks, place);
         names->places.items[place] = name_place(names, found);
     }
     return names->places.items[place];
@@ -279,7 +284,7 @@ static const struct named_place *name_interrupted(struct names *names, uint32_t 
     const struct named_place *named = table_get_pointer(&names->in_context, number);
     if (named)
         return named;
-    struct place place = stacks_get_place(resolver_stacks(names->resolver), number);
+    struct place place = stacks_get_place(names->stacks, number);
     if (!place.in_kernel)
         return usual;
     place.kind = FRAME_INTERRUPTED;
@@ -297,7 +302,7 @@ static const struct named_place *name_callee(struct names *names, const uint32_t
     if (named)
         return named;
     named = names_of_place(names, places[0]);
-    const struct stacks *stacks = resolver_stacks(names->resolver);
+    const struct stacks *stacks = names->stacks;
     const struct place place = stacks_get_place(stacks, places[0]),
                        above = stacks_get_place(stacks, places[1]);
     struct symbol symbol;

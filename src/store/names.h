@@ -73,6 +73,8 @@ void names_destroy(struct names *names);
 
 /* Goes on with another recording, or with none. Frames and binaries stay, but named places do not. */
 void names_switch(struct names *names, const struct resolver *resolver);
+/* The same for places that come from no resolver. */
+void names_switch_to(struct names *names, const struct stacks *stacks, struct binary_set *binaries);
 
 const struct named_frame *names_frame(const struct names *names, uint32_t frame);
 const struct named_place *names_of_place(struct names *names, uint32_t place);

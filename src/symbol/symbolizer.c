@@ -83,7 +83,7 @@ static struct elf_names *symbols_of(struct symbolizer *symbolizer, struct binary
 static struct source_chains *dwarf_of(struct symbolizer *symbolizer, struct binary *binary)
 {
     struct binary_names *names = names_of(symbolizer, binary);
-    if (!names->has_sought_dwarf)
+    if (!names->has_sought_dwarf && !symbolizer->options.ignores_dwarf)
         names->dwarf =
             source_chains_create(binary, &symbolizer->options, &symbolizer->strings, symbolizer->warnings);
     names->has_sought_dwarf = true;

@@ -9,6 +9,7 @@ struct symbol_options {
     bool lines;
     bool demangle;
     bool definitions;
+    bool ignores_dwarf; /* even for code that has no symbol, or several */
 };
 
 /* Strings are untrusted bytes, and live as long as the symbolizer. */

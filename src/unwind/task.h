@@ -41,12 +41,19 @@ struct task {
     bool omits_generated_records; /* its JIT compiler is known to keep no frame pointer */
 };
 
+/* Reads a stopped task's memory. False unless all `size` bytes are there. */
+struct memory_reader {
+    bool (*read)(const void *context, uint64_t address, void *bytes, size_t size);
+    const void *context;
+};
+
 /* A copy of the top of a task's stack. */
 struct snapshot {
     uint64_t sp; /* the address of the first byte */
     struct span bytes;
-    bool is_full;        /* it ends for lack of room, not because no more could be read */
-    struct cursor chain; /* the kernel's, as for unwind_chain(), if the sample has one too */
+    bool is_full;                       /* it ends for lack of room, not because no more could be read */
+    struct cursor chain;                /* the kernel's, as for unwind_chain(), if the sample has one too */
+    const struct memory_reader *beyond; /* for what `bytes` does not hold; may be null */
 };
 
 /* By DWARF number. False if it was not sampled. */

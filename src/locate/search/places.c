@@ -178,7 +178,8 @@ static void try_debug_dirs(struct file_search *search, const char *name)
 static void try_debuginfod(struct file_search *search, enum debuginfod_file file)
 {
     struct binary_set *set = search->files->set;
-    if (search->is_done || !search->id.size || !search_may_use_host(set) || !debuginfod_is_wanted())
+    if (search->is_done || !search->id.size || !search_may_use_host(set) || set->options.is_offline ||
+        !debuginfod_is_wanted())
         return;
     char *path = debuginfod_fetch(&set->debuginfod, file, &search->id, set->warnings);
     if (path)

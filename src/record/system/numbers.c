@@ -8,18 +8,6 @@ enum {
     MAX_RANGE_END = 8191, /* no kernel has more processors */
 };
 
-bool take_decimal(struct span *text, uint64_t *value)
-{
-    size_t size = 0;
-    for (*value = 0; size < text->size && text->data[size] >= '0' && text->data[size] <= '9'; size++) {
-        if (__builtin_mul_overflow(*value, 10, value) ||
-            __builtin_add_overflow(*value, text->data[size] - '0', value))
-            return false;
-    }
-    *text = span_from(*text, size);
-    return size > 0;
-}
-
 bool parse_integer(struct span text, uint64_t *value)
 {
     if (span_starts_with(text, span_of_string("0x")))

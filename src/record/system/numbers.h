@@ -2,13 +2,11 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/span.h"
+#include "base/lines.h"
 
 /* Processors, processes or threads. */
 typedef ARRAY(int) id_list;
 
-/* Takes the digits off the front of `text`. False if there are none, or too many. */
-bool take_decimal(struct span *text, uint64_t *value);
 /* The whole text, in decimal or after "0x" in hexadecimal. */
 bool parse_integer(struct span text, uint64_t *value);
 /* Takes off what precedes the first of `separators`, or all. The separator stays. */

@@ -1,20 +1,9 @@
 /* Running processes and threads, from /proc. Any of them may end at any moment. */
 #pragma once
 
-#include "base/span.h"
+#include "process/proc_maps.h"
 #include "record/system/numbers.h"
 
 /* Both append. */
 void tasks_list_processes(id_list *pids);
 void tasks_list_threads(int pid, id_list *tids);
-
-/* A line of /proc/PID/maps, or the same facts from the kernel's record. */
-struct task_mapping {
-    uint64_t start, size, offset, inode, inode_generation;
-    uint32_t device_major, device_minor;
-    uint32_t protection, flags; /* PROT_*, MAP_* */
-    struct span path;           /* borrowed */
-};
-
-/* Takes the next mapping off the text of a maps file. */
-bool task_mapping_take(struct span *maps, struct task_mapping *mapping);

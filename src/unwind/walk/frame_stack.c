@@ -28,6 +28,19 @@ void frame_stack_reset(struct frame_stack *stack, const struct task *task, const
                    .pc = pc, .sp = snapshot->sp, .is_interrupted = true, .known_register = NO_REGISTER});
 }
 
+bool frame_stack_read_beyond(struct frame_stack *stack, uint64_t address, size_t size, uint64_t *value)
+{
+    const struct memory_reader *reader = stack->snapshot.beyond;
+    uint8_t bytes[sizeof *value];
+    if (!reader || size > sizeof bytes || !reader->read(reader->context, address, bytes, size)) {
+        stack->wanted_size = address - stack->snapshot.sp + size;
+        return false;
+    }
+    struct cursor cursor = cursor_little_endian((struct span){bytes, size});
+    *value = cursor_unsigned(&cursor, size);
+    return true;
+}
+
 static bool locate(const struct view *view, struct location location, bool is_cfa, uint64_t *result);
 
 static bool is_in_memory(struct location location)

@@ -34,6 +34,9 @@ struct frame_stack {
 void frame_stack_reset(struct frame_stack *stack, const struct task *task, const struct snapshot *snapshot,
                        uint64_t pc);
 
+__attribute__((cold)) bool frame_stack_read_beyond(struct frame_stack *stack, uint64_t address, size_t size,
+                                                   uint64_t *value);
+
 static ALWAYS_INLINE bool frame_stack_read(struct frame_stack *stack, uint64_t address, size_t size,
                                            uint64_t *value)
 {
@@ -41,9 +44,12 @@ static ALWAYS_INLINE bool frame_stack_read(struct frame_stack *stack, uint64_t a
     struct cursor cursor = cursor_little_endian(stack->snapshot.bytes);
     cursor_seek(&cursor, offset);
     *value = cursor_unsigned(&cursor, size);
-    if (UNLIKELY(cursor.failed))
-        stack->wanted_size = offset + size;
-    return !cursor.failed;
+    if (LIKELY(!cursor.failed))
+        return true;
+    uint64_t beyond = 0; /* so that the caller's variable can stay in a register */
+    const bool is_read = frame_stack_read_beyond(stack, address, size, &beyond);
+    *value = beyond;
+    return is_read;
 }
 
 bool frame_stack_register(struct frame_stack *stack, size_t depth, unsigned number, uint64_t *value);
