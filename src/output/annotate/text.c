@@ -308,7 +308,7 @@ static void write_instructions(struct listing_writer *writer)
 void listing_write_text(const struct listing *listing, const struct tally *tally,
                         const struct listing_style *style, struct sink *sink)
 {
-    struct listing_writer writer = {listing, style, .pen = {sink, style->style, 0}};
+    struct listing_writer writer = {listing, style, .pen = {.sink = sink, .style = style->style}};
     write_title(&writer, tally);
     for (size_t i = 0; style->with_source && i < listing->files.count; i++)
         write_file(&writer, &listing->files.items[i]);
