@@ -1,4 +1,4 @@
-/* Fast hashes for in-memory tables. Their values are never stored or shown. */
+/* Fast hashes for tables and caches. Their values are never shown, and no format holds one. */
 #pragma once
 
 #include <stddef.h>

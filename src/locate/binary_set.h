@@ -22,6 +22,9 @@ struct search_options {
     const struct folder_alias *aliases;
     size_t alias_count;
     bool is_offline; /* DEBUGINFOD_URLS does not count */
+    /* Asked to put a file that is nowhere on this host into its build-id cache. */
+    void (*fetch)(void *context, const struct binary *binary);
+    void *fetch_context;
 };
 
 /* The machine that was recorded. Zero where unknown. */
@@ -30,6 +33,7 @@ struct target {
     const char *hostname, *kernel_release;
     const char *recording_path; /* null for a stream */
     bool clock_is_monotonic;    /* samples carry CLOCK_MONOTONIC times */
+    uint64_t date; /* of its start, in nanoseconds: all files of one recording share it, and no others */
 };
 
 /* Whether nothing that is known of the target tells it from this machine. */

@@ -89,6 +89,7 @@ static void read_clocks(struct recording *recording, struct cursor *feature)
     cursor_u32(feature); /* which clock that is */
     const uint64_t date = cursor_u64(feature), time = cursor_u64(feature);
     recording->has_date = !feature->failed && version == CLOCK_DATA_VERSION;
+    recording->date = date;
     recording->date_offset = date - time;
 }
 

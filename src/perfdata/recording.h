@@ -31,6 +31,7 @@ struct recording {
     const char *hostname, *kernel_release, *perf_version;
     const char *command_line;
     bool has_date;
+    uint64_t date;            /* when the recorder started, in nanoseconds since 1970 */
     uint64_t date_offset;     /* a sample's time plus this is in nanoseconds since 1970; it may wrap around */
     struct span tracing_data; /* tracepoint formats */
     ARRAY(struct recorded_build) builds;

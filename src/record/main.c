@@ -3,5 +3,7 @@
 
 int main(int argc, char **argv)
 {
-    return record_main("unspool-record", RECORD_EXAMPLES("unspool-record"), false, argv + (argc > 0));
+    const struct record_program program = {.name = "unspool-record",
+                                           .examples = RECORD_EXAMPLES("unspool-record")};
+    return record_main(&program, argv + (argc > 0));
 }

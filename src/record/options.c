@@ -20,6 +20,7 @@ const struct command_option recorder_options[] = {
     {"tid", 't', "TID,...", "record running threads"},
     {"all-cpus", 'a', NULL, "record the whole machine"},
     {"cpu", 'C', "LIST", "record these processors, such as 0,2-3"},
+    {"ssh", 0, "HOST", "record on HOST or USER@HOST, and fetch the binaries that ran"},
     {"event", 'e', "EVENT,...", "what to sample, in perf's syntax (default: cycles)"},
     {"filter", 0, "EXPRESSION", "a condition on the fields of the last -e's tracepoints"},
     {"exclude-perf", 0, NULL, "leave the recorder's own out of those tracepoints"},
@@ -200,6 +201,10 @@ static const char *apply_argument(const struct command_option *option, struct sp
         options->output = (const char *)text.data;
         return text.size ? NULL : "a file, or -";
     default:
+        if (strcmp(option->name, "ssh") == 0) {
+            options->ssh_host = (const char *)text.data;
+            return text.size && text.data[0] != '-' ? NULL : "a host as ssh knows it";
+        }
         if (strcmp(option->name, "max-size") == 0)
             return parse_size(text, INT64_MAX, &options->max_size) ? NULL : "a size such as 500K, 20M or 1G";
         if (strcmp(option->name, "buildid-cache") == 0) {
@@ -297,6 +302,8 @@ static bool check_together(const struct record_options *options, struct error *e
                     "--call-graph dwarf keeps every snapshot: --keep-snapshots is for --call-graph unwind");
     if (options->all_cpus && is_attaching(options))
         return fail(error, "-a records every process: give it without -p and -t");
+    if (options->ssh_host && options->sampling.control)
+        return fail(error, "--control does not reach through --ssh");
     if (samples_command(options) && !options->command)
         return fail(error, "nothing to record: give a command, -p, -t, -a or -C");
     return file_options_check(&options->files, options->max_size, error);
@@ -336,6 +343,18 @@ void record_options_settle_cache(struct record_options *options, bool is_on_by_d
         cache->limit = 0;
     else if (!cache->limit && (is_on_by_default || cache->keeps_all))
         cache->limit = BUILDID_CACHE_DEFAULT_LIMIT;
+}
+
+bool record_options_turn_to_board(struct record_options *options, const char *output, struct error *error)
+{
+    options->ssh_host = NULL;
+    options->is_for_host = true;
+    options->output = output;
+    options->compression_level = DEFAULT_COMPRESSION_LEVEL;
+    options->max_size = 0;
+    options->cache = (struct cache_options){0};
+    options->files = (struct file_options){0};
+    return sampling_options_choose(&options->sampling, &options->events, error);
 }
 
 void record_options_deinit(struct record_options *options)

@@ -48,6 +48,7 @@ struct record_options {
     struct file_options files;
     struct cache_options cache;
     const char *ssh_host;
+    bool is_for_host;   /* this is the board, and the host tells what was written */
     const char *listed; /* what --list asks for: empty for all events */
     bool quiet, wants_help, wants_version;
 };
@@ -59,6 +60,9 @@ struct option_table record_option_table(void);
 /* `arguments` follow the program's name. `options` needs record_options_deinit() whatever the result. */
 bool record_options_parse(char **arguments, struct record_options *options, struct error *error);
 void record_options_settle_cache(struct record_options *options, bool is_on_by_default);
+/* Leaves of options with --ssh what is the board's part: one stream to `output`, of which the host makes its
+ * files. */
+bool record_options_turn_to_board(struct record_options *options, const char *output, struct error *error);
 void record_options_deinit(struct record_options *options);
 
 static inline bool is_attaching(const struct record_options *options)

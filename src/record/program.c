@@ -2,6 +2,8 @@
 
 #include "base/lines.h"
 #include "base/message.h"
+#include "record/agent/agent.h"
+#include "record/agent/channel.h"
 #include "record/listing.h"
 #include "record/report.h"
 #include "record/session.h"
@@ -144,7 +146,7 @@ static int record(const char *name, const struct record_options *options)
     report_await_reader(&session.stop);
     if (!is_whole)
         tell(name, "%s", error.message);
-    else
+    else if (!options->is_for_host)
         report_file(&reporter, record_output_written(session.output), NULL);
     if (is_whole && !options->quiet)
         report_snapshots(name, &session);
@@ -157,8 +159,31 @@ static int record(const char *name, const struct record_options *options)
     return status || is_whole ? status : STATUS_FAILED;
 }
 
-int record_main(const char *name, const char *examples, bool uses_cache, char **arguments)
+static int record_for_host(char **arguments, const char *output)
 {
+    const char *name = "unspool-record";
+    struct record_options options;
+    struct error error;
+    if (record_options_parse(arguments, &options, &error) &&
+        record_options_turn_to_board(&options, output, &error))
+        return record(name, &options);
+    tell(name, "%s", error.message);
+    return STATUS_USAGE;
+}
+
+static int record_on_board(const struct record_program *program, const struct record_options *options)
+{
+    if (program->record_remotely)
+        return program->record_remotely(program->name, options);
+    tell(program->name, "--ssh needs all of unspool: use 'unspool record --ssh'");
+    return STATUS_USAGE;
+}
+
+int record_main(const struct record_program *program, char **arguments)
+{
+    const char *name = program->name;
+    if (!program->record_remotely && arguments[0] && strcmp(arguments[0], AGENT_ARGUMENT) == 0)
+        return agent_main(record_for_host);
     struct record_options options;
     struct error error;
     int status;
@@ -167,12 +192,12 @@ int record_main(const char *name, const char *examples, bool uses_cache, char **
         fprintf(stderr, "Try '%s --help'.\n", name);
         status = STATUS_USAGE;
     } else if (options.wants_help || options.wants_version) {
-        status = describe(name, examples, &options);
+        status = describe(name, program->examples, &options);
     } else if (options.listed) {
         status = list(name, options.listed);
     } else {
-        record_options_settle_cache(&options, uses_cache);
-        status = record(name, &options);
+        record_options_settle_cache(&options, program->uses_cache);
+        status = options.ssh_host ? record_on_board(program, &options) : record(name, &options);
     }
     record_options_deinit(&options);
     return status;

@@ -3,11 +3,21 @@
  *   system/     what /proc and /sys say, and the command as a child process
  *   sampling/   perf_event_open: events, what the kernel allows, ring buffers
  *   capture/    the records to write: the kernel's, and what a later host needs besides
- *   cache/      copies of the binaries that samples touch */
+ *   cache/      copies of the binaries that samples touch
+ *   agent/      the board's end of --ssh */
 #pragma once
 
 #include <stdbool.h>
 
-/* Returns the status to exit with. `name` starts each message, and `arguments` follow it. With
- * `uses_cache`, binaries go into the build-id cache unless the user declines. */
-int record_main(const char *name, const char *examples, bool uses_cache, char **arguments);
+struct record_options;
+
+struct record_program {
+    const char *name; /* starts each message */
+    const char *examples;
+    bool uses_cache; /* binaries go into the build-id cache unless the user declines */
+    /* Serves --ssh. A program without it can be the board's end of that. */
+    int (*record_remotely)(const char *name, const struct record_options *options);
+};
+
+/* Returns the status to exit with. `arguments` follow the program's name. */
+int record_main(const struct record_program *program, char **arguments);

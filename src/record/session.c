@@ -1,6 +1,6 @@
 #include "record/session.h"
 
-#include "base/sink.h"
+#include "base/file.h"
 #include "record/system/machine.h"
 
 #include <poll.h>
@@ -30,8 +30,8 @@ bool session_init(struct session *session, const struct record_options *options,
 {
     *session = (struct session){.options = options, .stop.signals = -1};
     /* First, so that it inherits none of the recorder's descriptors, limits or blocked signals. */
-    if (options->command &&
-        !child_prepare(&session->child, options->command, is_standard_output(options->output), error))
+    if (options->command && !child_prepare(&session->child, options->command,
+                                           file_inherited(options->output, STDOUT_FILENO), error))
         return false;
     if (!schedule_init(&session->schedule, &options->sampling, &session->counters, error) ||
         !machine_run_in_real_time(options->sampling.realtime_priority, error) ||
@@ -127,12 +127,10 @@ static bool copy_until_over(struct session *session, struct error *error)
     return is_written;
 }
 
-/* exec succeeds although a library is missing, or the interpreter that `env` is to find. */
 static bool check_start(struct session *session, struct error *error)
 {
     const int status = child_has_ended(&session->child) ? session->child.exit_status : 0;
-    return (status != STATUS_NOT_FOUND && status != STATUS_CANNOT_EXECUTE) ||
-           !record_output_is_on_probation(session->output) ||
+    return !is_failure_to_start(status) || !record_output_is_on_probation(session->output) ||
            fail(error, "%s could not start (status %d), so %s is left as it was", session->child.name, status,
                 session->options->output);
 }

@@ -13,5 +13,5 @@
 #define RECORD_EXAMPLES(program)                                                    \
     "# Record a command\n" program " -- ./server --port 8080\n"                     \
     "# Record a running process for ten seconds\n" program " -p 1234 -- sleep 10\n" \
-    "# Record a board, and store nothing on it\n"                                   \
-    "ssh board unspool-record -a -o - -- sleep 10 | unspool folded -i -"
+    "# Record a program on a board, which needs only an ssh server\n"               \
+    "unspool record --ssh root@board -- ./app"

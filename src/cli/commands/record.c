@@ -2,10 +2,13 @@
 #include "record/options.h"
 #include "record/program.h"
 #include "record/usage.h"
+#include "remote/program.h"
 
 static int run(char **arguments)
 {
-    return record_main("unspool record", RECORD_EXAMPLES("unspool record"), true, arguments);
+    const struct record_program program = {"unspool record", RECORD_EXAMPLES("unspool record"),
+                                           .uses_cache = true, .record_remotely = remote_record};
+    return record_main(&program, arguments);
 }
 
 const struct command command_record = {

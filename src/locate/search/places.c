@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "locate/search/cache_alias.h"
 #include "locate/search/shared_path.h"
 #include "locate/search/unstripped.h"
 #include "locate/search/vdso.h"
@@ -216,6 +217,25 @@ static void try_running_process(struct file_search *search, const char *path)
         trail_forget_absent(search->trail, attempts_before);
 }
 
+/* What `unspool record --ssh` has fetched, or fetches now. */
+static void try_fetched_copy(struct file_search *search)
+{
+    const struct binary *binary = &search->files->visible;
+    const struct binary_set *set = search->files->set;
+    if (search->is_done || binary->recorded.kind != BINARY_FILE || !search_may_use_host(set))
+        return;
+    if (set->options.fetch)
+        set->options.fetch(set->options.fetch_context, binary);
+    if (search->id.size) {
+        try_host_folder(search, set->host_cache);
+        return;
+    }
+    char *path = cache_alias_path(set->host_cache, &binary->recorded, &set->target);
+    if (path && access(path, F_OK) == 0)
+        search_try(search, TRUST_GIVEN, NULL, "%s", path);
+    free(path);
+}
+
 static void try_places_of_code(struct file_search *search, const char *path)
 {
     const struct search_options *options = &search->files->set->options;
@@ -223,6 +243,8 @@ static void try_places_of_code(struct file_search *search, const char *path)
     const bool may_use_host = search_may_use_host(search->files->set);
     if (kind == BINARY_VDSO)
         try_vdsos(search);
+    if (!search->id.size) /* any other file would be a guess */
+        try_fetched_copy(search);
     if (kind == BINARY_KERNEL && options->vmlinux)
         search_try(search, TRUST_GIVEN, NULL, "%s", options->vmlinux);
     for (size_t i = 0; i < options->sysroot_count; i++)
@@ -234,6 +256,8 @@ static void try_places_of_code(struct file_search *search, const char *path)
     if (may_use_host && options->sysroot_count && search->id.size)
         try_recorded_place(search, TRUST_GUESS, NULL, path);
     try_host_build_id_folders(search);
+    if (search->id.size && options->fetch)
+        try_fetched_copy(search);
     if (may_use_host)
         try_running_process(search, path);
     try_debuginfod(search, DEBUGINFOD_EXECUTABLE);

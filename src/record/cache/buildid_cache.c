@@ -1,6 +1,7 @@
 #include "record/cache/buildid_cache.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/sink.h"
 #include "elf/headers.h"
 #include "locate/cache_folder.h"
@@ -8,6 +9,7 @@
 #include "record/system/machine.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
@@ -24,6 +26,7 @@
 
 enum {
     SPARED_SPACE = 256 << 20, /* the recording may be on the same disk, and comes first */
+    DIGEST_STEP = 16 << 10,
 };
 
 struct own_entry {
@@ -42,6 +45,22 @@ static int64_t now(void)
 static int64_t modified_at(const struct stat *status)
 {
     return (int64_t)status->st_mtim.tv_sec * NANOSECONDS + status->st_mtim.tv_nsec;
+}
+
+struct build_id buildid_cache_id_of(int descriptor)
+{
+    const struct build_id id = file_read_build_id(descriptor);
+    if (id.size)
+        return id;
+    uint8_t bytes[DIGEST_STEP];
+    uint64_t hash = 0, size = 0;
+    for (ssize_t got; (got = pread(descriptor, bytes, sizeof bytes, (off_t)size)) != 0; size += (size_t)got) {
+        if (got < 0 || (!size && (got < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0)))
+            return id;
+        hash = hash_combine(hash, hash_bytes(bytes, (size_t)got));
+    }
+    const uint64_t digest[] = {htole64(hash), htole64(size)};
+    return build_id_from_bytes((struct span){(const uint8_t *)digest, sizeof digest});
 }
 
 bool buildid_cache_init(struct buildid_cache *cache, uint64_t limit, struct error *error)
@@ -85,7 +104,7 @@ static void mark_used(int entry)
 /* Has the id, and reaches to the end of its section table, which linkers put last. */
 static bool is_whole_build(int descriptor, const struct build_id *id, struct stat *status)
 {
-    const struct build_id found = file_read_build_id(descriptor);
+    const struct build_id found = buildid_cache_id_of(descriptor);
     uint8_t start[sizeof(Elf64_Ehdr)];
     struct elf_header header;
     return build_id_matches(id, &found) && fstat(descriptor, status) == 0 &&
@@ -190,6 +209,19 @@ static void remove_entry(const struct buildid_cache *cache, const char *link)
     free(folder);
 }
 
+static void remove_dead_aliases(const struct buildid_cache *cache)
+{
+    name_list names = {0};
+    machine_list_folder(&names, "%s/" BUILD_ID_CACHE_ALIASES, cache->folder);
+    array_for_each (name, &names) {
+        char *alias = format_string("%s/" BUILD_ID_CACHE_ALIASES "/%s", cache->folder, *name);
+        if (access(alias, F_OK) != 0 && errno == ENOENT)
+            unlink(alias);
+        free(alias);
+    }
+    name_list_deinit(&names);
+}
+
 /* Removes nothing unless that makes enough room. */
 static bool make_room(struct buildid_cache *cache, uint64_t size)
 {
@@ -214,6 +246,7 @@ static bool make_room(struct buildid_cache *cache, uint64_t size)
         free(entry->link);
     }
     array_deinit(&entries);
+    remove_dead_aliases(cache);
     return fits;
 }
 
@@ -335,5 +368,16 @@ bool buildid_cache_add(struct buildid_cache *cache, const struct build_id *id, c
         name ? add_at(cache, id, name, link, descriptor, error) : fail(error, "its path is not a plain one");
     free(link);
     free(name);
+    return is_added;
+}
+
+bool buildid_cache_add_alias(const struct build_id *id, const char *alias, struct error *error)
+{
+    const struct build_id_text text = build_id_format(id);
+    char *target = format_string("../" LINKS "/%.2s/%s/" COPY, text.hex, text.hex + 2);
+    const bool is_added =
+        make_folders_above(alias, error) &&
+        (symlink(target, alias) == 0 || errno == EEXIST || fail_errno(error, "cannot make %s", alias));
+    free(target);
     return is_added;
 }

@@ -325,6 +325,11 @@ bool record_output_pump(struct record_output *output, struct error *error)
     return !needs_name || record_output_is_on_probation(output) || sink_publish(&file->sink, error);
 }
 
+bool record_output_is_stream(const struct record_output *output)
+{
+    return !output->path;
+}
+
 bool record_output_is_full(const struct record_output *output)
 {
     return output->file.writer && writer_is_full(output->file.writer);

@@ -43,6 +43,7 @@ struct pollfd record_output_watch(const struct record_output *output);
  * records, and ten times a second even if there are none. */
 bool record_output_pump(struct record_output *output, struct error *error);
 
+bool record_output_is_stream(const struct record_output *output);
 /* Whether --max-size was reached: the last record added was dropped, and so are all later ones. */
 bool record_output_is_full(const struct record_output *output);
 /* Whether the reader is behind, so that what can be spared should be. */

@@ -46,20 +46,22 @@ static int status_for(int cause)
     return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
-static _Noreturn void wait_and_execute(int channel, char *const *arguments, bool keeps_off_output)
+static _Noreturn void wait_and_execute(int channel, char *const *arguments, int recording)
 {
     char go;
     if (read(channel, &go, 1) != 1)
         _exit(0);
-    if (keeps_off_output)
+    if (recording == STDOUT_FILENO)
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    else if (recording > STDERR_FILENO && recording != channel)
+        close(recording);
     execvp(arguments[0], arguments);
     const int cause = errno;
     send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(status_for(cause));
 }
 
-bool child_prepare(struct child *child, char *const *arguments, bool keeps_off_output, struct error *error)
+bool child_prepare(struct child *child, char *const *arguments, int recording, struct error *error)
 {
     /* Now, so that a mistyped command does not push an earlier recording aside. */
     errno = foresee_failure(arguments[0]);
@@ -74,7 +76,7 @@ bool child_prepare(struct child *child, char *const *arguments, bool keeps_off_o
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        wait_and_execute(ends[1], arguments, keeps_off_output);
+        wait_and_execute(ends[1], arguments, recording);
     }
     if (pid < 0) {
         fail_errno(error, "cannot start %s", arguments[0]);
@@ -92,13 +94,18 @@ static void close_channel(struct child *child)
     child->is_waiting = false;
 }
 
+int shell_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 static void reap(struct child *child, int flags)
 {
     int status;
     if (!child->pid || child->has_ended || waitpid(child->pid, &status, flags) != child->pid)
         return;
     child->has_ended = true;
-    child->exit_status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    child->exit_status = shell_status(status);
 }
 
 bool child_release(struct child *child, struct error *error)

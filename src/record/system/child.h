@@ -11,6 +11,15 @@ enum {
     STATUS_SIGNAL_BASE = 128,
 };
 
+/* exec succeeds although a library is missing, or the interpreter that `env` is to find. */
+static inline bool is_failure_to_start(int exit_status)
+{
+    return exit_status == STATUS_NOT_FOUND || exit_status == STATUS_CANNOT_EXECUTE;
+}
+
+/* What a shell makes of a status from wait(). */
+int shell_status(int wait_status);
+
 /* A zeroed child stands for no command. */
 struct child {
     pid_t pid;
@@ -20,8 +29,9 @@ struct child {
     int exit_status; /* as a shell would give it */
 };
 
-/* With `keeps_off_output`, what it prints to standard output goes to standard error. */
-bool child_prepare(struct child *child, char *const *arguments, bool keeps_off_output, struct error *error);
+/* It does not get the descriptor `recording`, unless that is -1. If that is standard output, what it prints
+ * there goes to standard error. */
+bool child_prepare(struct child *child, char *const *arguments, int recording, struct error *error);
 /* Returns once the command runs. On failure the child has ended, with one of the statuses above. */
 bool child_release(struct child *child, struct error *error);
 /* Ends a child that was never released. */

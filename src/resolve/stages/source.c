@@ -49,6 +49,7 @@ static void describe_target(struct source *self, enum arch arch)
         .hostname = recording->hostname,
         .kernel_release = recording->kernel_release,
         .recording_path = strcmp(path, "-") == 0 ? NULL : path,
+        .date = recording->has_date ? recording->date : 0,
         .clock_is_monotonic = recording->events.count && recording->events.items[0]->uses_monotonic_clock,
     };
     binary_set_describe_target(self->binaries, &target);

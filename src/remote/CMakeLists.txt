@@ -1,0 +1,1 @@
+unspool_layer(remote USES record resolve)
