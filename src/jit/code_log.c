@@ -3,39 +3,19 @@
 #include "base/sorted.h"
 
 enum {
-    SMALLEST_CLASS = 6,
-    CLASS_STEP = 2,
     MAX_VERSIONS = 1 << 25,
-    MAX_RIVALS_COMPARED = 16,
+    MAX_NODES_OF_VERSION = 2 * 27, /* two at each height */
 };
 
-struct cell_entry {
-    uint64_t key; /* the cell while the index is sorted; then the version's time */
-    uint32_t version;
+struct code_node {
+    uint32_t first; /* in the lists; its versions end where the next node's begin */
+    bool has_many_names;
 };
 
-struct cell {
-    const struct cell_entry *entries; /* by time */
-    size_t count;
+struct keyed_version {
+    uint64_t key;
+    uint32_t number;
 };
-
-static unsigned size_class(uint64_t size)
-{
-    unsigned bits = SMALLEST_CLASS;
-    while (size > UINT64_C(1) << bits)
-        bits += CLASS_STEP;
-    return bits;
-}
-
-static uint64_t cell_key(uint64_t address, unsigned bits)
-{
-    return address >> bits << bits | bits;
-}
-
-static bool covers(const struct code_version *version, uint64_t address)
-{
-    return address - version->address < version->size;
-}
 
 bool code_log_add(struct code_log *log, const struct code_version *version)
 {
@@ -49,100 +29,191 @@ bool code_log_add(struct code_log *log, const struct code_version *version)
     return true;
 }
 
-static void list_by_cell_and_time(struct code_log *log)
+static void find_edges(struct code_log *log)
 {
-    const size_t count = log->versions.count;
-    struct cell_entry *by_time = allocate(count, sizeof *by_time);
-    for (uint32_t i = 0; i < count; i++)
-        by_time[i] = (struct cell_entry){log->versions.items[i].since, i};
-    sort_by_key(by_time, count, sizeof *by_time);
-
-    for (size_t i = 0; i < count; i++) {
-        const struct code_version *version = &log->versions.items[by_time[i].version];
-        const unsigned bits = size_class(version->size);
-        const uint64_t first = cell_key(version->address, bits);
-        const uint64_t last = cell_key(version->address + version->size - 1, bits);
-        log->size_classes |= UINT32_C(1) << bits;
-        array_push(&log->entries, (struct cell_entry){first, by_time[i].version});
-        if (last != first)
-            array_push(&log->entries, (struct cell_entry){last, by_time[i].version});
+    array_for_each (version, &log->versions) {
+        array_push(&log->edges, version->address);
+        array_push(&log->edges, version->address + version->size);
     }
-    free(by_time);
-    sort_by_key(log->entries.items, log->entries.count, sizeof *log->entries.items);
+    uint64_t *edges = log->edges.items;
+    sort_by_key(edges, log->edges.count, sizeof *edges);
+    size_t kept = 0;
+    for (size_t i = 0; i < log->edges.count; i++)
+        if (!kept || edges[kept - 1] != edges[i])
+            edges[kept++] = edges[i];
+    log->edges.count = kept;
+}
+
+/* The root is 1, and the parent of n is n / 2. Zero below the first edge. */
+static size_t leaf_at(const struct code_log *log, uint64_t address)
+{
+    const size_t passed = count_up_to_key(log->edges.items, log->edges.count, sizeof address, address);
+    return passed ? log->edges.count + passed - 1 : 0;
+}
+
+/* The fewest nodes that make up the version's addresses. Returns their number. */
+static size_t find_nodes(struct code_log *log, const struct code_version *version, size_t *nodes)
+{
+    size_t count = 0, low = leaf_at(log, version->address), high = low + 1;
+    if (log->edges.items[high - log->edges.count] != version->address + version->size)
+        high = leaf_at(log, version->address + version->size);
+    for (unsigned height = 0; low < high; low /= 2, high /= 2, height++) {
+        log->height = MAX(log->height, height);
+        if (low % 2)
+            nodes[count++] = low++;
+        if (high % 2)
+            nodes[count++] = --high;
+    }
+    return count;
+}
+
+static size_t node_count(const struct code_log *log)
+{
+    return 2 * log->edges.count;
+}
+
+static void size_nodes(struct code_log *log)
+{
+    log->nodes = allocate(node_count(log) + 1, sizeof *log->nodes);
+    size_t nodes[MAX_NODES_OF_VERSION];
+    array_for_each (version, &log->versions)
+        for (size_t i = find_nodes(log, version, nodes); i--;)
+            log->nodes[nodes[i] + 1].first++;
+    for (size_t node = 0; node < node_count(log); node++)
+        log->nodes[node + 1].first += log->nodes[node].first;
+}
+
+static uint32_t *list_in_order(struct code_log *log, const struct keyed_version *order)
+{
+    uint32_t *list = allocate(log->nodes[node_count(log)].first, sizeof *list);
+    uint32_t *filled = allocate(node_count(log), sizeof *filled);
+    size_t nodes[MAX_NODES_OF_VERSION];
+    for (const struct keyed_version *next = order; next < order + log->versions.count; next++)
+        for (size_t i = find_nodes(log, &log->versions.items[next->number], nodes); i--;)
+            list[log->nodes[nodes[i]].first + filled[nodes[i]]++] = next->number;
+    free(filled);
+    return list;
+}
+
+static const struct code_version *listed(const struct code_log *log, const uint32_t *list, size_t place)
+{
+    return &log->versions.items[list[place]];
+}
+
+static bool have_one_name(const struct code_version *a, const struct code_version *b)
+{
+    return a->name == b->name || strcmp(a->name, b->name) == 0;
+}
+
+static void compare_names(struct code_log *log)
+{
+    for (struct code_node *node = log->nodes; node < log->nodes + node_count(log); node++)
+        for (size_t i = node->first + 1; i < node[1].first && !node->has_many_names; i++)
+            node->has_many_names =
+                !have_one_name(listed(log, log->by_time, i - 1), listed(log, log->by_time, i));
 }
 
 void code_log_index(struct code_log *log)
 {
-    list_by_cell_and_time(log);
-    struct cell_entry *entries = log->entries.items;
-    for (size_t first = 0, end = 0; first < log->entries.count; first = end) {
-        const uint64_t key = entries[first].key;
-        for (; end < log->entries.count && entries[end].key == key; end++)
-            entries[end].key = log->versions.items[entries[end].version].since;
-        table_put(&log->cells, key, (uint64_t)first << 32 | (end - first));
+    const size_t count = log->versions.count;
+    if (!count)
+        return;
+    find_edges(log);
+    size_nodes(log);
+    struct keyed_version *order = allocate(count, sizeof *order);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = (struct keyed_version){log->versions.items[i].since, i};
+    sort_by_key(order, count, sizeof *order);
+    log->by_time = list_in_order(log, order);
+    compare_names(log);
+
+    bool has_many_writers = false;
+    for (size_t i = 0; i < count; i++) {
+        order[i].key = (uint32_t)log->versions.items[order[i].number].writer;
+        has_many_writers |= order[i].key != order[0].key;
     }
+    if (has_many_writers) {
+        sort_by_key(order, count, sizeof *order);
+        log->by_writer = list_in_order(log, order);
+    }
+    free(order);
 }
 
 void code_log_deinit(struct code_log *log)
 {
     array_deinit(&log->versions);
-    array_deinit(&log->entries);
-    table_deinit(&log->cells);
+    array_deinit(&log->edges);
+    free(log->nodes);
+    free(log->by_time);
+    free(log->by_writer);
 }
 
-/* The cell around `address` in the lowest of `classes`. */
-static struct cell find_cell(const struct code_log *log, uint64_t address, uint32_t classes)
-{
-    const uint64_t found = table_get(&log->cells, cell_key(address, (unsigned)__builtin_ctz(classes)));
-    return (struct cell){log->entries.items + (found >> 32), (uint32_t)found};
-}
+/* Which versions count: all, or those of one writer up to a time. */
+struct code_view {
+    bool has_writer;
+    uint32_t writer;
+    uint64_t until;
+};
+
+/* The versions nearest in time, so far. */
+struct neighbours {
+    const struct code_version *before, *after;
+};
 
 static bool is_later(const struct code_version *a, const struct code_version *b)
 {
     return a->since != b->since ? a->since > b->since : a > b;
 }
 
-static bool is_in_view(const struct code_log *log, const struct code_version *version,
-                       const struct code_query *query)
+static bool is_in_view(const struct code_version *version, const struct code_view *view)
 {
-    return covers(version, query->address) &&
-           (!query->is_private || version->writer == query->pid ||
-            (version->writer == log->versions.items[0].writer && version->since <= query->forked_at));
+    return (!view->has_writer || (uint32_t)version->writer == view->writer) && version->since <= view->until;
+}
+
+static void search_node(const struct code_log *log, const struct code_node *node,
+                        const struct code_view *view, uint64_t time, struct neighbours *found)
+{
+    const uint32_t *list = view->has_writer && log->by_writer ? log->by_writer : log->by_time;
+    size_t low = node->first, high = node[1].first;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        const struct code_version *version = listed(log, list, middle);
+        const uint32_t writer = view->has_writer ? (uint32_t)version->writer : view->writer;
+        if (writer != view->writer ? writer < view->writer : version->since <= MIN(time, view->until))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct code_version *before = low > node->first ? listed(log, list, low - 1) : NULL;
+    const struct code_version *after = low < node[1].first ? listed(log, list, low) : NULL;
+    if (before && is_in_view(before, view) && (!found->before || is_later(before, found->before)))
+        found->before = before;
+    if (after && is_in_view(after, view) && (!found->after || is_later(found->after, after)))
+        found->after = after;
 }
 
 const struct code_version *code_log_find(const struct code_log *log, const struct code_query *query)
 {
-    const struct code_version *before = NULL, *after = NULL;
-    for (uint32_t classes = log->size_classes; classes; classes &= classes - 1) {
-        const struct cell cell = find_cell(log, query->address, classes);
-        const size_t earlier = count_up_to_key(cell.entries, cell.count, sizeof *cell.entries, query->time);
-        for (size_t i = earlier; i-- > 0;) {
-            const struct code_version *version = &log->versions.items[cell.entries[i].version];
-            if (is_in_view(log, version, query)) {
-                before = !before || is_later(version, before) ? version : before;
-                break;
-            }
-        }
-        for (size_t i = earlier; !before && i < cell.count; i++) {
-            const struct code_version *version = &log->versions.items[cell.entries[i].version];
-            if (is_in_view(log, version, query)) {
-                after = !after || is_later(after, version) ? version : after;
-                break;
-            }
-        }
+    const struct code_view own = {query->is_private, (uint32_t)query->pid, UINT64_MAX};
+    struct neighbours found = {0};
+    size_t node = leaf_at(log, query->address);
+    for (unsigned height = 0; node && height <= log->height; node /= 2, height++) {
+        const struct code_view inherited = {true, (uint32_t)log->versions.items[0].writer, query->forked_at};
+        search_node(log, &log->nodes[node], &own, query->time, &found);
+        if (query->is_private && inherited.writer != own.writer)
+            search_node(log, &log->nodes[node], &inherited, query->time, &found);
     }
-    return before ? before : after;
+    return found.before ? found.before : found.after;
 }
 
 bool code_log_is_contested(const struct code_log *log, uint64_t address, const struct code_version *version)
 {
-    for (uint32_t classes = log->size_classes; classes; classes &= classes - 1) {
-        const struct cell cell = find_cell(log, address, classes);
-        for (size_t i = 0; i < MIN(cell.count, MAX_RIVALS_COMPARED); i++) {
-            const struct code_version *rival = &log->versions.items[cell.entries[i].version];
-            if (rival != version && covers(rival, address) && strcmp(rival->name, version->name) != 0)
-                return true;
-        }
+    size_t number = leaf_at(log, address);
+    for (unsigned height = 0; number && height <= log->height; number /= 2, height++) {
+        const struct code_node *node = &log->nodes[number];
+        if (node->has_many_names ||
+            (node->first < node[1].first && !have_one_name(listed(log, log->by_time, node->first), version)))
+            return true;
     }
     return false;
 }

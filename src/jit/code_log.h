@@ -3,7 +3,6 @@
 
 #include "base/array.h"
 #include "base/span.h"
-#include "base/table.h"
 
 enum {
     MAX_GENERATED_FUNCTION_SIZE = 1 << 30,
@@ -26,11 +25,13 @@ struct code_version {
 struct code_log {
     uint64_t end_position; /* of the next version; may be set before the first */
     ARRAY(struct code_version) versions;
-    /* The index. A version whose size is at most 2^n is listed in the one or two aligned cells of 2^n bytes
-     * that it touches, so that building it is linear however the versions overlap. */
-    ARRAY(struct cell_entry) entries;
-    struct table cells;
-    uint32_t size_classes; /* a bit for each n in use */
+
+    /* The index is a segment tree, whose leaves lie between neighbouring edges of versions. Each version in a
+     * node covers all of it, so no look-up passes over versions that are merely near. */
+    ARRAY(uint64_t) edges;
+    struct code_node *nodes;
+    unsigned height;               /* of the highest node that is not empty */
+    uint32_t *by_time, *by_writer; /* each node's versions; the second is null if all have one writer */
 };
 
 /* False, and nothing is added, unless the address and size can be those of code. */

@@ -1,6 +1,7 @@
 #include "jit/jitdump.h"
 
 #include "base/cursor.h"
+#include "base/table.h"
 
 #include <elf.h>
 
