@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "cli/default_input.h"
 #include "usage/parser.h"
 
 #include <unistd.h>
@@ -335,7 +336,10 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
     if (ok && !extras->wants_help && invocation->command->take_operands)
         ok = invocation->command->take_operands(invocation, error);
     if (!invocation->inputs.count)
-        array_push(&invocation->inputs, "perf.data");
+        array_push(&invocation->inputs,
+                   ok && !extras->wants_help && invocation->command->groups & OPTIONS_INPUT
+                       ? default_input_choose(invocation->quiet)
+                       : "perf.data");
     invocation->resolving.input = invocation->inputs.items[0];
     invocation->resolving.search.sysroots = extras->sysroots.items;
     invocation->resolving.search.sysroot_count = extras->sysroots.count;

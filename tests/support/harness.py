@@ -27,6 +27,7 @@ def _leave_home():
 
 
 _leave_home()
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # unspool would look for a recording in the test runner's pipe
 
 
 def run(*command, check=True, text=True, timeout=120, **options):
