@@ -11,9 +11,6 @@
 /* It leaves the terminal's process group, and lets go of the pipes whose readers wait for our end. */
 static _Noreturn void be_janitor(const char *path, int lifeline)
 {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
     setsid();
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
         if (descriptor != lifeline)

@@ -11,6 +11,7 @@ struct janitor {
 };
 
 /* Before any thread is started. */
+/* With all signals blocked. */
 void janitor_start(struct janitor *janitor, const char *folder);
 /* Leaves the folder as it is. */
 void janitor_stop(struct janitor *janitor);

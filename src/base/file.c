@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/memory.h"
+#include "base/shortage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -79,7 +80,10 @@ static int open_regular(const char *path)
         errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
         return -1;
     }
-    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (descriptor < 0)
+        shortage_check(path);
+    return descriptor;
 }
 
 int file_open_regular(const char *root, const char *path)
@@ -106,7 +110,7 @@ int file_inherited(const char *path, int for_dash)
     return digits && digits <= MAX_DESCRIPTOR_DIGITS && !number[digits] ? (int)strtol(number, NULL, 10) : -1;
 }
 
-bool file_map(int descriptor, struct span *bytes)
+bool file_map(int descriptor, const char *name, struct span *bytes)
 {
     *bytes = (struct span){0};
     struct stat status;
@@ -119,8 +123,10 @@ bool file_map(int descriptor, struct span *bytes)
         return false;
     }
     const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED)
+    if (data == MAP_FAILED) {
+        shortage_check(name);
         return false;
+    }
     *bytes = (struct span){data, (size_t)status.st_size};
     return true;
 }

@@ -1,4 +1,5 @@
-/* Opening and reading files whose paths may come from a recording. Failures leave their cause in errno. */
+/* Opening and reading files whose paths may come from a recording. Failures leave their cause in errno,
+ * and go through shortage_check(). */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,7 +20,7 @@ char *path_resolve_in_root(const char *root, const char *path);
 int file_inherited(const char *path, int for_dash);
 
 /* Maps a whole file. The mapping outlives the descriptor. An empty file gives an empty span. */
-bool file_map(int descriptor, struct span *bytes);
+bool file_map(int descriptor, const char *name, struct span *bytes);
 void file_unmap(struct span bytes);
 
 /* read(), which waits for a byte even on a descriptor that does not block, and outlasts signals. */

@@ -1,12 +1,15 @@
 /* From the arguments to a command, with the checks that all commands share. */
 #include "base/file.h"
+#include "base/shortage.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/recordings.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "symbol/time_limit.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -124,9 +127,20 @@ static bool is_option(const char *word, const char *letter, const char *name)
     return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
 }
 
+/* At once, so that no output takes its name. Other workers that meet the shortage too wait for the lock. */
+static void end_for_shortage(const char *file)
+{
+    const int cause = errno;
+    flockfile(stderr);
+    say("cannot read %s: %s; %s", file, strerror(cause), shortage_remedy(cause));
+    _exit(EXIT_FAILED);
+}
+
 int main(int argc, char **argv)
 {
     signals_install();
+    shortage_handle_with(end_for_shortage);
+    time_limits_enable();
     struct buffer text = {0};
     if (argc > 1 && strcmp(argv[1], "--no-pager") == 0) {
         pager_decline();

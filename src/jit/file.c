@@ -56,7 +56,7 @@ static void relate_clocks(struct jit_file *file)
 
 static bool read_dump(struct jit_file *file, int descriptor)
 {
-    if (!file_map(descriptor, &file->mapping))
+    if (!file_map(descriptor, file->host_path, &file->mapping))
         return false;
     struct error error;
     if (!jitdump_read(file->mapping, &file->dump, &file->log, &error))

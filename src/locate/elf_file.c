@@ -45,7 +45,7 @@ struct elf_image *elf_image_open_mapped(const char *root, const char *path, uint
     const int descriptor = found ? file_open_regular(NULL, found) : -1;
     struct span mapping;
     struct elf_image *image = NULL;
-    if (descriptor < 0 || !file_map(descriptor, &mapping)) {
+    if (descriptor < 0 || !file_map(descriptor, found, &mapping)) {
         fail_errno(error, "cannot read %s%s", root ? root : "", path);
     } else if (compression_of(mapping) != COMPRESSION_NONE && strstr(path_name(found), ".ko.")) {
         image = create_expanded(found, mapping, error);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/lines.h"
+#include "base/shortage.h"
 #include "input/decompress.h"
 #include "kernel/layout.h"
 #include "locate/manifest.h"
@@ -139,6 +140,8 @@ static int open_given(const char *path)
     const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor >= 0)
         fcntl(descriptor, F_SETFL, 0);
+    else
+        shortage_check(path);
     return descriptor;
 }
 

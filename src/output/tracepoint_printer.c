@@ -2,19 +2,23 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "base/shortage.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <traceevent/event-parse.h>
 #include <unistd.h>
 
 enum {
     MAX_MESSAGE_SIZE = 96 << 10, /* a record has at most 64 KB */
-    MAX_SECONDS = 10,            /* for reading the formats, or for one sample */
+    /* Of processor time. */
+    SECONDS_FOR_FORMATS = 10,
+    SECONDS_FOR_SAMPLE = 1,
 };
 
 struct server {
@@ -88,6 +92,11 @@ static void answer(struct server *server, struct span request)
         tep_print_event(server->parser, &server->line, &record, "%s", TEP_PRINT_INFO);
 }
 
+static void die_after(long seconds)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
+}
+
 static _Noreturn void serve(int socket, struct span tracing_data)
 {
     /* Nothing of the program's own is to happen here: no handler, no output, no core file. */
@@ -99,7 +108,7 @@ static _Noreturn void serve(int socket, struct span tracing_data)
     }
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 
-    alarm(MAX_SECONDS);
+    die_after(SECONDS_FOR_FORMATS);
     struct server server = {.parser = tep_alloc()};
     uint8_t *request = calloc(2, MAX_MESSAGE_SIZE); /* room for a field's offset and its length */
     if (!server.parser || !request)
@@ -108,11 +117,10 @@ static _Noreturn void serve(int socket, struct span tracing_data)
     tep_set_function_resolver(server.parser, mark_function, &server);
     read_tracing_data(server.parser, tracing_data);
     for (;;) {
-        alarm(0);
         const ssize_t size = recv(socket, request, MAX_MESSAGE_SIZE, 0);
         if (size <= 0)
             _exit(0);
-        alarm(MAX_SECONDS);
+        die_after(SECONDS_FOR_SAMPLE);
         answer(&server, (struct span){request, (size_t)size});
         memset(request, 0, (size_t)size);
         if (send(socket, server.line.buffer, MIN(server.line.len, MAX_MESSAGE_SIZE), MSG_NOSIGNAL) < 0)
@@ -135,15 +143,19 @@ static bool start(struct tracepoint_printer *printer, struct span tracing_data)
         close(ends[0]);
         return false;
     }
-    *printer = (struct tracepoint_printer){process, ends[0]};
+    *printer = (struct tracepoint_printer){.process = process, .socket = ends[0]};
     return true;
 }
 
 enum printer_result tracepoint_printer_print(struct tracepoint_printer *printer, struct span tracing_data,
                                              uint64_t id, struct span raw, struct buffer *text)
 {
-    if (!printer->process && !start(printer, tracing_data))
+    if (printer->was_too_slow)
         return PRINTER_FAILED;
+    if (!printer->process && !start(printer, tracing_data)) {
+        shortage_check("the fields of tracepoints");
+        return PRINTER_FAILED;
+    }
     text->size = 0;
     buffer_append(text, &id, sizeof id);
     buffer_append(text, raw.data, raw.size);
@@ -167,6 +179,8 @@ void tracepoint_printer_stop(struct tracepoint_printer *printer)
     if (!printer->process)
         return;
     close(printer->socket);
-    TEMP_FAILURE_RETRY(waitpid(printer->process, NULL, 0));
-    *printer = (struct tracepoint_printer){0};
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(printer->process, &status, 0));
+    *printer =
+        (struct tracepoint_printer){.was_too_slow = WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF};
 }

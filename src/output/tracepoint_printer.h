@@ -14,6 +14,7 @@
 struct tracepoint_printer {
     pid_t process;
     int socket;
+    bool was_too_slow; /* it is then asked no more, or each event would cost as much again */
 };
 
 enum printer_result {

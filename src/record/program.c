@@ -7,6 +7,7 @@
 #include "record/listing.h"
 #include "record/report.h"
 #include "record/session.h"
+#include "record/system/shortages.h"
 #include "record/usage.h"
 #include "usage/help_text.h"
 
@@ -70,6 +71,7 @@ static void report_gaps(const char *name, const struct session *session)
 {
     struct warnings *warnings = warnings_create();
     hotplug_report(&session->hotplug, &session->rings, warnings);
+    shortages_report(warnings);
     if (session->schedule.met_unknown_command)
         warnings_add(warnings, "--control ignored what was not enable, disable, ping or stop");
     tell_warnings(name, warnings, true);
@@ -187,6 +189,7 @@ int record_main(const struct record_program *program, char **arguments)
     struct record_options options;
     struct error error;
     int status;
+    shortages_start_noting();
     if (!record_options_parse(arguments, &options, &error)) {
         tell(name, "%s", error.message);
         fprintf(stderr, "Try '%s --help'.\n", name);

@@ -2,6 +2,7 @@
 
 #include "symbol/demangle.h"
 #include "symbol/short_name.h"
+#include "symbol/time_limit.h"
 
 /* A null `expected` means that the name is left alone. */
 static void assert_demangles(const char *name, const char *expected)
@@ -78,6 +79,31 @@ TEST(long_names_are_demangled_and_absurd_ones_are_not)
     buffer_deinit(&expected);
 }
 
+TEST(a_rust_name_with_countless_lifetimes_is_left_alone)
+{
+    assert_demangles("_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE", NULL);
+    assert_demangles("_RNvMINvC1a1bDGzzzzzzzzzz_EL_Eu1f", NULL);
+    assert_demangles("_RINvC1a1bFG0_EuE", "a::b::<for<'a, 'b> fn()>");
+    assert_demangles("_RNvCsFGzzzzzzzz_1a9CFGnodes_", "a::CFGnodes_");
+}
+
+/* Each would take longer than any test may, and print nothing meanwhile. */
+TEST(names_that_keep_the_demangler_busy_are_left_alone)
+{
+    time_limits_enable();
+    struct buffer name = {0};
+    repeated(&name, "_Z1fIDp1qI1pIiiE", "", 0, ""); /* a search for a pack, through pairs of pairs */
+    for (const char *last = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *last; last++)
+        buffer_printf(&name, "S1_IS%c_S%c_S%c_E", *last, *last, *last);
+    buffer_append_string(&name, "EEvv");
+    assert_demangles(buffer_string(&name), NULL);
+    assert_demangles(repeated(&name, "_ZN1acv", "T_I", 60, "Ev"), NULL); /* each is parsed twice */
+    struct buffer expected = {0};
+    assert_demangles(repeated(&name, "_ZN", "3abc", 50, "1fEv"), repeated(&expected, "", "abc::", 50, "f"));
+    buffer_deinit(&expected);
+    buffer_deinit(&name);
+}
+
 TEST(long_template_arguments_are_shortened)
 {
     static const char *const cases[][2] = {
@@ -109,6 +135,8 @@ int main(void)
         cmocka_unit_test(ocaml_names_lose_their_prefix_and_escapes),
         cmocka_unit_test(only_mangled_names_are_touched),
         cmocka_unit_test(long_names_are_demangled_and_absurd_ones_are_not),
+        cmocka_unit_test(a_rust_name_with_countless_lifetimes_is_left_alone),
+        cmocka_unit_test(names_that_keep_the_demangler_busy_are_left_alone),
         cmocka_unit_test(long_template_arguments_are_shortened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

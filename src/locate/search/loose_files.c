@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/shortage.h"
 #include "base/sorted.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fts.h>
 
 static uint64_t key_of(const struct build_id *id, const char *name)
@@ -46,10 +48,14 @@ static void add_folder(struct loose_files *files, const char *folder, struct war
 {
     char *const roots[] = {(char *)folder, NULL};
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-    if (!walk)
+    if (!walk) {
+        shortage_check(folder);
         return;
+    }
     for (const FTSENT *entry; (entry = fts_read(walk));) {
         const bool is_given = entry->fts_level == FTS_ROOTLEVEL;
+        errno = entry->fts_errno;
+        shortage_check(entry->fts_path);
         if (entry->fts_info == FTS_DNR && is_given)
             warnings_add(warnings, "not using --debug-dir %s: %s", folder, strerror(entry->fts_errno));
         if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && !add_file(files, entry) && is_given)

@@ -1,6 +1,7 @@
 #include "locate/search/vdso.h"
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "locate/search/evidence.h"
 
 #include <dirent.h>
@@ -26,6 +27,8 @@ static void try_only_cached_vdso(struct file_search *search, const char *root, c
     char *folder = format_string("%s/[vdso]", cache);
     char *resolved = root && !search->is_done ? path_resolve_in_root(root, folder) : NULL;
     DIR *listing = resolved ? opendir(resolved) : NULL;
+    if (resolved && !listing)
+        shortage_check(resolved);
     char *only = NULL;
     size_t fitting = 0;
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/lines.h"
+#include "base/shortage.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -40,8 +41,10 @@ void machine_list_folder(name_list *names, const char *path_format, ...)
     vsnprintf(path, sizeof path, path_format, arguments);
     va_end(arguments);
     DIR *folder = opendir(path);
-    if (!folder)
+    if (!folder) {
+        shortage_check(path);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_name[0] != '.')
             array_push(names, copy_string(entry->d_name));

@@ -1,13 +1,17 @@
 #include "record/system/tasks.h"
 
+#include "base/shortage.h"
+
 #include <dirent.h>
 #include <stdio.h>
 
 static void list_numbered_entries(const char *path, id_list *ids)
 {
     DIR *folder = opendir(path);
-    if (!folder)
+    if (!folder) {
+        shortage_check(path);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(folder));) {
         struct span name = span_of_string(entry->d_name);
         uint64_t id;

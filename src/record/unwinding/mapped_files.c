@@ -155,7 +155,7 @@ static struct elf_image *try_file(const struct mapped_files *files, const struct
     struct span bytes;
     if (fstat(descriptor, &status) != 0 ||
         (!recorded->build_id.size && !is_same_inode(route, &status, mapping, files->sample)) ||
-        !file_map(descriptor, &bytes))
+        !file_map(descriptor, "a sampled binary", &bytes))
         return NULL;
     struct error ignored;
     struct elf_image *image = elf_image_own_mapping(recorded->path, bytes, recorded->mapped_offset,

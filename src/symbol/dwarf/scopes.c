@@ -20,7 +20,9 @@ bool add_code_ranges(struct range_index *index, Dwarf_Die *die, const struct add
     const size_t count_before = index->ranges.count;
     const bool has_list = addresses->split_base && dwarf_hasattr(die, DW_AT_ranges);
     Dwarf_Addr base = 0, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t next = 0;
+         *addresses->ranges_left && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+        --*addresses->ranges_left;
         const uint64_t shift = has_list && !base ? addresses->split_base : 0;
         if (start + shift >= addresses->code_start)
             range_index_add(index, start + shift, end + shift, value);

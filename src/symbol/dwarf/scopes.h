@@ -14,8 +14,9 @@ struct scope {
 
 /* How to take the addresses that a unit gives. */
 struct address_context {
-    uint64_t code_start; /* ranges below it are of code that the linker discarded */
-    uint64_t split_base; /* a split unit's base address, which only its skeleton has */
+    uint64_t code_start;   /* ranges below it are of code that the linker discarded */
+    uint64_t split_base;   /* a split unit's base address, which only its skeleton has */
+    uint64_t *ranges_left; /* counts down: any number of entries can name the same long list */
 };
 
 struct scopes {

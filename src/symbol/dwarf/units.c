@@ -8,6 +8,9 @@
 enum {
     /* Each look at a unit's header brings in a cluster of pages around it. */
     UNITS_BETWEEN_PAGE_DROPS = 128,
+    /* libdw reads a table of abbreviations anew for each unit, and all units can share the longest. */
+    ABBREVIATIONS_PER_BYTE = 16,
+    SPARE_ABBREVIATIONS = 1 << 20,
 };
 
 static bool has_dwarf(const struct elf_image *image)
@@ -23,6 +26,14 @@ static uint64_t lowest_code_address(const struct elf_image *image)
             lowest = MIN(lowest, image->sections[i].address);
     }
     return lowest;
+}
+
+static void warn_of_excess(const struct units *units)
+{
+    warnings_add(
+        units->companions.warnings,
+        "%s: its debug information repeats itself beyond reason, so inline frames and lines are missing",
+        units->image->path);
 }
 
 static void read_address_table(struct units *units)
@@ -49,11 +60,19 @@ static void add_unlisted_units(struct units *units)
     struct table listed = {0};
     array_for_each (offset, &units->offsets)
         table_put(&listed, *offset, true);
-    const struct address_context addresses = {.code_start = units->code_start};
+    const struct address_context addresses = {.code_start = units->code_start,
+                                              .ranges_left = &units->ranges_left};
+    const uint64_t most_units =
+        ((uint64_t)units->view.memory.size * ABBREVIATIONS_PER_BYTE + SPARE_ABBREVIATIONS) /
+        MAX(units->view.most_abbreviations, 1);
     Dwarf_Die root;
     Dwarf_CU *unit = NULL;
     for (size_t seen = 1; dwarf_get_units(units->view.dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;
          seen++) {
+        if (seen > most_units || !units->ranges_left) {
+            warn_of_excess(units);
+            break;
+        }
         if (root.addr && !table_get(&listed, dwarf_dieoffset(&root)) &&
             add_code_ranges(&units->by_address, &root, &addresses, (uint32_t)units->offsets.count))
             array_push(&units->offsets, dwarf_dieoffset(&root));
@@ -83,6 +102,7 @@ struct units *units_create(struct binary *binary, struct warnings *warnings)
         .binary = binary, .image = image, .sections = &units->sections, .warnings = warnings};
     if (companions_open_shared(&units->companions, &units->shared))
         dwarf_setalt(units->view.dwarf, units->shared.dwarf);
+    units->ranges_left = units->view.memory.size;
     read_address_table(units);
     add_unlisted_units(units);
     range_index_sort(&units->by_address);
@@ -144,16 +164,21 @@ const struct scopes *unit_scopes(struct units *units, struct unit *unit)
     if (unit->has_scopes)
         return &unit->scopes;
     unit->has_scopes = true;
-    struct address_context addresses = {.code_start = units->code_start};
+    struct address_context addresses = {.code_start = units->code_start, .ranges_left = &units->ranges_left};
     Dwarf_Die root = unit->root, split_root;
     uint8_t type;
     if (dwarf_cu_info(root.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 && type == DW_UT_skeleton &&
         companions_open_split(&units->companions, &root, &unit->split, &split_root)) {
         dwarf_lowpc(&root, &addresses.split_base);
         root = split_root;
+        units->ranges_left += unit->split.memory.size;
         table_put_pointer(&units->by_handle, (uintptr_t)root.cu, unit);
     }
     scopes_init(&unit->scopes, &root, &addresses);
+    if (!units->ranges_left) { /* a part of the ranges would give false chains */
+        scopes_deinit(&unit->scopes);
+        warn_of_excess(units);
+    }
     return &unit->scopes;
 }
 

@@ -21,6 +21,7 @@ struct units {
     struct dwarf_view view, shared;
     struct companions companions;
     uint64_t code_start;
+    uint64_t ranges_left;     /* one for each byte of debug information */
     ARRAY(Dwarf_Off) offsets; /* of the root entries that `by_address` names */
     struct range_index by_address;
     struct table by_handle; /* from Dwarf_CU; a split unit is there twice */

@@ -2,7 +2,9 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/shortage.h"
 
+#include <dwarf.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,6 +13,7 @@
 enum {
     MAX_NAME_SIZE = 32,
     MIN_MAPPED_SIZE = 256 << 10,
+    MAX_ATTRIBUTES = 256, /* of one entry; compilers give a tenth of that */
     /* A null section, ours, one to please libdw, and the names. */
     PLACEHOLDER_INDEX = SECTION_COUNT + 1,
     NAMES_INDEX,
@@ -171,6 +174,30 @@ static bool fill_sections(struct dwarf_view *view, const struct dwarf_sections *
     return true;
 }
 
+/* Attributes can take no room in an entry, yet libdw steps through them all for each question about it. */
+static bool measure_abbreviations(struct dwarf_view *view, struct span bytes)
+{
+    struct cursor cursor = cursor_over(bytes, false);
+    for (uint64_t in_table = 0; cursor_left(&cursor) && !cursor.failed;) {
+        in_table = cursor_uleb128(&cursor) ? in_table + 1 : 0;
+        if (!in_table)
+            continue;
+        view->most_abbreviations = MAX(view->most_abbreviations, in_table);
+        cursor_uleb128(&cursor); /* the tag */
+        cursor_u8(&cursor);
+        for (unsigned count = 0;; count++) {
+            const uint64_t name = cursor_uleb128(&cursor), form = cursor_uleb128(&cursor);
+            if (!name && !form)
+                break;
+            if (count == MAX_ATTRIBUTES)
+                return false;
+            if (form == DW_FORM_implicit_const)
+                cursor_sleb128(&cursor);
+        }
+    }
+    return true;
+}
+
 bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *sections)
 {
     *view = (struct dwarf_view){0};
@@ -180,10 +207,15 @@ bool dwarf_view_open(struct dwarf_view *view, const struct dwarf_sections *secti
         return false;
     void *memory =
         mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
+    if (memory == MAP_FAILED) {
+        shortage_check(sections->parts[SECTION_INFO].image->path);
         return false;
+    }
     view->memory = (struct span){memory, (size_t)size};
-    if (!fill_sections(view, sections, &headers)) {
+    const Elf64_Shdr *abbreviations = &headers.sections[1 + SECTION_ABBREV];
+    if (!fill_sections(view, sections, &headers) ||
+        !measure_abbreviations(view,
+                               span_slice(view->memory, abbreviations->sh_offset, abbreviations->sh_size))) {
         dwarf_view_close(view);
         return false;
     }

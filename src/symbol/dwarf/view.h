@@ -37,7 +37,8 @@ struct dwarf_view {
     Dwarf *dwarf;
     Elf *elf;
     struct span memory;
-    struct span mapped_info; /* empty if that section was copied */
+    struct span mapped_info;     /* empty if that section was copied */
+    uint64_t most_abbreviations; /* in one table */
 };
 
 /* `suffix` is "" or ".dwo". */
