@@ -1,4 +1,4 @@
-"""What each release wrote opens whole, and gives what it gave then. `add` keeps the files of a new release."""
+"""What each release wrote opens whole, and gives what it gave then. `add` keeps those of a new one."""
 import hashlib
 import shutil
 from pathlib import Path
