@@ -3,6 +3,7 @@
  * folder is made. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -10,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/types.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -33,13 +34,13 @@ int open64(const char *path, int flags, ...)
     return -1;
 }
 
-void *mmap64(void *place, size_t size, int protection, int flags, int descriptor, off_t offset)
+void *mmap64(void *place, size_t size, int protection, int flags, int descriptor, off64_t offset)
 {
     char link[32], path[PATH_MAX] = {0};
     snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
     if (readlink(link, path, sizeof path - 1) > 0 && is_due("mmap:", path)) {
         errno = ENOMEM;
-        return (void *)-1;
+        return MAP_FAILED;
     }
     typedef void *mapper(void *, size_t, int, int, int, off_t);
     return ((mapper *)dlsym(RTLD_NEXT, "mmap64"))(place, size, protection, flags, descriptor, offset);

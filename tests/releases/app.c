@@ -1,5 +1,5 @@
 /* The program that each release records. It needs no libc, so an archive holds nobody else's code. */
-#define FUNCTION __attribute__((noipa)) void
+#define FUNCTION static __attribute__((noinline, used)) void
 
 enum {
     ROUNDS = 8000000,
@@ -13,19 +13,19 @@ static inline __attribute__((always_inline)) void system_call(long number)
     __asm__ volatile("syscall" : "+a"(number) : "D"(0) : "rcx", "r11", "memory");
 }
 
-static FUNCTION count(void)
+FUNCTION count(void)
 {
     for (volatile int i = 0; i < ROUNDS; i++)
         ;
 }
 
-static FUNCTION ask_kernel(void)
+FUNCTION ask_kernel(void)
 {
     for (int i = 0; i < ROUNDS / 50; i++)
         system_call(SYS_GETPID);
 }
 
-static FUNCTION descend(int levels)
+FUNCTION descend(int levels)
 {
     volatile char room[100] = {0};
     if (levels)
