@@ -1,21 +1,7 @@
 """The differential flame graph of `unspool diff`, as a page."""
-import math
-
+from flamegraph.colours import least_distance
 from flamegraph.reading import Reading
 from flamegraph.recordings import two_builds
-
-# Machado, Oliveira and Fernandes (2009), at full severity; they apply to linear RGB.
-DEFICIENCIES = {
-    "protanopia": [(0.152, 1.053, -0.205), (0.115, 0.786, 0.099), (-0.004, -0.048, 1.052)],
-    "deuteranopia": [(0.367, 0.861, -0.228), (0.280, 0.673, 0.047), (-0.012, 0.043, 0.969)],
-    "tritanopia": [(1.256, -0.077, -0.179), (-0.078, 0.931, 0.148), (0.005, 0.691, 0.304)],
-}
-
-
-def seen_with(matrix, colour):
-    linear = [(channel / 255) ** 2.2 for channel in colour[:3]]
-    mixed = (sum(factor * channel for factor, channel in zip(row, linear)) for row in matrix)
-    return [255 * min(max(channel, 0), 1) ** (1 / 2.2) for channel in mixed]
 
 
 class Comparison(Reading):
@@ -44,9 +30,7 @@ class Comparison(Reading):
     def test_changes_are_told_by_place_and_by_colours_that_all_can_see(self):
         for theme in "light", "dark":
             self.browser.open(self.page, f"theme={theme}")
-            new, kept, grown, gone, same = (self.colour(share, 3) for share in (0.05, 0.2, 0.3, 0.55, 0.8))
+            new, kept, grown, gone, same = (self.colour(share, 3) for share in (0.05, 0.28, 0.32, 0.55, 0.8))
             self.assertEqual((new, kept), (grown, same))
-            for name, matrix in DEFICIENCIES.items():
-                for pair in (grown, gone), (grown, same), (gone, same):
-                    distance = math.dist(*(seen_with(matrix, colour) for colour in pair))
-                    self.assertGreater(distance, 70, (theme, name, pair))
+            for pair in (grown, gone), (grown, same), (gone, same):
+                self.assertGreater(least_distance(*pair), 12, (theme, pair))

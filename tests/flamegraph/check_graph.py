@@ -6,6 +6,13 @@ from flamegraph.recordings import MARKUP, SORT, small_tree
 from support.harness import ROOT
 from support.staged import Stage
 
+# The texts of one painting of the graph.
+LABELS = """((texts) => {
+    byId("canvas").getContext("2d").fillText = (text) => texts.push(text);
+    page.graph.paint();
+    return texts;
+})([])"""
+
 
 class SmallTree(Reading):
     @classmethod
@@ -81,6 +88,12 @@ class SmallTree(Reading):
             "100% is 35 ns of CPU time (2 samples) in thread app 101: 35.0% of the recording's",
         )
         self.assertIn("Of the CPU time in thread app 101 Total 100.0%", self.hover(0.5, 4))
+
+    def test_a_chosen_function_is_undimmed_and_says_its_share(self):
+        self.browser.click("#hottest tr[title=walk]")
+        self.browser.point(*(self.browser.place("#hottest tr[title=walk] td")[axis] + 5 for axis in "xy"))
+        self.assertGreater(self.colour(0.2, 2)[3], 200)
+        self.assertEqual(self.browser.evaluate(LABELS), ["walk", "35.0%", "walk", "copy"])
 
     def test_keys_move_a_visible_focus(self):
         edge = (self.box(0.3, 4)[0], self.box(0.3, 4)[1] - 9)

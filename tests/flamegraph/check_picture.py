@@ -1,6 +1,7 @@
 """The SVG picture, where its script runs."""
 from flamegraph.reading import Reading
 from flamegraph.recordings import small_tree
+from support.staged import Stage
 
 
 class Picture(Reading):
@@ -20,6 +21,18 @@ class Picture(Reading):
         self.assertRegex(self.browser.query("#details", "textContent"), "^read · total 15.00% .* self 15.00%")
         self.browser.click("#reset")
         self.assertAlmostEqual(self.browser.place(kernel)["width"], 0.15 * whole, delta=2)
+
+    def test_a_tall_picture_opens_at_its_root_with_the_button_in_sight(self):
+        stage = Stage(self.scratch(), ["deep", "read_[k]"])
+        stage.sample(*["deep"] * 100)
+        stage.sample("read_[k]")
+        self.browser.open(self.write("tall.svg", *stage.write()))
+        self.browser.wait_until(
+            "scrollY > 0 && document.querySelector('#reset').getBoundingClientRect().y >= 0"
+        )
+        for target, is_whole in ("#boxes .kernel rect", False), ("#reset", True):
+            self.browser.click(target)
+            self.assertEqual(self.browser.query("#reset", "disabled"), is_whole)
 
     def test_search_is_that_of_the_page(self):
         for text, answer in (

@@ -1,6 +1,6 @@
 """The page's timeline, under mouse, finger and keys."""
 from flamegraph.reading import Reading
-from flamegraph.recordings import two_waiters
+from flamegraph.recordings import two_waiters, waits_in_a_library
 
 LANES = {"all": 36, 7: 57, 8: 75}  # from the top of the canvas
 
@@ -68,3 +68,27 @@ class Timeline(Reading):
         self.browser.press("w")
         self.assertIn("80.00 ms of CPU time (80 samples)", self.browser.text("#scope"))
         self.assertEqual(self.address(), "weight=cpu")
+
+    def test_the_table_tells_whose_waits_they_are(self):
+        self.browser.open(self.write("own.html", *waits_in_a_library(self.scratch())), "weight=off-cpu")
+        self.assertEqual(self.browser.text("#by-self"), "Own")
+        self.assertEqual(
+            self.hottest()[:4],
+            ["60.0% 90.0% book", "30.0% 90.0% [libc.so.6+0x100]", "10.0% 10.0% [libc.so.6+0x200]"]
+            + ["0.00% 100.0% [incomplete]"],
+        )
+        self.browser.click("#hottest tr[title=book]")
+        self.assertRegex(self.hover(0.5, 0), "^book .* Total 90.0% .* Own 60.0% 60.00 ms 1 wait")
+        self.browser.press("w", "w")
+        self.assertEqual(self.browser.text("#by-self"), "Self")
+
+    def test_a_phone_shows_the_buttons_of_a_range(self):
+        self.browser.resize(360, 720)
+        self.addCleanup(self.browser.resize, 1280, 720)
+        self.browser.open(self.page, "window=0.01,0.09")
+        top = self.browser.place("#lanes")["y"]
+        self.browser.drag(self.at(20), self.at(40), self.at(60), by="touch")
+        self.browser.wait_until("location.hash.includes('time')")
+        self.assertEqual(self.browser.place("#lanes")["y"], top)
+        for button in "#range-in", "#range-out", "#range-clear":
+            self.assertIn(round(self.browser.place(button)["right"]), range(40, 360))

@@ -1,8 +1,8 @@
 """Made-up recordings for the flame graphs. Each function returns the arguments that read one."""
 import random
 
-from support.perfdata import USER
-from support.staged import PID, Stage, link, marks_of, start_recording
+from support.perfdata import KERNEL, USER
+from support.staged import BASE, BUILD_ID, KERNEL_TEXT, PID, TEXT, Stage, link, marks_of, start_recording
 from support.story import LOCK, MS, SLEEP, START, WORK, Story
 
 MARKUP = "</script><img src=x>"
@@ -74,6 +74,28 @@ def two_waiters(folder):
         for time in times:
             story.sample(time + 0.9, WORK + pid, pid)
     story.end(100)
+    return ["-i", story.data.write(folder / "perf.data")]
+
+
+def waits_in_a_library(folder):
+    """book blocks for 60 ms through libc, and is preempted in libc for 30. Then 10 ms are spent blocked
+    under a stack that shows only libc."""
+    stage, story, libc = Stage(folder, ["book"]), Story(), 0x7F0000000000
+    story.data.kernel(KERNEL_TEXT, 0x100000)
+    story.data.mmap(7, TEXT, 0x1000, stage.program, offset=TEXT - BASE, build_id=BUILD_ID, time=0)
+    story.data.mmap(7, libc, 0x1000, folder / "libc.so.6", time=0)
+    through_libc = [libc + 0x100, stage.addresses["book"]]
+    story.switch(0, "running")
+    story.sample(0.5)
+    for start, end, state, frames in (
+        (1, 61, "blocked", through_libc),
+        (62, 92, "preempted", through_libc),
+        (93, 103, "blocked", [libc + 0x200]),
+    ):
+        chain = [KERNEL, KERNEL_TEXT + 8, USER, *frames]
+        story.data.sample(7, time=story.at(start), event=story.leaving, chain=chain)
+        story.wait(start, end, state=state)
+    story.end(104)
     return ["-i", story.data.write(folder / "perf.data")]
 
 

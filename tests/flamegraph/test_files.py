@@ -1,8 +1,10 @@
 """What the page and the picture hold, read without a browser."""
+import itertools
 import re
 from collections import Counter
 from xml.etree import ElementTree
 
+from flamegraph.colours import least_distance
 from flamegraph.contents import (
     AFTER,
     BEFORE,
@@ -62,6 +64,15 @@ class Files(harness.TestCase):
         names = [text.split("\n")[0] for text in tooltips(*stage.write())]
         self.assertCountEqual(names, ["all", "app", "_start", "wide", "under"])
 
+    def test_all_can_tell_the_kinds_of_code_apart(self):
+        recording, kinds = two_waiters(self.scratch()), "program|library|kernel|inline|jit|marker"
+        page = re.findall(rf"--({kinds}): #(\w+)", written(".html", "flamegraph", recording))
+        picture = re.findall(rf"\.({kinds}) rect {{ fill: #(\w+)", written(".svg", "flamegraph", recording))
+        self.assertEqual((len(page), picture), (12, page))
+        for theme in page[:6], page[6:]:
+            for pair in itertools.combinations(theme, 2):
+                self.assertGreater(least_distance(*(bytes.fromhex(colour) for _, colour in pair)), 6, pair)
+
 
 class Comparisons(harness.TestCase):
     @classmethod
@@ -86,9 +97,27 @@ class Comparisons(harness.TestCase):
             ]
             drawn[box.find(f"{SVG}text").text] = [float(box.get("width")[:-1]), *changes]
         self.assertEqual(drawn["fresh"], [10, ("grown", "0.00%", "100.00%")])
-        self.assertEqual(drawn["grown"], [40, ("grown", "33.33%", "66.67%")])
+        self.assertEqual(drawn["grown"], [40, ("grown", "50.00%", "50.00%")])
         self.assertEqual(drawn["old"], [10, ("shrunk", "0.00%", "100.00%")])
         self.assertEqual(drawn["same"], [40])
+
+    def test_a_caller_that_one_side_lacks_is_not_called_noise(self):
+        sides = []
+        for callers in ["main"], ["main", "wrapper"]:
+            stage = Stage(self.scratch(), ["main", "wrapper", "rare", "work"])
+            for _ in range(100):
+                stage.sample(*callers, "work", period=1000)
+            stage.sample("main", *["rare"] * (len(callers) - 1), "work", period=1000)
+            sides.append(stage.write()[1])
+        boxes = ElementTree.fromstring(written(".svg", "diff", sides)).find(f"{SVG}svg")
+        by_name = {box.find(f"{SVG}text").text: box for box in boxes}
+        for name, look, words in ("wrapper", "grown", "Only one side"), (
+            "rare",
+            "grown unsure",
+            "not signif",
+        ):
+            self.assertEqual(by_name[name].findall(f"{SVG}rect")[1].get("class"), look)
+            self.assertIn(words, by_name[name].find(f"{SVG}title").text)
 
     def test_fractions_of_a_sample_are_kept(self):
         arguments = ["--normalize", "--weight", "samples", *self.sides]

@@ -8,7 +8,7 @@ from collections import Counter
 
 from support import harness
 from support.harness import need, parse_folded, run, unspool
-from support.perfdata import Event
+from support.perfdata import Event, Recording
 from support.staged import PID, Stage, inlining_program
 from support.story import MS, simple_story
 
@@ -136,6 +136,21 @@ class Tables(Case):
         pieces = samples_of(profile, profile["threads"][0])
         expected = [*range(2, 32), *range(34, 39), *range(40, 140)]
         self.assertEqual([(time, weight) for time, _, weight in pieces], [(ms * MS, MS) for ms in expected])
+
+    def test_waits_that_perf_added_up_are_in_no_range_of_the_recording(self):
+        sums = Event(name="offcpu-time", config=10)
+        data = Recording(Event(period=MS), sums)
+        data.comm(7, "app", time=0)
+        for time_of_sample in START, START + 400 * MS:
+            data.sample(7, 0x1000, time=time_of_sample, period=MS)
+        data.sample(7, 0x2000, event=sums, period=250 * MS, time=0xFFFFFFFF << 32)
+        path = data.write(self.scratch() / "perf.data")
+        for options in ["--weight", "wall"], ["-e", "offcpu-time"]:
+            profile = self.profile(path, *options)
+            (thread,) = profile["threads"]
+            when, _, weight = samples_of(profile, thread)[-1]
+            self.assertEqual((weight, thread["markers"]["length"]), (250 * MS, 0))
+            self.assertIn(when // MS, (401, 402))
 
     def test_threads_of_other_hosts_stay_apart(self):
         other = simple_story(hostname="laptop").data.write(self.scratch() / "other.data")

@@ -105,9 +105,8 @@ static void write_noise(struct table_writer *writer)
     append_noise(text, changes);
     write_line(writer, INK_PLAIN);
     if (changes->has_pace) {
-        buffer_printf(text,
-                      "Pace:   %+.1f%% in the functions that changed in step, as by the machine or the input",
-                      100 * changes->pace);
+        buffer_append_string(text, "Pace:   ");
+        append_pace(text, changes);
         write_line(writer, INK_PLAIN);
     }
 }

@@ -31,6 +31,12 @@ void append_noise(struct buffer *out, const struct changes *changes)
         buffer_printf(out, "; a drift in speed of %g%% is assumed", 100 * changes->drift);
 }
 
+void append_pace(struct buffer *out, const struct changes *changes)
+{
+    buffer_printf(out, "%+.1f%% in the functions that changed in step, as by the machine or the input",
+                  100 * changes->pace);
+}
+
 void append_growth(struct buffer *out, const struct change *change)
 {
     const double before = change->weights[SIDE_BEFORE], after = change->weights[SIDE_AFTER];

@@ -46,8 +46,14 @@ static struct moment moment_of(struct tracks *tracks, const struct tally *tally,
                            thread->state};
 }
 
+/* perf's sums of waits have a made-up time, or as plain samples one in the far future. */
+static bool has_time(const struct tally *tally, const struct timed_row *timed)
+{
+    return !timed->is_sum && timed->time <= tally->summary.last_time;
+}
+
 /* The profiler gives a sample wholly to the range that holds its time. So a long stretch goes in pieces, of
- * which a range gets its share. */
+ * which a range gets its share, and what has no time comes after all else. */
 void tracks_add_samples(struct tracks *tracks, const struct tally *tally, struct code_tables *code)
 {
     const bool has_stretches = tally->query.weight == WEIGHT_OFF_CPU || tally->query.weight == WEIGHT_WALL;
@@ -56,10 +62,13 @@ void tracks_add_samples(struct tracks *tracks, const struct tally *tally, struct
     struct placed_row *placed = place_rows(tracks, tally, code);
     array_for_each (timed, &tally->times) {
         struct moment piece = moment_of(tracks, tally, timed, placed[timed->row]);
+        const bool is_timed = has_time(tally, timed);
+        if (!is_timed)
+            piece.time = tally->summary.last_time - tracks->start + SHORTEST_PIECE;
         uint64_t left = timed->weight;
         do {
             /* A sum that has stopped growing bounds nothing. */
-            piece.weight = tally->weight == INT64_MAX ? left : MIN(left, longest);
+            piece.weight = !is_timed || tally->weight == INT64_MAX ? left : MIN(left, longest);
             array_push(&tracks->list.items[placed[timed->row].track].samples, piece);
             piece.time = add_weights(MIN(piece.time, (uint64_t)INT64_MAX), piece.weight);
             left -= piece.weight;
@@ -72,6 +81,8 @@ void tracks_add_waits(struct tracks *tracks, const struct tally *tally, struct c
 {
     struct placed_row *placed = place_rows(tracks, tally, code);
     array_for_each (timed, &tally->times) {
+        if (!has_time(tally, timed))
+            continue;
         const struct moment wait = moment_of(tracks, tally, timed, placed[timed->row]);
         array_push(&tracks->list.items[placed[timed->row].track].waits, wait);
     }

@@ -55,12 +55,26 @@ static void append_verdict(struct buffer *out, const char *label, const struct c
     buffer_append_string(out, change->is_significant ? ", significant" : ", not significant");
 }
 
+/* `diff` does not test those, but they are what a reader of the graph looks for first. */
+static bool is_caller_of_one_side(const struct change_row *row)
+{
+    const double *total = row->total.weights;
+    return MIN(total[SIDE_BEFORE], total[SIDE_AFTER]) <= 0 && !row->total.is_significant &&
+           fabs(change_of(&row->total)) > fabs(change_of(&row->self)) &&
+           row->total.high - row->total.low < fabs(change_of(&row->total));
+}
+
 static void judge_function(struct compared_profile *self, const struct change_row *row)
 {
     struct flame_profile *profile = &self->profile;
     struct buffer *draft = &profile->texts.draft;
     const struct compared_function *functions = self->comparison->functions.items;
-    append_verdict(draft, "Over all its calls: total ", &row->total);
+    const bool is_of_one_side = is_caller_of_one_side(row);
+    if (is_of_one_side)
+        buffer_append_string(draft,
+                             "Only one side has this caller, which may just have been renamed or inlined");
+    else
+        append_verdict(draft, "Over all its calls: total ", &row->total);
     append_verdict(draft, "; self ", &row->self);
     array_for_each (absorbed, &functions[row->function].absorbed) {
         const bool is_first = absorbed == functions[row->function].absorbed.items;
@@ -69,7 +83,7 @@ static void judge_function(struct compared_profile *self, const struct change_ro
     }
     profile->verdicts.items[flame_frame(profile, self->frames.items[row->function])->function] =
         (struct flame_verdict){texts_take(&profile->texts), row->self.is_significant,
-                               row->total.is_significant};
+                               row->total.is_significant, is_of_one_side || row_is_significant(row)};
 }
 
 static void judge(struct compared_profile *self, const struct changes *changes)
@@ -77,8 +91,8 @@ static void judge(struct compared_profile *self, const struct changes *changes)
     struct flame_profile *profile = &self->profile;
     array_extend(&profile->verdicts, profile->functions.keys.count);
     append_verdict(&profile->texts.draft, "The whole: ", &changes->whole);
-    profile->verdicts.items[0] =
-        (struct flame_verdict){texts_take(&profile->texts), false, changes->whole.is_significant};
+    profile->verdicts.items[0] = (struct flame_verdict){
+        texts_take(&profile->texts), false, changes->whole.is_significant, changes->whole.is_significant};
     array_for_each (row, &changes->rows)
         judge_function(self, row);
 }
@@ -122,6 +136,11 @@ static void describe(struct flame_profile *profile, const struct changes *change
     buffer_append_string(draft, "Noise: ");
     append_noise(draft, changes);
     flame_add_fact(profile, GRADE_NONE);
+    if (changes->has_pace) {
+        buffer_append_string(draft, "Pace: ");
+        append_pace(draft, changes);
+        flame_add_fact(profile, GRADE_NONE);
+    }
     size_t count;
     const char *const *list = warnings_list(warnings, &count);
     for (size_t i = 0; i < MIN(count, (size_t)MAX_WARNINGS); i++) {

@@ -77,6 +77,7 @@ struct flame_fact {
 struct flame_verdict {
     uint32_t words; /* a text */
     bool is_self_significant, is_total_significant;
+    bool is_clear; /* one of those, or a caller with many samples that only one side has */
 };
 
 struct flame_profile {

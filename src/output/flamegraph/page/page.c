@@ -60,6 +60,7 @@ static void write_verdicts(struct json *json, const struct flame_profile *profil
         json_unsigned(json, NULL, verdict->words);
         json_bool(json, NULL, verdict->is_self_significant);
         json_bool(json, NULL, verdict->is_total_significant);
+        json_bool(json, NULL, verdict->is_clear);
         json_end_array(json);
     }
     json_end_array(json);

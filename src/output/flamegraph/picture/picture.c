@@ -123,16 +123,15 @@ static void write_tooltip(const struct picture *picture, const struct box *box)
 }
 
 /* Growth stands at the right of its box and loss at the left, so that colour is not all that tells them
- * apart. */
+ * apart. Both are drawn to the graph's scale. */
 static void write_change(const struct picture *picture, const struct box *box)
 {
     const uint64_t before = box->weight_before, after = box->weight - before;
-    const struct flame_verdict *verdict = &picture->profile->verdicts.items[box->function];
-    const double width = 100 - percent_of(MIN(before, after), MAX(before, after));
+    const double width = percent_of(MAX(before, after) - MIN(before, after), box->weight);
     if (before != after)
         buffer_printf(picture->out, "<rect class=\"%s%s\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\"/>",
                       after > before ? "grown" : "shrunk",
-                      verdict->is_self_significant || verdict->is_total_significant ? "" : " unsure",
+                      picture->profile->verdicts.items[box->function].is_clear ? "" : " unsure",
                       after > before ? 100 - width : 0, width);
 }
 
@@ -167,10 +166,7 @@ static void write_legend(const struct picture *picture)
          {"kernel", "kernel"},
          {"inline", "inlined"},
          {"jit", "JIT"}},
-        {{"shrunk", "shrunk"},
-         {"same", "same"},
-         {"grown", "grown"},
-         {"grown unsure", "pale: not significant"}},
+        {{"shrunk", "shrunk"}, {"same", "same"}, {"grown", "grown"}, {"grown unsure", "faint: may be noise"}},
     };
     for (int i = 0; i < LEGEND_SIZE && legends[picture->is_comparison][i][0]; i++) {
         const char *const *entry = legends[picture->is_comparison][i];

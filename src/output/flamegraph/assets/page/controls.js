@@ -1,5 +1,5 @@
 /* What the page's buttons and keys do. The graph, the table and the timeline handle those of their own. */
-/* global byId */
+/* global byId, hideTooltip */
 /* exported listen */
 "use strict";
 
@@ -70,7 +70,7 @@ function onKey(page, keys, event) {
     if (key === "Escape" || key === "Enter") byId("scroller").focus();
     return;
   }
-  if (target.matches("select") || (key.startsWith("Arrow") && target === byId("source"))) return;
+  if (target.matches("select") || (key.startsWith("Arrow") && target.matches("#source, #findings *"))) return;
   if ((key === "Enter" && target.matches("button, summary")) || !keys[key]) return;
   event.preventDefault();
   keys[key]();
@@ -91,6 +91,7 @@ function listen(page) {
   byId("thread").addEventListener("change", () => page.update({ thread: valueOf("thread") }));
   byId("search").addEventListener("input", () => page.update({ search: valueOf("search") }, false));
   window.addEventListener("keydown", (event) => onKey(page, keys, event));
+  window.addEventListener("scroll", () => page.graph.hasKeys || hideTooltip());
   window.addEventListener("hashchange", () => page.followAddress());
   page.prefersDark.addEventListener("change", () => page.redraw());
   const sizes = new ResizeObserver(() => page.redraw());

@@ -28,7 +28,7 @@ class Page {
     this.table = new Table({
       choose: (func) => this.toggleFocus(func),
       point: (func) => {
-        this.pointed = func;
+        this.pointed = func === this.focus ? null : func; // the graph is all about that one
         this.graph.paint();
       },
     });

@@ -6,6 +6,7 @@
 const NARROW = 2;
 const ROUNDING = 0.0001;
 const CONTROLS_PLACE = { x: 480, y: 0, width: 706, height: 30 };
+const TOOLS_BACKDROP = { class: "paper", y: -2, width: "100%", height: 56 };
 
 /** @param {string} id */
 function pictureElement(id) {
@@ -41,9 +42,27 @@ function addHtml(parent, tag, properties) {
   return parent.appendChild(Object.assign(/** @type {HTMLElementTagNameMap[Tag]} */ (made), properties));
 }
 
-const frame = document.createElementNS("http://www.w3.org/2000/svg", "foreignObject");
-for (const [name, value] of Object.entries(CONTROLS_PLACE)) frame.setAttribute(name, String(value));
-const controls = addHtml(pictureElement("tools").appendChild(frame), "div", { id: "controls" });
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ */
+function makeSvg(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  return made;
+}
+
+/* Deep stacks make a picture taller than the window, so the tools float over the boxes. */
+const tools = pictureElement("tools");
+const floating = document.documentElement.appendChild(makeSvg("g", {}));
+floating.append(tools);
+tools.prepend(makeSvg("rect", TOOLS_BACKDROP));
+const toolsTop = tools.getBoundingClientRect().top + window.scrollY;
+window.addEventListener("scroll", () => {
+  floating.setAttribute("transform", `translate(0 ${Math.max(0, window.scrollY - toolsTop)})`);
+});
+
+const controls = addHtml(tools.appendChild(makeSvg("foreignObject", CONTROLS_PLACE)), "div", { id: "controls" });
 const matched = addHtml(controls, "output", { id: "matched" });
 const field = addHtml(controls, "input", { id: "search", type: "search", placeholder: "Search functions" });
 const reset = addHtml(controls, "button", { id: "reset", textContent: "Reset zoom", disabled: true });
@@ -103,3 +122,4 @@ window.addEventListener("keydown", (event) => {
     zoom(boxes[0]);
   }
 });
+window.addEventListener("load", () => window.scrollTo(0, document.documentElement.scrollHeight)); // to the root

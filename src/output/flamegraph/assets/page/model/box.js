@@ -103,15 +103,12 @@ class Box {
   }
 
   /**
-   * The part of the total in which the box's function was the innermost.
+   * The part of the total that is the function's own. Upwards, only the view's root has one.
    * @param {Sums} sums
    */
   self(sums) {
-    const { firstRows } = this.tally.profile.nodes;
     let sum = 0;
-    this.forEachPart((node, first, end) => {
-      if (first < firstRows[node + 1]) sum += sums.between(first, Math.min(end, firstRows[node + 1]));
-    });
+    this.forEachPart((node) => { sum += this.tally.self(node, sums); });
     return sum;
   }
 

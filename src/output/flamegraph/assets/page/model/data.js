@@ -40,7 +40,7 @@ const AFTER = 5;
  * @property {About} about
  * @property {Finding[]} findings
  * @property {Excerpt[]} excerpts
- * @property {[number, boolean, boolean][]} verdicts by function, in a comparison: see Verdict
+ * @property {[number, boolean, boolean, boolean][]} verdicts by function, in a comparison: see Verdict
  * @property {string[]} texts
  * @property {[number, number, number, string, boolean][]} functions name, short name, binary, kind, is inferred
  * @property {number[]} frames function, file and line of each

@@ -1,5 +1,5 @@
 /* What was recorded: functions, frames, threads and the call tree. It never changes. */
-/* global AFTER, Moments, Unpacker */
+/* global AFTER, Moments, Owners, Unpacker */
 /* exported Profile, ROOT */
 "use strict";
 
@@ -18,6 +18,7 @@ class Func {
     this.shortName = texts[shortName];
     this.binary = texts[binary];
     this.kind = kind;
+    this.isKernel = kind === "kernel" || this.binary === "[kernel]"; // the second, if it is inlined
     this.isInferred = isInferred;
     this.rank = 0; // by name
     /** @type {Func} stands for all forms of the function: called, inlined and inferred */
@@ -27,7 +28,7 @@ class Func {
 
 /** @typedef {{func: Func, file: string, line: number}} Frame */
 /** @typedef {{id: number, name: string, tid: number}} Thread */
-/** @typedef {{words: string, self: boolean, total: boolean}} Verdict whether a function's changes are significant */
+/** @typedef {{words: string, self: boolean, total: boolean, isClear: boolean}} Verdict as struct flame_verdict */
 
 /** @param {PageData} data */
 function readFunctions(data) {
@@ -57,7 +58,9 @@ class Profile {
     this.findings = data.findings;
     this.excerpts = data.excerpts;
     /** @type {Verdict[]} */
-    this.verdicts = data.verdicts.map(([words, self, total]) => ({ words: texts[words], self, total }));
+    this.verdicts = data.verdicts.map(([words, self, total, isClear]) => (
+      { words: texts[words], self, total, isClear }
+    ));
     this.isComparison = data.verdicts.length > 0;
     this.functions = readFunctions(data);
     /** @type {Frame[]} */
@@ -87,6 +90,7 @@ class Profile {
     this.seriesWeights = new Float64Array(AFTER + 1);
     this.readRows(new Unpacker(data.rows));
     this.moments = new Moments(new Unpacker(data.moments), counts.moments, this.rows, this.threads.length);
+    this.owners = new Owners(this);
   }
 
   /** @param {Unpacker} packed */

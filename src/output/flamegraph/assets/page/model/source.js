@@ -33,7 +33,8 @@ class Source {
    * @param {Tally} tally
    * @returns {WeighedLine[]}
    */
-  static weigh(func, { profile, weights }) {
+  static weigh(func, tally) {
+    const { profile, weights } = tally;
     const { count, frames, ends, firstRows } = profile.nodes;
     /** @type {Map<string, WeighedLine & {countedUpTo: number}>} */
     const lines = new Map();
@@ -42,7 +43,7 @@ class Source {
       const { file, line } = profile.frameOf(node);
       const entry = lines.get(`${line} ${file}`) || { file, line, self: 0, total: 0, countedUpTo: ROOT };
       lines.set(`${line} ${file}`, entry);
-      entry.self += weights.between(firstRows[node], firstRows[node + 1]);
+      entry.self += tally.self(node, weights);
       if (node < entry.countedUpTo) continue;
       entry.total += weights.between(firstRows[node], profile.endRow(node));
       entry.countedUpTo = ends[node];

@@ -1,5 +1,5 @@
 /* The figures of what the reader has selected: some threads, a range of time and a measure. */
-/* global AFTER, BEFORE, ROOT */
+/* global AFTER, BEFORE, BLOCKED, PREEMPTED, ROOT */
 /* exported Tally */
 "use strict";
 
@@ -45,6 +45,8 @@ class Tally {
     this.knownSums = new Map();
     /** @type {Map<Sums, FunctionSums>} */
     this.knownFunctionSums = new Map();
+    /** @type {Map<Sums, Map<number, number>>} */
+    this.knownTransfers = new Map();
     this.weights = this.sums("weights", measure.series);
   }
 
@@ -82,6 +84,46 @@ class Tally {
     return [this.sums("weights", [BEFORE]), this.sums("weights", [AFTER])];
   }
 
+  get hasWaits() {
+    return this.measure.series.includes(BLOCKED);
+  }
+
+  /* With waits, a node's self weight takes in those that it owns, and so has another name. */
+  get selfLabel() {
+    return this.hasWaits ? "Own" : "Self";
+  }
+
+  /**
+   * What waits add to the nodes that own them, and take from those in which they end.
+   * @param {Sums} sums
+   */
+  transfers(sums) {
+    const known = this.knownTransfers.get(sums);
+    if (known) return known;
+    const { owners, rows } = this.profile;
+    /** @type {Map<number, number>} */
+    const byNode = new Map();
+    /** @type {(node: number, weight: number) => unknown} */
+    const add = (node, weight) => byNode.set(node, (byNode.get(node) || 0) + weight);
+    for (let row = 0, end = this.hasWaits ? rows.count : 0; row < end; row++) {
+      const weight = sums.between(row, row + 1);
+      if (!weight || (rows.series[row] !== BLOCKED && rows.series[row] !== PREEMPTED)) continue;
+      add(owners.of(row), weight);
+      add(rows.nodes[row], -weight);
+    }
+    this.knownTransfers.set(sums, byNode);
+    return byNode;
+  }
+
+  /**
+   * @param {number} node
+   * @param {Sums} sums
+   */
+  self(node, sums) {
+    const { firstRows } = this.profile.nodes;
+    return sums.between(firstRows[node], firstRows[node + 1]) + (this.transfers(sums).get(node) || 0);
+  }
+
   /**
    * A recursive function's total counts each stack once.
    * @param {Sums} sums
@@ -99,6 +141,7 @@ class Tally {
       if (isOutermost[node]) total[id] += under;
       node = under ? node + 1 : ends[node];
     }
+    for (const [node, weight] of this.transfers(sums)) self[plainOfFrame[frames[node]]] += weight;
     this.knownFunctionSums.set(sums, { self, total });
     return { self, total };
   }

@@ -1,5 +1,5 @@
 /* Draws boxes on a canvas that is only as tall as the window, and finds the box under a point. */
-/* global byId, cssColour, fitText, growth, prepareCanvas, splitScope */
+/* global byId, cssColour, fitText, growth, percent, prepareCanvas, splitScope */
 /* exported GraphPainter */
 "use strict";
 
@@ -119,7 +119,7 @@ class GraphPainter {
 
   /** @type {Brush} */
   paintBox(context, { func }, place, strength) {
-    context.globalAlpha = strength * (func.isInferred ? 0.4 : 1 - ((func.rank * 7) % 5) * 0.06);
+    context.globalAlpha = strength * (func.isInferred ? 0.4 : 1 - ((func.rank * 7) % 5) * 0.03);
     context.fillStyle = this.colours[func.kind];
     traceBox(context, place);
     context.fill();
@@ -127,17 +127,18 @@ class GraphPainter {
 
   /**
    * Growth stands at the right of its box and loss at the left, so that colour is not all that tells them apart.
+   * Where a box has room for the change, that is drawn to the graph's scale.
    * @type {Brush}
    */
   paintChange(context, box, place, strength) {
     const [before, after] = box.sides;
-    const { self, total } = box.tally.profile.verdicts[box.func.id];
-    const width = (place.width * Math.abs(after - before)) / (Math.max(before, after) || 1);
+    const { isClear } = box.tally.profile.verdicts[box.func.id];
+    const width = (place.width * Math.abs(after - before)) / (Math.max(box.weight, before, after) || 1);
     context.globalAlpha = strength;
     context.fillStyle = this.colours.thread;
     traceBox(context, place);
     context.fill();
-    context.globalAlpha = strength * (self || total ? 1 : UNSURE_STRENGTH);
+    context.globalAlpha = strength * (isClear ? 1 : UNSURE_STRENGTH);
     context.fillStyle = after > before ? this.colours.grown : this.colours.shrunk;
     traceBox(context, new DOMRect(after > before ? place.right - width : place.x, place.y, width, place.height));
     context.fill();
@@ -154,16 +155,26 @@ class GraphPainter {
     context.fillStyle = this.colours.ink;
     if (func.isInferred) context.font = `italic ${context.font}`;
     context.fillText(text, x + TEXT_INSET, y + ROW_HEIGHT / 2);
-    if (box.tally.profile.isComparison) {
+    const figure = text && this.figureOf(box);
+    if (figure) {
       const used = context.measureText(text).width;
-      const words = `  ${growth(box.sides)}`;
-      if (!box.sides[1]) context.fillRect(x + TEXT_INSET, y + ROW_HEIGHT / 2, used, 1);
-      if (text && fitText(context, words, room - used) === words) {
-        context.textAlign = "right";
-        context.fillText(words, x + TEXT_INSET + room, y + ROW_HEIGHT / 2);
+      if (figure === "gone") context.fillRect(x + TEXT_INSET, y + ROW_HEIGHT / 2, used, 1);
+      context.textAlign = "right";
+      if (context.measureText(figure).width + TEXT_INSET <= room - used) {
+        context.fillText(figure, x + TEXT_INSET + room, y + ROW_HEIGHT / 2);
       }
     }
     context.restore();
+  }
+
+  /**
+   * What stands at the right of a box. One that fills the width says so if it is not the whole.
+   * @param {Box} box
+   */
+  figureOf(box) {
+    const { profile, weights } = box.tally;
+    if (profile.isComparison) return growth(box.sides);
+    return box.depth <= this.zoomedDepth && box.weight < weights.all ? percent(box.weight, weights.all) : "";
   }
 
   /**

@@ -35,7 +35,7 @@ function showFindings({ about, findings }) {
   const more = others.length ? `, and ${count(others.length, "more finding")}` : "";
   details.append(
     element("summary", "", element("b", "", "What to mend: "), `${title} (${share} of samples)${more}`),
-    element("ol", "", ...findings.map(describeFinding))
+    Object.assign(element("ol", "", ...findings.map(describeFinding)), { tabIndex: 0 })
   );
   details.hidden = false;
   details.open = about.facts.some(({ grade }) => grade === "bad");

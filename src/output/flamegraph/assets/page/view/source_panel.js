@@ -17,7 +17,7 @@ function showSource(source, func, tally) {
   const share = (weight) => element("td", "", weight ? percent(weight, tally.weights.all) : "");
   panel.hidden = !parts.length;
   panel.replaceChildren(...parts.map(({ excerpt: { file, doubt, firstLine, lines }, weighed }) => {
-    const titles = ["Self", "Total", "Line", `${file}${doubt && ` ${doubt}`}`];
+    const titles = [tally.selfLabel, "Total", "Line", `${file}${doubt && ` ${doubt}`}`];
     const rows = lines.map((text, index) => {
       const { self, total } = weighed.get(firstLine + index) || { self: 0, total: 0 };
       const cells = [String(firstLine + index), text].map((cell) => element("td", "", cell));

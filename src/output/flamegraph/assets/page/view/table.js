@@ -6,6 +6,8 @@
 const MOST_TABLE_ROWS = 200;
 const TWIN_CONTEXT = 12;
 const TWIN_LENGTH = 48;
+const SELF_WORDS = "Samples taken in the function";
+const OWN_WORDS = "Time in the function, and in the waits that it began through the kernel and the C library";
 
 /** @typedef {{sizes: Float64Array, cell: (func: Func) => HTMLElement}} Column `sizes` give the order, by id */
 
@@ -101,6 +103,7 @@ class Table {
    */
   show(tally, { byTotal, matches, chosen, source }) {
     const focused = this.listed[this.indexOf(document.activeElement)];
+    Object.assign(byId("by-self"), { textContent: tally.selfLabel, title: tally.hasWaits ? OWN_WORDS : SELF_WORDS });
     const { total } = tally.byFunction(tally.weights);
     const columns = tally.profile.isComparison ? changeColumns(tally) : shareColumns(tally);
     const [first, second] = [columns[Number(byTotal)].sizes, columns[Number(!byTotal)].sizes];

@@ -6,7 +6,7 @@
 
 const TOOLTIP_GAP = 16;
 const MOST_LINES = 5;
-const MOST_FRAMES = 8;
+const MOST_FRAMES = 12;
 const MARKER_NOTES = new Map([
   ["[truncated]", "These stacks were deeper than their snapshots, so their outer frames are missing."],
   ["[incomplete]", "These stacks could not be followed to their root."],
@@ -29,7 +29,7 @@ function figuresOf(box) {
   /** @type {Figure[]} */
   const figures = [{ label, addUp: (sums) => box.total(sums) }];
   if (!isCaller && !isSampled && box.func.kind !== "thread") {
-    figures.push({ label: "Self", addUp: (sums) => box.self(sums) });
+    figures.push({ label: box.tally.selfLabel, addUp: (sums) => box.self(sums) });
   }
   return figures;
 }
@@ -104,7 +104,7 @@ function describeMoment(profile, thread, moment) {
   const at = `${(times[moment] / 1e9).toFixed(6)} s`;
   const when = series === SAMPLED ? `at ${at}` : `for ${duration(lengths[moment])} from ${at}`;
   const stack = profile.stackOf(rows[moment]).filter(({ func }) => func.kind !== "state");
-  const skipped = Math.max(0, stack.findIndex(({ func }) => func.binary !== "[kernel]")); // they would fill it
+  const skipped = Math.max(0, stack.findIndex(({ func }) => !func.isKernel)); // they would fill it
   const shown = stack.slice(skipped, skipped + MOST_FRAMES);
   const left = stack.length - skipped - shown.length;
   return [
