@@ -117,6 +117,16 @@ static bool decode_name(const struct record *record, struct thread_change *chang
     return true;
 }
 
+static bool decode_mark(const struct record *record, struct thread_change *change)
+{
+    struct cursor fields = record_body(record);
+    cursor_skip(&fields, 2 * sizeof(uint64_t));
+    change->kind = record->type == PERF_RECORD_UNTHROTTLE    ? THREAD_CHANGES_RECORDED
+                   : cursor_u64(&fields) == MARK_BY_OVERFLOW ? THREAD_CHANGES_BEING_LOST
+                                                             : THREAD_CHANGES_NOT_RECORDED;
+    return is_switch_mark(record_body(record));
+}
+
 bool thread_change_decode(const struct recording *recording, const struct record *record,
                           struct thread_change *change)
 {
@@ -138,9 +148,7 @@ bool thread_change_decode(const struct recording *recording, const struct record
         return decode_name(record, change);
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
-        change->kind =
-            record->type == PERF_RECORD_THROTTLE ? THREAD_CHANGES_NOT_RECORDED : THREAD_CHANGES_RECORDED;
-        return is_switch_mark(record_body(record));
+        return decode_mark(record, change);
     default:
         return record->type == PERF_RECORD_LOST;
     }

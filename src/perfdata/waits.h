@@ -11,6 +11,12 @@
  * the kernel never gives out. */
 #define SWITCH_MARK_ID UINT64_C(0)
 
+/* Such a record's stream id. */
+enum switch_mark_cause {
+    MARK_BY_CHOICE,
+    MARK_BY_OVERFLOW, /* a ring buffer is full, which the kernel tells only afterwards */
+};
+
 /* `fields` are those of such a record. */
 bool is_switch_mark(struct cursor fields);
 
@@ -40,6 +46,7 @@ enum thread_change_kind {
     THREAD_CHANGES_LOST,     /* since the last record of this processor */
     THREAD_CHANGES_RECORDED, /* from now on, or still */
     THREAD_CHANGES_NOT_RECORDED,
+    THREAD_CHANGES_BEING_LOST, /* until they are recorded */
 };
 
 struct thread_change {

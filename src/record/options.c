@@ -22,6 +22,8 @@ const struct command_option recorder_options[] = {
     {"cpu", 'C', "LIST", "record these processors, such as 0,2-3"},
     {"ssh", 0, "HOST", "record on HOST or USER@HOST, and fetch the binaries that ran"},
     {"event", 'e', "EVENT,...", "what to sample, in perf's syntax (default: cycles)"},
+    {"off-cpu", 0, NULL, "also record where threads wait, and for how long"},
+    {"switch-events", 0, NULL, "also record when threads leave and get the processor"},
     {"filter", 0, "EXPRESSION", "a condition on the fields of the last -e's tracepoints"},
     {"exclude-perf", 0, NULL, "leave the recorder's own out of those tracepoints"},
     {"list", 0, "[KIND]", "show the events that this machine can record"},
@@ -233,6 +235,8 @@ static const char *apply_argument(const struct command_option *option, struct sp
 static void apply_flag(const struct command_option *option, struct record_options *options)
 {
     options->all_cpus |= option->letter == 'a';
+    options->off_cpu |= strcmp(option->name, "off-cpu") == 0;
+    options->switch_events |= strcmp(option->name, "switch-events") == 0;
     options->quiet |= option->letter == 'q';
     options->wants_help |= option->letter == 'h';
     options->wants_version |= strcmp(option->name, "version") == 0;
@@ -300,6 +304,9 @@ static bool check_together(const struct record_options *options, struct error *e
         (options->call_graph == CALL_GRAPH_SNAPSHOTS || options->call_graph == CALL_GRAPH_BOTH))
         return fail(error,
                     "--call-graph dwarf keeps every snapshot: --keep-snapshots is for --call-graph unwind");
+    if (options->off_cpu && options->cpus.count)
+        return fail(error,
+                    "a thread that runs on another processor would seem to wait: give --off-cpu without -C");
     if (options->all_cpus && is_attaching(options))
         return fail(error, "-a records every process: give it without -p and -t");
     if (options->ssh_host && options->sampling.control)

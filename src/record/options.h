@@ -36,6 +36,7 @@ struct record_options {
     struct sampling_options sampling;
     event_choices events; /* never empty, except with --ssh */
     uint64_t frequency, period;
+    bool off_cpu, switch_events;
     enum call_graph call_graph;
     uint32_t snapshot_size;
     uint64_t kept_rate; /* bytes of snapshots that --call-graph unwind may keep, by second and processor */
@@ -73,6 +74,11 @@ static inline bool is_attaching(const struct record_options *options)
 static inline bool is_system_wide(const struct record_options *options)
 {
     return !is_attaching(options) && (options->all_cpus || options->cpus.count);
+}
+
+static inline bool records_switches(const struct record_options *options)
+{
+    return options->off_cpu || options->switch_events;
 }
 
 /* Whether the command is what is recorded, and not just a timer. */

@@ -72,6 +72,8 @@ static void report_gaps(const char *name, const struct session *session)
     struct warnings *warnings = warnings_create();
     hotplug_report(&session->hotplug, &session->rings, warnings);
     shortages_report(warnings);
+    if (!session->options->quiet)
+        wait_watch_report(session->waits, warnings);
     if (session->schedule.met_unknown_command)
         warnings_add(warnings, "--control ignored what was not enable, disable, ping or stop");
     tell_warnings(name, warnings, true);

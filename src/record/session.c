@@ -15,6 +15,7 @@ enum {
 /* In milliseconds. */
 enum {
     GRACE = 200, /* for a command that got the user's Ctrl-C too */
+    SURVEY_GAP = 1,
 };
 
 enum {
@@ -53,6 +54,7 @@ bool session_init(struct session *session, const struct record_options *options,
     /* Where allowed: on a busy machine the recorder must get its turn before the rings fill. */
     if (getpriority(PRIO_PROCESS, 0) > NICENESS)
         setpriority(PRIO_PROCESS, 0, NICENESS);
+    session->waits = wait_watch_create(options, &session->counters, &session->rings, session->child.pid);
     if (!capture_start(&session->capture, &session->rings, error))
         return false;
     schedule_begin(&session->schedule, samples_command(options));
@@ -63,6 +65,7 @@ void session_deinit(struct session *session)
 {
     child_deinit(&session->child);
     capture_deinit(&session->capture);
+    wait_watch_destroy(session->waits);
     record_output_destroy(session->output);
     schedule_deinit(&session->schedule);
     hotplug_deinit(&session->hotplug);
@@ -86,6 +89,10 @@ static void follow_hotplug(struct session *session)
 /* Waits until there is work, or for `timeout`. False when the recording is over. */
 static bool await_records(struct session *session, struct pollfd *watches, int timeout)
 {
+    if (wait_watch_is_surveying(session->waits)) {
+        poll(NULL, 0, SURVEY_GAP);
+        return true;
+    }
     if (is_attaching(session->options)) {
         watches[WATCH_THREADS].fd = counters_watch(&session->counters);
         if (watches[WATCH_THREADS].fd < 0)
@@ -94,11 +101,12 @@ static bool await_records(struct session *session, struct pollfd *watches, int t
     watches[WATCH_READER] = record_output_watch(session->output);
     watches[WATCH_CONTROL] = (struct pollfd){.fd = session->schedule.commands, .events = POLLIN};
     const bool is_congested = record_output_is_congested(session->output);
-    for (size_t i = 0; i < session->rings.each.count; i++)
+    for (size_t i = 0; i < rings_descriptor_count(&session->rings); i++)
         watches[WATCH_FIRST_RING + i] = (struct pollfd){
             is_congested ? -1 : capture_descriptor(&session->capture, &session->rings, i), POLLIN, 0};
-    poll(watches, WATCH_FIRST_RING + session->rings.each.count,
-         schedule_timeout(&session->schedule, timeout));
+    poll(watches, WATCH_FIRST_RING + rings_descriptor_count(&session->rings),
+         schedule_timeout(&session->schedule,
+                          session->capture.backlog ? timeout : rings_gap(&session->rings, timeout)));
     if (!schedule_follow(&session->schedule))
         return false;
     if (is_system_wide(session->options))
@@ -111,7 +119,8 @@ static bool await_records(struct session *session, struct pollfd *watches, int t
 
 static bool copy_until_over(struct session *session, struct error *error)
 {
-    struct pollfd *watches = allocate(WATCH_FIRST_RING + session->rings.each.count, sizeof *watches);
+    struct pollfd *watches =
+        allocate(WATCH_FIRST_RING + rings_descriptor_count(&session->rings), sizeof *watches);
     watches[WATCH_SIGNALS] = (struct pollfd){.fd = session->stop.signals, .events = POLLIN};
     watches[WATCH_THREADS].fd = -1;
 

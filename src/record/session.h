@@ -5,6 +5,7 @@
 #include "record/sampling/hotplug.h"
 #include "record/sampling/schedule.h"
 #include "record/system/child.h"
+#include "record/waits/watch.h"
 
 struct session {
     const struct record_options *options;
@@ -16,6 +17,7 @@ struct session {
     struct hotplug hotplug;
     struct record_output *output;
     struct capture capture;
+    struct wait_watch *waits; /* may be null */
     struct stop_request stop;
 };
 

@@ -15,7 +15,8 @@ static int refusal(const char *kernel, const struct perf_event_attr *attr)
     if (attr->type != PERF_TYPE_SOFTWARE)
         return ENOENT;
     if (strcmp(kernel, "linux-3.14") == 0)
-        return is_new || attr->use_clockid || attr->mmap2 || attr->comm_exec ? EINVAL : 0;
+        return is_new || attr->use_clockid || attr->mmap2 || attr->comm_exec || attr->context_switch ? EINVAL
+                                                                                                     : 0;
     if (strcmp(kernel, "linux-4.19") == 0)
         return is_new ? EINVAL : 0;
     if (strcmp(kernel, "no-snapshots") == 0)

@@ -42,8 +42,8 @@ class Story:
     def lose(self, time, cpu=0):
         self.data.timed(perfdata.LOST, self.data.words([self.clock.id, 9]), 7, time=self.at(time), cpu=cpu)
 
-    def mark(self, kind, time):
-        self.data.timed(kind, self.data.words([self.at(time), 0, 0]), -1, time=self.at(time))
+    def mark(self, kind, time, by_overflow=False):
+        self.data.timed(kind, self.data.words([self.at(time), 0, int(by_overflow)]), -1, time=self.at(time))
 
     def end(self, time):
         self.mark(THROTTLE, time)

@@ -7,7 +7,7 @@ import struct
 from support import harness, perfdata
 from support.harness import parse_folded, unspool
 from support.perfdata import USER, Event, Recording
-from support.story import LOCK, MS, SLEEP, START, UNTHROTTLE, WORK, Story, simple_story
+from support.story import LOCK, MS, SLEEP, START, THROTTLE, UNTHROTTLE, WORK, Story, simple_story
 
 NAMES = {"[app+0x100]": "sleep", "[app+0x200]": "lock", "[app+0x300]": "work"}
 
@@ -181,6 +181,24 @@ class Losses(Case):
         self.assertEqual(found, {"app sleep [blocked]": 10, "app lock [blocked]": 5})
         self.assertIn("lacks some switch records", self.result.stderr)
 
+    def test_the_record_that_brings_the_report_of_a_loss_does_not_hide_it(self):
+        story = Story()
+        story.wait(0, 10, SLEEP)
+        story.switch(20, "blocked", LOCK)
+        story.switch(100, "running")
+        story.lose(100.001)
+        self.assertEqual(self.weigh(story), {"app sleep [blocked]": 10})
+
+    def test_nothing_counts_while_a_ring_is_full(self):
+        story = Story()
+        story.switch(0, "blocked", SLEEP, cpu=1)
+        story.mark(THROTTLE, 10, by_overflow=True)
+        story.wait(1000, 2000, WORK, cpu=1)
+        story.mark(UNTHROTTLE, 5000)
+        story.wait(5010, 5015, LOCK, cpu=1)
+        self.assertEqual(self.weigh(story), {"app sleep [blocked]": 10, "app lock [blocked]": 5})
+        self.assertIn("5.000 s of its threads' time are left out", self.result.stderr)
+
     def test_a_look_takes_a_thread_up_again(self):
         story = Story()
         story.switch(0, "blocked", SLEEP)
@@ -220,6 +238,30 @@ class SampledSwitches(Case):
         self.assertEqual(found["app work [blocked]"], 300)
         self.assertAlmostEqual(found["app sleep [blocked]"] / truth[SLEEP], 1, delta=0.08)
         self.assertAlmostEqual(found["app lock [blocked]"] / truth[LOCK], 1, delta=0.02)
+
+    def test_once_every_switch_is_sampled_again_a_stack_stands_for_no_other(self):
+        story = Story()
+        story.wait(0, 1, WORK, period=13)
+        story.wait(2, 3, WORK)
+        story.wait(10, 14)
+        story.wait(20, 24, LOCK)
+        expected = {"app work [blocked]": 2, "app [unseen] [blocked]": 4, "app lock [blocked]": 4}
+        self.assertEqual(self.weigh(story), expected)
+
+    def test_a_look_at_a_long_wait_stands_for_no_other(self):
+        story = Story()
+        story.wait(0, 1, WORK, period=13)
+        story.wait(10, 110)
+        story.wait(200, 300)
+        story.look(205, LOCK)
+        expected = {"app work [blocked]": 1, "app [unseen] [blocked]": 100, "app lock [blocked]": 100}
+        self.assertEqual(self.weigh(story), expected)
+
+    def test_a_gap_that_chance_cannot_explain_stays_unseen(self):
+        story = Story()
+        for count in range(1001):
+            story.wait(2 * count, 2 * count + 1, LOCK if count % 1000 == 0 else None, period=2)
+        self.assertGreater(self.weigh(story)["app [unseen] [blocked]"], 960)
 
 
 class PerfOffCpu(Case):

@@ -218,11 +218,13 @@ static void *drain_until_stopped(void *context)
     for (int gap = FIRST_DRAIN_GAP; !watches.items[0].revents;) {
         pthread_mutex_lock(&self->drain_lock);
         const bool pauses = may_pause(self), has_more = !pauses && drain_slice(self);
+        if (pauses)
+            rings_run_tap(self->rings);
         watches.count = 1;
-        array_for_each (ring, &self->rings->each)
-            array_push(&watches, (struct pollfd){.fd = ring->descriptor, .events = POLLIN});
+        for (size_t i = 0; i < rings_descriptor_count(self->rings); i++)
+            array_push(&watches, (struct pollfd){.fd = rings_descriptor(self->rings, i), .events = POLLIN});
         pthread_mutex_unlock(&self->drain_lock);
-        poll(watches.items, watches.count, has_more ? 0 : pauses ? PAUSE_GAP : gap);
+        poll(watches.items, watches.count, has_more ? 0 : pauses ? PAUSE_GAP : rings_gap(self->rings, gap));
         gap = MIN(2 * gap, DRAIN_GAP);
     }
     array_deinit(&watches);

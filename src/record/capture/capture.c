@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "perfdata/format.h"
+#include "perfdata/waits.h"
 #include "record/capture/containers.h"
 #include "record/capture/kernel.h"
 #include "record/capture/metadata.h"
@@ -155,7 +156,8 @@ static bool add_record(void *context, size_t ring_index, struct span record)
         recovery_note_start(&capture->recovery, origin.pid, origin.time);
     if (header.type == RECORD_KSYMBOL)
         kernel_capture_note_ksymbol(capture->kernel, fields, origin.time);
-    capture->totals.throttles += header.type == PERF_RECORD_THROTTLE;
+    capture->totals.throttles +=
+        header.type == PERF_RECORD_THROTTLE && !is_switch_mark(cursor_over(fields, false));
     return true;
 }
 
@@ -168,7 +170,7 @@ bool capture_start(struct capture *capture, struct rings *rings, struct error *e
 int capture_descriptor(const struct capture *capture, const struct rings *rings, size_t index)
 {
     if (!capture->backlog)
-        return rings->each.items[index].descriptor;
+        return rings_descriptor(rings, index);
     return index ? -1 : backlog_descriptor(capture->backlog);
 }
 
@@ -176,6 +178,8 @@ static bool take_backlog(struct capture *capture)
 {
     const struct backlog_losses dropped = backlog_collect(capture->backlog);
     losses_add_dropped(&capture->losses, &capture->stream, &dropped);
+    if (dropped.other_records && capture->counters->rings->tap)
+        capture->counters->rings->tap->has_lost = true;
     if (dropped.other_records)
         capture->recovery.last_loss = MAX(capture->recovery.last_loss, dropped.time);
     finisher_start_round(capture->stream.finisher,

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/task_ids.h"
 #include "perfdata/format.h"
+#include "record/system/machine.h"
 #include "record/system/tasks.h"
 
 #include <errno.h>
@@ -29,15 +30,20 @@ static int add_counter(struct counters *counters, const struct perf_event_attr *
     if (descriptor < 0)
         return -1;
     const uint64_t before_lost = attr->read_format & ~(uint64_t)READ_FORMAT_LOST; /* each bit is a word */
+    const size_t ring_index = (size_t)(ring - counters->rings->each.items);
+    const uint8_t gear = attr->task ? 0 : counters->plan->events.items[event].gear;
+    const int output = gear ? counters->rings->for_gears.items[ring_index].descriptor : ring->descriptor;
     array_push(&counters->each,
                (struct counter){.descriptor = descriptor,
-                                .ring_index = (size_t)(ring - counters->rings->each.items),
+                                .ring_index = ring_index,
                                 .is_tracker = attr->task,
+                                .has_switches = attr->context_switch,
+                                .gear = gear,
                                 .is_member = group != NO_GROUP,
                                 .lost_word = (uint8_t)(1 + __builtin_popcountll(before_lost))});
     uint64_t id;
     /* The second request does not fit the int that musl gives ioctl(). */
-    if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0 ||
+    if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, output) != 0 ||
         syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &id) != 0)
         return -1;
     table_put(&counters->event_of_id, id, event + 1);
@@ -72,7 +78,7 @@ static bool open_events(struct counters *counters, const struct counter_target *
         struct perf_event_attr attr = planned_event_attr(event);
         attr.inherit = target->samples_children && !event->refuses_inheritance;
         attr.disabled = leader == NO_GROUP;
-        attr.enable_on_exec = target->is_sampled_from_exec && attr.disabled;
+        attr.enable_on_exec = target->is_sampled_from_exec && attr.disabled && event->gear <= 1;
         const int descriptor = add_counter(counters, &attr, target->tid, ring,
                                            (size_t)(event - counters->plan->events.items), leader);
         if (descriptor < 0 && leader != NO_GROUP && errno == EINVAL)
@@ -220,22 +226,39 @@ void counters_deinit(struct counters *counters)
     table_deinit(&counters->sources);
 }
 
+static void set_running(const struct counter *counter, bool is_running)
+{
+    ioctl(counter->descriptor, is_running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 static void set_sampling(struct counters *counters, bool is_sampling)
 {
     counters->is_sampling = is_sampling;
     array_for_each (counter, &counters->each)
         if (!counter->is_tracker && !counter->is_member)
-            ioctl(counter->descriptor, is_sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+            set_running(counter, is_sampling && (!counter->gear || counter->gear == counters->gear + 1));
 }
 
 void counters_start(struct counters *counters)
 {
     set_sampling(counters, true);
+    counters->start_time = machine_nanoseconds(counters->plan->tracker.clockid);
 }
 
 void counters_stop(struct counters *counters)
 {
+    counters->stop_time = machine_nanoseconds(counters->plan->tracker.clockid);
     set_sampling(counters, false);
+}
+
+void counters_shift(struct counters *counters, size_t gear)
+{
+    const size_t earlier = atomic_exchange(&counters->gear, gear);
+    if (gear == earlier)
+        return;
+    array_for_each (counter, &counters->each)
+        if (counter->gear == gear + 1 || counter->gear == earlier + 1)
+            set_running(counter, counter->gear == gear + 1);
 }
 
 /* Zero if it cannot be read. */
@@ -249,8 +272,8 @@ static uint64_t read_word(const struct counter *counter, size_t index)
 static void add_losses(const struct counters *counters, const struct counter *counter,
                        struct counters_lost *lost)
 {
-    if (counters_count_losses(counters))
-        *(counter->is_tracker ? &lost->other_records : &lost->samples) +=
+    if (counters_count_losses(counters) && !counter->gear)
+        *(counter->is_tracker || counter->has_switches ? &lost->other_records : &lost->samples) +=
             read_word(counter, counter->lost_word);
 }
 

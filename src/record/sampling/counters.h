@@ -9,6 +9,8 @@ struct counter {
     int descriptor;
     size_t ring_index;
     bool is_tracker;
+    bool has_switches; /* their records */
+    uint8_t gear;      /* as in its planned event */
     bool is_member;    /* it runs when its group's leader does */
     uint8_t lost_word; /* where read() puts its losses */
 };
@@ -24,6 +26,9 @@ struct counters {
     struct exit_watch exits;
     struct group_reader *groups; /* null without :S */
     bool is_sampling, is_inherited;
+    /* For the thread that drains the rings. Times are on the records' clock, and zero for never. */
+    atomic_size_t gear;
+    _Atomic uint64_t start_time, stop_time; /* when the last had started; when the first was to stop */
     struct counters_lost lost_by_closed;
     id_list processes;        /* those attached to */
     struct table event_of_id; /* the kernel's id to 1 + the index of the planned event */
@@ -41,6 +46,8 @@ void counters_deinit(struct counters *counters);
 
 void counters_start(struct counters *counters);
 void counters_stop(struct counters *counters);
+/* While they run: lets that gear sample in place of the present one. */
+void counters_shift(struct counters *counters, size_t gear);
 
 /* For the whole machine only. How long a processor's tracker has run, in nanoseconds; false if it has none.
  */

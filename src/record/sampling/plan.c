@@ -1,19 +1,23 @@
 #include "record/sampling/plan.h"
 
 #include "perfdata/format.h"
+#include "perfdata/waits.h"
 #include "record/events/pmus.h"
 #include "record/events/syntax.h"
+#include "record/sampling/gears.h"
 #include "record/sampling/registers.h"
 #include "record/system/machine.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     USUAL_SAMPLE_SIZE = 256, /* without a snapshot */
     ASSUMED_FREQUENCY = 4000,
+    MAX_LOOK_SIZE = 63 << 10, /* the sample must fit a record */
 };
 
 struct planner {
@@ -116,9 +120,9 @@ static uint64_t choose_common_fields(const struct record_options *options)
 {
     uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                       (options->sampling.fields & (PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
-    if (options->events.count > 1 || is_attaching(options))
+    if (options->events.count > 1 || is_attaching(options) || records_switches(options))
         fields |= PERF_SAMPLE_IDENTIFIER;
-    if (options->all_cpus || options->cpus.count)
+    if (options->all_cpus || options->cpus.count || records_switches(options))
         fields |= PERF_SAMPLE_CPU;
     array_for_each (event, &options->events)
         fields |= (event->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_CPU : 0) |
@@ -386,6 +390,66 @@ static bool plan_event(const struct planner *planner, struct event_choice choice
     return true;
 }
 
+/* It takes no samples: with --off-cpu, the recorder's looks at blocked threads pass for them. */
+static bool plan_switch_records(const struct planner *planner, struct error *error)
+{
+    struct plan *plan = planner->plan;
+    struct planned_event event = {
+        .attr = {.type = PERF_TYPE_SOFTWARE,
+                 .size = EVENT_ATTR_SIZE,
+                 .config = PERF_COUNT_SW_DUMMY,
+                 .sample_period = 1,
+                 .sample_type = plan->tracker.sample_type | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN,
+                 .read_format = plan->tracker.read_format,
+                 .exclude_kernel = true,
+                 .exclude_hv = true,
+                 .sample_id_all = true,
+                 .exclude_callchain_kernel = true,
+                 .exclude_callchain_user = true,
+                 .use_clockid = plan->tracker.use_clockid,
+                 .context_switch = true,
+                 .clockid = plan->tracker.clockid}};
+    snprintf(event.name, sizeof event.name, "%s", planner->options->off_cpu ? LOOK_EVENT_NAME : "dummy:u");
+    if (planner->options->off_cpu && planner->samples_registers) {
+        event.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        event.attr.sample_regs_user = registers_for_looks(plan->arch);
+        event.attr.sample_stack_user = MIN(planner->options->snapshot_size, (uint32_t)MAX_LOOK_SIZE);
+    }
+    if (!is_event_accepted(planner, &event))
+        return fail_errno(error, "cannot record switches, which needs Linux 4.3");
+    plan->switch_event = plan->events.count;
+    array_push(&plan->events, event);
+    return true;
+}
+
+/* Where the kernel may not be sampled, context-switches:u would open and never fire. */
+static bool plan_gears(const struct planner *planner, struct error *error)
+{
+    for (size_t gear = 0; gear < GEAR_COUNT; gear++) {
+        const struct event_choice choice = {.type = PERF_TYPE_SOFTWARE,
+                                            .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+                                            .period = gear_periods[gear]};
+        struct planned_event event = {.gear = (uint8_t)(gear + 1)};
+        snprintf(event.name, sizeof event.name, gear ? "context-switches/period=%u/" : "context-switches",
+                 gear_periods[gear]);
+        if (!describe_sampling(planner, &choice, &event.attr, error))
+            return false;
+        event.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+        if (!fit_to_counter(planner, &event)) {
+            if (gear || (errno != EACCES && errno != EPERM))
+                return event_fail(&event.attr, planner->tid, event.name, error);
+            warnings_add(
+                planner->warnings,
+                "finding the stacks of waits by looking at blocked threads, which misses short waits: %s",
+                paranoia_remedy(1).message);
+            return true;
+        }
+        array_push(&planner->plan->events, event);
+    }
+    planner->plan->has_gears = true;
+    return true;
+}
+
 static void plan_ksymbols(const struct planner *planner)
 {
     struct perf_event_attr trial = planner->plan->tracker;
@@ -422,6 +486,9 @@ bool plan_init(struct plan *plan, const struct record_options *options, struct w
     array_for_each (choice, &options->events)
         if (!plan_event(&planner, *choice, error))
             return false;
+    if ((options->off_cpu && !plan_gears(&planner, error)) ||
+        (records_switches(options) && !plan_switch_records(&planner, error)))
+        return false;
     plan_ksymbols(&planner);
     return true;
 }
@@ -463,7 +530,8 @@ uint64_t plan_byte_rate(const struct plan *plan)
 {
     uint64_t rate = 0;
     array_for_each (event, &plan->events)
-        rate += (event->attr.freq ? event->attr.sample_freq : ASSUMED_FREQUENCY) *
-                (USUAL_SAMPLE_SIZE + event->attr.sample_stack_user);
+        if (!event->gear && !event->attr.context_switch)
+            rate += (event->attr.freq ? event->attr.sample_freq : ASSUMED_FREQUENCY) *
+                    (USUAL_SAMPLE_SIZE + event->attr.sample_stack_user);
     return rate;
 }

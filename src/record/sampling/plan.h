@@ -17,6 +17,7 @@ struct planned_event {
     bool is_member;    /* of the group of the last leader before it */
     bool is_read;      /* its group has :S */
     bool refuses_inheritance;
+    uint8_t gear; /* plus one; zero unless it is one: see gears.h */
 };
 
 struct planned_cpu {
@@ -32,7 +33,9 @@ struct plan {
     ARRAY(struct planned_event) events;
     /* An event that takes no samples, but reports mappings, names, forks and exits. */
     struct perf_event_attr tracker;
-    bool unwinds; /* snapshots become finished chains before they are written */
+    bool unwinds;        /* snapshots become finished chains before they are written */
+    size_t switch_event; /* the index of the one with the switch records, if any has them */
+    bool has_gears;
     /* Trials of tracepoints. To close a tracepoint's last event takes the kernel tens of milliseconds. */
     id_list held;
 };

@@ -45,6 +45,12 @@ static uint64_t find_registers(enum arch arch, struct span wanted)
     return mask;
 }
 
+uint64_t registers_for_looks(enum arch arch)
+{
+    return find_registers(arch, span_of_string("sp")) |
+           find_registers(arch, span_of_string(arch == ARCH_X86_64 ? "ip" : "pc"));
+}
+
 bool registers_parse(enum arch arch, const char *list, uint64_t *mask, struct error *error)
 {
     struct span rest = span_of_string(list);

@@ -10,6 +10,8 @@
 
 uint64_t registers_for_snapshots(enum arch arch);
 uint64_t registers_for_chains(enum arch arch);
+/* sp and pc, in that order. */
+uint64_t registers_for_looks(enum arch arch);
 
 /* "sp,ip", by perf's names. An empty list means all. */
 bool registers_parse(enum arch arch, const char *list, uint64_t *mask, struct error *error);

@@ -15,6 +15,7 @@ enum {
     MOST_FOR_ALL = 256 << 20,
     SHARE_OF_MEMORY = 32,
     WAKE_UPS_PER_FILL = 8,
+    LEAST_ROOM = 128,        /* for a switch record, and the report of a loss before it */
     RELEASE_STEP = 32 << 10, /* the kernel reads the tail for each record: writing it as often is slow */
 };
 
@@ -24,7 +25,8 @@ static size_t choose_size(const struct plan *plan)
     array_for_each (cpu, &plan->cpus)
         sampled_cpus += cpu->is_sampled;
     const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * machine_page_size();
-    const uint64_t budget = MIN(memory / SHARE_OF_MEMORY, MOST_FOR_ALL) / MAX(sampled_cpus, 1);
+    const uint64_t budget =
+        MIN(memory / SHARE_OF_MEMORY, MOST_FOR_ALL) / MAX(sampled_cpus, 1) / (plan->has_gears ? 2 : 1);
     size_t size = USUAL_SIZE;
     while (size < plan_byte_rate(plan) / FILLS_PER_SECOND && size * 2 <= MIN(budget, MOST_SIZE))
         size *= 2;
@@ -60,13 +62,19 @@ static bool ring_open(struct ring *ring, const struct plan *plan, size_t size)
     return true;
 }
 
-static void close_all(struct rings *rings)
+static void close_list(ring_list *list)
 {
-    array_for_each (ring, &rings->each) {
+    array_for_each (ring, list) {
         munmap(ring->control, machine_page_size() + ring->data.size);
         close(ring->descriptor);
     }
-    rings->each.count = 0;
+    array_deinit(list);
+}
+
+static void close_all(struct rings *rings)
+{
+    close_list(&rings->each);
+    close_list(&rings->for_gears);
 }
 
 /* All or none. Leaves errno set. */
@@ -75,9 +83,16 @@ static bool open_all(struct rings *rings, const struct plan *plan)
     array_for_each (cpu, &plan->cpus) {
         struct ring ring = {.cpu = *cpu};
         const bool is_busy = cpu->is_sampled && cpu->is_online;
-        if (ring_open(&ring, plan, is_busy ? rings->size : MIN(rings->size, USUAL_SIZE))) {
+        const size_t size = is_busy ? rings->size : MIN(rings->size, USUAL_SIZE);
+        bool is_open = ring_open(&ring, plan, size);
+        if (!is_open && !cpu->is_online)
+            continue;
+        if (is_open)
             array_push(&rings->each, ring);
-        } else if (cpu->is_online) {
+        ring.is_for_gears = true;
+        if (is_open && plan->has_gears && (is_open = ring_open(&ring, plan, size)))
+            array_push(&rings->for_gears, ring);
+        if (!is_open) {
             const int cause = errno;
             close_all(rings);
             errno = cause;
@@ -113,8 +128,25 @@ bool rings_init(struct rings *rings, const struct plan *plan, size_t size, struc
 void rings_deinit(struct rings *rings)
 {
     close_all(rings);
-    array_deinit(&rings->each);
     buffer_deinit(&rings->joined);
+}
+
+size_t rings_descriptor_count(const struct rings *rings)
+{
+    return rings->each.count + rings->for_gears.count;
+}
+
+int rings_descriptor(const struct rings *rings, size_t index)
+{
+    const size_t count = rings->each.count;
+    return index < count ? rings->each.items[index].descriptor
+                         : rings->for_gears.items[index - count].descriptor;
+}
+
+int rings_gap(const struct rings *rings, int most)
+{
+    const int wanted = rings->tap ? rings->tap->gap : most;
+    return MIN(wanted, most);
 }
 
 /* Records are aligned to 8 bytes, so their headers never wrap around. */
@@ -147,15 +179,54 @@ bool rings_have_slack(const struct rings *rings)
     return true;
 }
 
-static bool drain_ring(struct rings *rings, size_t index, record_handler *handler, void *context)
+static void tap_ring(struct rings *rings, struct ring *ring)
 {
-    const struct ring *ring = &rings->each.items[index];
-    const uint64_t start = ring->control->data_tail, end = start + unread_size(ring);
-    rings->fell_behind |= end - start > ring->data.size / 2;
+    const uint32_t size = unread_size(ring);
+    struct span record = {0};
+    while (ring->tapped_size < size) {
+        record = record_at(ring, ring->control->data_tail + ring->tapped_size, &rings->joined);
+        if (record.size)
+            rings->tap->note(rings->tap, ring, record);
+        ring->tapped_size = record.size ? ring->tapped_size + (uint32_t)record.size : size;
+    }
+    if (size + LEAST_ROOM > ring->data.size)
+        rings->tap->note_overflow(rings->tap, ring, record);
+}
+
+void rings_run_tap(struct rings *rings)
+{
+    if (!rings->tap)
+        return;
+    array_for_each (ring, &rings->each)
+        tap_ring(rings, ring);
+    array_for_each (ring, &rings->for_gears) /* last, so that no switch is met before its sample */
+        tap_ring(rings, ring);
+    rings->tap->act(rings->tap);
+}
+
+static struct perf_event_header header_of(const uint8_t *record)
+{
+    struct perf_event_header header;
+    memcpy(&header, record, sizeof header);
+    return header;
+}
+
+/* A switch whose sample found no room is no loss: it gets a look instead, or counts as not sampled. */
+static bool is_wanted(const struct ring *ring, struct span record)
+{
+    return record.size && (!ring->is_for_gears || header_of(record.data).type == PERF_RECORD_SAMPLE);
+}
+
+static bool drain_ring(struct rings *rings, struct ring *ring, size_t index, record_handler *handler,
+                       void *context)
+{
+    const uint64_t start = ring->control->data_tail;
+    const uint64_t end = start + (rings->tap ? ring->tapped_size : unread_size(ring));
+    rings->fell_behind |= !ring->is_for_gears && end - start > ring->data.size / 2;
     uint64_t tail = start;
     for (uint64_t released = start; tail < end;) {
         const struct span record = record_at(ring, tail, &rings->joined);
-        if (record.size && !handler(context, index, record))
+        if (is_wanted(ring, record) && !handler(context, index, record))
             break;
         tail = record.size ? tail + record.size : end;
         if (tail - released >= RELEASE_STEP)
@@ -163,13 +234,35 @@ static bool drain_ring(struct rings *rings, size_t index, record_handler *handle
     }
     if (tail > start)
         __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+    ring->tapped_size = (uint32_t)(end - tail);
     return tail > start;
+}
+
+/* They are in no order, so one that is refused holds back no other. */
+static bool drain_made_up(struct buffer *records, record_handler *handler, void *context)
+{
+    const size_t size = records->size;
+    records->size = 0;
+    for (size_t at = 0; at < size;) {
+        const struct span record = {records->data + at, header_of(records->data + at).size};
+        at += record.size;
+        if (handler(context, 0, record))
+            continue;
+        memmove(records->data + records->size, record.data, record.size);
+        records->size += record.size;
+    }
+    return records->size < size;
 }
 
 bool rings_drain(struct rings *rings, record_handler *handler, void *context)
 {
+    rings_run_tap(rings);
     bool had_records = false;
     for (size_t index = 0; index < rings->each.count; index++)
-        had_records |= drain_ring(rings, index, handler, context);
+        had_records |= drain_ring(rings, &rings->each.items[index], index, handler, context);
+    for (size_t index = 0; index < rings->for_gears.count; index++)
+        had_records |= drain_ring(rings, &rings->for_gears.items[index], index, handler, context);
+    if (rings->tap)
+        had_records |= drain_made_up(&rings->tap->made_up, handler, context);
     return had_records;
 }

@@ -15,7 +15,9 @@ struct interval {
     const struct held_stack *stack;
     const char *comm;
     int32_t pid, tid, cpu;
-    uint8_t state;    /* enum thread_state */
-    bool was_sampled; /* a wait that had only a chance to get its stack, as the others of its time had */
-    bool is_sum;      /* of waits that perf added up: only its length is true */
+    uint32_t
+        odds; /* of a wait: one in so many switches was sampled when it began; zero if none or all were */
+    uint8_t state;      /* enum thread_state */
+    bool was_looked_at; /* which gave it its stack */
+    bool is_sum;        /* of waits that perf added up: only its length is true */
 };

@@ -4,6 +4,7 @@
 enum {
     HOLD_TIME = 500000000, /* recorders drain their buffers more often than this */
     ECHO_TIME = 20000,     /* a thread that has two sets of counters reports each switch twice */
+    REPORT_TIME = 1000000, /* between a record, and the report of a loss that it brings along */
 };
 
 enum {
@@ -42,8 +43,9 @@ struct schedule {
     size_t first_held;
 
     uint64_t first_time, time;
-    struct table time_by_cpu; /* of the last switch there */
-    bool has_lost, is_paused, samples_switches;
+    struct table time_by_cpu, earlier_time_by_cpu; /* of the last switch there, and of the one before */
+    uint32_t odds;                                 /* as the last sample of a switch had them */
+    bool has_lost, is_paused;
     uint64_t lost_time;
 };
 
@@ -63,6 +65,7 @@ void schedule_destroy(struct schedule *schedule)
     array_deinit(&schedule->held);
     table_deinit(&schedule->by_tid);
     table_deinit(&schedule->time_by_cpu);
+    table_deinit(&schedule->earlier_time_by_cpu);
     arena_deinit(&schedule->arena);
     free(schedule);
 }
@@ -102,7 +105,8 @@ static void begin(struct schedule *schedule, struct thread *thread, enum thread_
     thread->open.start = time;
     thread->open.state = (uint8_t)state;
     thread->open.stack = NULL;
-    thread->open.was_sampled = thread->was_seen_running = false;
+    thread->open.odds = 0;
+    thread->open.was_looked_at = thread->was_seen_running = false;
     if (!thread->is_listed)
         array_push(&schedule->followed, thread);
     thread->is_listed = true;
@@ -144,7 +148,7 @@ static void note_switch(struct schedule *schedule, struct thread *thread, enum t
 
     begin(schedule, thread, state, schedule->time);
     thread->open.cpu = cpu;
-    thread->open.was_sampled = !resumes && schedule->samples_switches;
+    thread->open.odds = resumes ? 0 : schedule->odds;
     if (!resumes && thread->has_leaving_stack)
         thread->open.stack = held_stacks_add(schedule->stacks, &thread->leaving, thread->open.pid, state);
     thread->has_leaving_stack = false;
@@ -172,10 +176,18 @@ static void note_exec(struct schedule *schedule, struct thread *thread)
     begin(schedule, thread, THREAD_RUNNING, schedule->time);
 }
 
+/* The kernel reports a loss with the first record that fits again, but that record's time is the earlier. */
+static uint64_t last_switch_before(const struct schedule *schedule, const struct thread_change *loss)
+{
+    const uint64_t last = table_get(&schedule->time_by_cpu, (uint32_t)loss->cpu);
+    const uint64_t earlier = table_get(&schedule->earlier_time_by_cpu, (uint32_t)loss->cpu);
+    return loss->time - MIN(last, loss->time) < REPORT_TIME ? earlier : last;
+}
+
 /* The last time up to which no record can be missing. */
 static uint64_t start_of_loss(const struct schedule *schedule, const struct thread_change *loss)
 {
-    const uint64_t by_cpu = loss->cpu >= 0 ? table_get(&schedule->time_by_cpu, (uint32_t)loss->cpu) : 0;
+    const uint64_t by_cpu = loss->cpu >= 0 ? last_switch_before(schedule, loss) : 0;
     if (by_cpu && loss->tid > 0) /* recorders make up the last report, for no thread and processor */
         return by_cpu;
     const uint64_t guess = MIN(schedule->time, loss->time - MIN(loss->time, (uint64_t)HOLD_TIME));
@@ -215,42 +227,43 @@ static void cease_to_follow(struct schedule *schedule, enum knowledge knowledge)
 static void note_loss(struct schedule *schedule, const struct thread_change *loss)
 {
     const uint64_t start = start_of_loss(schedule, loss);
-    advance(schedule, loss->time);
+    if (!schedule->is_paused)
+        advance(schedule, loss->time);
     cease_to_follow(schedule, MISSED);
     cut_held(schedule, start);
-    schedule->has_lost = true;
+    schedule->has_lost |= !schedule->is_paused;
 }
 
-static void note_mark(struct schedule *schedule, bool is_pause, uint64_t time)
+static void note_mark(struct schedule *schedule, const struct thread_change *mark)
 {
-    advance(schedule, time);
-    schedule->is_paused = is_pause;
-    if (is_pause) {
-        cease_to_follow(schedule, UNMET);
+    advance(schedule, mark->time);
+    schedule->is_paused = mark->kind != THREAD_CHANGES_RECORDED;
+    if (!schedule->is_paused)
+        return;
+    schedule->has_lost = mark->kind == THREAD_CHANGES_BEING_LOST;
+    cease_to_follow(schedule, schedule->has_lost ? MISSED : UNMET);
+    if (!schedule->has_lost)
         schedule->first_time = 0;
-        schedule->has_lost = false;
-    }
 }
 
 void schedule_note_change(struct schedule *schedule, const struct thread_change *change, const char *comm)
 {
-    if (change->kind == THREAD_CHANGES_RECORDED || change->kind == THREAD_CHANGES_NOT_RECORDED) {
-        note_mark(schedule, change->kind == THREAD_CHANGES_NOT_RECORDED, change->time);
-        return;
-    }
-    if (schedule->is_paused)
-        return;
-    if (change->kind == THREAD_CHANGES_LOST) {
+    if (change->kind == THREAD_CHANGES_LOST)
         note_loss(schedule, change);
+    else if (change->kind > THREAD_CHANGES_LOST)
+        note_mark(schedule, change);
+    if (change->kind >= THREAD_CHANGES_LOST || schedule->is_paused)
         return;
-    }
     /* A recorder may hear of threads before it records their switches. */
     const bool is_switch = change->kind <= THREAD_RESUMES;
     if (!schedule->first_time && !is_switch)
         return;
     advance(schedule, change->time);
-    if (is_switch && change->cpu >= 0)
-        table_put(&schedule->time_by_cpu, (uint32_t)change->cpu, schedule->time);
+    if (is_switch && change->cpu >= 0) {
+        const uint32_t cpu = (uint32_t)change->cpu;
+        table_put(&schedule->earlier_time_by_cpu, cpu, table_get(&schedule->time_by_cpu, cpu));
+        table_put(&schedule->time_by_cpu, cpu, schedule->time);
+    }
     if (change->tid <= 0) /* an idle processor, or a thread that has given up its id */
         return;
 
@@ -295,10 +308,12 @@ static void note_leaving(struct thread *thread, const struct unwound *unwound)
 static void note_look(struct schedule *schedule, struct thread *thread, const struct resolved_sample *look)
 {
     find_in_state(schedule, thread, THREAD_BLOCKED);
-    if (thread->knowledge == FOLLOWED && thread->open.state != THREAD_RUNNING && !thread->open.stack &&
-        look->sample->ip)
-        thread->open.stack =
-            held_stacks_add(schedule->stacks, look->unwound, thread->open.pid, thread->open.state);
+    if (thread->knowledge != FOLLOWED || thread->open.state == THREAD_RUNNING || thread->open.stack ||
+        !look->sample->ip)
+        return;
+    thread->open.stack =
+        held_stacks_add(schedule->stacks, look->unwound, thread->open.pid, thread->open.state);
+    thread->open.was_looked_at = true;
 }
 
 /* An NMI can take a sample between a switch and its record, so it takes two to show that a record is missing.
@@ -333,7 +348,7 @@ void schedule_note_sample(struct schedule *schedule, const struct resolved_sampl
     if (sample->event->wait_role == WAIT_ROLE_LOOK) {
         note_look(schedule, thread, resolved);
     } else if (sample->event->wait_role == WAIT_ROLE_SWITCH) {
-        schedule->samples_switches |= sample->period > 1;
+        schedule->odds = sample->period > 1 ? (uint32_t)MIN(sample->period, UINT32_MAX) : 0;
         find_in_state(schedule, thread, THREAD_RUNNING);
         if (thread->knowledge == FOLLOWED)
             note_leaving(thread, resolved->unwound);

@@ -4,11 +4,14 @@ enum {
     SAMPLES_IN_RESERVE = 4, /* a thread has a timer on each processor, and any of them may be nearly due */
     LEAST_UNSEEN_RUNNING = 5000000, /* nanoseconds that are worth a row of their own */
     LEAST_LENGTH_TOLD_APART = 4096,
+    LONG_WAIT = 10000000,
+    LONGEST_FAIR_GAP = 16, /* times the odds: chance makes a longer one once in nine million */
 };
 
 /* Time that awaits a stack. */
 struct time_pool {
     uint64_t time;
+    uint64_t unseen_waits;              /* in a row */
     struct interval last;               /* that added to it */
     const struct held_stack *last_seen; /* of the last wait that took from it, if that stood for others too */
 };
@@ -69,24 +72,38 @@ static void share_running(struct weights *weights, struct time_pool *pool)
         give_unseen(weights, pool, excess);
 }
 
+static void share_wait(struct weights *weights, struct time_pool *pool)
+{
+    const struct interval *wait = &pool->last;
+    if (wait->stack) {
+        pool->last_seen = pool->unseen_waits ? wait->stack : NULL;
+    } else if (++pool->unseen_waits > (uint64_t)wait->odds * LONGEST_FAIR_GAP) {
+        pool->last_seen = NULL; /* samples were lost, or are in step with a loop */
+    } else {
+        return;
+    }
+    give(weights, pool, *wait, pool->time);
+    pool->unseen_waits = 0;
+}
+
+/* Looks find nearly all long waits, so the few that they miss are no fair sample of those. */
+static bool stands_alone(const struct interval *wait)
+{
+    return !wait->odds || (wait->was_looked_at && wait->end - wait->start >= LONG_WAIT);
+}
+
 void weights_add(struct weights *weights, const struct interval *interval)
 {
     const uint64_t length = interval->end - interval->start;
-    if (interval->state != THREAD_RUNNING && !interval->was_sampled) {
+    if (interval->state != THREAD_RUNNING && stands_alone(interval)) {
         if (length)
             array_push(&weights->ready, *interval);
         return;
     }
     struct time_pool *pool = find_pool(weights, interval);
-    const bool stands_for_others = pool->time != 0;
     pool->time += length;
     pool->last = *interval;
-    if (interval->state == THREAD_RUNNING) {
-        share_running(weights, pool);
-    } else if (interval->stack) {
-        pool->last_seen = stands_for_others ? interval->stack : NULL;
-        give(weights, pool, *interval, pool->time);
-    }
+    (interval->state == THREAD_RUNNING ? share_running : share_wait)(weights, pool);
 }
 
 void weights_finish(struct weights *weights)

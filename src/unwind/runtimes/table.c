@@ -16,7 +16,8 @@
     LINE(dotnet)         \
     LINE(luajit)         \
     LINE(cpython)        \
-    LINE(missing_vdso)
+    LINE(missing_vdso)   \
+    LINE(blocked_threads)
 
 #define DECLARE(name) extern const struct runtime name##_runtime;
 #define ADDRESS(name) &name##_runtime,
