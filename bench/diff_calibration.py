@@ -111,10 +111,9 @@ def report(bench: Bench) -> bool:
     trials, runs = bench.options.trials, bench.options.runs
     lines = {
         f"{runs}, in turns": (runs, 0),
+        f"{runs}, seconds apart": (runs, 1),
         f"{runs}, minutes apart": (runs, trials // 2),
-        "3, in turns": (min(3, runs), 0),
-        "1": (1, 0),
-        "1, minutes apart": (1, trials // 2),
+        **{f"{fewer}, in turns": (fewer, 0) for fewer in (8, 3, 1) if fewer < runs},
     }
     counts: list[tuple[int, int, int]] = []
     for title, how in lines.items():
