@@ -4,6 +4,11 @@
 #include "output/texts.h"
 #include "profile/paths.h"
 
+struct folded_text {
+    struct texts labels;
+    struct sink *sink;
+};
+
 /* The format has no escapes, so the separator becomes a colon, as with other tools that write it. */
 static void hide_separators(struct buffer *text, size_t start)
 {
@@ -46,7 +51,7 @@ static char separator_after(const struct call_path *path, size_t position)
 /* As their lines would compare. The lines themselves can be a thousand times as large, and are never kept. */
 static int compare_paths(const void *first, const void *second, void *context)
 {
-    const struct interner *labels = context;
+    const struct interner *labels = &((const struct folded_text *)context)->labels.table;
     const struct call_path *a = first, *b = second;
     const size_t at = paths_diverge(a, b);
     const struct span x = labels->keys.items[a->labels[at]], y = labels->keys.items[b->labels[at]];
@@ -59,25 +64,25 @@ static int compare_paths(const void *first, const void *second, void *context)
     return order ? order : COMPARE(x.size, y.size);
 }
 
-static void append_line(struct buffer *out, const struct call_path *path, const struct interner *labels)
+static bool write_line(const struct call_path *path, void *context)
 {
+    const struct folded_text *folded = context;
+    struct buffer *out = &folded->sink->buffer;
     for (size_t i = 0; i < path->count; i++) {
-        const struct span label = labels->keys.items[path->labels[i]];
-        buffer_append(out, label.data, label.size);
-        buffer_append_char(out, separator_after(path, i));
+        const struct span label = folded->labels.table.keys.items[path->labels[i]];
+        uint8_t *text = buffer_extend(out, label.size + 1);
+        memcpy(text, label.data, label.size);
+        text[label.size] = (uint8_t)separator_after(path, i);
     }
     buffer_append_number(out, path->weight, 10, 0, 0);
     buffer_append_char(out, '\n');
+    return sink_drain(folded->sink);
 }
 
-void folded_write(const struct tally *tally, struct names *names, struct sink *sink)
+void folded_write(const struct tally *tally, struct sink *sink)
 {
-    struct texts labels = {0};
-    struct paths paths = {0};
-    paths_build(&paths, tally, names, &(struct labeller){label_thread, label_frame, &labels});
-    array_sort_with(&paths.list, compare_paths, &labels.table);
-    for (size_t i = 0; i < paths.list.count && sink_drain(sink); i++)
-        append_line(&sink->buffer, &paths.list.items[i], &labels.table);
-    paths_deinit(&paths);
-    texts_deinit(&labels);
+    struct folded_text folded = {.sink = sink};
+    paths_visit_sorted(tally, &(struct labeller){label_thread, label_frame, &folded.labels},
+                       &(struct path_visitor){compare_paths, write_line, &folded});
+    texts_deinit(&folded.labels);
 }

@@ -30,6 +30,17 @@ void paths_build(struct paths *paths, const struct tally *tally, struct names *n
 void paths_add(struct paths *paths, struct call_path added);
 void paths_deinit(struct paths *paths);
 
+struct path_visitor {
+    int (*compare)(const void *a, const void *b, void *context); /* of two paths; zero only for equal ones */
+    bool (*visit)(const struct call_path *path, void *context);  /* false to stop */
+    void *context;
+};
+
+/* Visits each path once, in order. Many paths are built and sorted a range at a time, so that they take
+ * little memory beside the stacks that they come from. */
+void paths_visit_sorted(const struct tally *tally, const struct labeller *labeller,
+                        const struct path_visitor *visitor);
+
 /* The first position at which two paths differ, or else the shorter one's last. */
 static inline size_t paths_diverge(const struct call_path *a, const struct call_path *b)
 {

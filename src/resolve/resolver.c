@@ -91,6 +91,7 @@ static void remove_stages(struct resolver *self)
         (*stage)->destroy(*stage);
     array_deinit(&self->stages);
     self->last = NULL;
+    stacks_seal(self->stacks);
 }
 
 struct resolver *resolver_open(const struct resolver_options *options, struct warnings *warnings,

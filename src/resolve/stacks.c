@@ -42,6 +42,13 @@ void stacks_destroy(struct stacks *stacks)
     free(stacks);
 }
 
+void stacks_seal(struct stacks *stacks)
+{
+    free(stacks->slots);
+    stacks->slots = NULL;
+    table_deinit(&stacks->place_numbers);
+}
+
 static struct place place_of(const struct frame *frame)
 {
     return (struct place){binary_of(frame->module), frame->offset, frame->kind, frame->in_kernel,

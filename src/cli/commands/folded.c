@@ -5,7 +5,8 @@ static void write_folded(const struct tally *tally, struct names *names, const v
                          struct sink *sink)
 {
     (void)options;
-    folded_write(tally, names, sink);
+    (void)names;
+    folded_write(tally, sink);
 }
 
 static enum exit_status run(struct invocation *invocation)
