@@ -35,7 +35,7 @@ class Bench:
         return done.stdout
 
     def record(self, output: Path, amounts: dict[str, float]) -> None:
-        how = ["-q", "--call-graph", "dwarf,2048", "-e", "cpu-clock:u", "-F", self.options.rate, "-o", output]
+        how = ["-q", "-N", "--call-graph", "fp", "-e", "cpu-clock:u", "-F", self.options.rate, "-o", output]
         self.unspool("record", *how, "--", self.program, ROUNDS, *(round(one) for one in amounts.values()))
 
     def fit_amounts(self) -> dict[str, float]:
@@ -57,7 +57,8 @@ class Bench:
 
     def record_trials(self) -> None:
         source = Path(__file__).with_name("diff_workload.c")
-        subprocess.run(["gcc", "-O2", "-g", "-static", source, "-o", self.program], check=True)
+        flags = "-O2", "-g", "-static", "-fno-omit-frame-pointer"
+        subprocess.run(["gcc", *flags, source, "-o", self.program], check=True)
         amounts = self.fit_amounts()
         slower = {**amounts, SLOWER: amounts[SLOWER] * GROWTH}
         loads = []

@@ -11,6 +11,8 @@
 
 /* A drift in speed does not touch all code alike. This part of it is left when the pace is taken out. */
 #define OWN_DRIFT_SHARE 0.2
+/* Runs in a row share the state of the machine, so this part of their variance does not average out. */
+#define LASTING_SHARE 0.25
 
 enum {
     MIN_SAMPLES_TO_TEST = 10,  /* fewer cannot be significant, and would only make the correction harsher */
@@ -21,6 +23,7 @@ enum {
 struct sums {
     struct moments (*self)[SIDE_COUNT], (*total)[SIDE_COUNT];
     struct moments whole[SIDE_COUNT];
+    double usual_variance;
 };
 
 /* A quantity in one run. */
@@ -86,6 +89,8 @@ static struct sums sum_up(const struct comparison *comparison, const struct turn
         }
     }
     free(functions);
+    sums.usual_variance =
+        usual_variance((const struct moments(*)[SIDE_COUNT])sums.self, count, turns->is_paired);
     return sums;
 }
 
@@ -139,7 +144,10 @@ static bool take_out_pace(struct judge *judge, double *scales)
 
 static struct noise sampling_noise(const struct judge *judge, const struct sums *sums)
 {
-    struct noise noise = {.sampling_factor = 1, .is_paired = judge->turns.is_paired};
+    struct noise noise = {.sampling_factor = 1,
+                          .least = sums->usual_variance,
+                          .is_paired = judge->turns.is_paired,
+                          .lasting = judge->turns.count == 1 ? LASTING_SHARE : 0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
         noise.sample_weights[side] = sums->whole[side].sum / sums->whole[side].samples;
     return noise;
@@ -152,12 +160,13 @@ static struct change measure(const struct judge *judge, const struct moments *pl
     const struct comparison *comparison = judge->changes->comparison;
     struct change change = {.weights = {plain[0].sum / plain[0].runs, plain[1].sum / plain[1].runs}};
     struct noise noise = sampling_noise(judge, &judge->plain);
-    noise.unseen = judge->drift;
+    noise.unseen = judge->changes->unseen_drift;
     if (comparison->is_normalized) {
         const double whole = comparison->weights[SIDE_BEFORE];
         noise.sampling_factor =
             whole > 0 ? fmax(0, 1 - (change.weights[0] + change.weights[1]) / 2 / whole) : 0;
-        noise.unseen *= OWN_DRIFT_SHARE * noise.sampling_factor;
+        noise.least *= pow(noise.sampling_factor, 2);
+        noise.unseen = OWN_DRIFT_SHARE * judge->drift * noise.sampling_factor;
     }
     const struct difference absolute = test_difference(plain, &noise);
     change.low = absolute.change - absolute.margin;
@@ -167,7 +176,7 @@ static struct change measure(const struct judge *judge, const struct moments *pl
         return change;
 
     noise = sampling_noise(judge, &judge->paced);
-    noise.least = judge->pace_variance;
+    noise.least += judge->pace_variance;
     noise.unseen = OWN_DRIFT_SHARE * judge->drift;
     const struct difference relative = test_difference(paced, &noise);
     change.has_paced = paced[SIDE_BEFORE].sum > 0;
@@ -235,6 +244,9 @@ void changes_init(struct changes *changes, const struct comparison *comparison, 
     turns_init(&judge.turns, comparison);
     changes->turns = judge.turns.count;
     judge.drift = changes->drift / (double)changes->turns;
+    /* Without turns, the drift is a guess that counts as one run, and gives way to what repeats show. */
+    const size_t repeats = MIN(comparison->run_counts[SIDE_BEFORE], comparison->run_counts[SIDE_AFTER]);
+    changes->unseen_drift = judge.drift / (changes->turns == 1 ? sqrt((double)repeats) : 1);
     judge.plain = sum_up(comparison, &judge.turns, scales);
     changes->has_pace = !comparison->is_normalized && take_out_pace(&judge, scales);
     if (changes->has_pace)
@@ -248,7 +260,7 @@ void changes_init(struct changes *changes, const struct comparison *comparison, 
         conclude(&row->total, changes->tests, ROWS_LEVEL);
     }
     array_sort_with(&changes->rows, compare_rows, comparison->functions.items);
-    changes->whole = measure(&judge, judge.plain.whole, NULL);
+    changes->whole = measure(&judge, judge.plain.whole, changes->has_pace ? judge.paced.whole : NULL);
     conclude(&changes->whole, 1, WHOLE_LEVEL);
     turns_deinit(&judge.turns);
     sums_deinit(&judge.plain);

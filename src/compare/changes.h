@@ -3,6 +3,8 @@
 
 #include "compare/comparison.h"
 
+#define DEFAULT_DRIFT 0.12
+
 /* Weights are the means of a side's runs. */
 struct change {
     double weights[SIDE_COUNT];
@@ -23,10 +25,11 @@ struct changes {
     const struct comparison *comparison;
     ARRAY(struct change_row) rows; /* the largest change in self weight first */
     struct change whole;
-    size_t tests; /* that the correction counts */
-    size_t turns; /* see turns.h */
-    double drift; /* that was allowed for, as a fraction */
-    double pace;  /* the change, as a fraction, of the functions that changed in step; if `has_pace` */
+    size_t tests;        /* that the correction counts */
+    size_t turns;        /* see turns.h */
+    double drift;        /* that was given, as a fraction */
+    double unseen_drift; /* what turns or repeats leave of it */
+    double pace;         /* the change, as a fraction, of the functions that changed in step; if `has_pace` */
     bool has_pace;
 };
 

@@ -53,15 +53,21 @@ void comparison_finish(struct comparison *comparison, bool normalize, struct war
 {
     comparison->unit = comparison_first_run(comparison, SIDE_BEFORE)->unit;
     comparison->is_normalized = normalize;
-    find_caveats(comparison, warnings);
+    comparison->caveats = warnings_create();
+    find_caveats(comparison, comparison->caveats);
 
     struct binary_pairs pairs;
-    binary_pairs_init(&pairs, comparison->sightings, warnings);
+    binary_pairs_init(&pairs, comparison->sightings, comparison->caveats);
     uint32_t *function_pairs = match_functions(comparison, &pairs);
     weigh_stacks(comparison);
     match_inlining(comparison, &pairs, function_pairs);
     free(function_pairs);
     binary_pairs_deinit(&pairs);
+
+    size_t count;
+    const char *const *caveats = warnings_list(comparison->caveats, &count);
+    for (size_t i = 0; i < count; i++)
+        warnings_add(warnings, "%s", caveats[i]);
 }
 
 void comparison_deinit(struct comparison *comparison)
@@ -75,6 +81,7 @@ void comparison_deinit(struct comparison *comparison)
     array_deinit(&comparison->stacks);
     interner_deinit(&comparison->strings);
     interner_deinit(&comparison->stack_keys);
+    warnings_destroy(comparison->caveats);
     sightings_destroy(comparison->sightings);
 }
 

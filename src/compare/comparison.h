@@ -55,6 +55,7 @@ struct comparison {
     const char *unit;                    /* of the weights: that of the first run before */
     bool is_normalized;                  /* each run was scaled to the mean weight before */
     bool has_like_stacks;                /* callers are known, and as well on one side as on the other */
+    struct warnings *caveats;            /* what may fake a change */
 
     struct interner strings, stack_keys;
     struct sightings *sightings;
@@ -63,8 +64,8 @@ struct comparison {
 /* `tally` has rows, of a recording that is still open. Its names should have definitions, which tell
  * namesakes apart. */
 void comparison_add(struct comparison *comparison, enum side side, const struct tally *tally);
-/* Each side needs a run. Sides whose units differ are normalized in any case. The warnings tell what may fake
- * a change. */
+/* Each side needs a run. Sides whose units differ are normalized in any case. The caveats become warnings
+ * too. */
 void comparison_finish(struct comparison *comparison, bool normalize, struct warnings *warnings);
 void comparison_deinit(struct comparison *comparison);
 

@@ -8,10 +8,15 @@ enum {
     MAX_STEPS = 32, /* each way */
 };
 
-/* A stack that is still on the path, and where the row's function stands in it. */
+enum direction {
+    TO_CALLERS,
+    TO_CALLEES,
+};
+
+/* A stack that is still on the path. */
 struct follower {
     const struct compared_stack *stack;
-    size_t position;
+    size_t ends[2]; /* of the path in it, by direction */
 };
 
 struct followers {
@@ -43,25 +48,36 @@ void explainer_deinit(struct explainer *explainer)
     array_deinit(&explainer->explanation.functions);
 }
 
-static uint32_t function_at(const struct follower *follower, ptrdiff_t distance)
+/* A function that calls itself is one step, or its depths would split the change. Past the end if none. */
+static size_t next_position(const struct follower *follower, enum direction direction)
 {
-    const size_t position = follower->position + (size_t)distance;
+    const uint32_t *functions = follower->stack->functions;
+    size_t position = follower->ends[direction];
+    while (position < follower->stack->count && functions[position] == functions[follower->ends[direction]])
+        position += direction == TO_CALLEES ? 1 : SIZE_MAX;
+    return position;
+}
+
+static uint32_t next_function(const struct follower *follower, enum direction direction)
+{
+    const size_t position = next_position(follower, direction);
     return position < follower->stack->count ? follower->stack->functions[position] : NO_FUNCTION;
 }
 
-/* Adds the function at `distance` that has most of the change, and drops the stacks that go elsewhere. */
-static bool take_step(struct explainer *explainer, struct followers *followers, ptrdiff_t distance)
+/* Adds the next function that has most of the change, and drops the stacks that go elsewhere. */
+static bool take_step(struct explainer *explainer, struct followers *followers, enum direction direction)
 {
     double *by_step = explainer->by_step;
     array_for_each (follower, &followers->list) {
         const double *weights = follower->stack->weights;
-        if (function_at(follower, distance) != NO_FUNCTION)
-            by_step[function_at(follower, distance)] += weights[SIDE_AFTER] - weights[SIDE_BEFORE];
+        const uint32_t function = next_function(follower, direction);
+        if (function != NO_FUNCTION)
+            by_step[function] += weights[SIDE_AFTER] - weights[SIDE_BEFORE];
     }
     uint32_t best = NO_FUNCTION;
     double most = 0;
     array_for_each (follower, &followers->list) {
-        const uint32_t function = function_at(follower, distance);
+        const uint32_t function = next_function(follower, direction);
         if (function == NO_FUNCTION)
             continue;
         if (by_step[function] * followers->sign > most) {
@@ -74,9 +90,12 @@ static bool take_step(struct explainer *explainer, struct followers *followers, 
     if (best == NO_FUNCTION || (most < followers->least && explainer->explanation.functions.count > 1))
         return false;
     size_t kept = 0;
-    array_for_each (follower, &followers->list)
-        if (function_at(follower, distance) == best)
+    array_for_each (follower, &followers->list) {
+        if (next_function(follower, direction) == best) {
+            follower->ends[direction] = next_position(follower, direction);
             followers->list.items[kept++] = *follower;
+        }
+    }
     followers->list.count = kept;
     followers->least = fmin(followers->least, most);
     explainer->explanation.change = most * followers->sign;
@@ -109,20 +128,18 @@ const struct explanation *explain(struct explainer *explainer, const struct chan
     struct followers followers = {.sign = copysign(1, explanation->change),
                                   .least = fabs(explanation->change) / 2};
     array_for_each (number, &explainer->holding[row->function].stacks) {
-        struct follower follower = {&explainer->comparison->stacks.items[*number], 0};
-        if (!explanation->is_of_total)
-            follower.position = follower.stack->count - 1;
-        while (explanation->is_of_total && function_at(&follower, 0) != row->function)
-            follower.position++;
-        if (function_at(&follower, 0) == row->function)
-            array_push(&followers.list, follower);
+        const struct compared_stack *stack = &explainer->comparison->stacks.items[*number];
+        size_t position = explanation->is_of_total ? 0 : stack->count - 1;
+        while (explanation->is_of_total && stack->functions[position] != row->function)
+            position++;
+        if (stack->functions[position] == row->function)
+            array_push(&followers.list, (struct follower){stack, {position, position}});
     }
     array_push(&explanation->functions, row->function);
-    for (ptrdiff_t down = 1; down <= MAX_STEPS && take_step(explainer, &followers, down); down++)
+    for (int step = 0; step < MAX_STEPS && take_step(explainer, &followers, TO_CALLEES); step++)
         continue;
     reverse(explanation);
-    while (explanation->position < MAX_STEPS &&
-           take_step(explainer, &followers, -1 - (ptrdiff_t)explanation->position))
+    while (explanation->position < MAX_STEPS && take_step(explainer, &followers, TO_CALLERS))
         explanation->position++;
     reverse(explanation);
     array_deinit(&followers.list);

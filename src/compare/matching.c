@@ -1,6 +1,7 @@
 #include "compare/matching.h"
 
 #include "compare/stack_keys.h"
+#include "symbol/short_name.h"
 
 #define LEFT_OUT UINT32_MAX
 
@@ -13,7 +14,7 @@ struct family {
     const char *name;
     uint32_t pair;
     uint8_t sides;
-    uint32_t counts_as; /* itself, unless the function has moved to another binary */
+    uint32_t counts_as; /* itself, unless the other side has the function under another name or binary */
     const struct seen_frame *first;
     bool lacks_parameters, lacks_file, differs_in_parameters, differs_in_file;
 };
@@ -88,11 +89,49 @@ static void follow_moves(struct matcher *matcher)
     array_for_each (family, &matcher->families) {
         const uint64_t before = table_get(&only[SIDE_BEFORE], (uintptr_t)family->name),
                        after = table_get(&only[SIDE_AFTER], (uintptr_t)family->name);
-        if (before == family->counts_as + 1 && after && after != several)
+        if (before == family->counts_as + 1 && after && after != several) {
             family->counts_as = (uint32_t)after - 1;
+            family->sides = matcher->families.items[after - 1].sides = BOTH_SIDES;
+        }
     }
     table_deinit(&only[SIDE_BEFORE]);
     table_deinit(&only[SIDE_AFTER]);
+}
+
+/* Template arguments change with a lambda's number, a type's name, the compiler and Rust's mangling scheme.
+ * So the instances that only one side has are one function, if the other side has such instances too. */
+static void join_instances(struct matcher *matcher)
+{
+    struct instances {
+        const char *name;
+        uint32_t first;
+        uint8_t sides;
+    } *groups = allocate(matcher->families.count, sizeof *groups);
+    struct instances **of_family = allocate(matcher->families.count, sizeof(struct instances *));
+    struct interner keys = {0};
+    struct buffer bare = {0};
+    for (uint32_t i = 0; i < matcher->families.count; i++) {
+        const struct family *family = &matcher->families.items[i];
+        if (family->sides == BOTH_SIDES || family->first->origin == ORIGIN_JIT ||
+            matcher->pairs->pairs.items[family->pair].is_one_build)
+            continue;
+        bare.size = 0;
+        append_bare_name(&bare, family->name);
+        const char *name = intern_string(&matcher->comparison->strings, buffer_string(&bare));
+        const uintptr_t key[] = {family->pair, (uintptr_t)name};
+        struct instances *group = of_family[i] = &groups[intern(&keys, key, sizeof key)];
+        *group = (struct instances){name, group->name ? group->first : i, group->sides | family->sides};
+    }
+    for (uint32_t i = 0; i < matcher->families.count; i++) {
+        if (of_family[i] && of_family[i]->sides == BOTH_SIDES) {
+            matcher->families.items[i].name = of_family[i]->name;
+            matcher->families.items[i].counts_as = of_family[i]->first;
+        }
+    }
+    buffer_deinit(&bare);
+    interner_deinit(&keys);
+    free(of_family);
+    free(groups);
 }
 
 static struct identity identify(const struct matcher *matcher, uint32_t frame_number)
@@ -184,6 +223,7 @@ uint32_t *match_functions(struct comparison *comparison, const struct binary_pai
     for (uint32_t i = 0; i < sightings->frames.keys.count; i++)
         matcher.of_frame[i] = join_family(&matcher, seen_frame(sightings, i));
     follow_moves(&matcher);
+    join_instances(&matcher);
     uint32_t *function_pairs = make_functions(&matcher);
     rewrite_stacks(comparison, to_functions, &matcher);
     free(matcher.of_frame);

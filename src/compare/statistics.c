@@ -1,17 +1,20 @@
 #include "compare/statistics.h"
 
+#include "base/array.h"
+
 #include <math.h>
 
 #define INTERVAL_TAILS 0.05
 #define NORMAL_LIMIT 1.959964
 
-/* A variance is never taken for less than that of sampling. That knowledge counts for this many degrees of
- * freedom: without it, two runs a side would show less than one. */
+/* A variance is never taken for less than that of sampling and what is usual between runs. That knowledge
+ * counts for this many degrees of freedom: without it, two runs a side would show next to nothing. */
 #define FREEDOM_OF_FLOOR 4
 
 enum {
     MAX_FRACTION_TERMS = 400,
     BISECTIONS = 40,
+    MIN_SAMPLES_FOR_USUAL = 100, /* on each side */
 };
 
 /* The regularized incomplete beta function, by its continued fraction (DLMF 8.17.22) from the last term up.
@@ -76,6 +79,43 @@ static double measure_paired_variance(const struct moments sides[2], double *fre
     return fmax(0, squares - pow(sides[1].sum - sides[0].sum, 2) / pairs) / *freedom / pairs;
 }
 
+/* The variance between single runs that sampling does not explain, summed over the sides. */
+static double measure_unrest(const struct moments sides[2])
+{
+    double sum = 0;
+    for (const struct moments *side = sides; side < sides + 2; side++)
+        if (side->runs > 1)
+            sum += (side->squares - side->sum * mean_of(side)) / (side->runs - 1) -
+                   side->sample_squares / side->runs;
+    return fmax(0, sum);
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double usual_variance(const struct moments (*quantities)[2], size_t count, bool is_paired)
+{
+    ARRAY(double) excesses = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct moments *sides = quantities[i];
+        if (fmin(sides[0].samples, sides[1].samples) < MIN_SAMPLES_FOR_USUAL ||
+            sides[0].sum * sides[1].sum <= 0)
+            continue;
+        double freedom;
+        double excess =
+            is_paired ? measure_paired_variance(sides, &freedom) : measure_variance(sides, &freedom);
+        for (const struct moments *side = sides; side < sides + 2; side++)
+            excess -= side->sample_squares / pow(side->runs, 2);
+        array_push(&excesses, excess / pow((mean_of(&sides[0]) + mean_of(&sides[1])) / 2, 2));
+    }
+    array_sort(&excesses, compare_doubles);
+    const double median = excesses.count ? excesses.items[(excesses.count - 1) / 2] : 0;
+    array_deinit(&excesses);
+    return fmax(0, median);
+}
+
 struct difference test_difference(const struct moments sides[2], const struct noise *noise)
 {
     /* Samples are taken to fall as by Poisson, each adding a step to its side's mean. */
@@ -100,8 +140,9 @@ struct difference test_difference(const struct moments sides[2], const struct no
         difference.margin = fmax(difference.margin, student_limit(INTERVAL_TAILS, freedom) * sqrt(measured));
 
     /* Speed is a factor, so it acts on the geometric mean. */
-    const double unseen = pow(noise->unseen, 2) * means[0] * means[1];
-    const double excess = fabs(difference.change) - step / 4; /* half a sample, as counts are whole */
+    const double unseen =
+        pow(noise->unseen, 2) * means[0] * means[1] + noise->lasting * measure_unrest(sides);
+    const double excess = fabs(difference.change) - step / 2; /* as counts are whole */
     if (excess <= 0 || sampling + unseen <= 0)
         return difference;
     difference.p = erfc(excess / sqrt(2 * (sampling + unseen)));

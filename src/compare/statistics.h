@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* One quantity over the runs of one side. */
 struct moments {
@@ -16,9 +17,10 @@ struct moments {
 struct noise {
     double sample_weights[2]; /* usual on each side, for one that has no sample of the quantity */
     double sampling_factor;   /* of the variance of sampling: one, or less for a share of a fixed whole */
-    double least;             /* a variance that sampling adds, relative to the square of the mean */
-    bool is_paired;           /* each run has one of the other side next to it in time */
-    double unseen;            /* a standard deviation that repeats do not show, relative to the mean */
+    double least;   /* a variance that is added to that of sampling, relative to the square of the mean */
+    bool is_paired; /* each run has one of the other side next to it in time */
+    double unseen;  /* a standard deviation that repeats do not show, relative to the mean */
+    double lasting; /* the part of the variance between single runs that stays between the means */
 };
 
 struct difference {
@@ -26,6 +28,10 @@ struct difference {
     double margin; /* of its 95% interval, by sampling and by the repeats */
     double p;      /* two-sided, and with the unseen noise */
 };
+
+/* How much the difference of a typical quantity varies beyond its sampling, relative to the square of its
+ * mean. Few runs tell that far better than they tell the variance of any one. */
+double usual_variance(const struct moments (*quantities)[2], size_t count, bool is_paired);
 
 struct difference test_difference(const struct moments sides[2], const struct noise *noise);
 

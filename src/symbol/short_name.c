@@ -69,3 +69,20 @@ void append_short_name(struct buffer *text, const char *name)
         buffer_append(text, at, (size_t)(end - at));
     }
 }
+
+void append_bare_name(struct buffer *text, const char *name)
+{
+    const char *type_end = name[0] == '<' && !strstr(name, " as ") ? list_end(name, name) : NULL;
+    for (const char *at = name, *end; *at; at = end) {
+        if (!opens_arguments(name, at)) {
+            end = at + MAX(operator_size(name, at), 1);
+        } else if ((end = list_end(name, at))) {
+            text->size -= at[-1] == ':' ? strlen("::") : at[-1] == ' ';
+            continue;
+        } else {
+            end = at + strlen(at);
+        }
+        if (!type_end || (at != name && end != type_end))
+            buffer_append(text, at, (size_t)(end - at));
+    }
+}

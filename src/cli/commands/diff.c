@@ -8,9 +8,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#define DEFAULT_DRIFT 0.12
 #define DEFAULT_LEAST_SHARE 0.01
-#define DEFAULT_TEXT_LIMIT 0.001
+#define DEFAULT_TEXT_LIMIT 0.005
 
 enum {
     MAX_REFUSALS_TOLD = 5,
@@ -141,7 +140,7 @@ static const struct command_option own_options[] = {
      "how much the machine's speed usually changes from one side to the other (default: 12)"},
     {"json", 0, NULL, "write JSON, with every row"},
     {"percent-limit", 0, "PERCENT",
-     "leave out insignificant changes below PERCENT of the whole (default: 0.1, and 0 in JSON)"},
+     "leave out insignificant changes below PERCENT of the whole (default: 0.5, and 0 in JSON)"},
     {"no-inline", 0, NULL, "count inlined functions as part of their callers"},
     {"full-names", 0, NULL, "keep template arguments, and whole call paths"},
     {"color", 0, "[auto|always|never]",
@@ -165,8 +164,9 @@ const struct command command_diff = {
     .usage = "[OPTION...] [BEFORE AFTER | --before FILE... --after FILE...]",
     .description =
         "Matches functions across rebuilds, and lists the change in the self and total weight of each, "
-        "largest "
-        "first, with a 95% interval and the call path that explains most of it. A change is marked as "
+        ""
+        "largest first, with a 95% interval and the call path that explains most of it. A change is marked "
+        "as "
         "significant if noise would hardly give it in any of the rows.\n\n"
         "With one recording a side, only sampling noise is known. Record each side several times, in turns, "
         "and the noise between runs is measured too. Without arguments, perf.data.old is compared with "

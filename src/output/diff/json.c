@@ -27,6 +27,16 @@ static void write_side(struct json *json, const char *key, const struct comparis
     json_end_array(json);
 }
 
+static void write_caveats(struct json *json, const struct comparison *comparison)
+{
+    size_t count;
+    const char *const *caveats = warnings_list(comparison->caveats, &count);
+    json_begin_array(json, "caveats");
+    for (size_t i = 0; i < count; i++)
+        json_string(json, NULL, caveats[i]);
+    json_end_array(json);
+}
+
 static void write_percent(struct json *json, const char *key, bool is_known, double fraction)
 {
     if (is_known)
@@ -96,6 +106,7 @@ void diff_write_json(const struct changes *changes, const struct diff_options *o
     json_string(json, "noise", comparison->runs.count > SIDE_COUNT ? "runs" : "sampling");
     json_unsigned(json, "tests", changes->tests);
     write_percent(json, "pace_percent", changes->has_pace, changes->pace);
+    write_caveats(json, comparison);
     write_side(json, "before", comparison, SIDE_BEFORE);
     write_side(json, "after", comparison, SIDE_AFTER);
     write_change(&writer, "whole", &changes->whole);

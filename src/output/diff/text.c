@@ -26,6 +26,7 @@ struct table_writer {
     int decimals;
     size_t binary_width;
     struct explainer explainer;
+    struct table explained; /* by the end and the change of each path that was written */
 };
 
 static void write_text(struct table_writer *writer, enum ink ink)
@@ -154,7 +155,14 @@ static void write_explanation(struct table_writer *writer, const struct change_r
     const struct explanation *explanation = explain(&writer->explainer, row);
     const struct change *change = explanation->is_of_total ? &row->total : &row->self;
     struct buffer *text = &writer->text;
-    if (change->is_significant && change->has_paced && fabs(writer->changes->pace) >= 0.01) {
+    /* Each caller of a function that changed would repeat its path. */
+    const uint64_t key = hash_combine(hash_u64((uint64_t)fabs(explanation->change)),
+                                      explanation->functions.items[explanation->functions.count - 1]);
+    if (explanation->is_of_total && table_get(&writer->explained, key))
+        return;
+    table_put(&writer->explained, key, true);
+    if (change->is_significant && change->has_paced && change->weights[SIDE_AFTER] > 0 &&
+        fabs(writer->changes->pace) >= 0.01) {
         buffer_printf(text, "%*s%+.1f%% at equal pace", 2 * FIGURE_WIDTH + 3, "", 100 * change->paced);
         write_line(writer, INK_FAINT);
     }
@@ -227,6 +235,28 @@ static void write_rows(struct table_writer *writer)
     write_line(writer, INK_PLAIN);
 }
 
+/* Two results that surprise, each with what to do about it. */
+static void write_advice(struct table_writer *writer)
+{
+    const struct changes *changes = writer->changes;
+    const struct change *whole = &changes->whole;
+    if (writer->comparison->is_normalized)
+        return;
+    const double margin = (whole->high - whole->low) / 2;
+    if (!whole->is_significant && changes->turns == 1 && changes->drift > 0 &&
+        fabs(change_of(whole)) > 2 * margin) {
+        buffer_append_string(&writer->text,
+                             "The whole changed beyond its interval, but a drift in speed could do that. "
+                             "Record several runs in turns, or set --drift.");
+        write_line(writer, INK_PLAIN);
+    }
+    if (whole->is_significant && (!changes->has_pace || fabs(changes->pace) > 2 * DEFAULT_DRIFT)) {
+        buffer_append_string(&writer->text,
+                             "If the sides did unequal amounts of work, --normalize compares their shares.");
+        write_line(writer, INK_PLAIN);
+    }
+}
+
 void diff_write_text(const struct changes *changes, const struct diff_options *options, struct sink *sink)
 {
     struct table_writer writer = {changes,
@@ -243,6 +273,8 @@ void diff_write_text(const struct changes *changes, const struct diff_options *o
         write_whole(&writer);
     write_noise(&writer);
     write_rows(&writer);
+    write_advice(&writer);
+    table_deinit(&writer.explained);
     explainer_deinit(&writer.explainer);
     buffer_deinit(&writer.text);
 }

@@ -26,9 +26,9 @@ void append_noise(struct buffer *out, const struct changes *changes)
         buffer_append_string(out, "only sampling noise is known, with one recording a side");
     else
         buffer_printf(out, "measured between %zu and %zu runs%s", counts[SIDE_BEFORE], counts[SIDE_AFTER],
-                      changes->turns > 1 ? ", taken in turns" : "");
+                      changes->turns > 1 ? ", taken in turns" : ", not taken in turns");
     if (changes->drift > 0 && changes->turns == 1)
-        buffer_printf(out, "; a drift in speed of %g%% is assumed", 100 * changes->drift);
+        buffer_printf(out, "; a drift in speed of %.2g%% is assumed", 100 * changes->unseen_drift);
 }
 
 void append_pace(struct buffer *out, const struct changes *changes)
