@@ -153,7 +153,8 @@ static bool try_programs(struct job *job, struct error *error)
             return true;
     return try_program(job, "objdump") || try_program(job, "llvm-objdump") ||
            fail(error,
-                "found no objdump for this architecture: install the package %s, or name one with --objdump",
+                "found no objdump for this architecture: install the package %s, or name one with --objdump; "
+                "--no-instructions needs none",
                 job->toolchain->package);
 }
 

@@ -142,6 +142,18 @@ static const char *why_no_file(struct binary *binary)
     }
 }
 
+/* A segment goes on with tables and constants. */
+static struct span code_at(const struct elf_image *image, uint64_t address)
+{
+    const struct span rest = elf_bytes_at(image, address);
+    for (size_t i = 0; i < image->section_count; i++) {
+        const struct elf_section *section = &image->sections[i];
+        if (section->flags & SHF_EXECINSTR && address - section->address < section->size)
+            return span_slice(rest, 0, MIN(rest.size, section->size - (address - section->address)));
+    }
+    return rest;
+}
+
 const char *machine_code_init(struct machine_code *code, const struct part_query *query)
 {
     struct binary *binary = query->binary;
@@ -155,7 +167,7 @@ const char *machine_code_init(struct machine_code *code, const struct part_query
     if (code->is_unrelocated && find_module_section(image, &code->address, &section))
         rest = span_from(elf_section_bytes(image, &image->sections[section]), code->address);
     else if (!code->is_unrelocated && binary_offset_to_address(binary, query->start, &code->address) && image)
-        rest = elf_bytes_at(image, code->address);
+        rest = code_at(image, code->address);
     if (!rest.size)
         return why_no_file(binary);
 
@@ -166,6 +178,7 @@ const char *machine_code_init(struct machine_code *code, const struct part_query
     code->bytes = span_slice(rest, 0, MIN(size, rest.size));
     code->machine = image->machine;
     code->is_64_bit = image->is_64_bit;
+    code->attributes = elf_section_bytes(image, elf_find_section(image, ".riscv.attributes"));
     code->is_big_endian = image->file.data[EI_DATA] == ELFDATA2MSB;
     lay_out_regions(code, &survey, binary);
     array_deinit(&survey.later);

@@ -21,6 +21,7 @@ struct machine_code {
     struct span bytes; /* empty if they are not at hand */
     uint16_t machine;  /* EM_* */
     bool is_64_bit, is_big_endian;
+    struct span attributes;       /* RISC-V's, which name the extensions that may be decoded */
     bool is_unrelocated;          /* the targets of its calls mean nothing */
     ARRAY(struct region) regions; /* in order; the first is at `address` */
 };

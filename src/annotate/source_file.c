@@ -85,19 +85,30 @@ static bool is_settled(const struct finder *finder)
     return finder->best->state >= SOURCE_UNVERIFIED;
 }
 
-static void try_file(struct finder *finder, const char *root, const char *path, bool is_original)
+/* The time of a copy tells nothing. An option may well lead to the original. */
+static bool is_original(const struct stat *status, const struct source_evidence *evidence)
+{
+    char *tidy = tidy_path(evidence->path);
+    struct stat original;
+    const bool exists = stat(evidence->path, &original) == 0 || stat(tidy, &original) == 0;
+    free(tidy);
+    return exists && original.st_dev == status->st_dev && original.st_ino == status->st_ino;
+}
+
+static void try_file(struct finder *finder, const char *root, const char *path)
 {
     const int descriptor = is_settled(finder) ? -1 : file_open_regular(root, path);
     if (descriptor < 0)
         return;
-    struct source_file file = {.is_copy = !is_original};
+    struct source_file file = {0};
     struct stat status;
     /* The kernel's files have a size of zero, and reading some of them waits or has effects. */
     const bool is_read = fstat(descriptor, &status) == 0 && status.st_size > 0 &&
                          status.st_size <= MAX_SOURCE_SIZE &&
                          file_read_all(descriptor, MAX_SOURCE_SIZE, &file.text);
     close(descriptor);
-    if (is_read && judge(&file, finder->evidence, is_original ? &status.st_mtim : NULL) &&
+    file.is_copy = is_read && !is_original(&status, finder->evidence);
+    if (is_read && judge(&file, finder->evidence, file.is_copy ? NULL : &status.st_mtim) &&
         file.state > finder->best->state) {
         file.found_at = format_string("%s%s%s", root ? root : "", root && path[0] != '/' ? "/" : "", path);
         source_file_deinit(finder->best);
@@ -110,7 +121,7 @@ static void try_file(struct finder *finder, const char *root, const char *path, 
 static void try_in_folder(struct finder *finder, const char *folder, const char *rest)
 {
     char *path = format_string("%s/%s", folder, rest + strspn(rest, "/"));
-    try_file(finder, NULL, path, false);
+    try_file(finder, NULL, path);
     free(path);
 }
 
@@ -137,14 +148,14 @@ void source_file_find(struct source_file *file, const struct source_search *sear
         for (size_t i = 0; i < search->folder_count; i++)
             try_in_folder(&finder, search->folders[i], end);
     for (size_t i = 0; i < search->sysroot_count; i++)
-        try_file(&finder, search->sysroots[i], path, false);
-    try_file(&finder, NULL, evidence->path, true);
+        try_file(&finder, search->sysroots[i], path);
+    try_file(&finder, NULL, evidence->path);
     if (strcmp(path, evidence->path) != 0 && path[0] == '/')
-        try_file(&finder, NULL, path, true);
+        try_file(&finder, NULL, path);
     char *fetched =
         is_settled(&finder) || !evidence->binary ? NULL : binary_fetch_source(evidence->binary, path);
     if (fetched)
-        try_file(&finder, NULL, fetched, false);
+        try_file(&finder, NULL, fetched);
     free(fetched);
     free(path);
 }

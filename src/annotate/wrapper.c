@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-static const char strings[] = "\0.text\0.symtab\0.strtab\0$a\0$t\0$d\0$x\0" WRAPPER_LABEL;
+static const char strings[] = "\0.text\0.symtab\0.strtab\0$a\0$t\0$d\0$x\0.riscv.attributes\0" WRAPPER_LABEL;
 
 enum {
     NAME_TEXT = 1,
@@ -12,12 +12,14 @@ enum {
     NAME_THUMB = 26,
     NAME_DATA = 29,
     NAME_CODE = 32,
-    NAME_LABEL = 35,
+    NAME_ATTRIBUTES = 35,
+    NAME_LABEL = 53,
 };
 
 enum {
     SECTION_TEXT = 1,
     SECTION_STRTAB = 3,
+    SECTION_ATTRIBUTES,
     SECTION_COUNT,
 };
 
@@ -109,11 +111,15 @@ void append_wrapper(struct buffer *file, const struct machine_code *code, const 
                                      .address = code->address,
                                      .offset = strtab.offset + strtab.size,
                                      .size = code->bytes.size};
+    const struct elf_section attributes = {
+        .type = SHT_RISCV_ATTRIBUTES, .offset = text.offset + text.size, .size = code->attributes.size};
     put_header(&writer, header_size, section_size);
     put_section(&writer, 0, &(struct elf_section){0});
     put_section(&writer, NAME_TEXT, &text);
     put_section(&writer, NAME_SYMTAB, &symtab);
     put_section(&writer, NAME_STRTAB, &strtab);
+    put_section(&writer, attributes.size ? NAME_ATTRIBUTES : 0,
+                attributes.size ? &attributes : &(struct elf_section){0});
 
     put_symbol(&writer, 0, 0);
     put_symbol(&writer, NAME_LABEL, code->address);
@@ -126,4 +132,5 @@ void append_wrapper(struct buffer *file, const struct machine_code *code, const 
         put_symbol(&writer, NAME_LABEL, labels[i]);
     buffer_append(file, strings, sizeof strings);
     buffer_append(file, code->bytes.data, code->bytes.size);
+    buffer_append(file, code->attributes.data, code->attributes.size);
 }

@@ -188,8 +188,8 @@ const struct command command_annotate = {
     .usage = "[OPTION...] [-i RECORDING] [FUNCTION]",
     .description =
         "Shows the source lines and then the instructions of FUNCTION, or of the hottest function. Each has "
-        "its "
-        "share of the function's own samples (Self), and of those together with all that the function calls "
+        "its share of the function's own samples (Self), and of those together with all that the function "
+        "calls "
         "(Children). Instructions stand under the chain of inlined calls that leads to them, and calls are "
         "followed by the time in each callee.\n\n"
         "The text of instructions comes from objdump: one for the recorded architecture, or llvm-objdump. "

@@ -82,7 +82,8 @@ static void write_title(struct listing_writer *writer, const struct tally *tally
     append_name(writer, function->name);
     buffer_append_printable(text, function->parameters);
     buffer_append_string(text, " in ");
-    buffer_append_printable(text, function->frame->binary->path);
+    buffer_append_printable(text, function->frame->origin == ORIGIN_JIT ? "generated code"
+                                                                        : function->frame->binary->path);
     write_line(writer, INK_BOLD);
     buffer_printf(text, "Self:     %6.2f%% of the profile, ", percent_of(function->self, tally->weight));
     summary_append_samples(text, function->samples);
@@ -264,9 +265,11 @@ static size_t count_cold(const struct listing_writer *writer, size_t first, size
         since_sample < CONTEXT_INSTRUCTIONS)
         return 0;
     size_t end = first;
-    while (end < listing->instructions.count && !listing->instructions.items[end].total)
+    const struct listed_instruction *all = listing->instructions.items;
+    while (end < listing->instructions.count && !all[end].total && (end == first || !all[end].starts_part))
         end++;
-    const size_t kept = end < listing->instructions.count ? CONTEXT_INSTRUCTIONS : 0;
+    const bool is_in_part = end < listing->instructions.count && (end == first || !all[end].starts_part);
+    const size_t kept = is_in_part ? CONTEXT_INSTRUCTIONS : 0;
     return end - first > kept + 2 ? end - first - kept : 0;
 }
 
@@ -284,17 +287,17 @@ static void write_instructions(struct listing_writer *writer)
     const struct listed_instruction *last = NULL;
     for (size_t i = 0, since_sample = CONTEXT_INSTRUCTIONS; i < listing->instructions.count; i++) {
         const struct listed_instruction *instruction = &listing->instructions.items[i];
+        if (instruction->starts_part && i) {
+            write_shares(writer, 0, 0);
+            buffer_append_string(&writer->text, "  -- another part or version of the function");
+            write_line(writer, INK_FAINT);
+        }
         const size_t cold = count_cold(writer, i, since_sample);
         if (cold) {
             write_omission(writer, cold, "instructions");
             i += cold - 1;
             last = NULL;
             continue;
-        }
-        if (instruction->starts_part && i) {
-            write_shares(writer, 0, 0);
-            buffer_append_string(&writer->text, "  -- another part or version of the function");
-            write_line(writer, INK_FAINT);
         }
         if (!last || instruction->starts_part || !has_same_origin(last, instruction))
             write_origin(writer, instruction);
