@@ -11,7 +11,8 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) $(
 	cmake --build $(1) -j $(JOBS)
 
 .PHONY: all demo static install package clean format lint test test-threads test-system test-viewers \
-	test-package test-names proof proof-record proof-real mutants peers tools bench bench-symbol-tables bench-names bench-page bench-diff
+	test-package test-names proof proof-record proof-real mutants peers tools bench bench-symbol-tables bench-names bench-page bench-diff \
+	bench-memory
 
 all:
 	@$(need) build
@@ -100,6 +101,9 @@ bench: all
 
 bench-symbol-tables: all
 	@bench/symbol_tables.py build/unspool
+
+bench-memory: all
+	@bench/memory.py build/unspool
 
 bench-diff: all
 	@bench/diff_calibration.py build/unspool
