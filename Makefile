@@ -110,6 +110,7 @@ bench-diff: all
 
 bench-page: all
 	@$(need) test viewers
+	@bench/flamegraph_memory.py build/unspool
 	@bench/page_in_browser.py build/unspool
 
 bench-names: tools

@@ -176,9 +176,9 @@ static void blame(struct examination *self, enum problem problem, struct binary 
 /* The outermost that is no gap. */
 static uint32_t last_place(const struct examination *self, struct stack stack)
 {
-    const uint32_t last = stack.places[stack.depth - 1];
+    const uint32_t last = stack_place(stack, stack.depth - 1);
     const bool is_gap = stacks_get_place(resolver_stacks(self->resolver), last).kind == FRAME_GAP;
-    return is_gap && stack.depth > 1 ? stack.places[stack.depth - 2] : last;
+    return is_gap && stack.depth > 1 ? stack_place(stack, stack.depth - 2) : last;
 }
 
 static bool has_table(struct place place)
@@ -193,7 +193,8 @@ static bool has_table(struct place place)
 static bool is_of_other_architecture(const struct examination *self, struct stack stack)
 {
     for (uint32_t i = 0; i < stack.depth; i++) {
-        struct binary *binary = stacks_get_place(resolver_stacks(self->resolver), stack.places[i]).binary;
+        struct binary *binary =
+            stacks_get_place(resolver_stacks(self->resolver), stack_place(stack, i)).binary;
         const struct elf_image *code = binary ? module_code(module_of(binary)) : NULL;
         if (code)
             return !architecture_of_image(code);
@@ -256,8 +257,8 @@ static bool ends_above_signal(const struct examination *self, struct stack stack
 {
     const struct stacks *stacks = resolver_stacks(self->resolver);
     for (uint32_t i = stack.depth; i > 1 && i + 2 > stack.depth; i--) {
-        const struct place outer = stacks_get_place(stacks, stack.places[i - 1]),
-                           inner = stacks_get_place(stacks, stack.places[i - 2]);
+        const struct place outer = stacks_get_place(stacks, stack_place(stack, i - 1)),
+                           inner = stacks_get_place(stacks, stack_place(stack, i - 2));
         if (outer.kind == FRAME_INTERRUPTED && inner.kind == FRAME_INTERRUPTED && !inner.in_kernel)
             return true;
     }
@@ -271,9 +272,9 @@ static void judge_gaps(struct examination *self, const struct case_key *key, str
     if (key->lacks_link_register)
         charge(self, PROBLEM_NO_LINK_REGISTER, NULL, 1);
     for (uint32_t i = 1; i < stack.depth; i++) {
-        if (stacks_get_place(stacks, stack.places[i]).kind != FRAME_GAP)
+        if (stacks_get_place(stacks, stack_place(stack, i)).kind != FRAME_GAP)
             continue;
-        const struct place callee = stacks_get_place(stacks, stack.places[i - 1]);
+        const struct place callee = stacks_get_place(stacks, stack_place(stack, i - 1));
         if (callee.kind != FRAME_INTERRUPTED)
             blame(self, PROBLEM_NO_FRAME_POINTERS, callee.binary);
         else if (!key->lacks_link_register)
@@ -310,14 +311,14 @@ static void count_use(struct examination *self, struct binary *binary, bool has_
 static void judge_names(struct examination *self, struct stack stack)
 {
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct place place = stacks_get_place(resolver_stacks(self->resolver), stack.places[i]);
+        const struct place place = stacks_get_place(resolver_stacks(self->resolver), stack_place(stack, i));
         const double part = i ? 1.0 / stack.depth : 1;
         if (!place.binary) {
             if (place.kind != FRAME_GAP)
                 charge(self, PROBLEM_UNMAPPED, NULL, part);
             continue;
         }
-        const uint32_t frame = names_of_place(self->names, stack.places[i])->frames.items[0];
+        const uint32_t frame = names_of_place(self->names, stack_place(stack, i))->frames.items[0];
         const bool has_name = names_frame(self->names, frame)->has_name;
         count_use(self, place.binary, has_name);
         if (!has_name)
@@ -331,7 +332,7 @@ static void learn_runtime(struct examination *self, const struct row *row)
     const struct stacks *stacks = resolver_stacks(self->resolver);
     const struct stack stack = stacks_get(stacks, row->stack);
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct binary *binary = stacks_get_place(stacks, stack.places[i]).binary;
+        const struct binary *binary = stacks_get_place(stacks, stack_place(stack, i)).binary;
         if (binary && binary->recorded.kind == BINARY_ANONYMOUS &&
             !self->runtimes.items[binary->module.index])
             self->runtimes.items[binary->module.index] = jit_runtime_named(key->comm);
@@ -350,7 +351,8 @@ static void describe_example(struct examination *self, struct example *example)
     const struct stack stack = stacks_get(resolver_stacks(self->resolver), example->stack);
     example->arch = resolver_summary(self->resolver)->arch;
     for (uint32_t i = 0; i < stack.depth; i++) {
-        struct binary *binary = stacks_get_place(resolver_stacks(self->resolver), stack.places[i]).binary;
+        struct binary *binary =
+            stacks_get_place(resolver_stacks(self->resolver), stack_place(stack, i)).binary;
         if (!binary || binary->recorded.kind != BINARY_FILE || !binary_code(binary))
             continue;
         example->arch = binary_code(binary)->arch;

@@ -155,6 +155,7 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
         count(&resolver->summary, sample);
     } else if (pulled == PULLED_END || pulled == PULLED_FAILED) {
         remove_stages(resolver);
+        stacks_seal(resolver->stacks);
     }
     return pulled;
 }

@@ -22,6 +22,7 @@ struct stacks {
     ARRAY(struct place) places;
     struct table place_numbers; /* plus one, by hash */
     struct arena arena;
+    ARRAY(uint32_t) draft; /* the places of a new stack */
 };
 
 struct stacks *stacks_create(void)
@@ -39,6 +40,7 @@ void stacks_destroy(struct stacks *stacks)
     array_deinit(&stacks->places);
     table_deinit(&stacks->place_numbers);
     arena_deinit(&stacks->arena);
+    array_deinit(&stacks->draft);
     free(stacks);
 }
 
@@ -120,20 +122,43 @@ void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerp
     __builtin_prefetch(slot + 1);
 }
 
+static struct stack keep_stack(struct stacks *stacks, const struct unwound *unwound)
+{
+    array_extend(&stacks->draft, unwound->count);
+    uint32_t *places = stacks->draft.items, all_bits = 0;
+    for (size_t i = 0; i < unwound->count; i++) {
+        places[i] = stacks_intern_place(stacks, place_of(&unwound->frames[i]));
+        all_bits |= places[i];
+    }
+    struct stack stack = {NULL, (uint32_t)unwound->count, (uint8_t)unwound->end, all_bits <= UINT16_MAX};
+    if (stack.is_narrow) {
+        uint16_t *narrow = arena_allocate(&stacks->arena, stack.depth * sizeof *narrow);
+        for (uint32_t i = 0; i < stack.depth; i++)
+            narrow[i] = (uint16_t)places[i];
+        stack.places = narrow;
+    } else {
+        stack.places = arena_copy(&stacks->arena, places, stack.depth * sizeof *places);
+    }
+    return stack;
+}
+
 uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
                        struct stack_fingerprint fingerprint)
 {
     struct stack_slot *slot = find_slot(stacks, fingerprint, unwound->count);
     if (slot->number)
         return slot->number - 1;
-    uint32_t *places = arena_allocate(&stacks->arena, unwound->count * sizeof *places);
-    for (size_t i = 0; i < unwound->count; i++)
-        places[i] = stacks_intern_place(stacks, place_of(&unwound->frames[i]));
-    array_push(&stacks->stacks, (struct stack){places, (uint32_t)unwound->count, unwound->end});
+    array_push(&stacks->stacks, keep_stack(stacks, unwound));
     *slot = (struct stack_slot){fingerprint, (uint32_t)stacks->stacks.count, (uint32_t)unwound->count};
     if (stacks->stacks.count > stacks->slot_count / 4 * 3)
         resize(stacks, stacks->slot_count * 2);
     return (uint32_t)(stacks->stacks.count - 1);
+}
+
+void stacks_seal(struct stacks *stacks)
+{
+    free(stacks->slots);
+    stacks->slots = NULL;
 }
 
 struct stack stacks_get(const struct stacks *stacks, uint32_t stack)

@@ -13,10 +13,18 @@ struct place {
 };
 
 struct stack {
-    const uint32_t *places; /* innermost first; never moves */
+    const void *places; /* never moves */
     uint32_t depth;
-    enum stack_end end;
+    uint8_t end;    /* enum stack_end */
+    bool is_narrow; /* its places have 16 bits each, as those of most stacks can */
 };
+
+/* The innermost has position zero. */
+static inline uint32_t stack_place(struct stack stack, uint32_t position)
+{
+    return stack.is_narrow ? ((const uint16_t *)stack.places)[position]
+                           : ((const uint32_t *)stack.places)[position];
+}
 
 struct stacks;
 
@@ -43,4 +51,6 @@ struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound);
 void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerprint);
 uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
                        struct stack_fingerprint fingerprint);
+/* Frees what finding a stack again takes. None may be expected or interned after this. */
+void stacks_seal(struct stacks *stacks);
 uint32_t stacks_intern_place(struct stacks *stacks, struct place place);

@@ -293,7 +293,7 @@ static const struct named_place *name_interrupted(struct names *names, uint32_t 
     return named;
 }
 
-/* `places` begins with that of the folded code; `caller` is how the next was named. */
+/* `places` are that of the folded code and the next; `caller` is how that one was named. */
 static const struct named_place *name_callee(struct names *names, const uint32_t *places,
                                              const struct named_place *caller)
 {
@@ -320,13 +320,13 @@ const struct named_place *const *names_of_places(struct names *names, struct sta
     array_extend(&names->stack, stack.depth);
     const struct named_place **named = names->stack.items;
     for (uint32_t i = stack.depth; i--;) {
-        const uint32_t place = stack.places[i];
+        const uint32_t place = stack_place(stack, i);
         const struct named_place *known = place < names->places.count ? names->places.items[place] : NULL;
         named[i] = LIKELY(known) ? known : names_of_place(names, place);
         if (UNLIKELY(named[i]->fold) && i + 1 < stack.depth)
-            named[i] = name_callee(names, &stack.places[i], named[i + 1]);
+            named[i] = name_callee(names, (uint32_t[]){place, stack_place(stack, i + 1)}, named[i + 1]);
         if (UNLIKELY(named[i]->is_interrupt_entry) && i + 1 < stack.depth)
-            named[i + 1] = name_interrupted(names, stack.places[i + 1], named[i + 1]);
+            named[i + 1] = name_interrupted(names, stack_place(stack, i + 1), named[i + 1]);
     }
     return named;
 }

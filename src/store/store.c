@@ -203,7 +203,7 @@ static struct stack_quality judge_open_stack(const struct store *store, uint32_t
     const struct stack stack = stacks_get(stacks, number);
     struct stack_quality quality = {.end = stack.end};
     for (uint32_t i = 0; i < stack.depth; i++) {
-        const struct place place = stacks_get_place(stacks, stack.places[i]);
+        const struct place place = stacks_get_place(stacks, stack_place(stack, i));
         quality.has_gap |= place.kind == FRAME_GAP;
         quality.is_stitched |= place.is_stitched;
     }

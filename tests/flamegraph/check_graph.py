@@ -87,6 +87,7 @@ class SmallTree(Reading):
             self.browser.text("#scope"),
             "100% is 35 ns of CPU time (2 samples) in thread app 101: 35.0% of the recording's",
         )
+        self.assertRegex(self.browser.text("#facts"), "^2 of 5 samples of cpu-clock")
         self.assertIn("Of the CPU time in thread app 101 Total 100.0%", self.hover(0.5, 4))
 
     def test_a_chosen_function_is_undimmed_and_says_its_share(self):

@@ -86,9 +86,9 @@ class Timeline(Reading):
         self.browser.resize(360, 720)
         self.addCleanup(self.browser.resize, 1280, 720)
         self.browser.open(self.page, "window=0.01,0.09")
-        top = self.browser.place("#lanes")["y"]
+        height = self.browser.place(".bar")["height"]
         self.browser.drag(self.at(20), self.at(40), self.at(60), by="touch")
         self.browser.wait_until("location.hash.includes('time')")
-        self.assertEqual(self.browser.place("#lanes")["y"], top)
+        self.assertEqual(self.browser.place(".bar")["height"], height)
         for button in "#range-in", "#range-out", "#range-clear":
             self.assertIn(round(self.browser.place(button)["right"]), range(40, 360))

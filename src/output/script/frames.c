@@ -257,11 +257,11 @@ void frame_printer_append_leaf(struct frame_printer *self, const struct resolved
     const struct stack stack = stacks_get(self->stacks, sample->stack);
     if (!stack.depth)
         return;
-    array_extend(&self->lone_texts, (size_t)stack.places[0] + 1);
-    struct span *text = &self->lone_texts.items[stack.places[0]];
+    array_extend(&self->lone_texts, (size_t)stack_place(stack, 0) + 1);
+    struct span *text = &self->lone_texts.items[stack_place(stack, 0)];
     if (UNLIKELY(!text->data)) {
         /* The function that was called, with the line that was running. */
-        const struct named_place *place = names_of_place(self->names, stack.places[0]);
+        const struct named_place *place = names_of_place(self->names, stack_place(stack, 0));
         const struct named_frame *innermost = names_frame(self->names, place->frames.items[0]);
         struct named_frame frame = *names_frame(self->names, place->frames.items[place->frames.count - 1]);
         frame.file = innermost->file;

@@ -1,5 +1,5 @@
 /* The head of the page: what was recorded, what is selected of it, and why stacks are bad. */
-/* global amount, byId, count, countsOf, element, percent */
+/* global SAMPLED, amount, byId, count, countsOf, element, percent */
 /* exported showAbout, showFindings, showScope */
 "use strict";
 
@@ -56,4 +56,8 @@ function showScope(tally, limits) {
     element("b", "", [quantity, ...limits].join(" ")),
     limits.length ? `: ${percent(weights.all, whole)} of the recording's` : ""
   );
+  /* Where there are samples, the first fact begins with their number. */
+  const chosen = limits.length && profile.seriesWeights[SAMPLED] ? tally.sums("samples", [SAMPLED]) : null;
+  const part = chosen ? `${chosen.all.toLocaleString("en")} of ` : "";
+  byId("facts").children[0].textContent = `${part}${profile.about.facts[0].text}`;
 }

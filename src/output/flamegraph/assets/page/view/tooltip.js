@@ -57,7 +57,7 @@ function describeSeries(box) {
   if (series.length < 2) return "";
   const weights = series.map((each) => box.total(box.tally.sums("weights", [each])));
   const parts = series.map((each, i) => weights[i] && `${duration(weights[i])} ${SERIES_WORDS[each]}`);
-  return parts.filter(Boolean).join(", ");
+  return `In total, ${parts.filter(Boolean).join(", ")}`;
 }
 
 /** @param {Box} box */
