@@ -68,6 +68,7 @@ bool counting_read(const struct invocation *invocation, const struct counting *c
                                 .options = invocation->resolving};
     struct resolver_options *options = &counted->options;
     options->adds_waits = counting->with_times;
+    options->with_renewals = counting->needs_only_store && !counting->with_times && !invocation->findings;
     options->input = paths[0];
     memset(&options->filter.times, 0, sizeof options->filter.times);
     array_for_each (range, &invocation->resolving.filter.times)

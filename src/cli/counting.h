@@ -10,6 +10,7 @@ struct counting {
     const void *options;
     bool by_thread, by_cpu, by_cgroup, by_host, by_address, with_times; /* for the store */
     bool by_state;                                                      /* for the query */
+    bool needs_only_store; /* and no store_resolver(), so a stream's processes can be forgotten as they end */
     bool shows_all_events;
     bool is_binary;
     bool uses_pager;

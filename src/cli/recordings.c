@@ -60,7 +60,7 @@ bool recordings_resolve_time_shares(const struct invocation *invocation, struct 
 
 /* `resolver` is null if it could not be opened. */
 static enum outcome read_into(const struct invocation *invocation, struct resolver_options *options,
-                              struct store *store, struct resolver **resolver, struct error *error)
+                              struct store *store, struct resolver **resolver, bool *is_renewed, struct error *error)
 {
     options->frames = FRAMES_OF_EACH_STACK;
     *resolver = resolver_open(options, invocation->warnings, error);
@@ -69,7 +69,13 @@ static enum outcome read_into(const struct invocation *invocation, struct resolv
     store_begin(store, *resolver);
     struct resolved_sample sample;
     enum pulled pulled;
-    while ((pulled = invocation_pull(invocation, *resolver, &sample, error)) == PULLED_SAMPLE) {
+    while ((pulled = invocation_pull(invocation, *resolver, &sample, error)) == PULLED_SAMPLE ||
+           pulled == PULLED_RENEWAL) {
+        if (UNLIKELY(pulled == PULLED_RENEWAL)) {
+            store_renew(store, *resolver);
+            *is_renewed = true;
+            continue;
+        }
         store_add(store, &sample);
         if (invocation->findings)
             findings_add(invocation->findings, &sample);
@@ -91,8 +97,12 @@ struct resolver *recordings_read_one(const struct invocation *invocation, struct
                                      struct store *store, struct error *error)
 {
     struct resolver *resolver;
-    if (read_into(invocation, options, store, &resolver, error) == OUTCOME_KEPT)
+    bool is_renewed = false;
+    if (read_into(invocation, options, store, &resolver, &is_renewed, error) == OUTCOME_KEPT) {
+        if (is_renewed)
+            store_keep(store);
         return resolver;
+    }
     store_drop(store);
     resolver_close(resolver);
     return NULL;
@@ -108,7 +118,7 @@ static enum outcome keep_one(const struct invocation *invocation, const struct r
         array_push(&options.filter.times, *range);
     struct resolver *resolver = NULL;
     const enum outcome outcome = recordings_resolve_time_shares(invocation, &options, error)
-                                     ? read_into(invocation, &options, store, &resolver, error)
+                                     ? read_into(invocation, &options, store, &resolver, &(bool){0}, error)
                                      : OUTCOME_FAILED;
     if (outcome == OUTCOME_KEPT)
         store_keep(store);

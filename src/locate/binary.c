@@ -7,6 +7,7 @@
 
 void binary_files_destroy(struct binary_files *files)
 {
+    jit_destroy(files->visible.jit);
     module_deinit(&files->visible.module);
     trail_deinit(&files->code);
     trail_deinit(&files->debug);

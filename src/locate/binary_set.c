@@ -40,11 +40,8 @@ void binary_set_destroy(struct binary_set *set)
 {
     if (!set)
         return;
-    array_for_each (files, &set->binaries) {
-        if ((*files)->visible.jit)
-            jit_destroy((*files)->visible.jit);
+    array_for_each (files, &set->binaries)
         binary_files_destroy(*files);
-    }
     array_deinit(&set->binaries);
     array_for_each (note, &set->notes)
         array_deinit(&note->ids);

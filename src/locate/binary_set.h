@@ -76,6 +76,11 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_ide
 void binary_note_sample(struct binary *binary, uint64_t offset);
 void binary_set_note_all_mapped(struct binary_set *set);
 
+/* For a recording that never ends, while no other thread uses the set. It destroys every binary but those that
+ * were wanted since the last sweep and what they depend on, and gives the rest new indexes. */
+void binary_want(struct binary *binary);
+void binary_set_sweep(struct binary_set *set);
+
 size_t binary_set_count(const struct binary_set *set);
 struct binary *binary_set_at(const struct binary_set *set, size_t index);
 /* The kernel that was recorded, or null. */

@@ -35,6 +35,7 @@ struct binary_files {
     ARRAY(struct buffer) kallsyms_texts;
     size_t kallsyms_places_tried;
 
+    bool is_wanted; /* see binary_set_sweep() */
     bool has_slide;
     uint64_t slide; /* the kernel's run-time addresses less those of its vmlinux */
 };

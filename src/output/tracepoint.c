@@ -39,6 +39,10 @@ struct tracepoints *tracepoints_create(const struct recording *recording, struct
 
 void tracepoints_use_binaries(struct tracepoints *tracepoints, struct binary_set *binaries)
 {
+    if (tracepoints->kernel_symbols)
+        kernel_symbols_destroy(tracepoints->kernel_symbols);
+    tracepoints->kernel_symbols = NULL;
+    tracepoints->kernel = NULL;
     tracepoints->binaries = binaries;
 }
 
@@ -56,8 +60,7 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
         return;
     tracepoint_printer_stop(&tracepoints->printer);
     forget_texts(tracepoints);
-    if (tracepoints->kernel_symbols)
-        kernel_symbols_destroy(tracepoints->kernel_symbols);
+    tracepoints_use_binaries(tracepoints, NULL);
     table_deinit(&tracepoints->texts);
     table_deinit(&tracepoints->failures);
     buffer_deinit(&tracepoints->printed);

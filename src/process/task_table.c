@@ -15,11 +15,15 @@
 enum {
     /* The kernel reports a thread's exit before the thread has stopped running, so its state must linger. */
     LINGERING_THREADS = 1024,
+    /* Each sweep costs its user the symbols that it has loaded. */
+    PROCESSES_PER_SWEEP = 8192,
+    BINARIES_PER_SWEEP = 1024,
 };
 
 struct process {
     int32_t pid, inner_pid;
     size_t thread_count;
+    uint64_t execs;
     struct address_space *space;
     struct binary *anonymous; /* made on first need */
     struct binary *program;   /* the first file whose code it mapped */
@@ -32,6 +36,7 @@ struct thread {
     const char *comm;     /* null until it is known or asked for */
     bool is_named;        /* by a record */
     uint64_t exit_number; /* zero while it lives */
+    uint64_t execs;       /* its process's, when it started or called exec itself */
 };
 
 struct inner_pid {
@@ -46,6 +51,7 @@ struct task_table {
     struct interner names;
     uint64_t lingering[LINGERING_THREADS]; /* thread keys, by exit number */
     uint64_t exits, generations, time, losses, doubted_samples;
+    size_t started_since_sweep, binaries_after_sweep;
 
     struct address_space *kernel_space;
     struct binary *kernel;
@@ -112,6 +118,7 @@ static struct process *start_process(struct task_table *tasks, int32_t pid)
 {
     struct process *process = allocate(1, sizeof *process);
     process->pid = pid;
+    tasks->started_since_sweep++;
     table_put_pointer(&tasks->processes, (uint32_t)pid, process);
     struct inner_pid *inner = table_get_pointer(&tasks->awaited_inner_pids, (uint32_t)pid);
     if (inner && inner->time <= tasks->time) {
@@ -153,6 +160,7 @@ static struct thread *start_thread(struct task_table *tasks, struct process *pro
 {
     struct thread *thread = allocate(1, sizeof *thread);
     thread->process = process;
+    thread->execs = process->execs;
     process->thread_count++;
     struct thread *earlier = table_get_pointer(&tasks->threads, thread_key(process->pid, tid));
     if (earlier)
@@ -238,6 +246,7 @@ static void apply_comm(struct task_table *tasks, const struct comm_record *comm)
     thread->is_named = true;
     thread->exit_number = 0; /* a thread that calls exec takes over the id of its leader, which exits */
     if (comm->is_exec) {
+        thread->execs = ++thread->process->execs;
         address_space_release(thread->process->space);
         thread->process->space = NULL;
         thread->process->anonymous = NULL;
@@ -357,6 +366,69 @@ struct task_table *task_table_copy(const struct task_table *tasks, struct binary
             copy_memory(copy, thread->process, original->process);
     }
     return copy;
+}
+
+bool task_table_is_crowded(const struct task_table *tasks)
+{
+    return tasks->started_since_sweep > PROCESSES_PER_SWEEP ||
+           binary_set_count(tasks->binaries) > tasks->binaries_after_sweep * 3 / 2 + BINARIES_PER_SWEEP;
+}
+
+/* No record ends the old id of a thread that called exec, nor the id -1 that a dying thread's last samples
+ * have. Others' records were lost, which shows once their pid is used again. */
+static bool has_ended_unrecorded(const struct task_table *tasks, const struct table_slot *slot)
+{
+    const struct thread *thread = (const struct thread *)(uintptr_t)slot->value;
+    return !thread->exit_number &&
+           ((int32_t)slot->key == -1 || thread->execs != thread->process->execs ||
+            thread->process != table_get_pointer(&tasks->processes, (uint32_t)thread->process->pid));
+}
+
+static void want_mapped(const struct address_space *space, struct table *seen)
+{
+    if (!space || table_get(seen, address_space_version(space)))
+        return;
+    table_put(seen, address_space_version(space), true);
+    binary_want(address_space_owner(space));
+    for (const struct mapping *next = address_space_next(space, 0); next; next = address_space_next(space, next->end))
+        binary_want(next->binary);
+}
+
+static void want_binaries_of(const struct process *process, struct table *seen)
+{
+    binary_want(process->anonymous);
+    binary_want(process->program);
+    want_mapped(process->space, seen);
+    want_mapped(process->watch.mapped_before, seen);
+    want_mapped(process->watch.mapped_since, seen);
+}
+
+void task_table_sweep(struct task_table *tasks)
+{
+    struct table threads = {0}, seen = {0};
+    struct interner names = {0};
+    for (size_t i = 0; i < tasks->threads.capacity; i++) {
+        const struct table_slot *slot = &tasks->threads.slots[i];
+        struct thread *thread = (struct thread *)(uintptr_t)slot->value;
+        if (thread && has_ended_unrecorded(tasks, slot)) {
+            thread_destroy(tasks, thread);
+        } else if (thread) {
+            table_put_pointer(&threads, slot->key, thread);
+            thread->comm = thread->comm ? intern_string(&names, thread->comm) : NULL;
+            want_binaries_of(thread->process, &seen);
+        }
+    }
+    want_mapped(tasks->kernel_space, &seen);
+    binary_want(tasks->kernel);
+    binary_want(tasks->data);
+    binary_set_sweep(tasks->binaries);
+    table_deinit(&seen);
+    table_deinit(&tasks->threads);
+    interner_deinit(&tasks->names);
+    tasks->threads = threads;
+    tasks->names = names;
+    tasks->started_since_sweep = 0;
+    tasks->binaries_after_sweep = binary_set_count(tasks->binaries);
 }
 
 static void map_kernel(struct task_table *tasks, const struct mmap_record *mmap)

@@ -7,7 +7,7 @@
 #include "perfdata/sample.h"
 #include "process/address_space.h"
 
-/* Valid until the table next changes. The name lasts as long as the table, one pointer for each text. */
+/* Valid until the table next changes. The name lasts until a sweep, one pointer for each text. */
 struct task_view {
     const char *comm;
     struct address_space *user_space, *kernel_space;
@@ -21,6 +21,11 @@ struct task_table *task_table_create(struct binary_set *binaries);
  * long forget all the rest. */
 struct task_table *task_table_copy(const struct task_table *tasks, struct binary_set *binaries);
 void task_table_destroy(struct task_table *tasks);
+
+/* Whether so many processes or binaries have come since the last sweep that another is worth its cost. */
+bool task_table_is_crowded(const struct task_table *tasks);
+/* Forgets threads that ended unrecorded, and sweeps the binaries: see binary_set_sweep(). */
+void task_table_sweep(struct task_table *tasks);
 
 /* Records must come in time order. Those that change nothing here are ignored. */
 void task_table_apply(struct task_table *tasks, const struct record *record);

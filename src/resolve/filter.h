@@ -34,6 +34,7 @@ struct sample_filter {
 
 enum {
     REFUSED_THREADS_KEPT = 8,
+    REFUSED_NAME_SIZE = 64,
 };
 
 /* A glimpse of the samples that did not pass the filter, to tell the user what would. */
@@ -41,7 +42,7 @@ struct refused_samples {
     uint64_t first_time, last_time;
     bool has_cpus;
     struct refused_thread {
-        const char *comm;
+        char comm[REFUSED_NAME_SIZE];
         int32_t pid, tid;
     } threads[REFUSED_THREADS_KEPT]; /* the first that were met */
     size_t thread_count;

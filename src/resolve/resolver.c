@@ -5,6 +5,10 @@
 #include "perfdata/waits.h"
 #include "resolve/stages/stages.h"
 
+enum {
+    STACKS_PER_RENEWAL = 1 << 20,
+};
+
 struct resolver {
     const struct resolver_options *options;
     struct source *source;
@@ -69,8 +73,11 @@ static struct stage *add_stages(struct resolver *self, struct warnings *warnings
     const struct resolver_options *options = self->options;
     const struct recording *recording = resolver_recording(self);
     const bool may_have_waits = recording_has_waits(recording) || resolver_container(self)->is_pipe_format;
-    if (!options->waits && !(options->adds_waits && may_have_waits))
+    if (!options->waits && !(options->adds_waits && may_have_waits)) {
+        if (options->with_renewals && !options->stitch && !resolver_progress(self).bytes)
+            source_give_renewals(self->source);
         return add_stacks(self, &options->filter, options->frames);
+    }
 
     source_give_thread_changes(self->source);
     const struct waits_options waits = {options, recording, self->stacks, self->thread_time_events, warnings};
@@ -153,11 +160,21 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
     if (pulled == PULLED_SAMPLE) {
         sample->stack = stacks_intern(resolver->stacks, sample->unwound, sample->fingerprint);
         count(&resolver->summary, sample);
+        /* Not for a caller that counts, whose result the stacks are. */
+        if (UNLIKELY(sample->stack == STACKS_PER_RENEWAL) && resolver->options->frames == FRAMES_OF_EVERY_SAMPLE)
+            source_hasten_renewal(resolver->source);
     } else if (pulled == PULLED_END || pulled == PULLED_FAILED) {
         remove_stages(resolver);
         stacks_seal(resolver->stacks);
     }
     return pulled;
+}
+
+void resolver_renew(struct resolver *resolver)
+{
+    workers_forget(resolver->workers);
+    stacks_clear(resolver->stacks);
+    source_renew(resolver->source);
 }
 
 struct resolver_progress resolver_progress(const struct resolver *resolver)

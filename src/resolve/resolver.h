@@ -39,6 +39,7 @@ struct resolver_options {
 
     /* What is pulled besides samples. */
     bool with_records, with_pauses, with_progress;
+    bool with_renewals; /* they come only in a stream, and never with waits or stitching */
 
     unsigned jobs;             /* threads in all; zero for one on each processor */
     unsigned max_default_jobs; /* bounds that default */
@@ -55,7 +56,7 @@ enum {
     THREAD_STATE_COUNT = THREAD_PREEMPTED + 1,
 };
 
-/* Valid until the next pull, but `task->comm` lives as long as the resolver, one pointer for each text. */
+/* Valid until the next pull, but `task->comm` lives until a renewal, one pointer for each text. */
 struct resolved_sample {
     const struct record *record;
     const struct sample *sample;
@@ -72,6 +73,7 @@ enum pulled {
     PULLED_RECORD, /* one that is no sample, in its turn; only `record` is set */
     PULLED_PAUSE, /* a live input has nothing to read, and all before has been pulled: time to flush output */
     PULLED_PROGRESS, /* now and then: time to show resolver_progress() */
+    PULLED_RENEWAL,  /* now and then, when much of what is held may be of no more use: call resolver_renew() */
     PULLED_BARRIER,  /* only between stages: see stages/stage.h */
     PULLED_END,
     PULLED_FAILED,
@@ -103,6 +105,10 @@ void resolver_close(struct resolver *resolver);
 
 /* Not to be called again after PULLED_END or PULLED_FAILED. A recording without samples is no failure. */
 enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sample, struct error *error);
+
+/* Right after PULLED_RENEWAL. Forgets all stacks and places, and what belonged only to processes that have
+ * ended, so that a stream can go on for days. Binaries that stay keep their address, but not their index. */
+void resolver_renew(struct resolver *resolver);
 
 struct resolver_progress resolver_progress(const struct resolver *resolver);
 const struct container *resolver_container(const struct resolver *resolver);

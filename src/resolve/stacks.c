@@ -28,12 +28,11 @@ struct stacks {
 struct stacks *stacks_create(void)
 {
     struct stacks *stacks = allocate(1, sizeof *stacks);
-    stacks->slot_count = FIRST_SLOT_COUNT;
-    stacks->slots = allocate(stacks->slot_count, sizeof *stacks->slots);
+    stacks_clear(stacks);
     return stacks;
 }
 
-void stacks_destroy(struct stacks *stacks)
+static void stacks_deinit(struct stacks *stacks)
 {
     array_deinit(&stacks->stacks);
     free(stacks->slots);
@@ -41,14 +40,18 @@ void stacks_destroy(struct stacks *stacks)
     table_deinit(&stacks->place_numbers);
     arena_deinit(&stacks->arena);
     array_deinit(&stacks->draft);
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+    stacks_deinit(stacks);
     free(stacks);
 }
 
-void stacks_seal(struct stacks *stacks)
+void stacks_clear(struct stacks *stacks)
 {
-    free(stacks->slots);
-    stacks->slots = NULL;
-    table_deinit(&stacks->place_numbers);
+    stacks_deinit(stacks);
+    *stacks = (struct stacks){.slots = allocate(FIRST_SLOT_COUNT, sizeof *stacks->slots), .slot_count = FIRST_SLOT_COUNT};
 }
 
 static struct place place_of(const struct frame *frame)
@@ -159,6 +162,7 @@ void stacks_seal(struct stacks *stacks)
 {
     free(stacks->slots);
     stacks->slots = NULL;
+    table_deinit(&stacks->place_numbers);
 }
 
 struct stack stacks_get(const struct stacks *stacks, uint32_t stack)

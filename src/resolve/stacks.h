@@ -42,6 +42,8 @@ struct unwound;
 
 struct stacks *stacks_create(void);
 void stacks_destroy(struct stacks *stacks);
+/* Numbers start at zero again. */
+void stacks_clear(struct stacks *stacks);
 
 /* After the last stacks_intern(): frees what only that needs. */
 void stacks_seal(struct stacks *stacks);

@@ -56,7 +56,7 @@ struct workers *workers_create(unsigned jobs, unsigned max_default_jobs)
     return workers;
 }
 
-void workers_destroy(struct workers *workers)
+static void stop_threads(struct workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
     workers->is_stopping = true;
@@ -64,7 +64,21 @@ void workers_destroy(struct workers *workers)
     pthread_mutex_unlock(&workers->lock);
     array_for_each (thread, &workers->threads)
         pthread_join(*thread, NULL);
+    workers->unstarted_threads += (unsigned)workers->threads.count;
+    workers->is_stopping = false;
     array_deinit(&workers->threads);
+}
+
+void workers_forget(struct workers *workers)
+{
+    stop_threads(workers);
+    batch_tools_deinit(&workers->own_tools);
+    batch_tools_init(&workers->own_tools);
+}
+
+void workers_destroy(struct workers *workers)
+{
+    stop_threads(workers);
     for (size_t i = 0; i < workers->slot_count; i++)
         batch_deinit(&workers->slots[i].batch);
     free(workers->slots);

@@ -10,6 +10,9 @@ struct workers *workers_create(unsigned jobs, unsigned max_default_jobs);
 /* Drops batches that were not taken back. */
 void workers_destroy(struct workers *workers);
 
+/* While no batch is out. Drops all that the threads have learnt of binaries and stacks. */
+void workers_forget(struct workers *workers);
+
 /* The batch to fill. It stays the same until it is handed in, which needs room. */
 struct batch *workers_open_batch(struct workers *workers);
 void workers_hand_in(struct workers *workers);

@@ -59,6 +59,25 @@ void names_switch_to(struct names *names, const struct stacks *stacks, struct bi
     names->symbolizer = binaries ? symbolizer_create(&names->options, binaries, names->warnings) : NULL;
 }
 
+void names_renew(struct names *names, struct resolver *resolver)
+{
+    struct table named = {0};
+    array_for_each (binary, &names->open_binaries)
+        if (*binary)
+            table_put_pointer(&named, (uintptr_t)(*binary)->open, *binary);
+    names_switch(names, NULL);
+    resolver_renew(resolver);
+    names_switch(names, resolver);
+    const struct binary_set *set = resolver_binaries(resolver);
+    for (size_t i = 0; i < binary_set_count(set); i++) {
+        struct named_binary *binary = table_get_pointer(&named, (uintptr_t)binary_set_at(set, i));
+        array_push(&names->open_binaries, binary);
+        if (binary)
+            binary->open = binary_set_at(set, i);
+    }
+    table_deinit(&named);
+}
+
 void names_destroy(struct names *names)
 {
     if (!names)
@@ -116,9 +135,13 @@ static uint32_t number_binary(struct names *names, const struct named_binary *bi
     key.kind = binary->kind;
     stpcpy(key.build_id.hex, build_id_format(&binary->build_id).hex);
     const uint32_t first = intern(&names->binary_keys, &key, sizeof key);
-    key.repeat = table_get(&names->binary_repeats, first);
-    table_put(&names->binary_repeats, first, key.repeat + 1);
-    return key.repeat ? intern(&names->binary_keys, &key, sizeof key) : first;
+    for (;;) {
+        key.repeat = table_get(&names->binary_repeats, first);
+        table_put(&names->binary_repeats, first, key.repeat + 1);
+        const uint32_t number = key.repeat ? intern(&names->binary_keys, &key, sizeof key) : first;
+        if (number == names->binaries.count || !names->binaries.items[number]->open)
+            return number;
+    }
 }
 
 static const struct named_binary *name_binary(struct names *names, struct binary *binary)

@@ -76,6 +76,9 @@ void names_switch(struct names *names, const struct resolver *resolver);
 /* The same for places that come from no resolver. */
 void names_switch_to(struct names *names, const struct stacks *stacks, struct binary_set *binaries);
 
+/* Calls resolver_renew(), and goes on likewise. A binary that stays is the same named one as before. */
+void names_renew(struct names *names, struct resolver *resolver);
+
 const struct named_frame *names_frame(const struct names *names, uint32_t frame);
 const struct named_place *names_of_place(struct names *names, uint32_t place);
 

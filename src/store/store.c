@@ -12,6 +12,7 @@ struct store {
     /* The open recording. */
     const struct resolver *resolver;
     struct row_table open;
+    struct row_table named; /* its rows from before the last renewal: kept stacks, but the events of `open` */
     ARRAY(uint32_t) event_numbers; /* plus one, by index in the recording */
     struct last_thread {
         const struct event *event;
@@ -57,6 +58,7 @@ void store_drop(struct store *store)
 {
     names_switch(store->names, NULL);
     row_table_deinit(&store->open);
+    row_table_deinit(&store->named);
     array_deinit(&store->event_numbers);
     store->last.event = NULL;
     store->resolver = NULL;
@@ -177,16 +179,17 @@ static void keep_description(struct store *store, const uint32_t *events)
     array_push(&store->recordings, kept);
 }
 
-/* Returns their new numbers, by the old. */
-static uint32_t *keep_threads(struct store *store, const uint32_t *events)
+/* Returns their new numbers, by the old. Without `events`, those keep their numbers. */
+static uint32_t *copy_threads(struct store *store, const struct row_table *from, const uint32_t *events,
+                              struct row_table *to)
 {
-    uint32_t *numbers = allocate(store->open.threads.keys.count, sizeof *numbers);
-    for (uint32_t i = 0; i < store->open.threads.keys.count; i++) {
+    uint32_t *numbers = allocate(from->threads.keys.count, sizeof *numbers);
+    for (uint32_t i = 0; i < from->threads.keys.count; i++) {
         struct store_thread thread;
-        memcpy(&thread, row_table_thread(&store->open, i), sizeof thread);
+        memcpy(&thread, row_table_thread(from, i), sizeof thread);
         thread.comm = keep_string(store, thread.comm);
-        thread.event = events[thread.event];
-        numbers[i] = intern(&store->kept.threads, &thread, sizeof thread);
+        thread.event = events ? events[thread.event] : thread.event;
+        numbers[i] = intern(&to->threads, &thread, sizeof thread);
     }
     return numbers;
 }
@@ -210,33 +213,50 @@ static struct stack_quality judge_open_stack(const struct store *store, uint32_t
     return quality;
 }
 
-void store_keep(struct store *store)
+/* The stacks of the open rows get their names on the way. */
+static void copy_rows(struct store *store, const struct row_table *from, const uint32_t *events, struct row_table *to)
 {
-    const struct row_table *open = &store->open;
-    uint32_t *events =
-        kept_events_add(&store->events, &store->kept, open, resolver_recording(store->resolver),
-                        (uint32_t)store->recordings.count);
-    keep_description(store, events);
-    uint32_t *threads = keep_threads(store, events), *rows = allocate(open->rows.count, sizeof *rows);
-    for (size_t i = 0; i < open->rows.count; i++) {
-        const struct row *row = &open->rows.items[i];
-        const size_t first = open->first_rows.items[row->stack] - 1;
-        const uint32_t stack = first < i ? store->kept.rows.items[rows[first]].stack
+    uint32_t *threads = copy_threads(store, from, events, to), *rows = allocate(from->rows.count, sizeof *rows);
+    for (size_t i = 0; i < from->rows.count; i++) {
+        const struct row *row = &from->rows.items[i];
+        const size_t first = from->first_rows.items[row->stack] - 1;
+        const uint32_t stack = from != &store->open ? row->stack
+                               : first < i ? to->rows.items[rows[first]].stack
                                          : kept_stacks_add(store->stacks, name_open_stack(store, row->stack),
                                                            judge_open_stack(store, row->stack));
-        rows[i] = row_table_find(&store->kept, threads[row->thread], stack);
-        struct row *sum = &store->kept.rows.items[rows[i]];
+        rows[i] = row_table_find(to, threads[row->thread], stack);
+        struct row *sum = &to->rows.items[rows[i]];
         sum->weight = add_weights(sum->weight, row->weight);
         sum->samples += row->samples;
     }
-    array_for_each (timed, &open->times)
-        array_push(&store->kept.times,
-                   (struct timed_row){timed->time, timed->weight, rows[timed->row], timed->is_sum});
-    free(events);
+    array_for_each (timed, &from->times)
+        array_push(&to->times, (struct timed_row){timed->time, timed->weight, rows[timed->row], timed->is_sum});
     free(threads);
     free(rows);
     kept_stacks_end_recording(store->stacks);
+}
+
+void store_keep(struct store *store)
+{
+    uint32_t *events =
+        kept_events_add(&store->events, &store->kept, &store->open, resolver_recording(store->resolver),
+                        (uint32_t)store->recordings.count);
+    keep_description(store, events);
+    copy_rows(store, &store->named, events, &store->kept);
+    copy_rows(store, &store->open, events, &store->kept);
+    free(events);
     store_drop(store);
+}
+
+void store_renew(struct store *store, struct resolver *resolver)
+{
+    copy_rows(store, &store->open, NULL, &store->named);
+    struct row_table emptied = {.events = store->open.events};
+    memset(&store->open.events, 0, sizeof store->open.events);
+    row_table_deinit(&store->open);
+    store->open = emptied;
+    store->last.event = NULL;
+    names_renew(store->names, resolver);
 }
 
 const struct resolver *store_resolver(const struct store *store)

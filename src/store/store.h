@@ -46,6 +46,9 @@ void store_destroy(struct store *store);
 void store_begin(struct store *store, const struct resolver *resolver);
 void store_add(struct store *store, const struct resolved_sample *sample);
 void store_keep(struct store *store);
+/* For PULLED_RENEWAL, in a store without times: names what has been added, and calls resolver_renew(). The
+ * recording must then be kept before the store is read. */
+void store_renew(struct store *store, struct resolver *resolver);
 /* Instead of keeping it: leaves no trace of the open recording. */
 void store_drop(struct store *store);
 

@@ -42,7 +42,7 @@ static enum exit_status run(struct invocation *invocation)
     const char *format = choose_format(invocation);
     if (!format)
         return invocation_misused(invocation, "choose --format pprof, speedscope or firefox");
-    struct counting counting = {.by_thread = true};
+    struct counting counting = {.by_thread = true, .needs_only_store = true};
     if (strcmp(format, "speedscope") == 0) {
         counting.write = write_speedscope;
     } else if (strcmp(format, "pprof") == 0) {

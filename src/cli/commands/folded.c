@@ -11,7 +11,7 @@ static void write_folded(const struct tally *tally, struct names *names, const v
 
 static enum exit_status run(struct invocation *invocation)
 {
-    return counting_run(invocation, &(struct counting){.write = write_folded});
+    return counting_run(invocation, &(struct counting){.write = write_folded, .needs_only_store = true});
 }
 
 const struct command command_folded = {

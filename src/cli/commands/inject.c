@@ -15,6 +15,8 @@ static bool rewrite(const struct invocation *invocation, struct resolver *resolv
          ok && (pulled = invocation_pull(invocation, resolver, &sample, error)) != PULLED_END;) {
         if (pulled == PULLED_PAUSE)
             inject_flush(inject);
+        else if (pulled == PULLED_RENEWAL)
+            resolver_renew(resolver);
         else if (pulled == PULLED_RECORD)
             ok = inject_add_record(inject, sample.record, error);
         else
@@ -33,6 +35,7 @@ static enum exit_status run(struct invocation *invocation)
     invocation->resolving.keeps_groups = true;
     invocation->resolving.with_records = true;
     invocation->resolving.with_pauses = true;
+    invocation->resolving.with_renewals = true;
     return invocation_stream(invocation, true, rewrite, &level);
 }
 

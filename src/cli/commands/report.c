@@ -25,6 +25,7 @@ static enum exit_status count(const struct invocation *invocation, const struct 
         .by_host = report_has_key(options, KEY_HOST),
         .by_address = report_needs_places(options),
         .with_times = report_has_key(options, KEY_TIME),
+        .needs_only_store = !options->shows_header && !options->shows_thread_counts,
         .shows_all_events = options->groups_events,
         .uses_pager = on_terminal && !invocation_option(invocation, "no-pager"),
     };

@@ -8,7 +8,8 @@
 
 struct printing {
     const struct invocation *invocation;
-    const struct resolver *resolver;
+    struct resolver *resolver;
+    struct names *names;
     struct script *script;
     struct sink *sink;
     struct event_files files; /* unless its recording is null, samples go there */
@@ -28,12 +29,26 @@ static bool print_sample(struct printing *printing, const struct resolved_sample
     return sink_drain(sink) || sink_fail(sink, error);
 }
 
+/* With new names, as frames that have been printed are of no more use. */
+static void renew(struct printing *printing)
+{
+    script_use_names(printing->script, NULL);
+    names_destroy(printing->names);
+    resolver_renew(printing->resolver);
+    printing->names = names_create(printing->resolver, &printing->invocation->names, printing->invocation->warnings);
+    script_use_names(printing->script, printing->names);
+}
+
 static bool print_next(struct printing *printing, enum pulled pulled, const struct resolved_sample *next,
                        struct error *error)
 {
     struct sink *sink = printing->sink;
     if (pulled == PULLED_PAUSE) {
         sink_flush(sink); /* the next sample meets a failure */
+        return true;
+    }
+    if (pulled == PULLED_RENEWAL) {
+        renew(printing);
         return true;
     }
     /* By the kernel's first record, even a pipe has described itself. */
@@ -57,6 +72,7 @@ static bool print_all(const struct invocation *invocation, struct resolver *reso
     struct printing printing = {
         .invocation = invocation,
         .resolver = resolver,
+        .names = names,
         .script = script_create(options, resolver, names, invocation->warnings),
         .sink = sink,
         .files.recording = !invocation_option(invocation, "per-event-dump") ? NULL
@@ -70,7 +86,7 @@ static bool print_all(const struct invocation *invocation, struct resolver *reso
          ok && (pulled = invocation_pull(invocation, resolver, &next, error)) != PULLED_END;)
         ok = pulled != PULLED_FAILED && print_next(&printing, pulled, &next, error);
     script_destroy(printing.script);
-    names_destroy(names);
+    names_destroy(printing.names);
     ok =
         ok && (invocation->resolving.with_records || invocation_require_samples(invocation, resolver, error));
     return event_files_finish(&printing.files, ok, error);
@@ -140,6 +156,7 @@ static enum exit_status run(struct invocation *invocation)
         (isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0))
         invocation->resolving.with_progress = false;
     invocation->resolving.with_pauses = true;
+    invocation->resolving.with_renewals = true;
     invocation->resolving.with_records = options.shown_records;
 
     const enum exit_status status = invocation_stream(invocation, false, print_all, &options);

@@ -45,15 +45,23 @@ struct script *script_create(const struct script_options *options, const struct 
     return script;
 }
 
-void script_destroy(struct script *script)
+void script_use_names(struct script *script, struct names *names)
 {
-    tracepoints_destroy(script->tracepoints);
-    heading_deinit(&script->heading);
-    record_printer_deinit(&script->records);
     array_for_each (shared, &script->printers)
         frame_printer_destroy(shared->printer);
     array_deinit(&script->printers);
     array_deinit(&script->styles);
+    tracepoints_use_binaries(script->tracepoints, resolver_binaries(script->resolver));
+    script->heading.comm = NULL;
+    script->names = names;
+}
+
+void script_destroy(struct script *script)
+{
+    script_use_names(script, NULL);
+    tracepoints_destroy(script->tracepoints);
+    heading_deinit(&script->heading);
+    record_printer_deinit(&script->records);
     free(script);
 }
 

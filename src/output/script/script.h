@@ -12,6 +12,9 @@ struct script *script_create(const struct script_options *options, const struct 
                              struct names *names, struct warnings *warnings);
 void script_destroy(struct script *script);
 
+/* Drops all that it has kept of stacks, binaries and threads' names. `names` may be null for a while. */
+void script_use_names(struct script *script, struct names *names);
+
 /* Whether its function and binary are among those that the options name. */
 bool script_wants_sample(struct script *script, const struct resolved_sample *sample);
 void script_append_sample(struct script *script, const struct resolved_sample *resolved, struct buffer *out);

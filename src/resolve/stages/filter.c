@@ -125,12 +125,14 @@ static void note_refused(struct refused_samples *refused, const struct sample *s
     refused->last_time = MAX(refused->last_time, sample->time);
     refused->has_cpus |= sample->cpu >= 0;
     for (size_t i = 0; i < refused->thread_count; i++)
-        if (refused->threads[i].tid == sample->tid && refused->threads[i].comm == comm)
+        if (refused->threads[i].tid == sample->tid && strncmp(refused->threads[i].comm, comm, REFUSED_NAME_SIZE - 1) == 0)
             return;
-    if (refused->thread_count < REFUSED_THREADS_KEPT)
-        refused->threads[refused->thread_count++] = (struct refused_thread){comm, sample->pid, sample->tid};
-    else
-        refused->has_more_threads = true;
+    refused->has_more_threads = refused->thread_count == REFUSED_THREADS_KEPT;
+    if (refused->has_more_threads)
+        return;
+    struct refused_thread *thread = &refused->threads[refused->thread_count++];
+    *thread = (struct refused_thread){.pid = sample->pid, .tid = sample->tid};
+    memcpy(thread->comm, comm, strnlen(comm, REFUSED_NAME_SIZE - 1));
 }
 
 static enum pulled pull(struct stage *stage, struct resolved_sample *sample, struct error *error)

@@ -23,6 +23,7 @@ struct source {
     struct task_table *tasks;
 
     bool is_target_described, is_rewound, gives_thread_changes;
+    bool gives_renewals, is_renewal_due;
     bool has_start, is_settled; /* the second: samples have nothing more to tell */
     struct arch_guess arch_guess;
     enum arch arch; /* as last stated or guessed; the summary gets it after a barrier */
@@ -141,6 +142,8 @@ static enum pulled read_record(struct source *self, struct error *error)
 {
     if (UNLIKELY(!self->records_until_progress--)) {
         self->records_until_progress = RECORDS_PER_PROGRESS;
+        if (self->gives_renewals && (self->is_renewal_due || task_table_is_crowded(self->tasks)))
+            return PULLED_RENEWAL;
         if (self->options->with_progress)
             return PULLED_PROGRESS;
     }
@@ -267,6 +270,22 @@ struct stage *source_stage(struct source *source)
 void source_give_thread_changes(struct source *source)
 {
     source->gives_thread_changes = true;
+}
+
+void source_give_renewals(struct source *source)
+{
+    source->gives_renewals = true;
+}
+
+void source_hasten_renewal(struct source *source)
+{
+    source->is_renewal_due = true;
+}
+
+void source_renew(struct source *source)
+{
+    task_table_sweep(source->tasks);
+    source->is_renewal_due = false;
 }
 
 void source_rewind(struct source *source)

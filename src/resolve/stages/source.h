@@ -12,6 +12,10 @@ void source_close(struct source *source);
 struct stage *source_stage(struct source *source);
 /* From now on it gives the records that tell of waits too, each with its thread's `task->comm`. */
 void source_give_thread_changes(struct source *source);
+/* From now on it gives PULLED_RENEWAL when its tables are crowded, or soon after it is hastened. */
+void source_give_renewals(struct source *source);
+void source_hasten_renewal(struct source *source);
+void source_renew(struct source *source);
 /* After PULLED_END, and only if the options ask for stitching. */
 void source_rewind(struct source *source);
 

@@ -4,7 +4,7 @@
  *
  * What is known of binaries must not change under a sample that is on its way, or the result would depend on
  * the timing of threads. So the source gives PULLED_BARRIER before it changes that. A stage that delays
- * samples gives them all before it passes on a barrier, a pause or the end. */
+ * samples gives them all before it passes on a barrier, a pause, a renewal or the end. */
 #pragma once
 
 #include "resolve/resolver.h"
