@@ -1,6 +1,7 @@
 #include "record/options.h"
 
 #include "record/cache/buildid_cache.h"
+#include "record/declined_options.h"
 #include "record/system/machine.h"
 #include "usage/parser.h"
 
@@ -271,6 +272,7 @@ static bool apply(const struct command_option *option, const char *argument, str
 static bool apply_all(char **arguments, struct record_options *options, struct error *error)
 {
     struct option_parser parser = {.table = record_option_table(),
+                                   .declined = recorder_declined_options,
                                    .words = arguments,
                                    .takes_abbreviations = true,
                                    .senior_names = senior_names};
@@ -287,8 +289,6 @@ static bool apply_all(char **arguments, struct record_options *options, struct e
         case PARSED_END:
             return true;
         case PARSED_UNKNOWN:
-            explain_if_perfs(&parsed, error);
-            return false;
         case PARSED_MISUSED:
             return false;
         }

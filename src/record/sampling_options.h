@@ -47,6 +47,3 @@ enum option_result sampling_options_apply(struct sampling_options *options,
 bool sampling_options_choose(const struct sampling_options *options, event_choices *events,
                              struct error *error);
 void sampling_options_deinit(struct sampling_options *options);
-
-/* If an unknown option is one of perf's, replaces the error with what to use instead. */
-void explain_if_perfs(const struct parsed *unknown, struct error *error);
