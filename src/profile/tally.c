@@ -182,6 +182,19 @@ static void summarize_rows(struct tally *tally)
     }
 }
 
+/* Whoever asks by state shows the waits too, and so the events that those were made from. */
+static void forget_events_of_waits(struct tally *tally)
+{
+    const uint64_t *times = tally->summary.time_in_state;
+    if (!tally->query.by_state || !(times[THREAD_BLOCKED] || times[THREAD_PREEMPTED]))
+        return;
+    size_t kept = 0;
+    array_for_each (event, &tally->other_events)
+        if (!(*event)->wait_role)
+            tally->other_events.items[kept++] = *event;
+    tally->other_events.count = kept;
+}
+
 void tally_init(struct tally *tally, const struct store *store, const struct query *query)
 {
     *tally = (struct tally){.store = store, .query = *query};
@@ -189,6 +202,7 @@ void tally_init(struct tally *tally, const struct store *store, const struct que
     bool *is_counted = allocate(table->events.count, sizeof *is_counted);
     uint32_t *threads = choose_threads(tally, table, is_counted);
     recording_set_summarize(tally, is_counted);
+    forget_events_of_waits(tally);
     take_rows(tally, table, threads);
     free(threads);
     free(is_counted);

@@ -36,6 +36,13 @@ class Files(harness.TestCase):
             expected = parse_folded(unspool("folded", "--weight", weight, *recording).stdout)
             self.assertEqual(stacks_of(page_data(*recording), *series), expected)
 
+    def test_only_a_picture_says_that_it_leaves_the_waits_out(self):
+        recording = two_waiters(self.scratch())
+        for kind in "html", "svg":
+            done = unspool("flamegraph", "--format", kind, *recording)
+            for text in done.stdout, done.stderr:
+                self.assertEqual("context-switches" in text, kind == "svg")
+
     def test_a_page_has_the_findings_of_doctor(self):
         example = ROOT / "examples/cards.data"
         said = " ".join(unspool("doctor", example, check=False).stdout.split())
