@@ -56,6 +56,7 @@ test-threads:
 test-system: all
 	@$(need) test cross guest
 	@$(python) tests/system/check_guests.py
+	@$(python) tests/system/check_events.py
 	@$(python) tests/system/check_remedies.py
 	@$(python) tests/system/check_waits.py
 	@$(python) tests/system/check_cross_builds.py

@@ -10,8 +10,7 @@ struct janitor {
     int lifeline; /* it sets to work when this is closed */
 };
 
-/* Before any thread is started. */
-/* With all signals blocked. */
+/* Before any thread is started, and with all signals blocked. */
 void janitor_start(struct janitor *janitor, const char *folder);
 /* Leaves the folder as it is. */
 void janitor_stop(struct janitor *janitor);

@@ -110,6 +110,13 @@ int file_inherited(const char *path, int for_dash)
     return digits && digits <= MAX_DESCRIPTOR_DIGITS && !number[digits] ? (int)strtol(number, NULL, 10) : -1;
 }
 
+void file_reserve_standard(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", (descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 bool file_map(int descriptor, const char *name, struct span *bytes)
 {
     *bytes = (struct span){0};

@@ -19,6 +19,10 @@ char *path_resolve_in_root(const char *root, const char *path);
  */
 int file_inherited(const char *path, int for_dash);
 
+/* For a program's start. Keeps its own files from taking the number of a standard descriptor that is closed.
+ * That still fails when used, and is closed in the programs that it runs. */
+void file_reserve_standard(void);
+
 /* Maps a whole file. The mapping outlives the descriptor. An empty file gives an empty span. */
 bool file_map(int descriptor, const char *name, struct span *bytes);
 void file_unmap(struct span bytes);

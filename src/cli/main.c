@@ -138,6 +138,7 @@ static void end_for_shortage(const char *file)
 
 int main(int argc, char **argv)
 {
+    file_reserve_standard();
     signals_install();
     shortage_handle_with(end_for_shortage);
     time_limits_enable();

@@ -60,7 +60,8 @@ bool recordings_resolve_time_shares(const struct invocation *invocation, struct 
 
 /* `resolver` is null if it could not be opened. */
 static enum outcome read_into(const struct invocation *invocation, struct resolver_options *options,
-                              struct store *store, struct resolver **resolver, bool *is_renewed, struct error *error)
+                              struct store *store, struct resolver **resolver, bool *is_renewed,
+                              struct error *error)
 {
     options->frames = FRAMES_OF_EACH_STACK;
     *resolver = resolver_open(options, invocation->warnings, error);

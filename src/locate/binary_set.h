@@ -76,8 +76,8 @@ struct binary *binary_set_intern(struct binary_set *set, const struct binary_ide
 void binary_note_sample(struct binary *binary, uint64_t offset);
 void binary_set_note_all_mapped(struct binary_set *set);
 
-/* For a recording that never ends, while no other thread uses the set. It destroys every binary but those that
- * were wanted since the last sweep and what they depend on, and gives the rest new indexes. */
+/* For a recording that never ends, while no other thread uses the set. It destroys every binary but those
+ * that were wanted since the last sweep and what they depend on, and gives the rest new indexes. */
 void binary_want(struct binary *binary);
 void binary_set_sweep(struct binary_set *set);
 

@@ -390,7 +390,8 @@ static void want_mapped(const struct address_space *space, struct table *seen)
         return;
     table_put(seen, address_space_version(space), true);
     binary_want(address_space_owner(space));
-    for (const struct mapping *next = address_space_next(space, 0); next; next = address_space_next(space, next->end))
+    for (const struct mapping *next = address_space_next(space, 0); next;
+         next = address_space_next(space, next->end))
         binary_want(next->binary);
 }
 

@@ -67,6 +67,14 @@ static void report_plan(const char *name, const struct session *session)
          session->counters.each.count, session->rings.each.count, session->rings.size >> 10);
 }
 
+/* At the exec of such a program, the kernel drops all events without a word. */
+static bool was_kept_out(const struct session *session)
+{
+    const struct capture *capture = &session->capture;
+    return samples_command(session->options) && !capture->totals.mappings && !capture->losses.other_records &&
+           !capture->losses.samples && !session->stop.signal;
+}
+
 static void report_gaps(const char *name, const struct session *session)
 {
     struct warnings *warnings = warnings_create();
@@ -74,6 +82,12 @@ static void report_gaps(const char *name, const struct session *session)
     shortages_report(warnings);
     if (!session->options->quiet)
         wait_watch_report(session->waits, warnings);
+    if (was_kept_out(session))
+        warnings_add(
+            warnings,
+            "the kernel did not let %s be sampled, as it is setuid, has capabilities or is unreadable: "
+            "record as root, and leave any sudo out of the command",
+            session->child.name);
     if (session->schedule.met_unknown_command)
         warnings_add(warnings, "--control ignored what was not enable, disable, ping or stop");
     tell_warnings(name, warnings, true);
@@ -186,12 +200,12 @@ static int record_on_board(const struct record_program *program, const struct re
 int record_main(const struct record_program *program, char **arguments)
 {
     const char *name = program->name;
+    shortages_start_noting();
     if (!program->record_remotely && arguments[0] && strcmp(arguments[0], AGENT_ARGUMENT) == 0)
         return agent_main(record_for_host);
     struct record_options options;
     struct error error;
     int status;
-    shortages_start_noting();
     if (!record_options_parse(arguments, &options, &error)) {
         tell(name, "%s", error.message);
         fprintf(stderr, "Try '%s --help'.\n", name);

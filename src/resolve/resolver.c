@@ -161,7 +161,8 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
         sample->stack = stacks_intern(resolver->stacks, sample->unwound, sample->fingerprint);
         count(&resolver->summary, sample);
         /* Not for a caller that counts, whose result the stacks are. */
-        if (UNLIKELY(sample->stack == STACKS_PER_RENEWAL) && resolver->options->frames == FRAMES_OF_EVERY_SAMPLE)
+        if (UNLIKELY(sample->stack == STACKS_PER_RENEWAL) &&
+            resolver->options->frames == FRAMES_OF_EVERY_SAMPLE)
             source_hasten_renewal(resolver->source);
     } else if (pulled == PULLED_END || pulled == PULLED_FAILED) {
         remove_stages(resolver);

@@ -73,8 +73,8 @@ enum pulled {
     PULLED_RECORD, /* one that is no sample, in its turn; only `record` is set */
     PULLED_PAUSE, /* a live input has nothing to read, and all before has been pulled: time to flush output */
     PULLED_PROGRESS, /* now and then: time to show resolver_progress() */
-    PULLED_RENEWAL,  /* now and then, when much of what is held may be of no more use: call resolver_renew() */
-    PULLED_BARRIER,  /* only between stages: see stages/stage.h */
+    PULLED_RENEWAL, /* now and then, when much of what is held may be of no more use: call resolver_renew() */
+    PULLED_BARRIER, /* only between stages: see stages/stage.h */
     PULLED_END,
     PULLED_FAILED,
 };

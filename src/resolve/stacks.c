@@ -51,7 +51,8 @@ void stacks_destroy(struct stacks *stacks)
 void stacks_clear(struct stacks *stacks)
 {
     stacks_deinit(stacks);
-    *stacks = (struct stacks){.slots = allocate(FIRST_SLOT_COUNT, sizeof *stacks->slots), .slot_count = FIRST_SLOT_COUNT};
+    *stacks = (struct stacks){.slots = allocate(FIRST_SLOT_COUNT, sizeof *stacks->slots),
+                              .slot_count = FIRST_SLOT_COUNT};
 }
 
 static struct place place_of(const struct frame *frame)

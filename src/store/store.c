@@ -214,23 +214,27 @@ static struct stack_quality judge_open_stack(const struct store *store, uint32_t
 }
 
 /* The stacks of the open rows get their names on the way. */
-static void copy_rows(struct store *store, const struct row_table *from, const uint32_t *events, struct row_table *to)
+static void copy_rows(struct store *store, const struct row_table *from, const uint32_t *events,
+                      struct row_table *to)
 {
-    uint32_t *threads = copy_threads(store, from, events, to), *rows = allocate(from->rows.count, sizeof *rows);
+    uint32_t *threads = copy_threads(store, from, events, to),
+             *rows = allocate(from->rows.count, sizeof *rows);
     for (size_t i = 0; i < from->rows.count; i++) {
         const struct row *row = &from->rows.items[i];
         const size_t first = from->first_rows.items[row->stack] - 1;
         const uint32_t stack = from != &store->open ? row->stack
-                               : first < i ? to->rows.items[rows[first]].stack
-                                         : kept_stacks_add(store->stacks, name_open_stack(store, row->stack),
-                                                           judge_open_stack(store, row->stack));
+                               : first < i
+                                   ? to->rows.items[rows[first]].stack
+                                   : kept_stacks_add(store->stacks, name_open_stack(store, row->stack),
+                                                     judge_open_stack(store, row->stack));
         rows[i] = row_table_find(to, threads[row->thread], stack);
         struct row *sum = &to->rows.items[rows[i]];
         sum->weight = add_weights(sum->weight, row->weight);
         sum->samples += row->samples;
     }
     array_for_each (timed, &from->times)
-        array_push(&to->times, (struct timed_row){timed->time, timed->weight, rows[timed->row], timed->is_sum});
+        array_push(&to->times,
+                   (struct timed_row){timed->time, timed->weight, rows[timed->row], timed->is_sum});
     free(threads);
     free(rows);
     kept_stacks_end_recording(store->stacks);

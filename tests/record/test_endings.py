@@ -31,6 +31,13 @@ class Endings(RecordingCase):
         alone = harness.run("sh", "-c", script, input="typed\n").stdout
         self.assertEqual(self.record("sh", "-c", script, input="typed\n").stdout, alone)
 
+    def test_closed_standard_descriptors_stay_closed_and_hold_nothing_up(self):
+        check = "test ! -e /proc/self/fd/0 -a ! -e /proc/self/fd/2"
+        harness.run("sh", "-c", '"$@" <&- >&- 2>&-', "-", RECORDER, "sh", "-c", check, cwd=self.here)
+        maze = self.start_maze()
+        harness.run("sh", "-c", '"$@" 2>&-', "-", RECORDER, "-p", maze.pid, "true", cwd=self.here)
+        self.assertEqual(self.data.read_bytes()[:8], b"PERFILE2")
+
     def test_an_earlier_recording_becomes_old(self):
         self.data.write_text("earlier")
         self.record("true")

@@ -24,7 +24,9 @@ def live_briefly(stage, number):
         data.mmap(pid, CODE, 0x1000, "//anon")
         data.mmap(pid, 0x10000, 0x1000, f"/gone/{number}.so", inode=number)
         data.mmap(pid, TEXT, 0x1000, stage.program, offset=TEXT - BASE, build_id=BUILD_ID)
-    data.sample(pid, chain=[USER, CODE + 0x10 + number % 2 * 0x100], period=number % 11 + 1)
+    data.sample(
+        pid, chain=[USER, CODE + 0x10 + (number % 2 if number % 5 else 3) * 0x100], period=number % 11 + 1
+    )
     stage.sample("work", "schedule_[k]", pid=pid)
     if number % 4 == 1:  # a second thread, whose exit is lost
         data.fork(pid, pid, tid=100_000 + number)
@@ -48,7 +50,9 @@ class LongStreams(harness.TestCase):
         (cls.folder / "perf-1000.map").write_text(f"{CODE:x} 100 even\n{CODE + 0x100:x} 100 odd\n{unsampled}")
         for pid in range(1001, 1050):
             shutil.copy(cls.folder / "perf-1000.map", cls.folder / f"perf-{pid}.map")
-        (cls.folder / f"perf-{PID}.map").write_text(f"{CODE:x} 200 inherited\n{CODE + 0x200:x} 100 lasting\n")
+        (cls.folder / f"perf-{PID}.map").write_text(
+            f"{CODE + 0x300:x} 100 inherited\n{CODE + 0x200:x} 100 lasting\n"
+        )
         cls.file = stage.write()[1]
         cls.places = ("--kallsyms", cls.folder / "kallsyms", "--jit-dir", cls.folder)
         cls.stream = stage.data.pipe_bytes()
@@ -66,7 +70,10 @@ class LongStreams(harness.TestCase):
                 self.assertIn(name, of_stream)
 
     def test_a_lasting_processs_function_stays_one_row_of_a_report(self):
-        rows = [[row for row in text.split(b"\n") if b"lasting" in row] for text in self.both("report", "-g", "none")]
+        rows = [
+            [row for row in text.split(b"\n") if b"lasting" in row]
+            for text in self.both("report", "-g", "none")
+        ]
         self.assertEqual(len(rows[1]), 1)
         self.assertEqual(rows[0][0].split(), rows[1][0].split())
 
@@ -79,7 +86,9 @@ class LongStreams(harness.TestCase):
         environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=1:malloc_context_size=0"}
         arguments = (UNSPOOL, command, "-q", *self.places, "-i", source)
         stream = self.stream if source == "-" else b""
-        return int(run(sys.executable, "-c", MEASURE, *arguments, input=stream, text=False, env=environment).stdout)
+        return int(
+            run(sys.executable, "-c", MEASURE, *arguments, input=stream, text=False, env=environment).stdout
+        )
 
     def test_the_stream_takes_far_less_memory(self):
         of_file = self.peak("folded", self.file)

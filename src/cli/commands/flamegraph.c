@@ -86,7 +86,8 @@ static enum exit_status run(struct invocation *invocation)
                                       .options = &request,
                                       .by_thread = is_page,
                                       .with_times = is_page,
-                                      .by_state = is_page};
+                                      .by_state = is_page,
+                                      .needs_only_store = !is_page};
     const enum exit_status status = counting_run(invocation, &counting);
     findings_destroy(invocation->findings);
     if (status == EXIT_DONE && chooses_name && !invocation->quiet)

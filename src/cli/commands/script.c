@@ -35,7 +35,8 @@ static void renew(struct printing *printing)
     script_use_names(printing->script, NULL);
     names_destroy(printing->names);
     resolver_renew(printing->resolver);
-    printing->names = names_create(printing->resolver, &printing->invocation->names, printing->invocation->warnings);
+    printing->names =
+        names_create(printing->resolver, &printing->invocation->names, printing->invocation->warnings);
     script_use_names(printing->script, printing->names);
 }
 

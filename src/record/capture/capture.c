@@ -142,6 +142,7 @@ static bool add_record(void *context, size_t ring_index, struct span record)
     const struct span fields = stream_split(&capture->stream, record, &origin);
     capture->latest_time = MAX(capture->latest_time, origin.time);
     if (header.type == PERF_RECORD_MMAP || header.type == PERF_RECORD_MMAP2) {
+        capture->totals.mappings++;
         process_capture_add_mapping(&capture->processes, &header, fields, origin);
     } else if (header.type == PERF_RECORD_LOST) {
         add_loss(capture, fields, &origin);

@@ -7,6 +7,7 @@
 
 struct capture_totals {
     uint64_t samples, throttles;
+    uint64_t mappings; /* that the kernel told of */
 };
 
 struct capture {

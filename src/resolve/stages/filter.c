@@ -125,7 +125,8 @@ static void note_refused(struct refused_samples *refused, const struct sample *s
     refused->last_time = MAX(refused->last_time, sample->time);
     refused->has_cpus |= sample->cpu >= 0;
     for (size_t i = 0; i < refused->thread_count; i++)
-        if (refused->threads[i].tid == sample->tid && strncmp(refused->threads[i].comm, comm, REFUSED_NAME_SIZE - 1) == 0)
+        if (refused->threads[i].tid == sample->tid &&
+            strncmp(refused->threads[i].comm, comm, REFUSED_NAME_SIZE - 1) == 0)
             return;
     refused->has_more_threads = refused->thread_count == REFUSED_THREADS_KEPT;
     if (refused->has_more_threads)

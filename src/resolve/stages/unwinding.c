@@ -48,7 +48,8 @@ static enum pulled fill_batch(struct unwinding_stage *self, struct error *error)
             break;
     } while (!batch_is_full(batch));
 
-    self->is_draining = pulled == PULLED_BARRIER || pulled == PULLED_PAUSE || pulled == PULLED_RENEWAL || pulled == PULLED_END;
+    self->is_draining = pulled == PULLED_BARRIER || pulled == PULLED_PAUSE || pulled == PULLED_RENEWAL ||
+                        pulled == PULLED_END;
     self->delayed = pulled;
     if (self->is_draining ? batch->items.count != 0 : batch_is_full(batch))
         hand_in(self, batch);
