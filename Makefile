@@ -23,12 +23,14 @@ demo: all
 
 static:
 	@$(need) cross
-	@scripts/cross-build recorder
+	@scripts/cross-build recorder $(ARCHES)
 
+# Where the recorders cannot be built, as without Debian's tools, the rest is still worth having.
 install: all
+	@$(MAKE) static || echo "Installing without the static recorders that are missing: --ssh needs them." >&2
 	cmake --install build $(if $(PREFIX),--prefix $(PREFIX))
 
-package: all
+package: all static
 	@$(need) package
 	cd build && cpack
 
@@ -54,9 +56,10 @@ test-threads:
 	@scripts/run-tests build/threads -j $(JOBS) -R 'test_recorded|test_processes|test_jit_files|test_finding'
 
 test-system: all
-	@$(need) test cross guest
+	@$(need) test cross guest package
 	@$(python) tests/system/check_guests.py
 	@$(python) tests/system/check_events.py
+	@$(python) tests/system/check_ssh.py
 	@$(python) tests/system/check_remedies.py
 	@$(python) tests/system/check_waits.py
 	@$(python) tests/system/check_cross_builds.py

@@ -11,6 +11,8 @@ endif()
 install(TARGETS unspool)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# Those that `make static` has built by then, where `record --ssh` looks for them: see src/remote/recorders.c.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/static/ DESTINATION lib/unspool OPTIONAL USE_SOURCE_PERMISSIONS)
 
 # The program writes its own manual pages and completion, so a cross build needs an emulator for them.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
@@ -46,6 +48,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libdebuginfod is loaded only when it is needed, so dpkg-shlibdeps does not see it.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, libdebuginfod1, less")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, libdebuginfod1, less, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf | linux-tools-generic")
 include(CPack)

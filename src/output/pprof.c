@@ -292,8 +292,10 @@ static void write_description(struct exporter *exporter)
     const uint64_t date = tally->summary.first_time + tally->recording.date_offset;
     if (tally->recording.dating != DATE_UNKNOWN && date <= INT64_MAX)
         protobuf_number(out, PROFILE_TIME, date);
-    protobuf_number(out, PROFILE_DURATION,
-                    add_weights(0, tally->summary.last_time - tally->summary.first_time));
+    /* Parca files a profile without a duration under another type. */
+    const uint64_t span = tally->summary.last_time - tally->summary.first_time;
+    const uint64_t least = tally_counts_time(tally) ? MAX(tally->weight, 1) : 1;
+    protobuf_number(out, PROFILE_DURATION, add_weights(0, span ? span : least));
 
     protobuf_number(out, PROFILE_COMMENT, string(exporter, tally->recording.command_line));
     summary_append_totals(&exporter->strings.draft, tally);

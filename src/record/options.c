@@ -268,6 +268,18 @@ static bool apply(const struct command_option *option, const char *argument, str
     return !expected || fail(error, "--%s takes %s, not '%s'", option->name, expected, argument);
 }
 
+/* After "--overwrite 20M", the size is where the command should be. */
+static bool check_command(const struct command_option *before, const char *word, struct error *error)
+{
+    struct file_options trial = {0};
+    const struct span text = span_of_string(word);
+    const bool is_value =
+        before && text.size && word[0] >= '0' && word[0] <= '9' &&
+        ((strcmp(before->name, "overwrite") == 0 && file_options_parse_window(&trial, text)) ||
+         (strcmp(before->name, "switch-output") == 0 && file_options_parse_switch(&trial, text)));
+    return !is_value || fail(error, "write --%s=%s, with no space", before->name, word);
+}
+
 /* Up to the command, whose arguments are its own. */
 static bool apply_all(char **arguments, struct record_options *options, struct error *error)
 {
@@ -276,16 +288,17 @@ static bool apply_all(char **arguments, struct record_options *options, struct e
                                    .words = arguments,
                                    .takes_abbreviations = true,
                                    .senior_names = senior_names};
-    while (!options->wants_help) {
+    for (const struct command_option *bare = NULL; !options->wants_help;) {
         struct parsed parsed;
         switch (option_parser_next(&parser, &parsed, error)) {
         case PARSED_OPTION:
             if (!apply(parsed.option, parsed.value ? parsed.value : "", options, error))
                 return false;
+            bare = parsed.value ? NULL : parsed.option;
             break;
         case PARSED_OPERAND:
             options->command = parser.words - 1;
-            return true;
+            return check_command(bare, options->command[0], error);
         case PARSED_END:
             return true;
         case PARSED_UNKNOWN:

@@ -147,6 +147,8 @@ static bool prepare(const char *name, const struct record_options *options, stru
     tell_warnings(name, warnings, is_ready && !options->quiet);
     if (is_ready && options->sampling.is_verbose)
         report_plan(name, session);
+    if (is_ready)
+        report_switch_signal(name, options);
     if (is_ready && !options->quiet && !options->command)
         tell(name, "recording until Ctrl-C");
     return is_ready;

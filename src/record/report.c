@@ -23,6 +23,16 @@ void report_file(void *reporter, const struct written_file *file, const struct e
          is_small ? "KB" : "MB", file->name);
 }
 
+void report_switch_signal(const char *name, const struct record_options *options)
+{
+    if (options->quiet || !isatty(STDERR_FILENO))
+        return;
+    if (options->files.window_size)
+        tell(name, "keeping the latest samples in memory: 'kill -USR2 %d' saves them", (int)getpid());
+    else if (options->files.switches_on_signal)
+        tell(name, "'kill -USR2 %d' starts a new file", (int)getpid());
+}
+
 void report_await_reader(struct stop_request *stop)
 {
     if (signals_await_room(stop, STDERR_FILENO))

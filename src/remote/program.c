@@ -59,6 +59,7 @@ static int record(struct relay *relay, struct reporter *reporter)
 {
     struct error error;
     record_output_listen(relay->transcriber.output, report_file, reporter);
+    report_switch_signal(reporter->name, relay->options);
     relay_record(relay);
     /* A stream's reader may take long, and the link would not be kept alive meanwhile. */
     if (record_output_is_stream(relay->transcriber.output))

@@ -12,8 +12,8 @@ enum {
     LAST_PATIENCE = 1000,
 };
 
-/* It stays in the terminal's process group, to ask for a password. Ctrl-C and timeout(1) signal all of that
- * group, but the link must outlast them; OpenSSH leaves alone what it finds ignored. */
+/* It stays in the terminal's process group, to ask for a password. Ctrl-C, timeout(1) and `kill %1` signal
+ * all of that group, but the link must outlast them; OpenSSH leaves alone what it finds ignored. */
 static _Noreturn void be_ssh(const char *host, int input, int output, int failure)
 {
     signal(SIGINT, SIG_IGN);

@@ -1,11 +1,14 @@
 """The flight recorder, and recordings that go on in a new file. Each file must resolve alone."""
+import os
 import re
 import signal
 import subprocess
+import time
 
 from record.recording_case import (
     CLOCK,
     FOREVER,
+    HERE,
     RECORDER,
     RecordingCase,
     count_samples,
@@ -15,13 +18,14 @@ from record.recording_case import (
 )
 from support import harness
 from support.harness import need_perf, run, unspool
+from support.pprof import read_pprof
 
 SNAPSHOTS = (*CLOCK, "--call-graph=dwarf,32768")  # they fill a window quickly
 
 
 def times(path):
     return [
-        float(time) for time in re.findall(r"\d+\.\d+", unspool("script", "-F", "time", "--ns", path).stdout)
+        float(word) for word in re.findall(r"\d+\.\d+", unspool("script", "-F", "time", "--ns", path).stdout)
     ]
 
 
@@ -69,6 +73,45 @@ class Series(RecordingCase):
                 self.assertNotIn("early", folded(self.data))
                 self.assert_true_stacks(folded(self.data))
                 self.assert_perf_names_all(self.data)
+
+    def test_a_small_window_of_finished_chains_among_short_processes(self):
+        script = f"cp {self.maze} early; ./early 9000 1; for i in $(seq 30); do {self.maze} 10000 1; done"
+        (self.here / "libmaze.so").symlink_to(self.maze.parent / "libmaze.so")
+        self.record(*CLOCK, "--keep-snapshots=0", "--overwrite=8K", "sh", "-c", script)
+        self.assertNotIn("early", folded(self.data))
+        self.assert_true_stacks(folded(self.data))
+
+    def test_control_groups_keep_their_names(self):
+        def groups(*options):
+            done = self.record(*CLOCK, "--all-cgroups", *options, self.maze, 20000, 1, check=False)
+            if done.returncode:
+                self.skipTest(done.stderr)
+            return unspool("report", "-q", "-g", "none", "--sort", "cgroup", self.data).stdout.split()[-1]
+
+        self.assertEqual(groups("--overwrite"), groups())
+
+    def test_files_follow_a_clock_that_is_set(self):
+        library, flag = self.folder / "late_clock.so", self.here / "clock-is-set"
+        run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / "late_clock.c", "-o", library)
+        env = {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        began = time.time_ns()
+        recorder = self.start_recorder(*CLOCK, "--overwrite", self.maze, FOREVER, 1, env=env)
+        self.wait_for_work(recorder)
+        flag.touch()
+        self.ask_for_file(recorder)
+        recorder.terminate()
+        recorder.wait()
+        for path in (*self.series(), self.data):
+            profile = read_pprof(unspool("export", "--format=pprof", path, text=False).stdout)
+            self.assertTrue(began < profile.time < time.time_ns())
+
+    def test_a_terminal_is_told_which_signal_to_send(self):
+        ours, theirs = os.openpty()
+        self.addCleanup(os.close, ours)
+        recorder = self.start(RECORDER, *CLOCK, "--overwrite", "true", stderr=theirs)
+        recorder.wait()
+        self.assertIn(f"'kill -USR2 {recorder.pid}' saves them", os.read(ours, 4096).decode())
+        os.close(theirs)
 
     def test_a_window_is_written_on_request_and_stays(self):
         self.data.write_text("earlier")
@@ -118,7 +161,7 @@ class Series(RecordingCase):
                 lines += re.findall(".*wrote.*", recorder.communicate()[1])
                 self.assertEqual(sorted(self.here.iterdir()), self.series())
                 self.assertEqual([count_samples(path) for path in self.series()], [*map(told_samples, lines)])
-                every_time = [time for path in self.series() for time in times(path)]
+                every_time = [moment for path in self.series() for moment in times(path)]
                 self.assertEqual(len(every_time), len(set(every_time)))
                 for path in self.series():
                     self.assert_true_stacks(folded(path))
@@ -157,6 +200,8 @@ class Series(RecordingCase):
     def test_refusals(self):
         for options, status, message in (
             (("--overwrite=1K",), 2, "a size from 4K"),
+            (("--overwrite", "20M"), 2, "write --overwrite=20M"),
+            (("--switch-output", "10s"), 2, "write --switch-output=10s"),
             (("--overwrite", "--max-size=1M"), 2, "give none to --max-size"),
             (("--overwrite", "--switch-output=1M"), 2, "give none to --switch-output"),
             (("--switch-max-files=2",), 2, "needs --switch-output"),

@@ -187,7 +187,7 @@ class Several(harness.TestCase):
             ("first", "--time", "+1,"): (NOON + SECOND, SECOND),
             ("later", "first"): (NOON, 6 * SECOND),
             ("a",): (NOON - SECOND, SECOND),
-            ("a", "--time", ",+0"): (NOON - SECOND, 0),
+            ("a", "--time", ",+0"): (NOON - SECOND, 1),
             ("a", "b"): (NOON - SECOND, 49 * SECOND),
             ("a", "later"): (NOON - SECOND, SECOND),
         }

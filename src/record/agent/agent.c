@@ -254,6 +254,7 @@ int agent_main(agent_recorder *record)
 {
     close(AGENT_PROGRAM_DESCRIPTOR);
     prctl(PR_SET_NAME, "unspool-record");
+    signal(SIGUSR2, SIG_IGN); /* it is the host's to answer */
     struct agent agent = {.link = {.input = STDIN_FILENO, .output = STDOUT_FILENO}};
     struct packet packet;
     /* Without any input, it only shows that it can run here. */

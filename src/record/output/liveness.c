@@ -13,6 +13,7 @@ enum {
     NAME_SIZE = 16,
     MAX_ANCESTORS = 8,        /* of a process that forks and exits over and over, as some daemons do */
     MAX_DATA_MAPPINGS = 4096, /* of one process: unmapping leaves no record */
+    MAX_NEW_CGROUPS = 4096,   /* nor does removing one */
 };
 
 /* Records, threads and processes are referred to by their index plus one; zero is none. */
@@ -299,6 +300,18 @@ static void mark_if_living(struct marking *marking, const struct thread *thread)
     process->is_marked = true;
 }
 
+/* All that were there at the start, and the latest of the others. */
+static void mark_cgroups(const struct marking *marking, size_t count)
+{
+    size_t new_ones = 0;
+    for (size_t number = count; number; number--) {
+        const struct kept_slot slot = slot_at(marking, number);
+        if (slot.record->retired == NOT_RETIRED && record_of_slot(slot).type == PERF_RECORD_CGROUP &&
+            (!slot.time || ++new_ones <= MAX_NEW_CGROUPS))
+            mark(marking, number);
+    }
+}
+
 void liveness_mark(kept_list *list, size_t count, const struct liveness_options *options)
 {
     struct marking marking = {
@@ -312,6 +325,7 @@ void liveness_mark(kept_list *list, size_t count, const struct liveness_options 
         mark_if_living(&marking, thread);
     for (size_t i = 0; i < marking.ksymbols.capacity; i++)
         mark(&marking, (size_t)marking.ksymbols.slots[i].value);
+    mark_cgroups(&marking, count);
     /* Without its EXIT, a thread whose mappings outlive it would seem alive the next time. */
     for (size_t i = 0; i < count; i++)
         if (list->items[i].record->is_needed && marking.links[i].thread)

@@ -12,8 +12,9 @@
 /* In nanoseconds. */
 enum {
     FLUSH_GAP = 400000000,
-    PROBATION = 1000000000,   /* before an earlier recording is pushed aside */
-    CATCH_UP_TIME = 400000000 /* at most, for the samples that were on their way at SIGUSR2 */
+    PROBATION = 1000000000,           /* before an earlier recording is pushed aside */
+    CATCH_UP_TIME = 400000000,        /* at most, for the samples that were on their way at SIGUSR2 */
+    BOARD_CATCH_UP_TIME = 1500000000, /* a board holds them back for longer, and its rounds come in bursts */
 };
 
 enum {
@@ -169,14 +170,28 @@ bool record_output_begin(struct record_output *output, struct error *error)
     return output_file_send(&output->file) || sink_fail(&output->file.sink, error);
 }
 
+/* The time of day may have been set since the start, or the machine suspended. */
+static void read_clocks_anew(struct buffer *clock_data)
+{
+    struct cursor cursor = cursor_over(buffer_span(clock_data), false);
+    cursor_u32(&cursor); /* the version */
+    const clockid_t clock = (clockid_t)cursor_u32(&cursor);
+    clock_data->size = cursor.position;
+    buffer_append_u64(clock_data, machine_nanoseconds(CLOCK_REALTIME));
+    buffer_append_u64(clock_data, machine_nanoseconds(clock));
+}
+
 /* One after the first. */
 static bool open_file(struct record_output *output, struct output_file *file, const char *path,
                       struct error *error)
 {
     if (!output_file_init(file, path, output->options, error))
         return false;
-    array_for_each (part, &output->header)
+    array_for_each (part, &output->header) {
+        if (part->feature == FEATURE_CLOCK_DATA && !output->options->ssh_host)
+            read_clocks_anew(&part->bytes);
         write_header_part(file, part);
+    }
     return true;
 }
 
@@ -268,13 +283,19 @@ static void note_request(struct record_output *output)
     }
 }
 
+static bool has_caught_up(const struct record_output *output, uint64_t waited)
+{
+    if (output->options->ssh_host)
+        return waited >= BOARD_CATCH_UP_TIME;
+    return output->rounds_since_request >= CATCH_UP_ROUNDS || waited >= CATCH_UP_TIME;
+}
+
 static bool take_due_switch(struct record_output *output)
 {
     const struct file_options *files = &output->options->files;
     note_request(output);
     const uint64_t time = now();
-    const bool is_requested = output->request_time && (output->rounds_since_request >= CATCH_UP_ROUNDS ||
-                                                       time >= output->request_time + CATCH_UP_TIME);
+    const bool is_requested = output->request_time && has_caught_up(output, time - output->request_time);
     const bool is_time = files->switch_time && time >= output->next_switch;
     /* A size that the description of the machine alone fills must not make file after file of nothing else.
      */
@@ -353,6 +374,11 @@ bool record_output_finish(struct record_output *output, struct stop_request *sto
         note_request(output);
         if (output->request_time && output->path)
             dump_and_announce(output);
+        if (output->path) { /* for a header with the present time of day */
+            output_file_deinit(&output->file);
+            if (!open_file(output, &output->file, output->options->output, error))
+                return false;
+        }
         window_write(output->window, &output->file);
     }
     return commit_file(output, &output->file, copy_string(output->file.sink.name), stop, error);

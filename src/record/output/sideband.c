@@ -160,6 +160,7 @@ void sideband_note(struct sideband *sideband, const struct span *pieces, size_t 
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
     case RECORD_KSYMBOL:
+    case PERF_RECORD_CGROUP:
         if (record.size >= RECORD_HEADER_SIZE + 8 + sideband->trailer_size)
             kept_list_add(&sideband->kept, record,
                           note_time(sideband, record, record.size - sideband->trailer_size + 8),
