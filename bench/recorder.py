@@ -1,27 +1,25 @@
 #!/usr/bin/env python3
-"""Compares unspool-record with `perf record`, at the same event and rate, and scores what it records."""
+"""Compares the recorder's unwinding with its snapshots, and the recorder with `perf record`."""
 import argparse
 import os
-import re
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from workloads import GUEST, HERE, MAZE, build_maze, call
+import unwinding
+from machines import GUEST_COMPILERS, HOST, Machine
+from unwinding import Row, memory_beside_rings
+from workloads import HERE, build_maze
 
-Row = Sequence[str]
+Table = tuple[str, list[Row]]  # a title and rows, of which the first names the columns
 
-CROSS_BUILD = HERE.parent / "scripts/cross-build"
-STATIC_RECORDERS = HERE.parent / "build/static"
-GUEST_COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "armhf": "arm-linux-gnueabihf-gcc"}
+PARTS = ("maze", "link", "build", "crowd", "perf")
 # Each case: the options of both recorders, then how perf and how unspool-record are to take stacks.
 CASES = {
-    "default snapshots, 999 Hz": ("-e cpu-clock -F 999", "--call-graph dwarf", ""),
+    "true stacks, 999 Hz": ("-e cpu-clock -F 999", "--call-graph dwarf", ""),
     "8 KB snapshots, 4 kHz": ("-e cpu-clock:u -F 4000", "--call-graph dwarf", "--call-graph dwarf"),
     "frame pointers, 10 kHz": ("-e cpu-clock -F 10000", "-g", "-g"),
 }
@@ -35,12 +33,6 @@ class Cost:
     file_size: float
     memory_size: float
     exit_seconds: float
-
-
-def memory_beside_rings(text: str) -> int:
-    peak = re.findall(r"^VmHWM:\s+(\d+)", text, re.M)[0]
-    rings = re.findall(r"\[perf_event\]\n(?:.*\n)*?Rss:\s+(\d+)", text)
-    return 1024 * (int(peak) - sum(map(int, rings)))
 
 
 def measure(recorder: Sequence[str], folder: Path) -> Cost:
@@ -77,55 +69,76 @@ def cost_rows(build: Path, folder: Path, turns: int) -> Iterator[Row]:
             yield case, name, *figures.split()
 
 
-def score_row(machine: str, build: Path, recording: Path, *search: object) -> Row:
-    resolve = (build / "unspool", "folded", "-q", "--weight", "samples", "--no-inline", *search, recording)
-    stacks = subprocess.check_output([str(word) for word in resolve])
-    verdict = subprocess.check_output([sys.executable, "-B", str(MAZE), "score", "3"], input=stacks).decode()
-    figures = dict(re.findall(r"(\w+)=([\d.]+)", verdict))
-    return machine, figures["samples"], figures["exact"], figures["wrong"]
+def maze_tables(build: Path, machines: Sequence[Machine], turns: int) -> Iterator[Table]:
+    costs: list[Row] = [
+        (
+            "Machine",
+            "Mode",
+            "Samples",
+            "Bytes each",
+            "CPU each, µs",
+            "Over dwarf",
+            "Each further, µs",
+            "Over dwarf's",
+            "Start, ms",
+        )
+    ]
+    stacks: list[Row] = [
+        ("Machine", "Mode", "unspool: exact, %", "unspool: wrong, %", "perf: exact, %", "perf: wrong, %")
+    ]
+    for machine in machines:
+        own_turns = 1 if machine.is_guest else turns  # a guest's clock counts instructions
+        unwinding.record_mazes(machine, own_turns)
+        costs += unwinding.cost_rows(machine, own_turns)
+        stacks += unwinding.accuracy_rows(machine, build)
+    yield "The cost of a sample of the maze", costs
+    yield "Its stacks", stacks
 
 
-def guest_row(arch: str, build: Path, folder: Path) -> Row:
-    folder.mkdir()
-    compiler = GUEST_COMPILERS[arch]
-    build_maze(folder, compiler, "-O2", run_folder="/job")
-    call(CROSS_BUILD, "recorder", arch, cwd=folder)
-    call("cp", STATIC_RECORDERS / f"unspool-record-{arch}", "unspool-record", cwd=folder)
-    (folder / "script").write_text(
-        "cp maze /tmp; ./unspool-record -q -o /tmp/data /tmp/maze 100000 2; cp /tmp/data ."
-    )
-    call(GUEST, arch, folder, "script", cwd=folder)
-    root = subprocess.check_output([GUEST, arch, "--root"], text=True).strip()
-    return score_row(arch, build, folder / "data", "--sysroot", root, "--debug-dir", folder)
-
-
-def accuracy_rows(build: Path, folder: Path, guests: Sequence[str]) -> Iterator[Row]:
-    yield "Machine", "Samples", "Exact, %", "Wrong, %"
-    call(build / "unspool-record", "-q", "-o", "maze.data", "./maze", 2000000, 2, cwd=folder)
-    yield score_row(os.uname().machine, build, folder / "maze.data")
-    for arch in guests:
-        yield guest_row(arch, build, folder / arch)
-
-
-def tables(build: Path, turns: int, guests: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
-    """Titles and rows; the first row names the columns."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+def tables(
+    build: Path,
+    folder: Path,
+    turns: int,
+    guests: Sequence[str],
+    parts: Sequence[str] = PARTS,
+    minutes: float = 0,
+) -> Iterator[Table]:
+    host = Machine(HOST, folder / "host", False)
+    machines = [host, *(Machine(name, folder / name, True) for name in guests)]
+    for machine in machines:
+        machine.prepare()
+    yield "The static recorders", [("Machine", "KB"), *unwinding.size_rows(machines)]
+    if "maze" in parts:
+        yield from maze_tables(build, machines, turns)
+    if "link" in parts:
+        head: Row = "Mode", "Samples", "Lost", "KB/s for a busy processor"
+        yield f"Through a link of {unwinding.LINK_RATE / 1e3} KB/s", [head, *unwinding.link_rows(host)]
+    memory = list(unwinding.build_rows(machines)) if "build" in parts else []
+    memory += [unwinding.crowd_row(host, minutes)] if "crowd" in parts else []
+    if memory:
+        head = "Workload", "unwind: peak", "unwind: each half", "dwarf: peak", "dwarf: each half"
+        yield "Memory beside the rings, in MB", [head, *memory]
+    if "perf" in parts:
         build_maze(folder, "gcc", "-O2", "-fno-omit-frame-pointer", run_folder=folder)
-        yield "The cost of recording", list(cost_rows(build, folder, turns))
-        yield "The maze, recorded with no options", list(accuracy_rows(build, folder, guests))
+        yield "Beside `perf record`", list(cost_rows(build, folder, turns))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--folder", type=Path, help="where to work (default: BUILD/bench/recorder)")
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--guests", nargs="*", choices=GUEST_COMPILERS, default=list(GUEST_COMPILERS))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--minutes", type=float, default=0, help="spread the short processes over this time")
     options = parser.parse_args()
-    for title, (head, *rows) in tables(options.build.resolve(), options.turns, options.guests):
+    folder = (options.folder or options.build / "bench/recorder").resolve()
+    for title, (head, *rows) in tables(
+        options.build.resolve(), folder, options.turns, options.guests, options.parts, options.minutes
+    ):
         print(f"\n### {title}\n")
         for row in (head, ["---"] * len(head), *rows):
-            print("|", " | ".join(row), "|")
+            print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":

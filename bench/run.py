@@ -230,7 +230,9 @@ def main() -> None:
                 print_table(table(bench))
         if "recorder" in options.tables:
             guests = [FOREIGN[name][0] for name in options.workloads if name in FOREIGN]
-            for title, (header, *rows) in recorder.tables(options.build.resolve(), options.turns, guests):
+            for title, (header, *rows) in recorder.tables(
+                options.build.resolve(), workloads.folder / "recorder", options.turns, guests
+            ):
                 print(f"\n### {title}\n")
                 print_table(dict(zip(header, row)) for row in rows)
     except subprocess.CalledProcessError as error:

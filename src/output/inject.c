@@ -205,8 +205,8 @@ void inject_finish(struct inject *inject, struct warnings *warnings)
 {
     if (inject->chains.cut_stacks)
         warnings_add(warnings,
-                     "%" PRIu64 " stacks have more frames than a record holds, and lost their outermost",
-                     inject->chains.cut_stacks);
+                     "%" PRIu64 " stack%s had more frames than a record holds, and lost the outermost",
+                     inject->chains.cut_stacks, inject->chains.cut_stacks == 1 ? "" : "s");
     const struct span header = writer_finish(inject->writer);
     if (header.size)
         sink_patch(inject->sink, 0, header);

@@ -56,6 +56,15 @@ class FinishedChains(harness.TestCase):
                 self.assertEqual(doctor(*BOARD, source)[key], doctor(*BOARD, CARDS)[key])
         self.assertEqual(unspool("script", *BOARD, source).stdout, unspool("script", *BOARD, CARDS).stdout)
 
+    def test_inject_tells_of_a_stack_that_outgrows_a_record(self):
+        data = self.recording(([pd.USER, *[0x10010] * 8182], b""), ([pd.USER, 0x10010], b""), fields=pd.USUAL)
+        options = "--max-stack", 20000
+        self.assertEqual(doctor(*options, data)["ends"]["root"], 2)
+        log = unspool("inject", *options, data, "-o", self.folder / "cut").stderr
+        self.assertRegex(log, "warning: .*1 stack")
+        ends = doctor(*options, self.folder / "cut")["ends"]
+        self.assertEqual((ends["root"], ends["depth_limit"]), (1, 1))
+
     def sources(self, raw):
         data = self.recording(([pd.USER, 0x10010, 0x10020, 0x10030], raw))
         return re.findall(r"(\w+) via (\S+)", unspool("script", "-F", "ip,via", data).stdout)

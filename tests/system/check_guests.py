@@ -1,5 +1,6 @@
 """Records stripped programs on real ARM kernels under QEMU, and judges their stacks on the host."""
 import functools
+import itertools
 
 from support import harness
 from support.harness import parse_folded, run, unspool
@@ -47,6 +48,17 @@ class Guests(harness.TestCase):
     def test_no_options_give_true_stacks(self):
         for arch in BOTH:
             self.assert_true_stacks(arch, "defaults", NATIVE[arch], 99)
+
+    def test_a_debug_frame_on_the_host_gives_as_much_as_with_snapshots(self):
+        for arch, mode in itertools.product(BOTH, ("unwind", "dwarf")):
+            self.assert_true_stacks(arch, f"bare-{mode}", f"{NATIVE[arch]}bare", 99)
+            with self.subTest(arch=arch, mode=mode):
+                stacks = parse_folded(self.folded(arch, f"long-{mode}"))
+                spinning = {stack: count for stack, count in stacks.items() if "spin" in stack}
+                whole = share(spinning, lambda stack: stack[1] == "_start" and ";main;framed;" in ";".join(stack))
+                self.assertEqual(whole, 100, spinning)
+        for arch in BOTH:  # the board alone could not have finished those
+            self.assertRegex(self.log(arch, "long-unwind"), r"kept (9\d|1\d\d) snapshots")
 
     def test_the_clock_is_not_asked_for_vector_registers(self):
         self.assert_true_stacks("arm64", "clock", "a64")

@@ -8,12 +8,15 @@ from support.maze import Maze
 
 MAZE = Maze(11)
 GUEST = ROOT / "tests/system/guest"
+ONLY_DEBUG_FRAME = "-g", "-fomit-frame-pointer", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"
 # Each is built into the folder of its name, under its own name, so that its samples can be told apart.
 PROGRAMS = {
     "a64": ("arm64", "-O2", "-fomit-frame-pointer", "-mbranch-protection=standard"),
     "a64fp": ("arm64", "-O2", "-fno-omit-frame-pointer"),
     "thumb": ("arm", "-O2", "-mthumb", "-funwind-tables"),
     "apcs": ("arm", "-O2", "-marm", "-mapcs-frame", "-fno-omit-frame-pointer", "-funwind-tables"),
+    "a64bare": ("arm64", "-O2", *ONLY_DEBUG_FRAME),
+    "thumbbare": ("arm", "-O2", "-mthumb", *ONLY_DEBUG_FRAME),
 }
 
 
@@ -27,6 +30,11 @@ def build_programs(folder):
         MAZE.build(symbols, compiler(arch) + flags)
         run(f"{TRIPLES[arch]}-strip", symbols / "maze", "-o", stripped / name)
         run(f"{TRIPLES[arch]}-strip", symbols / "libmaze.so", "-o", stripped / "libmaze.so")
+    for name in ("a64", "thumb"):
+        arch, symbols = PROGRAMS[name][0], folder / f"symbols/{name}long"
+        flags = "-O1", "-DFRAME=1000", "-DLONG", "-Wl,--build-id", *ONLY_DEBUG_FRAME
+        run(*compiler(arch), *flags, ROOT / "tests/record/framed.c", "-o", symbols)
+        run(f"{TRIPLES[arch]}-strip", symbols, "-o", folder / f"job/programs/{name}/{name}long")
     for arch in ("arm64", "armhf"):
         shutil.copy(ROOT / f"build/static/unspool-record-{arch}", folder / "job/programs")
 

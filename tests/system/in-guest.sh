@@ -24,6 +24,11 @@ record defaults -- busybox taskset 1 $native 80000 2
 record clock -e cpu-clock -F 1999 -- $native 20000 1
 record chains -e cpu-clock -F 1999 -g -- $chained 40000 1
 
+for mode in unwind dwarf; do
+    record bare-$mode -e cpu-clock:u -F 1999 --call-graph $mode,32768 -- ${native}bare 30000 1
+    record long-$mode -e cpu-clock:u --call-graph $mode,32768 -- ${native}long 100
+done
+
 query='with recursive n(i) as (select 1 union all select i + 1 from n where i < 15000)
        select count(distinct hex(i * 7919)) from n'
 record sqlite -e cpu-clock:u -F 1999 -- sqlite3 :memory: "$query"

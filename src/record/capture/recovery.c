@@ -2,7 +2,8 @@
 
 enum {
     MIN_GAP =
-        1000000000, /* between descriptions of a process, in nanoseconds: the recorder is short of time */
+        1000000000,    /* between descriptions of a process, in nanoseconds: the recorder is short of time */
+    MAX_KNOWN = 16384, /* past this, all are forgotten, and those that still run are described once more */
 };
 
 void recovery_note_sample(struct recovery *recovery, uint32_t pid, uint64_t time)
@@ -29,6 +30,8 @@ void recovery_describe(struct recovery *recovery, struct process_capture *proces
         if (table_get(&recovery->known_since, process->pid) == process->time)
             process_capture_add_running(processes, (int)process->pid, process->time);
     recovery->due.count = 0;
+    if (recovery->known_since.count > MAX_KNOWN)
+        table_deinit(&recovery->known_since);
 }
 
 void recovery_deinit(struct recovery *recovery)

@@ -56,7 +56,7 @@ uint64_t stream_sample_id(const struct stream *stream, struct span record);
 bool stream_decode_sample(const struct stream *stream, size_t event, struct span record,
                           struct taken_sample *sample);
 
-/* Its snapshot is unwound, or else trimmed. It gets the recorded id of its event. False if it is too large.
+/* Its snapshot is unwound, or else trimmed. It gets the recorded id of its event. False if it is lost.
  */
 bool stream_add_sample(struct stream *stream, const struct taken_sample *sample);
 /* Names the addresses that stand for gaps and ends in finished chains. */

@@ -144,7 +144,8 @@ struct buffer *finisher_finish(struct finisher *finisher, struct span record, co
     struct kept_snapshot kept;
     if (!unwind(finisher, sample, &unwound, &kept)) {
         renew(finisher);
-        unwind(finisher, sample, &unwound, &kept); /* a file that is changing still is refused now */
+        if (!unwind(finisher, sample, &unwound, &kept))
+            return NULL;
     }
     if (unwound.end == END_UNTOUCHED_PAGE)
         stack_pages_touch(&finisher->stack_pages, sample, &unwound);

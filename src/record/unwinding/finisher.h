@@ -21,7 +21,8 @@ void finisher_note(struct finisher *finisher, const struct record *record);
 /* Before each batch of samples. While the recorder `is_behind`, no snapshot is kept. */
 void finisher_start_round(struct finisher *finisher, bool is_behind);
 
-/* The record that stands for a sample with a snapshot, until the next call. Null if it would be too large. */
+/* The record that stands for a sample with a snapshot, until the next call. Null if it would be too large,
+ * or if a file changed under it twice. */
 struct buffer *finisher_finish(struct finisher *finisher, struct span record, const struct sample *sample,
                                const struct sample_layout *layout);
 

@@ -1,0 +1,11 @@
+/* Preloaded into the recorder, it holds up the thread that unwinds for as long as there is a file named
+ * "busy". */
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+int eventfd_read(int descriptor, eventfd_t *value)
+{
+    while (access("busy", F_OK) == 0)
+        usleep(1000);
+    return read(descriptor, value, sizeof *value) == sizeof *value ? 0 : -1;
+}
