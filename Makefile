@@ -12,7 +12,7 @@ build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF $(2) $(
 
 .PHONY: all demo static install package clean format lint test test-threads test-system test-viewers \
 	test-package test-names proof proof-record proof-real mutants peers tools bench bench-symbol-tables bench-names bench-page bench-diff \
-	bench-memory
+	bench-memory bench-waits
 
 all:
 	@$(need) build
@@ -111,6 +111,9 @@ bench-memory: all
 
 bench-diff: all
 	@bench/diff_calibration.py build/unspool
+
+bench-waits: all
+	@bench/waits.py build
 
 bench-page: all
 	@$(need) test viewers

@@ -100,7 +100,8 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
         return invocation_failed(invocation, &error);
     struct counted counted;
     bool ok = counting_read(invocation, counting, invocation->inputs.items, invocation->inputs.count,
-                            &counted, &error);
+                            &counted, &error) &&
+              (!counting->check || counting->check(&counted.tally, counting->options, &error));
     if (ok)
         ok = write_tally(counting, &counted.tally, &sink, &error);
     else

@@ -7,6 +7,8 @@
 struct counting {
     /* A failed write is left in the sink. */
     void (*write)(const struct tally *tally, struct names *names, const void *options, struct sink *sink);
+    /* May refuse the tally before anything is written. Null accepts any. */
+    bool (*check)(const struct tally *tally, const void *options, struct error *error);
     const void *options;
     bool by_thread, by_cpu, by_cgroup, by_host, by_address, with_times; /* for the store */
     bool by_state;                                                      /* for the query */

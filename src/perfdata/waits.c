@@ -121,9 +121,13 @@ static bool decode_mark(const struct record *record, struct thread_change *chang
 {
     struct cursor fields = record_body(record);
     cursor_skip(&fields, 2 * sizeof(uint64_t));
-    change->kind = record->type == PERF_RECORD_UNTHROTTLE    ? THREAD_CHANGES_RECORDED
-                   : cursor_u64(&fields) == MARK_BY_OVERFLOW ? THREAD_CHANGES_BEING_LOST
-                                                             : THREAD_CHANGES_NOT_RECORDED;
+    const uint64_t cause = cursor_u64(&fields);
+    if (record->type == PERF_RECORD_THROTTLE)
+        change->kind = cause == MARK_BY_OVERFLOW ? THREAD_CHANGES_BEING_LOST : THREAD_CHANGES_NOT_RECORDED;
+    else if (cause == MARK_OF_RUNNABLE || cause == MARK_OF_STARVED)
+        change->kind = cause == MARK_OF_RUNNABLE ? THREAD_IS_RUNNABLE : THREAD_IS_STARVED;
+    else
+        change->kind = THREAD_CHANGES_RECORDED;
     return is_switch_mark(record_body(record));
 }
 

@@ -15,6 +15,9 @@
 enum switch_mark_cause {
     MARK_BY_CHOICE,
     MARK_BY_OVERFLOW, /* a ring buffer is full, which the kernel tells only afterwards */
+    /* These tell instead of one thread that has made no switch yet. */
+    MARK_OF_RUNNABLE, /* it is on a processor, or waits for one */
+    MARK_OF_STARVED,  /* it waits for one */
 };
 
 /* `fields` are those of such a record. */
@@ -42,6 +45,8 @@ enum thread_change_kind {
     THREAD_EXITS,
     THREAD_IS_NAMED,
     THREAD_EXECUTES,
+    THREAD_IS_RUNNABLE,
+    THREAD_IS_STARVED,
     /* These are of no one thread. */
     THREAD_CHANGES_LOST,     /* since the last record of this processor */
     THREAD_CHANGES_RECORDED, /* from now on, or still */

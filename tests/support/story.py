@@ -45,6 +45,11 @@ class Story:
     def mark(self, kind, time, by_overflow=False):
         self.data.timed(kind, self.data.words([self.at(time), 0, int(by_overflow)]), -1, time=self.at(time))
 
+    def find_runnable(self, time, pid=7, is_starved=False):
+        self.data.timed(
+            UNTHROTTLE, self.data.words([self.at(time), 0, 2 + is_starved]), pid, time=self.at(time)
+        )
+
     def end(self, time):
         self.mark(THROTTLE, time)
 

@@ -103,6 +103,11 @@ class Guest(Checks):
         self.assert_close("waits", comparison.wait_errors(ALL_WAITS))
         self.assert_close("lives", comparison.life_errors())
 
+    def test_perfs_recording_of_the_tracepoint(self):
+        comparison = self.compare("perf-all")
+        self.assert_close("waits", comparison.wait_errors(ALL_WAITS))
+        self.assert_close("lives", comparison.life_errors())
+
     def test_a_deadlock_shows_where_each_thread_is_stuck(self):
         for name in (f"{user}-stuck-{variant}" for user in ("root", "user") for variant in self.variants()):
             with self.subTest(name):

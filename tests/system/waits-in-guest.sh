@@ -36,4 +36,8 @@ done
 record root storm -- ./timed storm 20000
 record root machine -a -- ./timed all 10 24 /job/disk
 
+mount -t tracefs none /sys/kernel/tracing
+perf record -e cpu-clock/freq=999/ -e sched:sched_switch --switch-events --call-graph dwarf -m 16M -o perf-all.data \
+    -- ./timed all 10 24 /job/disk >perf-all.out 2>perf-all.log
+
 cp ./*.data ./*.log ./*.out /job

@@ -78,6 +78,17 @@ class SwitchRecords(Case):
         expected = {"app lock [blocked]": 1000, "other [unseen] [blocked]": 70, "other sleep [blocked]": 929}
         self.assertEqual(self.weigh(story), expected)
 
+    def test_a_thread_that_was_runnable_at_the_start_was_not_blocked(self):
+        story = Story()
+        story.mark(UNTHROTTLE, 0)
+        story.find_runnable(1)
+        story.find_runnable(1, pid=8)
+        story.switch(20, "running")
+        story.end(100)
+        self.assertEqual(self.weigh(story), {"app [unseen] [preempted]": 20})
+        story.find_runnable(50, pid=8, is_starved=True)
+        self.assertEqual(self.weigh(story, "--pid", "8"), {"other [unseen] [preempted]": 100})
+
     def test_a_pause_in_the_recording_is_no_wait(self):
         story = Story()
         story.switch(0, "blocked", SLEEP)
@@ -150,6 +161,31 @@ class Filters(Case):
         self.assertEqual(
             cut, {"app sleep [blocked]": 10, "app work [preempted]": 5, "app lock [blocked]": 10}
         )
+
+    def test_seconds_from_the_start_cut_the_waits_of_a_stream_too(self):
+        expected = {"app sleep [blocked]": 10, "app work [preempted]": 5, "app lock [blocked]": 10}
+        self.assertEqual(self.weigh(simple_story(), "--time", "+0.022,+0.049999999"), expected)
+        arguments = "folded", "--weight", "off-cpu", "--time", "+0.022,+0.049999999", "-"
+        stream = self.write(simple_story().data, pipe=True).read_bytes()
+        self.assertEqual(unspool(*arguments, input=stream, text=False).stdout.decode(), self.result.stdout)
+
+    def test_a_wait_counts_in_each_step_of_time_for_its_part(self):
+        report = (
+            "report",
+            "--weight",
+            "off-cpu",
+            "-F",
+            "time,period",
+            "-s",
+            "time",
+            self.write(simple_story().data),
+        )
+        text = unspool(*report, "--time-quantum", "50ms", "-g", "none").stdout
+        steps = [(time, int(weight) / MS) for time, weight in re.findall(r"^ *(5\.\d+) +(\d+)", text, re.M)]
+        self.assertEqual(sorted(steps), [("5.000000", 45), ("5.050000", 50), ("5.100000", 40)])
+        result = unspool(*report, "--time-quantum", "1ns", check=False)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertIn("a longer --time-quantum", result.stderr)
 
     def test_ranges_within_one_wait_count_once_where_they_overlap(self):
         ranges = "5.100,5.109999999 5.050,5.069999999 5.060,5.079999999"

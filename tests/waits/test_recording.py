@@ -1,13 +1,17 @@
 """`record --off-cpu` on a program that times itself. tests/system/check_waits.py does so on other kernels."""
+import json
 import os
 import re
+import shutil
+import subprocess
 import time
 from pathlib import Path
 
 from record.recording_case import RECORDER, RecordingCase, wait_until
 from support import harness
 from support.harness import need_perf, parse_folded, run, unspool
-from waits.self_timed import SLEEPS, SOURCE, Comparison, assert_within_5_percent
+from support.pprof import read_pprof
+from waits.self_timed import NOBODY, SLEEPS, SOURCE, Comparison, assert_within_5_percent
 
 MS = 1_000_000
 
@@ -83,6 +87,81 @@ class Waits(RecordingCase):
         text = run("perf", "script", "--show-switch-events", "-i", self.data).stdout
         self.assertRegex(text, r"sleep_long(.|\n)*PERF_RECORD_SWITCH OUT")
 
+    def test_every_command_that_counts_takes_both_weights(self):
+        self.need_kernel()
+        comparison = self.compare_all(5, 2)
+        for weight in "off-cpu", "wall":
+            with self.subTest(weight):
+
+                def output(command, *arguments, text=True):
+                    return unspool(command, "--weight", weight, "-i", self.data, *arguments, text=text).stdout
+
+                stacks = comparison.stacks(weight)
+                whole = sum(stacks.values())
+                part = sum(length for stack, length in stacks.items() if "sleep_long" in stack)
+                self.assertGreater(part, 0.95 * comparison.least["sleep_long"])
+                share = re.escape(f"{100 * part / whole:.2f}%")
+                self.assertRegex(output("report", "--children", "-g", "none"), share + r".* sleep_long\n")
+                self.assertRegex(
+                    output("flamegraph", "--format", "svg", "-o", "-"), "sleep_long\n[^<]*" + share
+                )
+                samples = read_pprof(output("export", "--format", "pprof", "-o", "-", text=False)).samples
+                self.assertEqual(sum(each.values[-1] for each in samples if "sleep_long" in each.stack), part)
+                profiles = json.loads(output("export", "--format", "speedscope", "-o", "-"))["profiles"]
+                self.assertEqual(sum(sum(profile["weights"]) for profile in profiles), whole)
+                listing = json.loads(output("annotate", "--json", "--no-instructions", "sleep_long"))
+                self.assertEqual((listing["weight"], listing["functions"][0]["total"]), (whole, part))
+                rows = json.loads(unspool("diff", "--weight", weight, "--json", self.data, self.data).stdout)[
+                    "rows"
+                ]
+                self.assertIn(
+                    part, [row["total"]["after"] for row in rows if row["function"] == "sleep_long"]
+                )
+
+    def test_a_range_of_a_live_stream(self):
+        pid = self.start_deadlock().pid
+        recorder = self.start(
+            RECORDER, "-q", "--off-cpu", "-p", pid, "-o", "-", "sleep", "0.2", stdout=subprocess.PIPE
+        )
+        text = unspool(
+            "folded", "--weight", "wall", "--time", "+0.05,+0.149999999", "-", stdin=recorder.stdout
+        ).stdout
+        self.assertEqual(self.assert_stuck(parse_folded(text)), 100 * MS)
+
+    def test_perfs_own_recording_of_switches(self):
+        self.need_kernel()
+        need_perf()
+        events = "-e", "cpu-clock/freq=200/", "-e", "context-switches/period=1/", "--switch-events"
+        command = (
+            "perf",
+            "record",
+            "-N",
+            "-B",
+            *events,
+            "--call-graph",
+            "dwarf,4096",
+            "-m",
+            "8M",
+            "-o",
+            self.data,
+        )
+        comparison = Comparison(self.data, run(*command, self.timed, "all", 20, 4, self.timed).stdout)
+        assert_within_5_percent(self, comparison.wait_errors(SLEEPS))
+        assert_within_5_percent(self, comparison.life_errors())
+
+    def test_a_thread_that_gets_no_processor_is_preempted_from_the_start(self):
+        pinned = "taskset", "-c", max(os.sched_getaffinity(0))
+        spin = "sh", "-c", "echo; while :; do :; done"
+        rival, starved = (self.start(*pinned, *spin, stdout=subprocess.PIPE) for _ in range(2))
+        for process in rival, starved:
+            process.stdout.readline()
+        os.sched_setscheduler(starved.pid, os.SCHED_IDLE, os.sched_param(0))
+        self.record("--off-cpu", "-p", starved.pid, "--", "sleep", "0.3")
+        self.end(rival)
+        self.assertGreater(
+            sum(length for stack, length in self.waits().items() if stack[-1] == "[preempted]"), 150 * MS
+        )
+
     def test_a_storm_of_switches_is_sampled(self):
         self.need_kernel()
         comparison = self.compare("storm", 10_000, options=["-F", "200"])
@@ -95,9 +174,19 @@ class Waits(RecordingCase):
         self.record("--off-cpu", "-p", self.start_deadlock().pid, "--", "sleep", "0.2")
         self.assertGreaterEqual(self.assert_stuck(self.waits()), 200 * MS)
 
+    def compare_as_user(self, *arguments):
+        """Where this machine has no such user, its refusal of the kernel's samples is imitated."""
+        if os.geteuid() or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+            return self.compare(*arguments, env=self.kernel("user-only"))
+        self.folder.chmod(0o755)
+        self.here.chmod(0o777)
+        command = shutil.copy(RECORDER, self.here), "-N", "--off-cpu", self.timed, *arguments
+        self.result = run(*command, cwd=self.here, user=NOBODY)
+        return Comparison(self.data, self.result.stdout)
+
     def test_without_the_kernel_a_wait_has_its_own_stack_or_none(self):
         # How many are seen depends on how soon the recorder gets a processor.
-        comparison = self.compare_all(80, 4, env=self.kernel("user-only"))
+        comparison = self.compare_as_user("all", 100, 4, self.timed)
         self.assertIn("looking at blocked threads", self.result.stderr)
         for place, error in comparison.wait_errors(SLEEPS).items():
             self.assertTrue(-1 < error < 0.05, (place, error))

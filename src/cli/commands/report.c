@@ -12,11 +12,17 @@ static void write_report(const struct tally *tally, struct names *names, const v
     report_write(tally, options, sink);
 }
 
+static bool check_report(const struct tally *tally, const void *options, struct error *error)
+{
+    return rows_check_steps(tally, options, error);
+}
+
 static enum exit_status count(const struct invocation *invocation, const struct report_options *options,
                               bool on_terminal)
 {
     const struct counting counting = {
         .write = write_report,
+        .check = check_report,
         .options = options,
         .by_thread = report_has_key(options, KEY_PID) || report_has_key(options, KEY_TGID) ||
                      report_has_key(options, KEY_TID),

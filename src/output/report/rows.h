@@ -54,6 +54,8 @@ struct report_stack {
 void rows_begin(struct rows *rows, const struct report_options *options, size_t events, bool has_call_graphs);
 void rows_add(struct rows *rows, const struct report_stack *stack);
 void rows_finish(struct rows *rows);
+/* False if sorting by time would take too many rows. */
+bool rows_check_steps(const struct tally *tally, const struct report_options *options, struct error *error);
 /* All of that, with an event for each tally. */
 void rows_init(struct rows *rows, const struct tally *tallies, size_t count,
                const struct report_options *options);

@@ -1,6 +1,10 @@
 /* From tallies to a report's rows. */
 #include "output/report/rows.h"
 
+enum {
+    MAX_CUTS = 2000000,
+};
+
 struct feeder {
     struct rows *rows;
     const struct tally *tally;
@@ -35,6 +39,39 @@ static void add_row(struct feeder *feeder, const struct row *row, uint64_t time)
     rows_add(feeder->rows, &stack);
 }
 
+/* How many steps of time it is spread over. A wait counts in each for its part. */
+static uint64_t count_steps(const struct tally *tally, const struct timed_row *timed, uint64_t quantum)
+{
+    if (tally->event->wait_role != WAIT_ROLE_THREAD_TIME || timed->is_sum || !timed->weight)
+        return 1;
+    return (timed->time + timed->weight - 1) / quantum - timed->time / quantum + 1;
+}
+
+bool rows_check_steps(const struct tally *tally, const struct report_options *options, struct error *error)
+{
+    uint64_t cuts = 0;
+    for (size_t i = 0; options->time_quantum && i < tally->times.count && cuts <= MAX_CUTS; i++)
+        cuts += MIN(count_steps(tally, &tally->times.items[i], options->time_quantum) - 1, MAX_CUTS + 1);
+    return cuts <= MAX_CUTS || fail(error,
+                                    "--sort time would cut the waits more than %d times: give a longer "
+                                    "--time-quantum, or a range with --time",
+                                    MAX_CUTS);
+}
+
+static void add_timed_row(struct feeder *feeder, const struct timed_row *timed, uint64_t quantum)
+{
+    struct row part = feeder->tally->rows.items[timed->row];
+    part.samples = 1;
+    uint64_t time = timed->time, left = timed->weight;
+    for (uint64_t steps = count_steps(feeder->tally, timed, quantum); steps; steps--) {
+        part.weight = steps > 1 ? quantum - time % quantum : left;
+        add_row(feeder, &part, time - time % quantum);
+        time += part.weight;
+        left -= part.weight;
+        part.samples = 0;
+    }
+}
+
 static void add_tally(struct feeder *feeder)
 {
     const struct tally *tally = feeder->tally;
@@ -46,11 +83,8 @@ static void add_tally(struct feeder *feeder)
             add_row(feeder, row, 0);
         return;
     }
-    array_for_each (timed, &tally->times) {
-        const struct row *row = &tally->rows.items[timed->row];
-        add_row(feeder, &(struct row){row->thread, row->stack, timed->weight, 1},
-                timed->time - timed->time % quantum);
-    }
+    array_for_each (timed, &tally->times)
+        add_timed_row(feeder, timed, quantum);
 }
 
 /* All of them first, as a function's name depends on the others. */

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    LINE_SIZE = 256, /* all of `syscall`, and of `stat` as far as the state */
+    LINE_SIZE = 512,          /* all of `syscall`, and of `stat` as far as the times */
+    FIELDS_BEFORE_TIMES = 11, /* in `stat`, after the name */
 };
 
 /* How many bytes there were; zero, with errno set, on failure. */
@@ -27,14 +28,33 @@ static size_t read_entry(uint32_t pid, uint32_t tid, const char *name, uint64_t 
     return count > 0 ? (size_t)count : 0;
 }
 
+/* The fields after the name, each behind a space. Null if the thread is gone. */
+static char *read_stat(uint32_t pid, uint32_t tid, char line[LINE_SIZE])
+{
+    line[read_entry(pid, tid, "stat", 0, line, LINE_SIZE - 1)] = 0;
+    char *name_end = strrchr(line, ')');
+    return name_end && name_end[1] ? name_end + 1 : NULL;
+}
+
 static enum look_result by_state(uint32_t pid, uint32_t tid, enum look_result if_blocked)
 {
-    char line[LINE_SIZE] = {0};
-    read_entry(pid, tid, "stat", 0, line, sizeof line - 1);
-    const char *name_end = strrchr(line, ')');
-    if (!name_end || !name_end[1] || strchr("ZX", name_end[2]))
+    char line[LINE_SIZE];
+    const char *fields = read_stat(pid, tid, line);
+    if (!fields || strchr("ZX", fields[1]))
         return LOOK_GONE;
-    return name_end[2] == 'R' ? LOOK_NOT_BLOCKED : if_blocked;
+    return fields[1] == 'R' ? LOOK_NOT_BLOCKED : if_blocked;
+}
+
+uint64_t look_at_running_time(uint32_t pid, uint32_t tid)
+{
+    char line[LINE_SIZE];
+    char *field = read_stat(pid, tid, line);
+    for (int i = 0; field && i < FIELDS_BEFORE_TIMES; i++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    const uint64_t in_user_space = strtoull(field, &field, 10);
+    return in_user_space + strtoull(field, NULL, 10);
 }
 
 /* Removes it from the line. */

@@ -20,3 +20,5 @@ struct look {
 
 /* The thread may have run meanwhile: only its switch records can tell. */
 enum look_result look_at_thread(uint32_t pid, uint32_t tid, size_t stack_size, struct look *look);
+/* In clock ticks; zero if it is gone. */
+uint64_t look_at_running_time(uint32_t pid, uint32_t tid);

@@ -6,7 +6,8 @@
 
 /* In nanoseconds. */
 enum {
-    LEAST_AGE = 1000000, /* most waits are shorter, and would end during the look */
+    LEAST_AGE = 1000000,      /* most waits are shorter, and would end during the look */
+    STARVING_TIME = 50000000, /* several of the ticks in which /proc counts running time */
     REPEAT_GAP = 1000000000,
 };
 
@@ -16,12 +17,13 @@ struct watched_thread {
     uint64_t blocked, resumed, seen;
     bool is_in_doubt; /* it may be blocked whatever those say */
     bool is_queued;
-    size_t last_sighting; /* an index, which may have passed to another thread's */
+    uint64_t runnable, running_time; /* when it was found not blocked, if nothing has been heard since */
+    size_t last_sighting;            /* an index, which may have passed to another thread's */
 };
 
 struct queued_thread {
     uint32_t tid;
-    uint64_t blocked; /* zero if it is in doubt */
+    uint64_t due; /* the earliest time for a look; zero if it is in doubt */
 };
 
 struct unconfirmed_sighting {
@@ -102,7 +104,10 @@ void lookout_note(struct lookout *lookout, enum thread_news news, uint32_t pid, 
                        : news == NEWS_RESUMED ? &thread->resumed
                                               : &thread->seen;
     *latest = MAX(*latest, time);
-    thread->is_in_doubt &= time <= lookout->doubt_time;
+    if (time > lookout->doubt_time) {
+        thread->is_in_doubt = false;
+        thread->runnable = 0;
+    }
     if (news == NEWS_BLOCKED)
         enqueue(lookout, thread, tid);
     else if (news == NEWS_RESUMED)
@@ -121,6 +126,7 @@ static void doubt_threads(struct lookout *self, bool only_blocked)
         struct watched_thread *thread = thread_in(self->threads.slots[i]);
         if (thread && (!only_blocked || is_blocked(thread))) {
             thread->is_in_doubt = true;
+            thread->runnable = 0;
             enqueue(self, thread, (uint32_t)self->threads.slots[i].key);
         }
     }
@@ -143,6 +149,18 @@ const struct sighting *lookout_take(struct lookout *lookout)
     return NULL;
 }
 
+/* /proc does not tell whether it has a processor: that takes two looks. False if this one is no news. */
+static bool judge_runnable(struct watched_thread *thread, struct sighting *sighting)
+{
+    if (!thread->is_in_doubt && !thread->runnable)
+        return false;
+    const uint64_t running_time = look_at_running_time(sighting->pid, sighting->tid);
+    sighting->is_starved = thread->runnable && running_time == thread->running_time;
+    thread->runnable = thread->is_in_doubt ? sighting->time : 0;
+    thread->running_time = running_time;
+    return thread->is_in_doubt || sighting->is_starved;
+}
+
 static void look_at(struct lookout *self, struct watched_thread *thread, uint32_t tid)
 {
     array_extend(&self->sightings, self->sighting_count + 1);
@@ -155,24 +173,37 @@ static void look_at(struct lookout *self, struct watched_thread *thread, uint32_
     sighting->tid = tid;
     sighting->result = look_at_thread(thread->pid, tid, self->options.stack_size, &sighting->look);
     sighting->time = machine_nanoseconds(self->options.clock);
-    thread->is_in_doubt = false;
     if (sighting->result == LOOK_GONE) {
         forget(self, tid);
-    } else if (sighting->result != LOOK_NOT_BLOCKED) {
-        thread->seen = sighting->time;
-        thread->last_sighting = self->sighting_count++;
+        return;
     }
+    if (sighting->result != LOOK_NOT_BLOCKED) {
+        thread->seen = sighting->time;
+        thread->runnable = 0;
+    }
+    if (sighting->result != LOOK_NOT_BLOCKED || judge_runnable(thread, sighting))
+        thread->last_sighting = self->sighting_count++;
+    thread->is_in_doubt = false;
+    thread->is_queued = thread->runnable != 0;
 }
 
 static bool needs_look(const struct watched_thread *thread)
 {
-    return thread->is_in_doubt || (thread->blocked > thread->resumed && thread->seen <= thread->resumed);
+    return thread->is_in_doubt || thread->runnable ||
+           (thread->blocked > thread->resumed && thread->seen <= thread->resumed);
 }
 
-static int compare_ages(const void *first, const void *second)
+static uint64_t time_for_look(const struct watched_thread *thread)
+{
+    if (thread->is_in_doubt)
+        return 0;
+    return thread->runnable ? thread->runnable + STARVING_TIME : thread->blocked + LEAST_AGE;
+}
+
+static int compare_due_times(const void *first, const void *second)
 {
     const struct queued_thread *a = first, *b = second;
-    return COMPARE(a->blocked, b->blocked);
+    return COMPARE(a->due, b->due);
 }
 
 static void prune_queue(struct lookout *self)
@@ -181,8 +212,7 @@ static void prune_queue(struct lookout *self)
     array_for_each (queued, &self->queue) {
         struct watched_thread *thread = table_get_pointer(&self->threads, queued->tid);
         if (thread && thread->is_queued && (thread->is_queued = needs_look(thread)))
-            self->queue.items[kept++] =
-                (struct queued_thread){queued->tid, thread->is_in_doubt ? 0 : thread->blocked};
+            self->queue.items[kept++] = (struct queued_thread){queued->tid, time_for_look(thread)};
     }
     self->queue.count = kept;
 }
@@ -195,16 +225,14 @@ void lookout_look(struct lookout *lookout, size_t count, uint64_t deadline)
         lookout->next_repeat = now + REPEAT_GAP;
     }
     prune_queue(lookout);
-    array_sort(&lookout->queue, compare_ages);
+    array_sort(&lookout->queue, compare_due_times);
     for (size_t i = 0; i < MIN(count, lookout->queue.count); i++) {
         const struct queued_thread *queued = &lookout->queue.items[i];
         struct watched_thread *thread = table_get_pointer(&lookout->threads, queued->tid);
         if (!thread || !thread->is_queued) /* its id was used twice */
             continue;
-        if (queued->blocked + LEAST_AGE > now ||
-            (i && machine_nanoseconds(lookout->options.clock) > deadline))
+        if (queued->due > now || (i && machine_nanoseconds(lookout->options.clock) > deadline))
             break;
-        thread->is_queued = false;
         look_at(lookout, thread, queued->tid);
     }
     prune_queue(lookout);
@@ -221,7 +249,7 @@ bool lookout_has_doubts(const struct lookout *lookout)
         if (lookout->sightings.items[i].was_in_doubt)
             return true;
     array_for_each (queued, &lookout->queue)
-        if (!queued->blocked)
+        if (!queued->due)
             return true;
     return false;
 }

@@ -30,7 +30,8 @@ void lookout_start_over(struct lookout *lookout);
 struct sighting {
     uint32_t pid, tid;
     uint64_t time;
-    enum look_result result; /* one of those for a blocked thread */
+    enum look_result result; /* LOOK_NOT_BLOCKED only for a thread that has made no switch yet */
+    bool is_starved;         /* such a one has not run since it was first found so */
     struct look look;
 };
 

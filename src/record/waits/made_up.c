@@ -47,12 +47,25 @@ void make_look_sample(const struct sighting *sighting, const struct perf_event_a
     record_end(record);
 }
 
-void make_switch_mark(bool is_recording, enum switch_mark_cause cause, uint64_t time, struct buffer *record)
+static void make_mark(uint32_t type, enum switch_mark_cause cause, uint32_t pid, uint32_t tid, uint64_t time,
+                      struct buffer *record)
 {
     const uint64_t time_and_ids[] = {time, SWITCH_MARK_ID, cause};
-    record_begin(record, is_recording ? PERF_RECORD_UNTHROTTLE : PERF_RECORD_THROTTLE, 0);
+    record_begin(record, type, 0);
     buffer_append(record, time_and_ids, sizeof time_and_ids);
-    append_origin(record, UINT32_MAX, UINT32_MAX, time);
+    append_origin(record, pid, tid, time);
     buffer_append_u64(record, SWITCH_MARK_ID);
     record_end(record);
+}
+
+void make_switch_mark(bool is_recording, enum switch_mark_cause cause, uint64_t time, struct buffer *record)
+{
+    make_mark(is_recording ? PERF_RECORD_UNTHROTTLE : PERF_RECORD_THROTTLE, cause, UINT32_MAX, UINT32_MAX,
+              time, record);
+}
+
+void make_runnable_mark(const struct sighting *sighting, struct buffer *record)
+{
+    make_mark(PERF_RECORD_UNTHROTTLE, sighting->is_starved ? MARK_OF_STARVED : MARK_OF_RUNNABLE,
+              sighting->pid, sighting->tid, sighting->time, record);
 }

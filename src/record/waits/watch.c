@@ -181,7 +181,10 @@ static void add_looks(struct wait_watch *self)
         lookout_start_over(self->lookout);
     for (const struct sighting *sighting; (sighting = lookout_take(self->lookout));) {
         self->refused_looks += sighting->result == LOOK_REFUSED;
-        make_look_sample(sighting, self->attr, LOOK_ID, &self->record);
+        if (sighting->result == LOOK_NOT_BLOCKED)
+            make_runnable_mark(sighting, &self->record);
+        else
+            make_look_sample(sighting, self->attr, LOOK_ID, &self->record);
         deliver(self);
     }
     const uint64_t time = now(self);

@@ -24,6 +24,7 @@ struct thread {
     enum knowledge knowledge;
     bool is_listed;
     bool was_seen_running; /* during the open wait */
+    bool was_runnable;     /* while nothing else was known of it */
 
     /* A switch is sampled just before the record that tells whether the thread blocks. */
     bool has_leaving_stack;
@@ -106,7 +107,7 @@ static void begin(struct schedule *schedule, struct thread *thread, enum thread_
     thread->open.state = (uint8_t)state;
     thread->open.stack = NULL;
     thread->open.odds = 0;
-    thread->open.was_looked_at = thread->was_seen_running = false;
+    thread->open.was_looked_at = thread->was_seen_running = thread->was_runnable = false;
     if (!thread->is_listed)
         array_push(&schedule->followed, thread);
     thread->is_listed = true;
@@ -136,7 +137,8 @@ static void note_switch(struct schedule *schedule, struct thread *thread, enum t
                         int32_t cpu)
 {
     const bool resumes = state == THREAD_RUNNING;
-    find_in_state(schedule, thread, resumes ? THREAD_BLOCKED : THREAD_RUNNING);
+    const enum thread_state earlier_wait = thread->was_runnable ? THREAD_PREEMPTED : THREAD_BLOCKED;
+    find_in_state(schedule, thread, resumes ? earlier_wait : THREAD_RUNNING);
     if (thread->knowledge == ENDED)
         return;
     if (resumes != (thread->open.state == THREAD_RUNNING))
@@ -282,6 +284,12 @@ void schedule_note_change(struct schedule *schedule, const struct thread_change 
         thread->knowledge = UNMET;
         begin(schedule, thread, THREAD_PREEMPTED, schedule->time);
         thread->knowledge = UNBORN;
+        break;
+    case THREAD_IS_RUNNABLE:
+        thread->was_runnable = !is_followed(thread);
+        break;
+    case THREAD_IS_STARVED:
+        find_in_state(schedule, thread, THREAD_PREEMPTED);
         break;
     case THREAD_EXITS:
         end_thread(schedule, thread);
