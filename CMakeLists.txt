@@ -41,7 +41,7 @@ include(Layers)
 
 set(layers base elf isa unwind jit kernel locate perfdata process usage record)
 if(NOT UNSPOOL_RECORDER_ONLY)
-  list(APPEND layers input archive symbol resolve store profile compare annotate output remote cli)
+  list(APPEND layers input archive symbol resolve store profile compare annotate output live screen remote cli)
 endif()
 foreach(layer IN LISTS layers)
   add_subdirectory(src/${layer})

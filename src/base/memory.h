@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 _Noreturn void out_of_memory(void);
+/* What it does first, such as giving the terminal back; or null. */
+void out_of_memory_set_last_act(void (*last_act)(void));
 
 /* Zeroed. Release all of these with free(). */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));

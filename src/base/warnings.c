@@ -7,6 +7,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum {
+    MAX_WARNINGS = 1 << 14, /* `top` may run for days */
+};
+
 struct warnings {
     pthread_mutex_t lock;
     struct interner seen;
@@ -41,7 +45,8 @@ void warnings_add(struct warnings *warnings, const char *format, ...)
     va_end(arguments);
 
     pthread_mutex_lock(&warnings->lock);
-    const uint32_t id = intern(&warnings->seen, line, strlen(line));
+    const uint32_t id =
+        warnings->lines.count < MAX_WARNINGS ? intern(&warnings->seen, line, strlen(line)) : 0;
     if (id == warnings->lines.count)
         array_push(&warnings->lines, interned_string(&warnings->seen, id));
     pthread_mutex_unlock(&warnings->lock);

@@ -1,4 +1,4 @@
-unspool_layer(cli USES output remote)
+unspool_layer(cli USES live screen remote)
 set_source_files_properties(help.c manual.c PROPERTIES COMPILE_DEFINITIONS UNSPOOL_VERSION="${PROJECT_VERSION}")
 
 # A file in commands/ is all that a new command needs.

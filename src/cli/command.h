@@ -66,6 +66,7 @@ struct command {
     /* If set, bare arguments are no recordings, but stand in `given` under the name "". This checks them once
      * all is parsed, and may add to `inputs`. */
     bool (*take_operands)(struct invocation *invocation, struct error *error);
+    bool runs_operands; /* they are a command, so all from the first on are operands */
 
     enum exit_status (*run)(struct invocation *invocation);
     /* Instead of `run`, for a command that is a program of its own too. `arguments` follow its name. */

@@ -328,6 +328,7 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
         const enum parsed_kind kind = option_parser_next(&parser, &parsed, error);
         if (kind == PARSED_END)
             break;
+        parser.has_only_operands |= kind == PARSED_OPERAND && invocation->command->runs_operands;
         ok = kind == PARSED_OPERAND ? take_operand(&settings, parsed.value)
                                     : kind == PARSED_OPTION && take_option(&settings, &parsed);
     }

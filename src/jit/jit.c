@@ -109,6 +109,14 @@ void jit_note_inner_pid(struct jit *jit, int32_t pid)
     add_perf_map(jit, ROLE_MAP, pid, 0);
 }
 
+void jit_inherit(struct jit *jit, const struct jit *earlier)
+{
+    for (size_t i = 0; i < earlier->file_count; i++) {
+        const struct jit_file *file = earlier->files[i];
+        add_file(jit, file->role, copy_string(file->path), file->known_since);
+    }
+}
+
 bool jit_locate(struct jit *jit, const struct code_query *query, uint64_t *offset)
 {
     *offset = query->address & ~KNOWN_CODE;

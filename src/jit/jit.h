@@ -31,6 +31,9 @@ void jit_note_mapping(struct jit *jit, const char *path, uint64_t time);
 /* For the ordering thread, before the process's samples: the pid that it has inside its container. */
 void jit_note_inner_pid(struct jit *jit, int32_t pid);
 
+/* Gives a new one all that was noted for an earlier one of the same process. Its files are read anew. */
+void jit_inherit(struct jit *jit, const struct jit *earlier);
+
 /* The offset of the function's byte that the query sees. False if no file describes one; the offset is then
  * the address. A return address may lie just past its function: locate the byte before it, and add one. */
 bool jit_locate(struct jit *jit, const struct code_query *query, uint64_t *offset);

@@ -146,6 +146,15 @@ void binary_set_embed(struct binary_set *set, enum embedded_file kind, struct sp
     pthread_mutex_unlock(&set->embedded_lock);
 }
 
+void binary_set_inherit(struct binary_set *set, const struct binary_set *earlier)
+{
+    binary_set_describe_target(set, &earlier->target);
+    for (size_t kind = 0; kind < COUNT_OF(set->embedded); kind++) {
+        array_for_each (file, &earlier->embedded[kind])
+            binary_set_embed(set, (enum embedded_file)kind, buffer_span(file));
+    }
+}
+
 struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index)
 {
     pthread_mutex_lock(&set->embedded_lock);

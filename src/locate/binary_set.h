@@ -65,6 +65,8 @@ enum embedded_file {
 
 /* A file that the recorder put into the recording. Copies `bytes`. */
 void binary_set_embed(struct binary_set *set, enum embedded_file kind, struct span bytes);
+/* Gives a new set the target and the embedded files of an earlier one. */
+void binary_set_inherit(struct binary_set *set, const struct binary_set *earlier);
 /* The `index`th of that kind; empty past the last. */
 struct span binary_set_embedded(struct binary_set *set, enum embedded_file kind, size_t index);
 

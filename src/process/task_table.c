@@ -18,6 +18,7 @@ enum {
     /* Each sweep costs its user the symbols that it has loaded. */
     PROCESSES_PER_SWEEP = 8192,
     BINARIES_PER_SWEEP = 1024,
+    MAX_COPIED_ANCESTORS = 16, /* whose generated code a process may have inherited */
 };
 
 struct process {
@@ -327,25 +328,42 @@ static void map_user(struct task_table *tasks, const struct mmap_record *mmap, u
         add_mapping(tasks, process, &copy);
 }
 
-static struct binary *copy_binary(struct task_table *tasks, struct process *process,
-                                  const struct binary *binary)
+static struct binary *copy_binary(struct task_table *tasks, const struct binary *binary, unsigned ancestors)
 {
-    if (binary->jit)
-        return anonymous_binary(tasks, process);
+    if (!binary)
+        return NULL;
     struct binary_identity identity = binary->recorded;
     identity.first_mapped = NULL;
-    return binary_set_intern(tasks->binaries, &identity);
+    identity.parent = ancestors ? copy_binary(tasks, identity.parent, ancestors - 1) : NULL;
+    struct binary *copy = binary_set_intern(tasks->binaries, &identity);
+    if (binary->jit)
+        jit_inherit(copy->jit, binary->jit);
+    return copy;
 }
 
 static void copy_memory(struct task_table *tasks, struct process *process, const struct process *original)
 {
     const struct address_space *space = believed_space(original);
-    process->program = original->program ? copy_binary(tasks, process, original->program) : NULL;
+    process->inner_pid = original->inner_pid;
+    process->chains = original->chains;
+    process->anonymous = copy_binary(tasks, original->anonymous, MAX_COPIED_ANCESTORS);
+    process->program = copy_binary(tasks, original->program, 0);
     for (const struct mapping *next = address_space_next(space, 0); next;
          next = address_space_next(space, next->end)) {
         struct mapping mapping = *next;
-        mapping.binary = copy_binary(tasks, process, next->binary);
+        mapping.binary = copy_binary(tasks, next->binary, MAX_COPIED_ANCESTORS);
         add_mapping(tasks, process, &mapping);
+    }
+}
+
+static void copy_kernel(struct task_table *tasks, const struct task_table *original)
+{
+    tasks->kernel = copy_binary(tasks, original->kernel, 0);
+    for (const struct mapping *next = address_space_next(original->kernel_space, 0); next;
+         next = address_space_next(original->kernel_space, next->end)) {
+        struct mapping mapping = *next;
+        mapping.binary = copy_binary(tasks, next->binary, 0);
+        address_space_map(&tasks->kernel_space, &mapping);
     }
 }
 
@@ -353,6 +371,8 @@ struct task_table *task_table_copy(const struct task_table *tasks, struct binary
 {
     struct task_table *copy = task_table_create(binaries);
     copy->time = tasks->time;
+    copy->generations = tasks->generations;
+    copy_kernel(copy, tasks);
     for (size_t i = 0; i < tasks->threads.capacity; i++) {
         const struct thread *original = (const struct thread *)(uintptr_t)tasks->threads.slots[i].value;
         if (!original || original->exit_number ||

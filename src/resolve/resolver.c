@@ -11,6 +11,7 @@ enum {
 
 struct resolver {
     const struct resolver_options *options;
+    struct warnings *warnings;
     struct source *source;
     struct stacks *stacks;
     struct resolver_summary summary;
@@ -101,6 +102,13 @@ static void remove_stages(struct resolver *self)
     stacks_seal(self->stacks);
 }
 
+static void start_stages(struct resolver *self)
+{
+    self->stacks = stacks_create();
+    self->workers = workers_create(self->options->jobs, self->options->max_default_jobs);
+    self->last = add_stages(self, self->warnings);
+}
+
 struct resolver *resolver_open(const struct resolver_options *options, struct warnings *warnings,
                                struct error *error)
 {
@@ -111,10 +119,22 @@ struct resolver *resolver_open(const struct resolver_options *options, struct wa
         free(self);
         return NULL;
     }
-    self->stacks = stacks_create();
-    self->workers = workers_create(options->jobs, options->max_default_jobs);
-    self->last = add_stages(self, warnings);
+    self->warnings = warnings;
+    start_stages(self);
     return self;
+}
+
+void resolver_ask_for_pause(struct resolver *resolver)
+{
+    source_ask_for_pause(resolver->source);
+}
+
+void resolver_forget(struct resolver *resolver)
+{
+    remove_stages(resolver);
+    stacks_destroy(resolver->stacks);
+    source_forget(resolver->source);
+    start_stages(resolver);
 }
 
 void resolver_close(struct resolver *resolver)

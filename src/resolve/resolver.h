@@ -109,6 +109,12 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
 /* Right after PULLED_RENEWAL. Forgets all stacks and places, and what belonged only to processes that have
  * ended, so that a stream can go on for days. Binaries that stay keep their address, but not their index. */
 void resolver_renew(struct resolver *resolver);
+/* For a stream without end, whose memory would grow. After PULLED_PROGRESS, this makes PULLED_PAUSE follow
+ * the samples that are on their way. */
+void resolver_ask_for_pause(struct resolver *resolver);
+/* After PULLED_PAUSE: forgets all stacks and binaries, and all threads but the living. Not with waits, groups
+ * or stitching. */
+void resolver_forget(struct resolver *resolver);
 
 struct resolver_progress resolver_progress(const struct resolver *resolver);
 const struct container *resolver_container(const struct resolver *resolver);

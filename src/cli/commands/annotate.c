@@ -120,7 +120,8 @@ static bool write_listings(const struct request *request, const struct listings 
         write_json(listings, tally, sink);
     for (size_t i = 0; !request->is_json && i < listings->list.count; i++) {
         buffer_append_string(&sink->buffer, i ? "\n\n" : "");
-        listing_write_text(&listings->list.items[i], tally, &request->style, sink);
+        listing_write_text(&listings->list.items[i], tally, &request->style,
+                           &(struct pen){.sink = sink, .style = request->style.style}, NULL);
     }
     return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
 }

@@ -1,5 +1,5 @@
 #include "output/report/report.h"
-#include "cli/counting.h"
+#include "cli/browsing.h"
 #include "cli/describing.h"
 #include "cli/report_layout.h"
 
@@ -17,10 +17,9 @@ static bool check_report(const struct tally *tally, const void *options, struct 
     return rows_check_steps(tally, options, error);
 }
 
-static enum exit_status count(const struct invocation *invocation, const struct report_options *options,
-                              bool on_terminal)
+static struct counting counting_for(const struct report_options *options)
 {
-    const struct counting counting = {
+    return (struct counting){
         .write = write_report,
         .check = check_report,
         .options = options,
@@ -33,9 +32,38 @@ static enum exit_status count(const struct invocation *invocation, const struct 
         .with_times = report_has_key(options, KEY_TIME),
         .needs_only_store = !options->shows_header && !options->shows_thread_counts,
         .shows_all_events = options->groups_events,
-        .uses_pager = on_terminal && !invocation_option(invocation, "no-pager"),
     };
+}
+
+static enum exit_status print(const struct invocation *invocation, const struct report_options *options,
+                              bool on_terminal)
+{
+    struct counting counting = counting_for(options);
+    counting.uses_pager = on_terminal && !invocation_option(invocation, "no-pager");
     return counting_run(invocation, &counting);
+}
+
+/* As in perf, it prints where it cannot draw. */
+static enum exit_status browse(struct invocation *invocation, struct report_options *options,
+                               bool on_terminal)
+{
+    static const char *const printed[] = {"hierarchy", "group", "field-separator", "header", "threads"};
+    for (size_t i = 0; i < COUNT_OF(printed); i++) {
+        if (invocation_option(invocation, printed[i]))
+            return invocation_misused(invocation, "--%s is for a printed report: leave out --tui",
+                                      printed[i]);
+    }
+    struct error error;
+    struct screen *screen = on_terminal ? screen_open(&options->style, &error) : NULL;
+    if (!screen && on_terminal)
+        warnings_add(invocation->warnings, "no --tui: %s", error.message);
+    if (!screen)
+        return print(invocation, options, on_terminal);
+    if (!invocation_option(invocation, "call-graph"))
+        options->graph_limit = options->row_limit;
+    struct counting counting = counting_for(options);
+    counting.by_thread = true;
+    return browsing_run(invocation, &counting, options, screen);
 }
 
 static enum exit_status run(struct invocation *invocation)
@@ -55,13 +83,16 @@ static enum exit_status run(struct invocation *invocation)
     struct error error;
     const bool is_sound = report_layout_parse(invocation, on_terminal, &layout, &error) &&
                           report_graph_parse(invocation, &layout.options, &error);
-    const enum exit_status status = is_sound ? count(invocation, &layout.options, on_terminal)
-                                             : invocation_misused(invocation, "%s", error.message);
+    const bool browses = invocation_option(invocation, "tui") && !invocation_option(invocation, "stdio");
+    const enum exit_status status = !is_sound ? invocation_misused(invocation, "%s", error.message)
+                                    : browses ? browse(invocation, &layout.options, on_terminal)
+                                              : print(invocation, &layout.options, on_terminal);
     report_layout_deinit(&layout);
     return status;
 }
 
 static const struct command_option own_options[] = {
+    {"tui", 0, NULL, "browse on the screen; ? lists the keys, and a annotates a function"},
     {"sort", 's', "KEYS",
      "what makes a row: any of sym, symoff, srcline, srcfile, dso, parent, comm, pid, tgid, tid, cpu, time, "
      "cgroup, host, recording (default: comm,dso,sym)"},
@@ -128,6 +159,8 @@ const struct command command_report = {
                    "lead to it from your own code.",
     .examples = "# The hottest functions, and who calls them\n"
                 "unspool report\n"
+                "# The same to browse, down to the instructions\n"
+                "unspool report --tui\n"
                 "# From the top down, without the small fry\n"
                 "unspool report --children --percent-limit 5\n"
                 "# All that calls malloc, directly or not\n"
@@ -136,8 +169,8 @@ const struct command command_report = {
                 "unspool report --sort srcline\n"
                 "# Each thread's time in each library\n"
                 "unspool report --sort tid,dso",
-    .groups =
-        OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SEVERAL,
+    .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_NAMES | OPTIONS_WEIGHT | OPTIONS_OUTPUT |
+              OPTIONS_SEVERAL | OPTIONS_SOURCE,
     .options = own_options,
     .declined = declined_options,
     .run = run,

@@ -23,6 +23,7 @@ struct listing_writer {
     const struct listing_style *style;
     struct pen pen;
     struct buffer text;
+    struct listing_marks *marks;
 };
 
 void append_source_text(struct buffer *out, const char *line)
@@ -71,6 +72,8 @@ static void write_share(struct listing_writer *writer, uint64_t part, uint64_t w
 /* Starts a line. */
 static void write_shares(struct listing_writer *writer, uint64_t self, uint64_t total)
 {
+    if (writer->marks && total)
+        array_push(&writer->marks->list, (struct listing_mark){writer->pen.line, self, total});
     write_share(writer, self, writer->listing->function->self);
     write_share(writer, total, writer->listing->function->total);
 }
@@ -309,9 +312,9 @@ static void write_instructions(struct listing_writer *writer)
 }
 
 void listing_write_text(const struct listing *listing, const struct tally *tally,
-                        const struct listing_style *style, struct sink *sink)
+                        const struct listing_style *style, const struct pen *pen, struct listing_marks *marks)
 {
-    struct listing_writer writer = {listing, style, .pen = {.sink = sink, .style = style->style}};
+    struct listing_writer writer = {listing, style, .pen = *pen, .marks = marks};
     write_title(&writer, tally);
     for (size_t i = 0; style->with_source && i < listing->files.count; i++)
         write_file(&writer, &listing->files.items[i]);

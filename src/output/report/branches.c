@@ -116,6 +116,16 @@ const char *branch_name(const struct rows *rows, const struct branch *branch)
     return labels_text(&rows->labels, rows->labels.frames.items[branch->frame].graph_text);
 }
 
+void branch_write_value(const struct rows *rows, const struct branch *branch, uint64_t whole, size_t width,
+                        struct pen *pen)
+{
+    const enum chain_value value = rows->options->chain_value;
+    if (value == VALUE_PERCENT)
+        pen_write_percent(pen, percent_of(branch->figures.children, whole), width);
+    else
+        pen_write_number(pen, value == VALUE_COUNT ? branch->samples : branch->figures.children, width);
+}
+
 void branch_write_name(const struct rows *rows, const struct branch *branch, struct pen *pen)
 {
     const bool in_kernel = rows->labels.frames.items[branch->frame].in_kernel;

@@ -39,6 +39,9 @@ struct walker *branches_of_row(const struct rows *rows, const struct report_row 
 void branches_of_branch(const struct rows *rows, const struct branch *stem, struct branches *branches);
 
 const char *branch_name(const struct rows *rows, const struct branch *branch);
+/* Its share of `whole`, or what the options ask for instead. */
+void branch_write_value(const struct rows *rows, const struct branch *branch, uint64_t whole, size_t width,
+                        struct pen *pen);
 /* With notes such as " (inlined)". */
 void branch_write_name(const struct rows *rows, const struct branch *branch, struct pen *pen);
 

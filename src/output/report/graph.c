@@ -1,7 +1,6 @@
 #include "output/report/graph.h"
 
 #include "output/report/branches.h"
-#include "output/summary.h"
 
 #define MARGIN "          "
 
@@ -28,13 +27,8 @@ static void begin_line(struct graph *graph, const char *fork)
 static void write_with_share(struct graph *graph, const char *fork, const struct branch *branch,
                              uint64_t whole)
 {
-    const enum chain_value value = graph->rows->options->chain_value;
     begin_line(graph, fork);
-    if (value == VALUE_PERCENT)
-        pen_write_percent(graph->pen, percent_of(branch->figures.children, whole), VALUE_WIDTH);
-    else
-        pen_write_number(graph->pen, value == VALUE_COUNT ? branch->samples : branch->figures.children,
-                         VALUE_WIDTH);
+    branch_write_value(graph->rows, branch, whole, VALUE_WIDTH, graph->pen);
     pen_write(graph->pen, INK_PLAIN, " ");
     branch_write_name(graph->rows, branch, graph->pen);
 }

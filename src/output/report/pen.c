@@ -34,7 +34,7 @@ static void draw_piece(struct pen *pen, enum ink ink, const char *text, size_t s
         leave_blank(pen, passed);
         width -= passed;
     }
-    pen->draw(pen->canvas, pen->column, ink, (struct span){(const uint8_t *)text, (size_t)(end - text)});
+    pen->draw(pen, ink, (struct span){(const uint8_t *)text, (size_t)(end - text)});
     pen->column += width;
 }
 
@@ -101,7 +101,10 @@ void pen_write_number(struct pen *pen, uint64_t number, size_t width)
 
 bool pen_end_line(struct pen *pen)
 {
-    buffer_append_char(&pen->sink->buffer, '\n');
     pen->column = 0;
+    pen->line++;
+    if (pen->draw)
+        return true;
+    buffer_append_char(&pen->sink->buffer, '\n');
     return sink_drain(pen->sink);
 }

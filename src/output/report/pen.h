@@ -18,10 +18,10 @@ enum ink {
 struct pen {
     struct sink *sink;
     struct report_style style;
-    size_t column;
+    size_t column, line;
 
-    /* In place of the sink, for one line of a screen. */
-    void (*draw)(void *canvas, size_t column, enum ink ink, struct span text);
+    /* In place of the sink, for a screen. */
+    void (*draw)(const struct pen *pen, enum ink ink, struct span text);
     void *canvas;
     size_t scrolled; /* columns that are still to be passed over */
 };

@@ -7,7 +7,7 @@
 #include "output/report/thread_counts.h"
 #include "output/summary.h"
 
-static const char *explain_graphs(const struct report_options *options)
+const char *report_explain_graphs(const struct report_options *options)
 {
     if (options->graph == GRAPH_TO_OWN_CODE)
         return "Under each line: the way up to your own code";
@@ -17,7 +17,7 @@ static const char *explain_graphs(const struct report_options *options)
                                     : "Under each row: its stacks, root first";
 }
 
-void report_append_notes(struct buffer *notes, const struct tally *tally)
+void report_append_notes(struct buffer *notes, const struct tally *tally, const char *event_chooser)
 {
     if (tally->recording.command_line) {
         buffer_append_printable(notes, tally->recording.command_line);
@@ -25,7 +25,7 @@ void report_append_notes(struct buffer *notes, const struct tally *tally)
     }
     summary_append_totals(notes, tally);
     if (tally->other_events.count) {
-        buffer_append_string(notes, "\nAlso recorded (see --event): ");
+        buffer_printf(notes, "\nAlso recorded (%s): ", event_chooser);
         summary_append_other_events(notes, tally);
     }
     buffer_append_char(notes, '\n');
@@ -61,7 +61,7 @@ static void append_cautions(struct buffer *notes, const struct tally *tally, con
     if (!rows->list.count)
         buffer_append_string(notes, "No frame is in the binaries and functions asked for\n");
     else if (options->graph != GRAPH_NONE && rows->has_call_graphs)
-        buffer_printf(notes, "%s%s\n", explain_graphs(options),
+        buffer_printf(notes, "%s%s\n", report_explain_graphs(options),
                       options->form == FORM_FRACTAL ? ", as shares of the branch above" : "");
 }
 
@@ -144,7 +144,7 @@ void report_write(const struct tally *tally, const struct report_options *option
     if (count > 1)
         append_group_notes(&notes, tallies, count);
     else
-        report_append_notes(&notes, tally);
+        report_append_notes(&notes, tally, "see --event");
     append_cautions(&notes, tally, &rows);
     report_write_notes(&pen, buffer_string(&notes));
     report_write_table(&pen, &rows);

@@ -11,4 +11,5 @@ void report_write_notes(struct pen *pen, const char *notes);
 void report_write_table(struct pen *pen, struct rows *rows);
 
 /* What was recorded and how well, each line ending in a newline. */
-void report_append_notes(struct buffer *notes, const struct tally *tally);
+void report_append_notes(struct buffer *notes, const struct tally *tally, const char *event_chooser);
+const char *report_explain_graphs(const struct report_options *options);

@@ -195,12 +195,15 @@ void capture_drain(struct capture *capture, struct rings *rings)
     const bool has_records = capture->backlog ? take_backlog(capture)
                                               : counters_drain(capture->counters, rings, add_record, capture);
     touched_files_end_round(capture->stream.touched, capture->backlog);
-    if (!has_records)
-        return;
-    recovery_describe(&capture->recovery, &capture->processes);
-    /* Readers hold samples back until their round has ended, and so get the kernel's symbols first. */
-    if (!kernel_capture_is_behind(capture->kernel))
+    if (has_records) {
+        recovery_describe(&capture->recovery, &capture->processes);
+        capture->rounds_owed = 2; /* readers hold records back until the next round has ended too */
+    }
+    /* That way they also get the kernel's symbols first. */
+    if (capture->rounds_owed && !kernel_capture_is_behind(capture->kernel)) {
         stream_add_marker(&capture->stream, RECORD_FINISHED_ROUND);
+        capture->rounds_owed--;
+    }
 }
 
 void capture_note_gap(struct capture *capture)

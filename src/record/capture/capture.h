@@ -19,6 +19,7 @@ struct capture {
     struct backlog *backlog;       /* null unless snapshots are unwound */
     struct losses losses;
     uint64_t latest_time;
+    unsigned rounds_owed;
     struct capture_totals totals;
 };
 

@@ -1,0 +1,1 @@
+unspool_layer(live USES output)

@@ -1,0 +1,1 @@
+unspool_layer(screen USES output LIBRARIES ncursesw tinfo)
