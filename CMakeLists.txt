@@ -41,11 +41,16 @@ include(Layers)
 
 set(layers base elf isa unwind jit kernel locate perfdata process usage record)
 if(NOT UNSPOOL_RECORDER_ONLY)
-  list(APPEND layers input archive symbol resolve store profile compare annotate output live screen remote cli)
+  list(APPEND layers input archive symbol resolve store profile compare annotate output)
+  list(APPEND layers live screen remote ledger library cli)
 endif()
 foreach(layer IN LISTS layers)
   add_subdirectory(src/${layer})
 endforeach()
+
+if(NOT UNSPOOL_RECORDER_ONLY)
+  add_subdirectory(bench/library EXCLUDE_FROM_ALL)
+endif()
 
 include(Packaging)
 if(UNSPOOL_TESTS)

@@ -52,8 +52,8 @@ test:
 
 test-threads:
 	@$(need) build test
-	@$(call build,build/threads,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE=thread) --target unspool
-	@scripts/run-tests build/threads -j $(JOBS) -R 'test_recorded|test_processes|test_jit_files|test_finding'
+	@$(call build,build/threads,-DUNSPOOL_TESTS=ON -DUNSPOOL_SANITIZE=thread) --target unspool library_tool
+	@scripts/run-tests build/threads -j $(JOBS) -R 'test_recorded|test_processes|test_jit_files|test_finding|library/test_recordings'
 
 test-system: all
 	@$(need) test cross guest package

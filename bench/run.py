@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Sequence
 
+import libraries
 import recorder
 from repeat import Form, repeat
 from timing import Command, Timer, Times, cache_afresh
@@ -214,20 +215,24 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder that holds unspool")
     parser.add_argument("--folder", type=Path, help="where recordings are kept (default: BUILD/bench)")
     parser.add_argument("--turns", type=int, default=5)
-    parser.add_argument("--tables", nargs="+", choices=[*TABLES, "recorder"], default=[*TABLES, "recorder"])
+    tables = [*TABLES, "library", "recorder"]
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     parser.add_argument("--workloads", nargs="+", choices=[*NATIVE, *FOREIGN], default=[*NATIVE, *FOREIGN])
     options = parser.parse_args()
 
     workloads = Workloads((options.folder or options.build / "bench").resolve())
     bench = Bench(options.build.resolve() / "unspool", workloads, options.workloads, options.turns)
     try:
-        if set(options.tables) - {"crowds", "recorder"}:
+        if set(options.tables) - {"crowds", "library", "recorder"}:
             list(bench.each())
         print(describe_machine())
         for name, table in TABLES.items():
             if name in options.tables:
                 print(f"\n### {table.__doc__}\n")
                 print_table(table(bench))
+        if "library" in options.tables and os.uname().machine == "x86_64":
+            print(f"\n### {libraries.TITLE}\n")
+            print_table(libraries.rows(options.build.resolve(), workloads, options.turns))
         if "recorder" in options.tables:
             guests = [FOREIGN[name][0] for name in options.workloads if name in FOREIGN]
             for title, (header, *rows) in recorder.tables(

@@ -42,11 +42,14 @@ set(CPACK_PACKAGE_CONTACT "The unspool project")
 set(CPACK_PACKAGE_DESCRIPTION
   "unspool turns recordings of x86-64, arm64 and 32-bit ARM machines into call\n"
   "stacks, reports, flame graphs, and pprof and speedscope files. It includes\n"
-  "a small recorder that writes standard perf.data files.")
+  "a small recorder that writes standard perf.data files, and the library\n"
+  "libunspool with its header.")
 string(JOIN "" CPACK_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also has ldconfig run
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY >=)
 # libdebuginfod is loaded only when it is needed, so dpkg-shlibdeps does not see it.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, libdebuginfod1, less, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf | linux-tools-generic")

@@ -30,6 +30,17 @@ endforeach()
 
 add_subdirectory(fuzz)
 
+foreach(name IN ITEMS library_tool starving_tool)
+  target_sources(${name} PRIVATE library/script.c)
+  target_link_libraries(${name} PRIVATE libunspool)
+endforeach()
+target_link_libraries(arguments_test PRIVATE libunspool)
+target_link_libraries(library_fuzz PRIVATE libunspool_static)
+# For the linter. The examples are built and run against an installed library, by scripts/check-package.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/library/*.c)
+add_library(library_examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(library_examples PRIVATE libunspool)
+
 # A plugin for qemu-user, which `make proof-real` builds. Its parts are compiled again, as a shared object needs.
 file(GLOB base_sources ${PROJECT_SOURCE_DIR}/src/base/*.c)
 add_library(window_tracer MODULE EXCLUDE_FROM_ALL

@@ -1,10 +1,10 @@
 #include "perfdata/container.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "input/decompressor.h"
 #include "perfdata/events.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -184,29 +184,14 @@ static bool add_shard(struct container *container, struct recording *recording, 
     return true;
 }
 
-static int compare_shards(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool add_shards(struct container *container, const char *folder, struct recording *recording,
                        struct error *error)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return fail_errno(error, "cannot list %s", folder);
-    ARRAY(char *) paths = {0};
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (is_shard(entry->d_name))
-            array_push(&paths, format_string("%s/%s", folder, entry->d_name));
-    closedir(listing);
-    array_sort(&paths, compare_shards);
-    bool ok = true;
-    array_for_each (path, &paths) {
-        ok = ok && add_shard(container, recording, *path, error);
-        free(*path);
-    }
-    array_deinit(&paths);
+    struct folder_listing listing;
+    bool ok = folder_list(folder, strverscmp, &listing) || fail_errno(error, "cannot list %s", folder);
+    array_for_each (path, &listing.paths)
+        ok = ok && (!is_shard(path_name(*path)) || add_shard(container, recording, *path, error));
+    folder_listing_deinit(&listing);
     return ok;
 }
 

@@ -146,6 +146,30 @@ void address_space_map(struct address_space **space, const struct mapping *mappi
     (*space)->owner = owner;
 }
 
+void address_space_unmap(struct address_space **space, uint64_t start, uint64_t end)
+{
+    if (start >= end || !address_space_overlaps(*space, start, end))
+        return;
+    const struct address_space root = **space;
+    struct address_space *below = keep_side(address_space_retain(*space), BELOW, start);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer does not follow the reference taken above.
+    struct address_space *above = keep_side(*space, ABOVE, end);
+    /* The lowest mapping above joins the two halves. */
+    const struct mapping *next = address_space_next(above, end);
+    *space = below ? unshare_node(below) : NULL;
+    if (next) {
+        struct address_space *node = allocate(1, sizeof *node);
+        *node = (struct address_space){.mapping = *next, .child[BELOW] = *space, .references = 1};
+        node->child[ABOVE] = keep_side(above, ABOVE, node->mapping.end);
+        *space = join(node);
+    }
+    if (*space) {
+        (*space)->version = new_version();
+        (*space)->has_generated_code = root.has_generated_code;
+        (*space)->owner = root.owner;
+    }
+}
+
 struct binary *address_space_owner(const struct address_space *space)
 {
     return space ? space->owner : NULL;

@@ -20,6 +20,8 @@ struct address_space;
 
 /* Replaces the caller's reference with one to a space in which `mapping` overlays whatever it overlaps. */
 void address_space_map(struct address_space **space, const struct mapping *mapping);
+/* The same, for a space without what lay from `start` up to `end`. */
+void address_space_unmap(struct address_space **space, uint64_t start, uint64_t end);
 struct address_space *address_space_retain(struct address_space *space);
 void address_space_release(struct address_space *space);
 

@@ -37,6 +37,7 @@ struct task {
     struct sampled_registers registers;
     uint64_t pc;
     bool is_in_kernel;            /* and the registers are those with which it entered */
+    bool has_faulted;             /* so a pc without code may be where a call through a bad pointer went */
     bool is_at_uprobe;            /* under a kernel that may then add the caller to a chain */
     bool omits_generated_records; /* its JIT compiler is known to keep no frame pointer */
 };

@@ -44,13 +44,14 @@ static struct site *find_sampled_site(const struct site_scope *scope, const stru
     return site_at(scope, *pc, false);
 }
 
-/* Its site has no module where no mapping is known, and so is good only for a step that succeeds. */
-static bool walk_from_kernel_leaf(const struct snapshot_walk *walk, const struct site *mapped,
-                                  struct backtrace *backtrace)
+/* From a function that has no frame yet. Its site has no module where no mapping is known, and so is good
+ * only for a step that succeeds. */
+static bool walk_from_entry(const struct snapshot_walk *walk, const struct site *mapped,
+                            struct backtrace *backtrace)
 {
     const struct architecture *architecture = walk->scope->architecture;
     struct rule rule;
-    rule_init(&rule, architecture, SOURCE_LINK_REGISTER);
+    rule_init(&rule, architecture, has_link_register(architecture) ? SOURCE_LINK_REGISTER : SOURCE_ANALYSIS);
     rule_finish(&rule, architecture);
     struct site site = {
         .module = mapped ? mapped->module : NULL,
@@ -73,8 +74,10 @@ bool unwind_snapshot(struct unwinder *unwinder, const struct task *task, const s
     uint64_t pc;
     struct site *site = find_sampled_site(&scope, task, &pc);
     frame_stack_reset(&unwinder->stack, task, snapshot, pc);
-    if (pc - task->architecture->kernel_leaves < task->architecture->kernel_leaves_size &&
-        walk_from_kernel_leaf(&(struct snapshot_walk){&scope, &unwinder->stack}, site, backtrace))
+    const bool is_kernel_leaf =
+        pc - task->architecture->kernel_leaves < task->architecture->kernel_leaves_size;
+    if ((is_kernel_leaf || (!site && task->has_faulted)) &&
+        walk_from_entry(&(struct snapshot_walk){&scope, &unwinder->stack}, site, backtrace))
         return true;
     if (site)
         walk_snapshot(&scope, &unwinder->stack, site, backtrace);

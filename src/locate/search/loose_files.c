@@ -1,13 +1,13 @@
 #include "locate/search/loose_files.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/hash.h"
-#include "base/shortage.h"
 #include "base/sorted.h"
 
 #include <elf.h>
 #include <errno.h>
-#include <fts.h>
+#include <sys/stat.h>
 
 static uint64_t key_of(const struct build_id *id, const char *name)
 {
@@ -24,13 +24,13 @@ static uint64_t key_of_layout(const struct elf_image *image)
     return key;
 }
 
-static bool add_file(struct loose_files *files, const FTSENT *entry)
+static bool add_file(struct loose_files *files, const char *found)
 {
     struct error ignored;
-    struct elf_image *image = elf_image_open(NULL, entry->fts_path, &ignored);
+    struct elf_image *image = elf_image_open(NULL, found, &ignored);
     if (!image)
         return false;
-    const char *path = arena_copy(&files->paths, entry->fts_path, entry->fts_pathlen);
+    const char *path = arena_copy(&files->paths, found, strlen(found));
     array_push(&files->entries, (struct loose_file){key_of(&(struct build_id){0}, path_name(path)), path});
     const uint64_t key = image->build_id.size ? key_of(&image->build_id, "") : key_of_layout(image);
     array_push(&files->entries, (struct loose_file){key, path});
@@ -38,33 +38,33 @@ static bool add_file(struct loose_files *files, const FTSENT *entry)
     return true;
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+/* Links to files count. Links to folders are not followed: one link to "/" would have the whole disk read. */
+static bool add_folder(struct loose_files *files, const char *folder)
 {
-    return strcmp((*a)->fts_name, (*b)->fts_name);
+    struct folder_listing listing;
+    if (!folder_list(folder, strcmp, &listing))
+        return false;
+    array_for_each (path, &listing.paths) {
+        struct stat status;
+        if (lstat(*path, &status) == 0 && S_ISDIR(status.st_mode))
+            add_folder(files, *path);
+        else
+            add_file(files, *path);
+    }
+    folder_listing_deinit(&listing);
+    return true;
 }
 
-/* Links to files count. Links to folders are not followed: one link to "/" would have the whole disk read. */
-static void add_folder(struct loose_files *files, const char *folder, struct warnings *warnings)
+static void add_given(struct loose_files *files, const char *path, struct warnings *warnings)
 {
-    char *const roots[] = {(char *)folder, NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-    if (!walk) {
-        shortage_check(folder);
+    if (add_folder(files, path))
         return;
-    }
-    for (const FTSENT *entry; (entry = fts_read(walk));) {
-        const bool is_given = entry->fts_level == FTS_ROOTLEVEL;
-        errno = entry->fts_errno;
-        shortage_check(entry->fts_path);
-        if (entry->fts_info == FTS_DNR && is_given)
-            warnings_add(warnings, "not using --debug-dir %s: %s", folder, strerror(entry->fts_errno));
-        if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && !add_file(files, entry) && is_given)
-            warnings_add(
-                warnings,
-                "not using --debug-dir %s: it is no ELF file and no tar file; unpack a package first",
-                folder);
-    }
-    fts_close(walk);
+    if (errno != ENOTDIR)
+        warnings_add(warnings, "not using --debug-dir %s: %s", path, strerror(errno));
+    else if (!add_file(files, path))
+        warnings_add(warnings,
+                     "not using --debug-dir %s: it is no ELF file and no tar file; unpack a package first",
+                     path);
 }
 
 static const struct loose_file *with_key(const struct loose_files *files, uint64_t key, size_t *count)
@@ -82,7 +82,7 @@ const struct loose_file *loose_files_find(struct loose_files *files, const struc
 {
     if (once_begin(&files->once)) {
         for (size_t i = 0; i < options->debug_dir_count; i++)
-            add_folder(files, options->debug_dirs[i], warnings);
+            add_given(files, options->debug_dirs[i], warnings);
         sort_by_key(files->entries.items, files->entries.count, sizeof *files->entries.items);
         once_end(&files->once);
     }
