@@ -8,6 +8,7 @@
 #include "live/tail.h"
 #include "output/report/report.h"
 #include "record/program.h"
+#include "remote/program.h"
 #include "screen/browser.h"
 
 #include <errno.h>
@@ -262,7 +263,8 @@ static void serve(struct watching *self)
 
 static int run_recorder(char **arguments)
 {
-    return record_main("unspool top", "", false, arguments);
+    const struct record_program program = {"unspool top", "", .record_remotely = remote_record};
+    return record_main(&program, arguments);
 }
 
 /* Its stream becomes standard input. */

@@ -76,7 +76,9 @@ class Servers(RecordingCase):
             self.ship("to_pyroscope", f"127.0.0.1:{server.server_port}")
         for path, _ in server.requests:
             url = urlsplit(path)
-            self.assertEqual((url.path, parse_qs(url.query)), ("/ingest", {"name": ["gateway"], "format": ["pprof"]}))
+            self.assertEqual(
+                (url.path, parse_qs(url.query)), ("/ingest", {"name": ["gateway"], "format": ["pprof"]})
+            )
         self.assert_acceptable(body for _, body in server.requests)
 
     def test_parca(self):

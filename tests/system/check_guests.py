@@ -55,7 +55,9 @@ class Guests(harness.TestCase):
             with self.subTest(arch=arch, mode=mode):
                 stacks = parse_folded(self.folded(arch, f"long-{mode}"))
                 spinning = {stack: count for stack, count in stacks.items() if "spin" in stack}
-                whole = share(spinning, lambda stack: stack[1] == "_start" and ";main;framed;" in ";".join(stack))
+                whole = share(
+                    spinning, lambda stack: stack[1] == "_start" and ";main;framed;" in ";".join(stack)
+                )
                 self.assertEqual(whole, 100, spinning)
         for arch in BOTH:  # the board alone could not have finished those
             self.assertRegex(self.log(arch, "long-unwind"), r"kept (9\d|1\d\d) snapshots")

@@ -48,7 +48,9 @@ class Board:
         board = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
         cls.addClassCleanup(end, board)
         ssh = cls.folder / "bin/ssh"
-        wait_until(lambda: board.poll() is not None or ssh.exists() and not cls.login("true", check=False).returncode)
+        wait_until(
+            lambda: board.poll() is not None or ssh.exists() and not cls.login("true", check=False).returncode
+        )
 
         cls.symbols = cls.folder / "symbols"
         cls.symbols.mkdir()
@@ -83,7 +85,9 @@ class Board:
         return run("unspool", *arguments, timeout=PATIENCE, **self.options, **options)
 
     def folded(self, *options):
-        return self.unspool("folded", "--weight=samples", "--no-inline", "--debug-dir", self.symbols, *options).stdout
+        return self.unspool(
+            "folded", "--weight=samples", "--no-inline", "--debug-dir", self.symbols, *options
+        ).stdout
 
     def assert_true_stacks(self):
         score = MAZE.score(self.folded("--comm", "maze"))
