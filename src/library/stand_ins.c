@@ -1,8 +1,9 @@
-/* In place of the two files that exit and fork. The linker takes no member from a layer's archive whose
- * functions are defined already. */
+/* In place of the files that exit, fork and take a signal. The linker takes no member from a layer's archive
+ * whose functions are defined already. */
 #include "archive/janitor.h"
 #include "base/memory.h"
 #include "ledger/ledger.h"
+#include "symbol/time_limit.h"
 
 void out_of_memory(void)
 {
@@ -19,4 +20,10 @@ void janitor_start(struct janitor *janitor, const char *folder)
 void janitor_stop(struct janitor *janitor)
 {
     ledger_remove(HELD_FOLDER, (uintptr_t)janitor->folder);
+}
+
+bool time_limit_run(limited_work *work, void *context)
+{
+    static const volatile sig_atomic_t never;
+    return work(context, &never);
 }

@@ -51,7 +51,7 @@ class RecordingCase(harness.TestCase):
         if re.search("not allowed|is missing", trial.stderr):
             need_perf()  # where perf can record, the recorder must too
             raise AssertionError(trial.stderr)
-        cls.maze = MAZE.build(cls.folder, ["gcc", "-O1"])
+        cls.maze = MAZE.build_paced(cls.folder, ["gcc", "-O1"])
 
     def setUp(self):
         self.here = self.scratch()

@@ -43,6 +43,24 @@ class Recording(SshCase):
         script = ("script", "--no-demangle", "--no-inline", "-F", "comm,ip,sym,dso", "-i", self.data)
         self.assert_true_stacks(run("perf", "--buildid-dir", self.cache, *script).stdout)
 
+    def test_top_names_what_only_the_board_has(self):
+        self.need_separate_board()
+        command = (
+            UNSPOOL,
+            "top",
+            "--ssh",
+            HOST,
+            *CLOCK,
+            "--window=999",
+            "--symbols=main",
+            "./maze",
+            ROUNDS,
+            1,
+        )
+        table = run(*command, cwd=self.here, env=self.env, stdin=subprocess.DEVNULL).stdout
+        self.assertRegex(table, r"maze +maze +main\n")
+        self.await_empty_board()
+
     def test_a_stream_is_held_until_its_binaries_are_here(self):
         self.need_separate_board()
         words = [

@@ -29,7 +29,7 @@ class Recorded(harness.TestCase):
         super().setUpClass()
         need_perf()
         need("gcc")
-        cls.maze = MAZE.build(cls.folder, ["gcc", "-O2", "-fno-omit-frame-pointer"])
+        cls.maze = MAZE.build_paced(cls.folder, ["gcc", "-O2", "-fno-omit-frame-pointer"])
         cls.threads = cls.record("threads", *SNAPSHOTS, cls.maze, 60000, 4)
         two_paths = cls.folder / "two_paths"
         run("gcc", "-O1", Path(__file__).parent / "programs/two_paths.c", "-o", two_paths)

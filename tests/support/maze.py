@@ -23,6 +23,8 @@ A stack with a [gap] is judged by the part below it, and is wrong too if a part 
 holds a function that is no true ancestor.
 """
 import argparse
+import math
+import os
 import random
 import re
 import subprocess
@@ -45,6 +47,9 @@ HEAD = """#include <signal.h>
 #define TOUCH(p) __asm__ volatile("" : : "r"(p) : "memory")
 """
 MAIN = """#include <pthread.h>
+#ifndef PACE
+#define PACE 1
+#endif
 static long rounds;
 NODE void *worker(void *arg) {
   for (long i = 0; i < rounds; i++) n(i);
@@ -55,7 +60,7 @@ int main(int argc, char **argv) {
   pthread_t threads[64];
   int count = argc == 3 ? atoi(argv[2]) : 0;
   if (count < 1 || count > 64) return 2;
-  rounds = atol(argv[1]);
+  rounds = atol(argv[1]) * PACE;
 %s
   for (int i = 1; i < count; i++) pthread_create(&threads[i], 0, worker, 0);
   worker(0);
@@ -173,6 +178,13 @@ class Maze:
             library = ["-L.", "-lmaze", "-Wl,-rpath,$ORIGIN", "-rdynamic"]
         subprocess.run([*command, "maze.c", *library, "-pthread", "-o", "maze"], cwd=folder, check=True)
         return Path(folder) / "maze"
+
+    def build_paced(self, folder, compiler):
+        """For a maze that is sampled: 10,000 rounds take 20 ms of user time or more, however fast the machine."""
+        program, before = self.build(folder, compiler), os.times().children_user
+        subprocess.run([program, "300000", "1"], check=True)
+        pace = math.ceil(0.6 / max(os.times().children_user - before, 0.02))
+        return self.build(folder, [*compiler, f"-DPACE={pace}"])
 
     def score(self, text):
         score = Score()

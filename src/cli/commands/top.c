@@ -113,8 +113,9 @@ static void list_recorder_arguments(struct invocation *invocation, const struct 
 {
     add_word(invocation, words, "--output=-");
     add_word(invocation, words, "--quiet");
-    if (!invocation_option(invocation, "ssh"))
-        add_word(invocation, words, "--compression-level=0");
+    /* A board's binaries come through the cache. */
+    add_word(invocation, words,
+             invocation_option(invocation, "ssh") ? "--buildid-cache" : "--compression-level=0");
     if (report_has_key(options, KEY_CPU))
         add_word(invocation, words, "--sample-cpu");
     bool is_in_command = false;

@@ -88,7 +88,7 @@ bool columns_show_row(const struct columns *columns, const struct report_row *ro
     for (size_t event = 0; event < rows->totals.count; event++) {
         const struct figures *figures = &row->figures[event];
         const uint64_t weight = columns->shows_children ? figures->children : figures->self;
-        if ((columns->shows_children || figures->samples) &&
+        if ((columns->shows_children || figures->samples || figures->self) &&
             percent_of(weight, rows->totals.items[event]) >= rows->options->row_limit)
             return true;
     }

@@ -20,7 +20,7 @@ enum {
 static const char *const source_names[] = {
     "chain", "sample",   "lbr", "lr",      "signal", "cfi",       "sframe",     "pclntab",      "plt",
     "exidx", "analysis", "fp",  "stitch",  "libc",   "retpoline", "coroutines", "other-stacks", "go",
-    "c++",   "longjmp",  "v8",  "hotspot", "dotnet", "luajit",    "cpython",    "no-vdso",
+    "c++",   "longjmp",  "v8",  "hotspot", "dotnet", "luajit",    "cpython",    "no-vdso",      "blocked",
 };
 
 static void fill_codes(struct source_codes *codes)

@@ -167,4 +167,4 @@ static bool recover(const struct snapshot_walk *walk, size_t depth, struct site 
     return true;
 }
 
-const struct runtime blocked_threads_runtime = {.name = "blocked_threads", .recover = recover};
+const struct runtime blocked_threads_runtime = {.name = "blocked", .recover = recover};
