@@ -151,13 +151,13 @@ class Waits(RecordingCase):
 
     def test_a_thread_that_gets_no_processor_is_preempted_from_the_start(self):
         pinned = "taskset", "-c", max(os.sched_getaffinity(0))
-        spin = "sh", "-c", "echo; while :; do :; done"
-        rival, starved = (self.start(*pinned, *spin, stdout=subprocess.PIPE) for _ in range(2))
-        for process in rival, starved:
-            process.stdout.readline()
+        # Its rival is in the same session, since the scheduler may give each session an equal share.
+        script = "spin() { while :; do :; done; }; spin & echo; spin"
+        starved = self.start(*pinned, "sh", "-c", script, stdout=subprocess.PIPE)
+        starved.stdout.readline()
         os.sched_setscheduler(starved.pid, os.SCHED_IDLE, os.sched_param(0))
         self.record("--off-cpu", "-p", starved.pid, "--", "sleep", "0.3")
-        self.end(rival)
+        self.end(starved)
         self.assertGreater(
             sum(length for stack, length in self.waits().items() if stack[-1] == "[preempted]"), 150 * MS
         )
