@@ -119,7 +119,8 @@ def link_rows(host: Machine) -> Iterator[Row]:
     for mode in MODES:
         host.run(
             [
-                f"./unspool-record --call-graph {mode} -o - sh -c 'timeout {LINK_SECONDS} ./maze 1000000000 1; :'"
+                f"./unspool-record --call-graph {mode} -o - "
+                f"sh -c 'timeout {LINK_SECONDS} ./maze 1000000000 1; :'"
                 f" 2>link.log | ./stopwatch link {LINK_RATE} >link.data"
             ]
         )

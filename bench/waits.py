@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""What `record --off-cpu` costs a program that switches 100,000 times a second, and how true its weights stay.
+"""What `record --off-cpu` costs a program that switches 100,000 times a second, and how true its weights are.
 
-Two threads on one processor wake each other through pipes. Run it as root, with kernel.perf_event_paranoid=2."""
+Two threads on one processor wake each other through pipes.
+Run it as root, with kernel.perf_event_paranoid=2."""
 import argparse
 import os
 import shutil
@@ -96,7 +97,8 @@ def main() -> None:
         )
         steps = calibrate(folder)
         print(
-            "| Recorder | Switches a second | Program's time | Recorder's time | MB a second | Unseen | ask_often |"
+            "| Recorder | Switches a second | Program's time | Recorder's time "
+            "| MB a second | Unseen | ask_often |"
         )
         print("|---|---:|---:|---:|---:|---:|---:|")
         for case, (flags, user) in CASES.items():

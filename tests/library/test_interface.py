@@ -11,7 +11,8 @@ NEVER = re.compile(
 )
 # What these acquire would leak when memory runs out. Use another, or add it to src/ledger/calls.txt.
 UNLISTED = re.compile(
-    r"(__)?(strn?dup|v?asprintf|getline|getdelim|scandir|glob|f(d|mem|re)?open|open_memstream|fdopendir|openat|creat"
+    r"(__)?(strn?dup|v?asprintf|getline|getdelim|scandir|glob|f(d|mem|re)?open|open_memstream"
+    r"|fdopendir|openat|creat"
     r"|dup[23]?|pipe2?|memfd_create|mkstemp|tmpfile|socket|mremap|reallocarray|aligned_alloc|posix_memalign"
     r"|fts(64)?_open|regcomp|tsearch|canonicalize_file_name)(64)?(_chk)?"
 )

@@ -1,4 +1,4 @@
-"""In a stream, what belonged to a process goes some time after it. A file, where nothing goes, is the judge."""
+"""In a stream, what belonged to a process goes some time after it. A file, which keeps all, is the judge."""
 import os
 import shutil
 import sys

@@ -180,7 +180,7 @@ class Maze:
         return Path(folder) / "maze"
 
     def build_paced(self, folder, compiler):
-        """For a maze that is sampled: 10,000 rounds take 20 ms of user time or more, however fast the machine."""
+        """For a maze that is sampled: on any machine, 10,000 rounds take 20 ms of user time or more."""
         program, before = self.build(folder, compiler), os.times().children_user
         subprocess.run([program, "300000", "1"], check=True)
         pace = math.ceil(0.6 / max(os.times().children_user - before, 0.02))

@@ -9,7 +9,9 @@ from system.guest_jobs import GUEST
 CLOSED = [f"fd: {1000 + number:#010x}" for number in range(20)]  # by counted.c
 SPIN = """#include <stdlib.h>
 #include <time.h>
-__attribute__((noipa)) void spin(long ms) { while (clock() < ms * 1000) for (volatile int i = 0; i < 20000; i++); }
+__attribute__((noipa)) void spin(long ms) {
+  while (clock() < ms * 1000) for (volatile int i = 0; i < 20000; i++);
+}
 int main(int count, char **words) { spin(atol(words[1])); return 0; }"""
 
 
