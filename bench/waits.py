@@ -19,7 +19,7 @@ ROUNDS = 100_000
 RATE = 100_000
 NOBODY = 65534
 # The recorder's options, and its user.
-CASES = {
+CASES: dict[str, tuple[list[str], int]] = {
     "`record`": ([], 0),
     "`record --off-cpu`, as root": (["--off-cpu"], 0),
     "`record --off-cpu -g`, as root": (["--off-cpu", "-g"], 0),
@@ -102,15 +102,17 @@ def main() -> None:
         )
         print("|---|---:|---:|---:|---:|---:|---:|")
         for case, (flags, user) in CASES.items():
-            turns = []
+            turns: list[list[float]] = []
             for _ in range(options.turns):
                 bare = measure(folder, steps)
                 cost = measure(folder, steps, ["./unspool-record", "-q", "-N", *flags, "--"], user)
-                shares = weigh(options.build / "unspool", folder / "perf.data") if flags else (0, 0)
+                shares = weigh(options.build / "unspool", folder / "perf.data") if flags else (0.0, 0.0)
                 turns.append(
-                    (bare.switches / bare.program, *(each / bare.program for each in astuple(cost)), *shares)
+                    [bare.switches / bare.program, *[each / bare.program for each in astuple(cost)], *shares]
                 )
-            rate, program, recorder, _, size, unseen, often = map(statistics.median, zip(*turns))
+            rate, program, recorder, _, size, unseen, often = (
+                statistics.median(column) for column in zip(*turns)
+            )
             print(
                 f"| {case} | {rate:,.0f} | {program - 1:+.0%} | {recorder:.0%} | {size / 1e6:.2f} "
                 f"| {unseen:.1%} | {often:.1%} |"
