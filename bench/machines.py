@@ -32,7 +32,7 @@ class Machine:
         self.folder.mkdir(parents=True, exist_ok=True)
         compiler = GUEST_COMPILERS[self.name] if self.is_guest else "gcc"
         build_maze(self.folder, compiler, "-O2", run_folder="/tmp" if self.is_guest else self.folder)
-        call(compiler, "-O2", HERE / "stopwatch.c", "-o", "stopwatch", cwd=self.folder)
+        call(compiler, "-O2", "-D_GNU_SOURCE", HERE / "stopwatch.c", "-o", "stopwatch", cwd=self.folder)
         call(HERE.parent / "scripts/cross-build", "recorder", self.name, cwd=self.folder)
         shutil.copy(HERE.parent / f"build/static/unspool-record-{self.name}", self.folder / "unspool-record")
 

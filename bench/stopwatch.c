@@ -5,7 +5,6 @@
  *   stopwatch repeat N SECONDS COMMAND...   runs it N times, spread over at least SECONDS
  *   stopwatch link RATE         copies its input at RATE bytes a second, with a serial line's buffer
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

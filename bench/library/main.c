@@ -53,7 +53,8 @@ static void add_code(const struct mmap_record *mmap)
                         .offset = mmap->offset};
     code.path = is_vdso ? save_vdso(mmap->end - mmap->start) : code.recorded_path;
     struct span bytes;
-    check(file_map(file_open_regular(NULL, code.path), &bytes) || fail_errno(&error, "%s", code.path));
+    check(file_map(file_open_regular(NULL, code.path), code.path, &bytes) ||
+          fail_errno(&error, "%s", code.path));
     code.image = elf_image_create(code.path, bytes, NULL, &error);
     uint64_t address = 0;
     check(code.image && (elf_offset_to_address(code.image, code.offset, &address) ||

@@ -48,9 +48,10 @@ void paths_add(struct paths *paths, struct call_path added)
 static struct call_path label_row(struct path_builder *builder, const struct row *row)
 {
     const struct frame_numbers frames = tally_frames(builder->tally, row);
+    builder->labels.count = 0;
+    array_push(&builder->labels, label_thread(builder, row->thread));
     array_reserve(&builder->labels, frames.count + 1);
     uint32_t *labels = builder->labels.items;
-    labels[0] = label_thread(builder, row->thread);
     for (size_t i = 0; i < frames.count; i++)
         labels[i + 1] = label_frame(builder, frames.items[i]);
     return (struct call_path){labels, frames.count + 1, row->weight, row->samples};

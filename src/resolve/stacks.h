@@ -45,9 +45,6 @@ void stacks_destroy(struct stacks *stacks);
 /* Numbers start at zero again. */
 void stacks_clear(struct stacks *stacks);
 
-/* After the last stacks_intern(): frees what only that needs. */
-void stacks_seal(struct stacks *stacks);
-
 struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound);
 /* Makes a later stacks_intern() faster. */
 void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerprint);

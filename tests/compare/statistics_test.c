@@ -97,7 +97,7 @@ static void add_run(struct comparison *comparison, const struct experiment *expe
                       .summary.first_time = comparison->runs.count};
     const double speed = exp(experiment->unrest * normal(state));
     for (uint32_t i = 0; i < FUNCTIONS; i++) {
-        const double share = i ? 0.191 / (i + 1) : 0.2 * (1 + side * experiment->growth);
+        const double share = i ? 0.191 / (i + 1) : 0.2 * (1 + (double)side * experiment->growth);
         const double own_speed = exp(experiment->own_unrest * normal(state));
         const uint64_t samples = poisson(state, experiment->samples * share * speed * own_speed);
         if (samples)

@@ -51,8 +51,8 @@ static bool succeeds(const struct caller *caller, enum unspool_status status)
 /* So that a sanitizer sees a string that is gone. */
 static void touch(const char *string)
 {
-    static volatile size_t sink;
-    sink += string ? strlen(string) : 0;
+    const volatile size_t size = string ? strlen(string) : 0;
+    (void)size;
 }
 
 static void name(const struct caller *caller, const struct unspool_frame *frames, size_t count)

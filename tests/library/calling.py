@@ -137,7 +137,17 @@ class Crash:
     def __init__(self, folder, arch, *flags):
         self.machine, self.program = MACHINES[arch], folder / "victim"
         need(self.machine.qemu)
-        run(*compiler(arch), "-O2", "-static", "-Wl,--build-id", *flags, VICTIM, "-o", self.program)
+        run(
+            *compiler(arch),
+            "-O2",
+            "-D_GNU_SOURCE",
+            "-static",
+            "-Wl,--build-id",
+            *flags,
+            VICTIM,
+            "-o",
+            self.program,
+        )
 
     def take(self, way):
         registers, stack, maps = run(self.machine.qemu, self.program, way, "report").stdout.split("\n", 2)

@@ -55,7 +55,7 @@ class Installed(TestCase):
 
     def test_the_stack_of_a_crash(self):
         crash, victim = self.build("crash"), self.folder / "victim"
-        run("gcc", "-O2", "-g", VICTIM, "-o", victim)
+        run("gcc", "-O2", "-g", "-D_GNU_SOURCE", VICTIM, "-o", victim)
         for way, top in ("leaf", ["inlined", "leaf"]), ("null", ["??"]):
             done = run(crash, victim, way, check=False, cwd=self.folder)
             if "cannot trace" in done.stderr:

@@ -58,7 +58,7 @@ static const char *or_dash(const char *text)
 
 static enum unspool_status say_frames(struct play *play, const struct unspool_frame *frames, size_t count)
 {
-    const struct unspool_symbol *symbols[MAX_FRAMES];
+    const struct unspool_symbol *symbols[MAX_FRAMES] = {0};
     const enum unspool_status status =
         play->omits_names ? UNSPOOL_OK : unspool_name(play->session, frames, count, symbols);
     for (size_t i = 0; status == UNSPOOL_OK && i < count; i++) {
@@ -66,8 +66,7 @@ static enum unspool_status say_frames(struct play *play, const struct unspool_fr
         say(play, "frame\t%" PRIx64 "\t%" PRIx64 "\t%" PRIx64 "\t%" PRIx32 "\t%s\t%s\t%s", frame->address,
             frame->offset, frame->sp, frame->flags, frame->source, frame->module ? frame->module->path : "-",
             or_dash(frame->module ? frame->module->build_id : NULL));
-        for (const struct unspool_symbol *symbol = play->omits_names ? NULL : symbols[i]; symbol;
-             symbol = symbol->inlined_into)
+        for (const struct unspool_symbol *symbol = symbols[i]; symbol; symbol = symbol->inlined_into)
             say(play, "\t%s\t%s\t%s:%" PRIu32, or_dash(symbol->function), or_dash(symbol->linkage_name),
                 or_dash(symbol->file), symbol->line);
         say(play, "\n");

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 int eventfd_read(int descriptor, eventfd_t *value)
 {
     while (access("busy", F_OK) == 0)

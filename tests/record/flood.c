@@ -5,7 +5,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#if __has_attribute(noipa)
 #define KEPT __attribute__((noipa))
+#else
+#define KEPT __attribute__((noinline))
+#endif
+
+#ifndef FAULTS
+#define FAULTS 1000
+#define OBSCURE_FAULTS 10
+#define MAPPINGS 10
+#endif
 
 static volatile char *page;
 static volatile unsigned long sink;

@@ -11,7 +11,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef FRAME
+#define FRAME 64
+#endif
+
+#if __has_attribute(noipa)
 #define KEPT __attribute__((noipa))
+#else
+#define KEPT __attribute__((noinline))
+#endif
 
 #ifndef UNTOUCHED
 #define UNTOUCHED 0

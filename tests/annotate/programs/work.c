@@ -12,7 +12,7 @@ __attribute__((noinline)) static int quick(int x)
     return sink + x;
 }
 
-int work(int count)
+int work(int count) // NOLINT(clang-diagnostic-missing-prototypes)
 {
     int sum = 0x12345678;
     for (int i = 1; i < count; i++) {

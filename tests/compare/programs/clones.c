@@ -20,6 +20,9 @@ APART static long by_constant(long value, long step)
     return sink;
 }
 
+long with_rare_path(long value);
+long entry(const struct pair *pair);
+
 APART long with_rare_path(long value)
 {
     if (value == sink) {

@@ -1,6 +1,5 @@
 /* Crashes in the way that its argument names. With a second argument it catches the signal, and prints what a
  * crash reporter would take: the registers by perf's numbers, the stack, and its maps. */
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -8,7 +7,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#if __has_attribute(noipa)
 #define KEPT __attribute__((noipa))
+#else
+#define KEPT __attribute__((noinline))
+#endif
 
 static const char *stack_end;
 static volatile int sink;
