@@ -31,7 +31,16 @@ class Terminal:
         self.resize(100, 24)
         self.modes = termios.tcgetattr(self.theirs)
         self.process = subprocess.Popen(
-            ["setsid", "sh", "-c", 'exec 9<>"$0" 9>&-; exec "$@"', os.ttyname(self.theirs), *command],
+            [
+                "env",
+                "--default-signal",
+                "setsid",
+                "sh",
+                "-c",
+                'exec 9<>"$0" 9>&-; exec "$@"',
+                os.ttyname(self.theirs),
+                *command,
+            ],
             stdin=self.theirs if stdin is None else stdin,
             stdout=self.theirs,
             stderr=self.theirs,

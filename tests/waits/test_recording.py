@@ -252,7 +252,9 @@ class Waits(RecordingCase):
             self.assertTrue(asked <= edge <= answered, (edges, times))
 
     def test_lost_records_make_no_false_waits(self):
-        script = f"sleep 0.02; kill -STOP $PPID; {self.timed} storm 10000; kill -CONT $PPID"
+        script = (
+            f"sleep 0.02; kill -STOP $PPID; {self.timed} storm 10000; kill -CONT $PPID; sleep 0.3; sleep 0.1"
+        )
         printed = self.record("--off-cpu", "-g", "-m", "16", "--", "sh", "-c", script).stdout
         result = unspool("folded", "--weight=wall", self.data)
         # The rings are full before the last three of the five naps, of 5 ms each.
