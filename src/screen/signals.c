@@ -15,7 +15,7 @@ enum {
 static struct {
     int bell;
     atomic_int end;
-    atomic_bool asks_to_stop, asks_to_redraw;
+    atomic_uint asks_to_stop, asks_to_redraw;
     void (*_Atomic last_act)(void);
     struct sigaction earlier[NSIG];
 } state;
@@ -79,8 +79,8 @@ static void listen_for(int number)
 int signals_catch(struct error *error)
 {
     static const int noted[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGCONT};
-    static const int deadly[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS,    SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2,
-                                 SIGALRM, SIGXCPU, SIGPROF, SIGVTALRM, SIGIO,  SIGPWR,  SIGSYS};
+    static const int deadly[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE, SIGUSR1, SIGSEGV,
+                                 SIGUSR2, SIGALRM, SIGXCPU, SIGPROF, SIGIO,  SIGPWR,  SIGSYS};
     state.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (state.bell < 0) {
         fail_errno(error, "cannot wait for signals");
