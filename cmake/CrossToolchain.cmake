@@ -10,14 +10,18 @@ list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES TRIPLE MUSL_TRIPLE ROOT)
 # Debian's cross compilers put their own C library ahead of any sysroot, so every folder is named here.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
   OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
-set(compile -nostdinc)
+string(REPLACE i686 i386 multiarch ${TRIPLE})
+set(compile -nostdinc -Wno-psabi)
 set(link "")
 if(MUSL_TRIPLE)
   list(APPEND compile -isystem ${ROOT}/usr/include/${MUSL_TRIPLE} -fno-pie -ffunction-sections -fdata-sections)
-  list(APPEND link -static -no-pie -Wl,--gc-sections,--build-id -B${ROOT}/usr/lib/${MUSL_TRIPLE})
+  # Its own tables would take a tenth of it.
+  list(APPEND compile -fno-unwind-tables -fno-asynchronous-unwind-tables)
+  # Debian 12's linker for RISC-V crashes on the debug information of Debian 13's musl.
+  list(APPEND link -static -no-pie -Wl,--gc-sections,--build-id,--strip-debug -B${ROOT}/usr/lib/${MUSL_TRIPLE})
 endif()
 list(APPEND compile
-  -isystem ${compiler_headers} -isystem ${ROOT}/usr/include/${TRIPLE} -isystem ${ROOT}/usr/include)
-list(APPEND link -B${ROOT}/usr/lib/${TRIPLE} -Wl,-rpath-link,${ROOT}/usr/lib/${TRIPLE})
+  -isystem ${compiler_headers} -isystem ${ROOT}/usr/include/${multiarch} -isystem ${ROOT}/usr/include)
+list(APPEND link -B${ROOT}/usr/lib/${multiarch} -Wl,-rpath-link,${ROOT}/usr/lib/${multiarch})
 list(JOIN compile " " CMAKE_C_FLAGS_INIT)
 list(JOIN link " " CMAKE_EXE_LINKER_FLAGS_INIT)

@@ -40,7 +40,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The unspool project")
 set(CPACK_PACKAGE_DESCRIPTION
-  "unspool turns recordings of x86-64, arm64 and 32-bit ARM machines into call\n"
+  "unspool turns recordings of x86, ARM and RISC-V machines into call\n"
   "stacks, reports, flame graphs, and pprof and speedscope files. It includes\n"
   "a small recorder that writes standard perf.data files, and the library\n"
   "libunspool with its header.")

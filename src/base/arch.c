@@ -1,38 +1,50 @@
 #include "base/arch.h"
 
 #include <elf.h>
-#include <string.h>
+#include <fnmatch.h>
+
+enum {
+    MAX_SPELLINGS = 3,
+};
+
+/* The first that matches a name counts. */
+static const struct {
+    const char *name;
+    const char *spellings[MAX_SPELLINGS];
+    uint32_t machine;
+    enum arch compat;
+} all[ARCH_COUNT] = {
+    [ARCH_UNKNOWN] = {.name = "unknown"},
+    [ARCH_X86_64] = {"x86-64", {"x86[-_]64", "amd64"}, EM_X86_64, ARCH_I386},
+    [ARCH_ARM64] = {"arm64", {"aarch64*", "arm64"}, EM_AARCH64, ARCH_ARM},
+    [ARCH_ARM] = {"arm", {"arm*"}, EM_ARM, ARCH_UNKNOWN},
+    [ARCH_RISCV64] = {"riscv64", {"riscv64"}, EM_RISCV, ARCH_UNKNOWN},
+    [ARCH_I386] = {"i386", {"i[3-6]86"}, EM_386, ARCH_UNKNOWN},
+};
 
 enum arch arch_from_name(const char *name)
 {
-    if (strcmp(name, "x86_64") == 0 || strcmp(name, "x86-64") == 0 || strcmp(name, "amd64") == 0)
-        return ARCH_X86_64;
-    if (strncmp(name, "aarch64", 7) == 0 || strcmp(name, "arm64") == 0)
-        return ARCH_ARM64;
-    return strncmp(name, "arm", 3) == 0 ? ARCH_ARM : ARCH_UNKNOWN;
+    for (enum arch arch = ARCH_UNKNOWN; arch < ARCH_COUNT; arch++)
+        for (const char *const *spelling = all[arch].spellings; *spelling; spelling++)
+            if (fnmatch(*spelling, name, 0) == 0)
+                return arch;
+    return ARCH_UNKNOWN;
 }
 
 enum arch arch_from_elf_machine(uint32_t machine)
 {
-    switch (machine) {
-    case EM_X86_64:
-        return ARCH_X86_64;
-    case EM_AARCH64:
-        return ARCH_ARM64;
-    case EM_ARM:
-        return ARCH_ARM;
-    default:
-        return ARCH_UNKNOWN;
-    }
+    enum arch arch = ARCH_COUNT - 1;
+    while (arch && all[arch].machine != machine)
+        arch--;
+    return arch;
 }
 
 const char *arch_name(enum arch arch)
 {
-    static const char *const names[] = {
-        [ARCH_UNKNOWN] = "unknown",
-        [ARCH_X86_64] = "x86-64",
-        [ARCH_ARM64] = "arm64",
-        [ARCH_ARM] = "arm",
-    };
-    return names[arch];
+    return all[arch].name;
+}
+
+enum arch arch_compat(enum arch arch)
+{
+    return all[arch].compat;
 }

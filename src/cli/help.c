@@ -15,9 +15,8 @@ enum {
 const struct command program_description = {
     .summary = "true call stacks from Linux perf recordings",
     .usage = "COMMAND [OPTION...] [RECORDING]",
-    .description =
-        "unspool turns recordings of x86-64, arm64 and 32-bit ARM machines into call stacks, on any "
-        "of them. A stack that cannot be finished says so, and 'unspool doctor' says why.",
+    .description = "unspool turns recordings of x86, ARM and RISC-V machines into call stacks, on any "
+                   "of them. A stack that cannot be finished says so, and 'unspool doctor' says why.",
     .examples = "# Record a program, and see where its time goes\n"
                 "unspool record -- ./server\n"
                 "unspool report\n"

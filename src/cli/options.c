@@ -57,7 +57,8 @@ static const struct command_option input_options[] = {
     {"kallsyms", 0, "FILE", "the recorded kernel's /proc/kallsyms or System.map"},
     {"vmlinux", 'k', "FILE", "the recorded kernel's image, with symbols"},
     {"jit-dir", 0, "DIR", "where perf-PID.map and jit-PID.dump files are"},
-    {"arch", 0, "x86-64|arm64|arm", "the recorded kernel's architecture, if the recording does not tell"},
+    {"arch", 0, "x86-64|arm64|arm|riscv64|i386",
+     "the recorded kernel's architecture, if the recording does not tell"},
     {"max-stack", 0, "N", "stop each stack after N frames"},
     {"stitch", 0, NULL, "complete stacks that outgrew their snapshot, from other samples"},
     {"jobs", 'j', "N", "use N threads (default: to suit the machine)"},
@@ -197,12 +198,15 @@ static bool set_input(struct settings *settings, const char *name, const char *v
         return set_recording(settings, value);
     if (equals(name, "max-stack"))
         return set_count(settings, name, value, INT32_MAX, &resolving->max_stack);
+    if (equals(name, "jobs") && value[0] == '-' && equals(settings->invocation->command->name, "inject"))
+        return fail(settings->error,
+                    "perf's -j is not taken: it is --jobs here, and 'unspool inject' reads jitdumps itself");
     if (equals(name, "jobs"))
         return set_count(settings, name, value, MAX_JOBS, &resolving->jobs);
     if (equals(name, "arch")) {
         resolving->arch = arch_from_name(value);
         return resolving->arch != ARCH_UNKNOWN ||
-               fail(settings->error, "--arch takes x86-64, arm64 or arm, not '%s'", value);
+               fail(settings->error, "--arch takes x86-64, arm64, arm, riscv64 or i386, not '%s'", value);
     }
     if (equals(name, "sysroot") || equals(name, "symfs"))
         array_push(&settings->extras->sysroots, value);

@@ -5,6 +5,8 @@
 #include "isa/instruction.h"
 
 bool x86_64_decode(struct span code, uint64_t address, struct instruction *out);
+bool i386_decode(struct span code, uint64_t address, struct instruction *out);
+bool riscv64_decode(struct span code, uint64_t address, struct instruction *out);
 bool arm64_decode(struct span code, uint64_t address, struct instruction *out);
 bool arm_decode(struct span code, uint64_t address, struct instruction *out);
 bool thumb_decode(struct span code, uint64_t address, struct instruction *out);

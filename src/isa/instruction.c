@@ -57,6 +57,10 @@ bool instruction_decode(enum isa isa, struct span code, uint64_t address, struct
     switch (isa) {
     case ISA_X86_64:
         return x86_64_decode(code, address, instruction);
+    case ISA_I386:
+        return i386_decode(code, address, instruction);
+    case ISA_RISCV64:
+        return riscv64_decode(code, address, instruction);
     case ISA_ARM64:
         return arm64_decode(code, address, instruction);
     case ISA_ARM:
@@ -72,10 +76,9 @@ struct span isa_system_call(enum isa isa)
     static const struct {
         uint8_t size, bytes[4];
     } calls[] = {
-        [ISA_X86_64] = {2, {0x0f, 0x05}},
-        [ISA_ARM64] = {4, {0x01, 0, 0, 0xd4}},
-        [ISA_ARM] = {4, {0, 0, 0, 0xef}},
-        [ISA_THUMB] = {2, {0, 0xdf}},
+        [ISA_X86_64] = {2, {0x0f, 0x05}},     [ISA_ARM64] = {4, {0x01, 0, 0, 0xd4}},
+        [ISA_ARM] = {4, {0, 0, 0, 0xef}},     [ISA_THUMB] = {2, {0, 0xdf}},
+        [ISA_RISCV64] = {4, {0x73, 0, 0, 0}}, [ISA_I386] = {2, {0xcd, 0x80}},
     };
     return (struct span){calls[isa].bytes, calls[isa].size};
 }

@@ -9,10 +9,13 @@ enum isa {
     ISA_ARM64,
     ISA_ARM,
     ISA_THUMB,
+    ISA_RISCV64,
+    ISA_I386,
 };
 
-/* Registers go by their DWARF numbers: x86-64 0-15 (sp is 7), arm64 0-31 (sp is 31), ARM 0-14 (sp is 13).
- * No effect names pc: reads of it are folded into constants, and writes go to REGISTER_TARGET. */
+/* Registers go by their DWARF numbers: x86-64 0-15 (sp is 7), arm64 0-31 (sp is 31), ARM 0-14 (sp is 13),
+ * RISC-V 1-31 (sp is 2), i386 0-7 (sp is 4). No effect names pc: reads of it are folded into constants, and
+ * writes go to REGISTER_TARGET. */
 enum {
     REGISTER_TARGET = 32,  /* where an indirect jump, call or return goes */
     REGISTER_SCRATCH = 33, /* for a decoder's intermediate results */
@@ -67,6 +70,10 @@ struct instruction {
     uint8_t it_state;  /* Thumb's IT: its low eight bits; else zero */
     bool is_padding;   /* a nop of any length, such as fills the room between functions */
     bool is_landing;   /* endbr64, bti c, bti jc, paciasp, pacibsp: usual as a function's first instruction */
+    /* Never set by a decoder. It is a call, of a helper that keeps to no calling convention, and `flow` and
+     * the effects tell what that has done once it has returned. */
+    bool is_inlined_call;
+    uint16_t popped;  /* Likewise: the bytes of arguments that the callee takes off the stack. */
     bool keeps_flags; /* ARM and Thumb: surely leaves the condition flags alone (16-bit data processing counts
                          as it does inside an IT block) */
 
@@ -91,7 +98,8 @@ bool instruction_decode(enum isa isa, struct span code, uint64_t address, struct
 /* Every instruction starts at a multiple of this. */
 static inline unsigned isa_alignment(enum isa isa)
 {
-    static const uint8_t alignments[] = {[ISA_X86_64] = 1, [ISA_ARM64] = 4, [ISA_ARM] = 4, [ISA_THUMB] = 2};
+    static const uint8_t alignments[] = {
+        [ISA_X86_64] = 1, [ISA_ARM64] = 4, [ISA_ARM] = 4, [ISA_THUMB] = 2, [ISA_RISCV64] = 2, [ISA_I386] = 1};
     return alignments[isa];
 }
 
@@ -101,5 +109,5 @@ struct span isa_system_call(enum isa isa);
 /* A quick test for a search at every byte. It may pass what is no call, and ignores prefixes. */
 static inline bool isa_may_start_direct_call(enum isa isa, struct span code)
 {
-    return code.size && (isa != ISA_X86_64 || code.data[0] == 0xe8);
+    return code.size && (isa_alignment(isa) > 1 || code.data[0] == 0xe8);
 }

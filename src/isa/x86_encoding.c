@@ -14,7 +14,8 @@ enum {
  *   .  nothing         m  ModRM                 x  invalid      p  a prefix
  *   b  one byte        B  ModRM and one byte    w  two bytes    e  three bytes     d  four bytes
  *   z  two or four     Z  ModRM and two or four                 v  two, four or eight
- *   o  an address      t  ModRM and, for test alone, an immediate */
+ *   o  an address      t  ModRM and, for test alone, an immediate                  f  a segment and an
+ * address */
 static const char primary_layouts[16][17] = {
     "mmmmbzxxmmmmbzxx", "mmmmbzxxmmmmbzxx", "mmmmbzpxmmmmbzpx", "mmmmbzpxmmmmbzpx",
     "pppppppppppppppp", "................", "xxxmppppzZbB....", "bbbbbbbbbbbbbbbb",
@@ -22,6 +23,12 @@ static const char primary_layouts[16][17] = {
     "BBw.xxBZe.w..bx.", "mmmmxxx.mmmmmmmm", "bbbbbbbbddxb....", "p.pp..tt......mm",
 };
 
+static const char i386_layouts[16][17] = {
+    "mmmmbz..mmmmbz.x", "mmmmbz..mmmmbz..", "mmmmbzp.mmmmbzp.", "mmmmbzp.mmmmbzp.",
+    "................", "................", "..mmppppzZbB....", "bbbbbbbbbbbbbbbb",
+    "BZBBmmmmmmmmmmmm", "..........f.....", "oooo....bz......", "bbbbbbbbvvvvvvvv",
+    "BBw.mmBZe.w..b..", "mmmmbbx.mmmmmmmm", "bbbbbbbbddfb....", "p.pp..tt......mm",
+};
 static const char escaped_layouts[16][17] = {
     "mmmmx.....x.xm.B", "mmmmmmmmmmmmmmmm", "mmmmxxxxmmmmmmmm", "......x.xxxxxxxx",
     "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.mmxxmmmm",
@@ -31,6 +38,7 @@ static const char escaped_layouts[16][17] = {
 
 struct byte_reader {
     struct cursor cursor;
+    const char (*layouts)[17]; /* of the primary map */
     unsigned rex;
     bool has_segment, has_short_address, is_rip_relative;
 };
@@ -40,7 +48,7 @@ static uint8_t read_prefixes(struct byte_reader *reader, struct x86_encoding *en
 {
     for (;;) {
         const uint8_t byte = cursor_u8(&reader->cursor);
-        if (primary_layouts[byte >> 4][byte & 15] != 'p')
+        if (reader->layouts[byte >> 4][byte & 15] != 'p')
             return byte;
         reader->rex = byte >> 4 == 4 ? byte : 0; /* REX counts only as the last prefix */
         if (byte == 0xf2 || byte == 0xf3)
@@ -63,6 +71,10 @@ static char read_vex(struct byte_reader *reader, uint8_t escape, struct x86_enco
     reader->rex = is_short ? bits(~first, 7, 5) & REX_R : bits(~first, 7, 5) | (bit(last, 7) ? REX_W : 0);
     encoding->map = (uint8_t)(is_short ? MAP_0F : bits(first, encoding->is_evex ? 2 : 4, 0));
     encoding->vvvv = (uint8_t)bits(~last, 6, 3);
+    if (encoding->word_size == 4) {
+        reader->rex = 0;
+        encoding->vvvv &= 7;
+    }
     encoding->repeat = repeats[last & 3];
     encoding->opcode = cursor_u8(&reader->cursor);
 
@@ -81,11 +93,14 @@ static char read_opcode(struct byte_reader *reader, struct x86_encoding *encodin
 {
     uint8_t byte = read_prefixes(reader, encoding);
     encoding->has_rex = reader->rex != 0;
-    if (byte == 0xc4 || byte == 0xc5 || byte == 0x62)
+    /* On i386 these are les, lds and bound, unless what follows could not be their memory operand. */
+    struct cursor ahead = reader->cursor;
+    if ((byte == 0xc4 || byte == 0xc5 || byte == 0x62) &&
+        (encoding->word_size == 8 || cursor_u8(&ahead) >= 0xc0))
         return read_vex(reader, byte, encoding);
     encoding->opcode = byte;
     if (byte != 0x0f)
-        return primary_layouts[byte >> 4][byte & 15];
+        return reader->layouts[byte >> 4][byte & 15];
 
     byte = cursor_u8(&reader->cursor);
     if (byte == 0x38 || byte == 0x3a) {
@@ -112,6 +127,11 @@ static void read_modrm(struct byte_reader *reader, struct x86_encoding *encoding
     if (!encoding->is_memory)
         return;
 
+    if (reader->has_short_address && encoding->word_size == 4) { /* the addressing of the 8086 */
+        cursor_skip(&reader->cursor, mode ? mode : (modrm & 7) == 6 ? 2 : 0);
+        encoding->base = REGISTER_UNKNOWN;
+        return;
+    }
     const bool has_sib = (modrm & 7) == 4;
     const uint32_t sib = has_sib ? cursor_u8(&reader->cursor) : 4 << 3 | (modrm & 7);
     const uint8_t index = has_sib ? x86_dwarf_register(extended(reader, sib >> 3, REX_X)) : RSP;
@@ -119,7 +139,7 @@ static void read_modrm(struct byte_reader *reader, struct x86_encoding *encoding
     encoding->index = index == RSP ? REGISTER_ZERO : index;
     encoding->scale = (uint8_t)(sib >> 6);
     encoding->base = lacks_base ? REGISTER_ZERO : x86_dwarf_register(extended(reader, sib, REX_B));
-    reader->is_rip_relative = lacks_base && !has_sib;
+    reader->is_rip_relative = lacks_base && !has_sib && encoding->word_size == 8;
     if (mode || lacks_base)
         encoding->displacement = cursor_signed(&reader->cursor, mode == 1 ? 1 : 4);
     /* EVEX scales a short displacement by a size that depends on the instruction. */
@@ -144,9 +164,11 @@ static size_t immediate_size(const struct byte_reader *reader, const struct x86_
     case 'Z':
         return usual;
     case 'v':
-        return encoding->is_wide ? 8 : usual;
+        return encoding->is_wide ? encoding->word_size : usual;
+    case 'f':
+        return usual;
     case 'o':
-        return reader->has_short_address ? 4 : 8;
+        return reader->has_short_address ? encoding->word_size / 2U : encoding->word_size;
     case 't':
         return (encoding->reg & 7) > 1 ? 0 : encoding->opcode & 1 ? usual : 1;
     default:
@@ -154,14 +176,15 @@ static size_t immediate_size(const struct byte_reader *reader, const struct x86_
     }
 }
 
-bool x86_encoding_read(struct span code, uint64_t address, struct x86_encoding *encoding)
+bool x86_encoding_read(struct span code, uint64_t address, uint8_t word_size, struct x86_encoding *encoding)
 {
     code.size = MIN(code.size, MAX_INSTRUCTION_SIZE);
-    struct byte_reader reader = {.cursor = cursor_little_endian(code)};
-    *encoding = (struct x86_encoding){0};
+    struct byte_reader reader = {cursor_little_endian(code),
+                                 .layouts = word_size == 8 ? primary_layouts : i386_layouts};
+    *encoding = (struct x86_encoding){.word_size = word_size};
 
     const char layout = read_opcode(&reader, encoding);
-    encoding->is_wide = reader.rex & REX_W;
+    encoding->is_wide = word_size == 8 ? reader.rex & REX_W : !encoding->is_halved;
     if (layout == 'm' || layout == 'B' || layout == 'Z' || layout == 't')
         read_modrm(&reader, encoding);
     else
@@ -169,7 +192,7 @@ bool x86_encoding_read(struct span code, uint64_t address, struct x86_encoding *
     const size_t size = immediate_size(&reader, encoding, layout);
     if (size)
         encoding->immediate = cursor_signed(&reader.cursor, size);
-    cursor_skip(&reader.cursor, layout == 'e');
+    cursor_skip(&reader.cursor, layout == 'f' ? 2 : layout == 'e');
 
     encoding->size = (uint8_t)reader.cursor.position;
     if (reader.is_rip_relative)

@@ -1,9 +1,9 @@
-/* Splits an x86-64 instruction into its fields, without regard to what it does. */
+/* Splits an x86-64 or i386 instruction into its fields, without regard to what it does. */
 #pragma once
 
 #include "isa/instruction.h"
 
-/* DWARF's numbers. */
+/* DWARF's numbers for x86-64. */
 enum {
     RAX,
     RDX,
@@ -25,12 +25,13 @@ enum x86_map {
 };
 
 struct x86_encoding {
+    uint8_t word_size; /* 8 for x86-64, 4 for i386 */
     uint8_t size;
     uint8_t map; /* enum x86_map */
     uint8_t opcode;
     uint8_t repeat; /* the prefix 0xf2 or 0xf3, also as VEX implies it; else zero */
     bool has_rex, is_vex, is_evex;
-    bool is_wide;      /* 64-bit operands */
+    bool is_wide;      /* operands of a whole word */
     bool is_halved;    /* the prefix 0x66 */
     bool is_untracked; /* notrack */
 
@@ -54,4 +55,7 @@ static inline uint8_t x86_dwarf_register(unsigned number)
     return number < 8 ? first_eight[number] : (uint8_t)number;
 }
 
-bool x86_encoding_read(struct span code, uint64_t address, struct x86_encoding *encoding);
+bool x86_encoding_read(struct span code, uint64_t address, uint8_t word_size, struct x86_encoding *encoding);
+
+/* What an instruction does that both modes have, with x86-64's register numbers. False if it is invalid. */
+bool x86_describe(const struct x86_encoding *in, uint64_t address, struct instruction *out);

@@ -102,7 +102,7 @@ static void apply_note(struct binary_files *files, const struct path_note *note)
     /* perf gives the vDSO of 32-bit tasks the id of the 64-bit one. */
     const struct binary_identity *recorded = &files->visible.recorded;
     const enum arch arch = files->set->target.arch;
-    if (recorded->kind == BINARY_VDSO && recorded->is_32_bit && (arch == ARCH_ARM64 || arch == ARCH_X86_64))
+    if (recorded->kind == BINARY_VDSO && recorded->is_32_bit && arch_compat(arch))
         return;
     if (!note->ids.count || !begin_amendment(files))
         return;

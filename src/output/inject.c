@@ -105,8 +105,11 @@ static void write_marks(struct inject *inject)
 /* perf cannot name the symbols of a killed recording's machine without this. */
 static void write_inferred_arch(struct inject *inject)
 {
-    static const char *const names[] = {
-        [ARCH_X86_64] = "x86_64", [ARCH_ARM64] = "aarch64", [ARCH_ARM] = "armv7l"};
+    static const char *const names[] = {[ARCH_X86_64] = "x86_64",
+                                        [ARCH_ARM64] = "aarch64",
+                                        [ARCH_ARM] = "armv7l",
+                                        [ARCH_RISCV64] = "riscv64",
+                                        [ARCH_I386] = "i686"};
     const enum arch arch = resolver_summary(inject->resolver)->arch;
     if (inject->recording->machine_name || arch == ARCH_UNKNOWN)
         return;

@@ -106,7 +106,8 @@ static void split_notes_from_raw(struct sample *sample)
     const size_t start = cursor_u16(&tail);
     const struct span signature = cursor_take(&tail, sizeof NOTES_SIGNATURE - 1);
     const uint8_t version = cursor_u8(&tail);
-    if (tail.failed || start > end || !span_equals(signature, span_of_string(NOTES_SIGNATURE)))
+    if (!signature.data || tail.failed || start > end ||
+        !span_starts_with(signature, span_of_string(NOTES_SIGNATURE)))
         return;
     if (version == NOTES_VERSION)
         sample->notes = span_slice(sample->raw, start, end - start);

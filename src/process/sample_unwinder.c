@@ -134,13 +134,15 @@ static const struct architecture *task_architecture(const struct unwind_request 
     const enum register_abi abi = request->sample->register_abi;
     const struct architecture *native = architecture_of(request->kernel_arch);
     if (native && native->word_size == 8 && abi == REGISTER_ABI_32)
-        return native->compat;
-    if (native && (native->word_size == 4 || abi == REGISTER_ABI_64 || pc > UINT32_MAX))
+        return architecture_of(arch_compat(native->id));
+    /* Under linux32, a 64-bit kernel goes by the name of a 32-bit one. */
+    const bool is_64_bit = abi == REGISTER_ABI_64 || pc > UINT32_MAX;
+    if (native && is_64_bit == (native->word_size == 8))
         return native;
     const struct mapping *mapping = address_space_find(request->user_space, pc);
     const struct elf_image *image =
         mapping && mapping->binary->recorded.kind == BINARY_FILE ? binary_code(mapping->binary) : NULL;
-    return image ? architecture_of_image(image) : native;
+    return image ? architecture_of_image(image) : is_64_bit ? NULL : native;
 }
 
 static bool find_code(const void *context, uint64_t address, struct code_place *place)

@@ -10,7 +10,9 @@ static enum arch from_registers(uint64_t mask)
         return ARCH_ARM64;
     if (mask == 0xff0fff)
         return ARCH_X86_64;
-    return mask == 0xffff || mask == 1 << 14 ? ARCH_ARM : ARCH_UNKNOWN;
+    if (mask == UINT32_MAX)
+        return ARCH_RISCV64;
+    return mask == 1 << 14 ? ARCH_ARM : ARCH_UNKNOWN;
 }
 
 static enum arch from_address(uint64_t address)
@@ -28,12 +30,23 @@ static enum arch from_path(const char *path)
         const char *part;
         enum arch arch;
     } clues[] = {
-        {"/x86_64-linux-", ARCH_X86_64},  {"/ld-linux-x86-64", ARCH_X86_64},
-        {"/ld-musl-x86_64", ARCH_X86_64}, {"[vsyscall]", ARCH_X86_64},
-        {"/aarch64-linux-", ARCH_ARM64},  {"/ld-linux-aarch64", ARCH_ARM64},
-        {"/ld-musl-aarch64", ARCH_ARM64}, {"/arm-linux-", ARCH_ARM},
-        {"/ld-linux-armhf", ARCH_ARM},    {"/ld-musl-arm", ARCH_ARM},
-        {"[sigpage]", ARCH_ARM},          {"[vectors]", ARCH_ARM},
+        {"/x86_64-linux-", ARCH_X86_64},
+        {"/ld-linux-x86-64", ARCH_X86_64},
+        {"/ld-musl-x86_64", ARCH_X86_64},
+        {"[vsyscall]", ARCH_X86_64},
+        {"/aarch64-linux-", ARCH_ARM64},
+        {"/ld-linux-aarch64", ARCH_ARM64},
+        {"/ld-musl-aarch64", ARCH_ARM64},
+        {"/arm-linux-", ARCH_ARM},
+        {"/ld-linux-armhf", ARCH_ARM},
+        {"/ld-musl-arm", ARCH_ARM},
+        {"[sigpage]", ARCH_ARM},
+        {"[vectors]", ARCH_ARM},
+        {"/riscv64-linux-", ARCH_RISCV64},
+        {"/ld-linux-riscv64", ARCH_RISCV64},
+        {"/ld-musl-riscv64", ARCH_RISCV64},
+        {"/i386-linux-", ARCH_I386},
+        {"/ld-musl-i386", ARCH_I386},
     };
     for (size_t i = 0; i < COUNT_OF(clues); i++)
         if (strstr(path, clues[i].part))
@@ -79,5 +92,8 @@ enum arch arch_guess_update(struct arch_guess *guess, const struct sample *sampl
     if (!arch)
         arch = from_binaries(binaries, search, guess->binaries_seen);
     guess->binaries_seen = binary_set_count(binaries);
+    /* ARM has as many registers as i386, and is the likelier. */
+    if (!arch && sample->event->user_register_mask == 0xffff)
+        arch = ARCH_ARM;
     return arch;
 }

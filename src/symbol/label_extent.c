@@ -186,7 +186,7 @@ static uint64_t extent_by_flow(const struct code *code, struct position start, u
     return extent;
 }
 
-/* Where the code cannot be decoded, as on i386 and RISC-V, the search table of .eh_frame_hdr can still be
+/* Where the code cannot be decoded, as on PowerPC and MIPS, the search table of .eh_frame_hdr can still be
  * read. The FDE's range lies 12 bytes into it. */
 static uint64_t extent_by_search_table(const struct elf_image *image, uint64_t start)
 {

@@ -9,9 +9,8 @@ struct slot_relocation {
 };
 
 static const uint32_t indirect_relocation_types[] = {
-    [ARCH_X86_64] = R_X86_64_IRELATIVE,
-    [ARCH_ARM64] = R_AARCH64_IRELATIVE,
-    [ARCH_ARM] = R_ARM_IRELATIVE,
+    [ARCH_X86_64] = R_X86_64_IRELATIVE, [ARCH_ARM64] = R_AARCH64_IRELATIVE, [ARCH_ARM] = R_ARM_IRELATIVE,
+    [ARCH_RISCV64] = R_RISCV_IRELATIVE, [ARCH_I386] = R_386_IRELATIVE,
 };
 
 /* With `keep_all`, indices stay those of the table. */
@@ -97,13 +96,15 @@ bool plt_find(struct plt *plt, uint64_t address, struct plt_target *target)
     const uint64_t first = section ? section->address : 0;
     const enum arch arch = plt->image->arch;
     const unsigned step = plt_entry_alignment(arch);
+    uint64_t got = 0;
+    elf_dynamic_value(plt->image, DT_PLTGOT, &got);
     /* The farthest start comes first, since an entry less its landing pad or Thumb stub is an entry too. */
     for (uint64_t back = MAX_PLT_ENTRY_SIZE - step + address % step; back < MAX_PLT_ENTRY_SIZE;
          back -= step) {
         struct plt_entry entry;
         target->start = address - back;
         if (back <= address - first &&
-            plt_entry_decode(arch, elf_bytes_at(plt->image, target->start), target->start, &entry) &&
+            plt_entry_decode(arch, elf_bytes_at(plt->image, target->start), target->start, got, &entry) &&
             back < entry.size && find_target(plt, &entry, target))
             return true;
     }

@@ -3,11 +3,16 @@
 #include "base/cursor.h"
 #include "isa/instruction.h"
 
+#include <elf.h>
+
 enum {
     R11 = 11, /* x86-64 */
     X16 = 16,
     X17,
     IP = 12, /* ARM */
+    EBX = 3,
+    T1 = 6, /* RISC-V */
+    T3 = 28,
 };
 
 /* A constant, or the word that is at that address. */
@@ -19,7 +24,7 @@ struct operand {
 /* An entry is straight code that works out the address of its slot, loads that, and jumps. */
 struct stub_run {
     struct span code;
-    uint64_t address;
+    uint64_t address, got;
     const struct layout *layout;
     uint64_t size; /* of what has been run */
     uint64_t end;  /* of the last literal that has been loaded */
@@ -103,12 +108,12 @@ static bool next_is_padding(struct stub_run *run)
     return decode_next(run, run->layout->isa) && run->instruction.is_padding;
 }
 
-static bool read_x86_64(struct stub_run *run, struct plt_entry *entry)
+static bool read_x86(struct stub_run *run, struct plt_entry *entry)
 {
     const struct instruction *instruction = &run->instruction;
     entry->size = 16;
     skip_landing(run);
-    if (run->size && decode_next(run, ISA_X86_64) && instruction->effect_count > 1 &&
+    if (run->size && decode_next(run, run->layout->isa) && instruction->effect_count > 1 &&
         instruction->effects[0].base == REGISTER_ZERO &&
         instruction->effects[0].operation == OP_ADD_CONSTANT) {
         entry->jump_relocation = (uint32_t)instruction->effects[0].constant; /* push $index */
@@ -124,6 +129,22 @@ static bool read_x86_64(struct stub_run *run, struct plt_entry *entry)
     if (next_is_padding(run) && run->size + instruction->size == 8)
         entry->size = 8;
     return take_slot(run, REGISTER_TARGET, entry);
+}
+
+/* Position-independent entries go by the GOT's address in ebx. A lazy one pushes its relocation's offset. */
+static bool read_i386(struct stub_run *run, struct plt_entry *entry)
+{
+    run->registers[EBX] = (struct operand){.is_known = true, .number = run->got};
+    const bool is_entry = read_x86(run, entry);
+    entry->jump_relocation /= sizeof(Elf32_Rel);
+    return is_entry;
+}
+
+static bool read_riscv64(struct stub_run *run, struct plt_entry *entry)
+{
+    entry->size = 16;
+    skip_landing(run);
+    return run_to_jump(run) && take_slot(run, REGISTER_TARGET, entry);
 }
 
 static bool read_arm64(struct stub_run *run, struct plt_entry *entry)
@@ -155,9 +176,11 @@ static bool read_arm(struct stub_run *run, struct plt_entry *entry)
 
 static const struct layout layouts[] = {
     [ARCH_UNKNOWN] = {.alignment = MAX_PLT_ENTRY_SIZE},
-    [ARCH_X86_64] = {8, ISA_X86_64, 8, 1U << R11, read_x86_64},
+    [ARCH_X86_64] = {8, ISA_X86_64, 8, 1U << R11, read_x86},
     [ARCH_ARM64] = {4, ISA_ARM64, 8, 1U << X16 | 1U << X17, read_arm64},
     [ARCH_ARM] = {4, ISA_ARM, 4, 1U << IP, read_arm},
+    [ARCH_RISCV64] = {16, ISA_RISCV64, 8, 1U << T1 | 1U << T3, read_riscv64},
+    [ARCH_I386] = {8, ISA_I386, 4, 0, read_i386},
 };
 
 unsigned plt_entry_alignment(enum arch arch)
@@ -165,9 +188,10 @@ unsigned plt_entry_alignment(enum arch arch)
     return layouts[arch].alignment;
 }
 
-bool plt_entry_decode(enum arch arch, struct span code, uint64_t address, struct plt_entry *entry)
+bool plt_entry_decode(enum arch arch, struct span code, uint64_t address, uint64_t got,
+                      struct plt_entry *entry)
 {
-    struct stub_run run = {code, address, &layouts[arch], .registers[REGISTER_ZERO].is_known = true};
+    struct stub_run run = {code, address, got, &layouts[arch], .registers[REGISTER_ZERO].is_known = true};
     *entry = (struct plt_entry){0};
     return run.layout->read && run.layout->read(&run, entry);
 }

@@ -27,6 +27,18 @@ struct signal_trampoline {
     uint16_t context; /* from sp to the saved registers */
 };
 
+/* For when the vDSO is not at hand. */
+struct vdso_style {
+    /* If it keeps frame records: the most that a function pushes before it has linked one. Else zero. */
+    uint8_t pushed_unlinked;
+    bool has_leaf_frames; /* a function may take stack and leave its return address in the link register */
+    bool saves_lr_lowest; /* below a frame's locals */
+    /* Where it holds the signal trampolines: bits of a word in each signal's context, which show that it is
+     * one. */
+    uint32_t mark_mask, mark;
+    int16_t mark_offset;
+};
+
 /* Where the kernel puts a register in a sample. */
 struct register_slot {
     uint8_t slot, number;
@@ -35,7 +47,6 @@ struct register_slot {
 struct architecture {
     enum arch id;
     uint8_t word_size;
-    const struct architecture *compat; /* that of 32-bit tasks under its kernel, or null */
 
     /* Where there are two instruction sets, `isa_bit` in a code pointer selects the alternate one. Else it is
      * zero, and the two are the same. */
@@ -44,7 +55,8 @@ struct architecture {
     const uint8_t *call_sizes; /* of call instructions, likeliest first, ending in zero */
 
     uint8_t sp, pc;
-    uint8_t lr; /* NO_REGISTER where a call pushes its return address */
+    uint8_t lr;               /* NO_REGISTER where a call pushes its return address */
+    uint32_t millicode_links; /* in which a helper is called that leaves the link register alone */
     uint32_t callee_saved;
     uint32_t result_registers; /* required with a link register */
     uint32_t frame_pointers;
@@ -67,8 +79,10 @@ struct architecture {
 
     const struct signal_trampoline *trampolines;
     uint8_t trampoline_count;
-    const uint8_t *context_order; /* the registers of a signal's context; null if in order of number */
+    const uint8_t
+        *context_order; /* the registers of a signal's context, or NO_REGISTER; null if in order of number */
     uint8_t context_count;
+    struct vdso_style vdso;
 
     /* Where the kernel has functions without a frame in every task, with no file and perhaps no mapping. */
     uint32_t kernel_leaves, kernel_leaves_size;

@@ -40,7 +40,9 @@ static void rebase_on_cfa(struct location *location, struct location cfa)
 
 void rule_finish(struct rule *rule, const struct architecture *architecture)
 {
-    if (has_link_register(architecture) && rule->source != SOURCE_SIGNAL)
+    const bool is_millicode = rule->return_address.kind == LOCATION_VALUE &&
+                              register_in(architecture->millicode_links, rule->return_address.base);
+    if (has_link_register(architecture) && rule->source != SOURCE_SIGNAL && !is_millicode)
         rule->registers[architecture->lr] =
             (struct location){.kind = LOCATION_UNDEFINED}; /* the call overwrote it */
 

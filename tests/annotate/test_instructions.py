@@ -89,7 +89,7 @@ class Instructions(Case):
                 self.assertIn("no line information", self.warnings[0])
 
     def test_a_function_without_any_symbol(self):
-        for name in "x86-64", "arm64", "arm", "thumb":
+        for name in "x86-64", "arm64", "arm", "thumb", "riscv64":
             with self.subTest(name):
                 triple, flags, machine = TARGETS[name]
                 elf = self.build(f"{triple}-gcc", *flags, "-fvisibility=hidden", "-funwind-tables")

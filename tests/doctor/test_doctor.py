@@ -85,7 +85,7 @@ class Doctor(harness.TestCase):
         self.assertIn("kernel.perf_event_max_stack=", finding(report, "kernel-limit")["remedies"][0])
 
     def test_code_of_another_architecture(self):
-        library = build(self.root / "lib.so", "hidden", "-m32")
+        library = build(self.root / "lib.so", "hidden", "-mx32")
         data = record(self.root / "data", library, "/lib.so")
         self.assertEqual(finding(doctor(data, "--sysroot", self.root), "architecture")["remedies"], [])
         self.assertIn("No remedy is known", unspool("doctor", data, "--sysroot", self.root).stdout)

@@ -53,8 +53,11 @@ enum {
 /* A program of nothing but that code. */
 static void wrap_in_elf(const struct architecture *architecture, struct span code, struct buffer *file)
 {
-    static const uint16_t machines[] = {
-        [ARCH_X86_64] = EM_X86_64, [ARCH_ARM64] = EM_AARCH64, [ARCH_ARM] = EM_ARM};
+    static const uint16_t machines[] = {[ARCH_X86_64] = EM_X86_64,
+                                        [ARCH_ARM64] = EM_AARCH64,
+                                        [ARCH_ARM] = EM_ARM,
+                                        [ARCH_RISCV64] = EM_RISCV,
+                                        [ARCH_I386] = EM_386};
     const uint32_t size = (uint32_t)(CODE_OFFSET + code.size);
     if (architecture->word_size == 8)
         APPEND_HEADERS(file, 64, machines[architecture->id], size);
@@ -103,7 +106,8 @@ static void unwind_at(const struct code *code, struct position at)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const enum arch architectures[] = {
-        [ISA_X86_64] = ARCH_X86_64, [ISA_ARM64] = ARCH_ARM64, [ISA_ARM] = ARCH_ARM, [ISA_THUMB] = ARCH_ARM};
+        [ISA_X86_64] = ARCH_X86_64, [ISA_ARM64] = ARCH_ARM64,     [ISA_ARM] = ARCH_ARM,
+        [ISA_THUMB] = ARCH_ARM,     [ISA_RISCV64] = ARCH_RISCV64, [ISA_I386] = ARCH_I386};
     struct cursor input = cursor_little_endian((struct span){data, size});
     const enum isa isa = (enum isa)(cursor_u8(&input) % COUNT_OF(architectures));
     const size_t place = (size_t)cursor_u8(&input) * isa_alignment(isa);

@@ -9,7 +9,7 @@ from support.harness import BUILD, need, run
 
 GO = os.environ.get("GO", "go")
 PROGRAMS = Path(__file__).parent / "programs"
-ARCHITECTURES = {"x86-64": "amd64", "arm64": "arm64", "arm": "arm"}
+ARCHITECTURES = {"x86-64": "amd64", "arm64": "arm64", "arm": "arm", "riscv64": "riscv64", "i386": "386"}
 
 
 def go(*arguments, **variables):

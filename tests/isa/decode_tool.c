@@ -1,4 +1,4 @@
-/* decode_tool x86-64|arm64|arm|thumb
+/* decode_tool x86-64|arm64|arm|thumb|riscv64|i386
  *
  * For each line "ADDRESS BYTES" of hexadecimal input, prints "SIZE FLOW CONDITION TARGET WRITTEN-REGISTERS",
  * or "invalid". It fails if an instruction still decodes without its last byte. */
@@ -52,7 +52,8 @@ static bool decode_line(enum isa isa, char *line)
 int main(int argc, char **argv)
 {
     static const char *const names[] = {
-        [ISA_X86_64] = "x86-64", [ISA_ARM64] = "arm64", [ISA_ARM] = "arm", [ISA_THUMB] = "thumb"};
+        [ISA_X86_64] = "x86-64", [ISA_ARM64] = "arm64",     [ISA_ARM] = "arm",
+        [ISA_THUMB] = "thumb",   [ISA_RISCV64] = "riscv64", [ISA_I386] = "i386"};
     size_t isa = 0;
     while (argc == 2 && isa < COUNT_OF(names) && strcmp(argv[1], names[isa]) != 0)
         isa++;

@@ -72,6 +72,47 @@ def x86_64(text):
     )
 
 
+I386_NUMBERS = (0, 2, 1, 3, 6, 7, 5, 4)  # by those of x86-64
+
+
+def i386(text):
+    mnemonic, _, operands = X86_PREFIXES.sub("", text).strip().partition(" ")
+    if re.fullmatch(r" *0x\w+:0x\w+", operands):  # to another segment
+        return Meaning("call-indirect" if mnemonic == "call" else "jump-indirect", set())
+    meaning = x86_64(text)
+    implied = {"pusha": {7}, "popa": set(range(8)), "aa[adms]|da[as]": {0}}
+    written = meaning.written.union(
+        *(by for name, by in implied.items() if re.fullmatch(f"({name})w?", mnemonic))
+    )
+    if mnemonic == "bound" or re.fullmatch(
+        r"(lea +(e\w\w),(cs:)?\[\2(\+eiz\*\d)?(\+0x0)?\]|mov +(e\w\w),\6)", f"{mnemonic} {operands}"
+    ):
+        written = set()
+    return meaning._replace(written={I386_NUMBERS[number] for number in written})
+
+
+def riscv64(text):
+    """Without aliases, and with registers named x0 to x31."""
+    mnemonic, _, operands = text.partition(" #")[0].strip().partition("\t")
+    names = [int(number) for number in re.findall(r"\bx(\d+)\b(?![^<]*>)", operands)]
+    target = re.search(r"(?:^|,)(?:0x)?([0-9a-f]+)(?: <.*)?$", operands)
+    if re.fullmatch(r"b(eq|ne|lt|ge)u?|c\.b(eq|ne)z", mnemonic):
+        return Meaning("jump", set(), True, int(target[1], 16))
+    link = {"c.j": 0, "c.jr": 0, "c.jalr": 1}.get(mnemonic, names and names[0])
+    if mnemonic in ("jal", "c.j"):
+        return Meaning("call" if link == 1 else "jump", {link} - {0, 1}, False, int(target[1], 16))
+    if (mnemonic, operands) in (("c.jr", "x1"), ("jalr", "x0,0(x1)")):
+        return Meaning("return", set())
+    if mnemonic in ("jalr", "c.jr", "c.jalr"):
+        return Meaning("call-indirect" if link == 1 else "jump-indirect", {link} - {0, 1})
+    if mnemonic == "ecall":
+        return Meaning("system-call", {10})
+    if mnemonic.removeprefix("c.") in ("ebreak", "unimp"):
+        return Meaning("trap", set())
+    reads_only = re.fullmatch(r"(c\.)?s[bhwd](sp)?|[sh]fence.*|[sh]inval.*|hsv.*", mnemonic)
+    return Meaning("next", set(names[:1] if re.match(r"x\d", operands) and not reads_only else ()) - {0})
+
+
 ARM64_READS_ONLY = re.compile(
     r"st(?!l?x)\w*|cm[pn]p?|ccm[pn]|tst|prf\w+|rmif|setf\d+|cterm\w+|wf[ei]t|(pac|aut)d?i?z?[ab]|xpac[id]"
     r"|gcs(ss1|pushm|st+r)"

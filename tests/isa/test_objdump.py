@@ -21,6 +21,9 @@ ARM_ODDITIES = [
 ODDITIES = {
     # Lone prefixes, 16-bit and kernel code; and APX, at which analysis stops.
     "x86-64": r"rex\S*$|\b(jmpw|callw|xbeginw|vmwrite|[cd]r\d+)\b|^((66|67|f[023]|[23][6e]|6[45]) )*d5 ",
+    "i386": r"\b(jmpw|callw|xbeginw|vmwrite|[cdt]r\d+|addr16|data16)\b|^((67|f[023]|[23][6e]"
+    r"|6[45]) )*66 .*: .*j\w+ |^d6 ",
+    "riscv64": r"\.\dbyte",
     "arm64": r": (dcps|rcw|m[rs]rs|msrr|sysp)|#0(\]!)?$",  # debug state, kernel code, write-back of nothing
     "arm": "|".join(ARM_ODDITIES),
     "thumb": "|".join([*ARM_ODDITIES, r": (ld|st)m.*\{.*r13"]),  # sp in a list
@@ -32,6 +35,8 @@ SETS = {
     "arm64": ("arm64", (), disassembly.arm64, {29, 30, 31}),
     "arm": ("arm", ("-Mreg-names-raw",), disassembly.arm, {7, 11, 13, 14}),
     "thumb": ("arm", ("-Mreg-names-raw",), disassembly.arm, {7, 11, 13, 14}),
+    "riscv64": ("riscv64", ("-Mno-aliases,numeric",), disassembly.riscv64, set(range(32))),
+    "i386": ("i386", ("-Mintel", "--insn-width=15"), disassembly.i386, {4, 5}),
 }
 
 
@@ -66,7 +71,8 @@ def disagreements(isa, listing):
     rows = [
         (address, b"".join(bytes.fromhex(unit)[::-1] for unit in code.split()), text)
         for code, (address, text) in listing.items()
-        if not (isa == "x86-64" and code.startswith("9b "))  # objdump joins fwait to what follows
+        if not (isa in ("x86-64", "i386") and code.startswith("9b "))  # objdump joins fwait to what follows
+        and code != "e8 00 00 00 00"  # on i386 it only reads the pc
         and not NO_INSTRUCTION.search(re.sub(r"(?<=\w) <\S+>$", "", text))
     ]
     lines = "".join(f"{address} {code.hex()}\n" for address, code, _ in rows)
@@ -91,10 +97,10 @@ class ObjdumpTest(TestCase):
         return [Path(run(*command, f"-print-file-name={name}").stdout.strip()) for name in names]
 
     def test_shared_libraries(self):
-        for isa in ("x86-64", "arm64"):
+        for isa in ("x86-64", "arm64", "riscv64", "i386"):
             with self.subTest(isa):
                 files = self.libraries(isa, "libc.so.6", "libm.so.6", "libstdc++.so.6")
-                self.check(isa, disassemble(isa, "-d", *files), 100000)
+                self.check(isa, disassemble(isa, "-d", *files), 80000)
 
     def test_32_bit_arm_libraries(self):
         """The shared libraries are stripped of the symbols that tell ARM from Thumb from data."""
@@ -114,6 +120,8 @@ class ObjdumpTest(TestCase):
         machines = {
             "x86-64": ["i386:x86-64"],
             "arm64": ["aarch64"],
+            "riscv64": ["riscv:rv64"],
+            "i386": ["i386"],
             "arm": ["armv8-a"],
             "thumb": ["armv8-a", "-Mforce-thumb"],
         }

@@ -27,6 +27,8 @@ MACHINES = {
     "x86-64": Machine("x86_64", "qemu-x86_64", 8, 7, 6, None),
     "arm64": Machine("aarch64", "qemu-aarch64", 32, 31, 29, 30),
     "arm": Machine("arm", "qemu-arm", 15, 13, 7, 14),
+    "riscv64": Machine("riscv64", "qemu-riscv64", 0, 2, 8, 1),
+    "i386": Machine("i386", "qemu-i386", 8, 7, 6, None),
 }
 
 

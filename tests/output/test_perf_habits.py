@@ -150,6 +150,7 @@ class MadeUp(harness.TestCase):
             "script -v",
             "script -F +srccode",
             "inject --jit",
+            "inject -j -i perf.data",
             "inject -b",
             "inject -s",
             "stat",

@@ -4,8 +4,8 @@
  *     effects_tool TRACE
  *
  * Prints each disagreement, then the numbers of steps and of predicted values. */
-#include "isa/instruction.h"
 #include "support/trace.h"
+#include "unwind/architecture.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,12 +25,17 @@ struct prediction {
 
 static unsigned register_count(const struct traced_machine *machine)
 {
-    return machine->arch == ARCH_X86_64 ? 16 : machine->pc;
+    return machine->arch == ARCH_X86_64 ? 16 : machine->arch == ARCH_RISCV64 ? 32 : machine->pc;
 }
 
 static uint64_t dwarf_register(const struct traced_machine *machine, const struct step *step, unsigned number)
 {
     static const uint8_t x86_places[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23};
+    static const uint8_t i386_places[] = {0, 2, 3, 1, 7, 6, 4, 5};
+    if (machine->arch == ARCH_I386)
+        return step->registers[i386_places[number]];
+    if (machine->arch == ARCH_RISCV64 && !number)
+        return 0;
     return step->registers[machine->arch == ARCH_X86_64 ? x86_places[number] : number];
 }
 
@@ -79,7 +84,7 @@ static void predict(const struct trace *trace, const struct instruction *instruc
     if (instruction->flow != FLOW_CALL && instruction->flow != FLOW_CALL_INDIRECT)
         return;
     if (machine->lr < 0)
-        prediction->registers[machine->sp].bits -= machine->word_size;
+        prediction->registers[architecture_of(machine->arch)->sp].bits -= machine->word_size;
     else
         prediction->registers[machine->lr] = (struct value){next | trace->step.is_thumb, true};
 }
@@ -109,7 +114,7 @@ static int verify(const struct trace *trace, const struct step *before, const st
     }
     const struct value target = prediction->registers[REGISTER_TARGET];
     const uint64_t pc = trace->step.registers[machine->pc];
-    const bool repeats = machine->arch == ARCH_X86_64 && pc == before->registers[machine->pc]; /* rep */
+    const bool repeats = machine->lr < 0 && pc == before->registers[machine->pc]; /* rep */
     return target.is_known && (target.bits & machine->code_mask) != pc && !repeats ? -1 : count;
 }
 
@@ -128,9 +133,7 @@ static bool was_skipped(const struct trace *trace, const struct step *before,
 
 static enum isa isa_of(const struct trace *trace)
 {
-    if (trace->machine->arch == ARCH_ARM)
-        return trace->step.is_thumb ? ISA_THUMB : ISA_ARM;
-    return trace->machine->arch == ARCH_ARM64 ? ISA_ARM64 : ISA_X86_64;
+    return trace->step.is_thumb ? ISA_THUMB : architecture_of(trace->machine->arch)->isa;
 }
 
 int main(int argc, char **argv)

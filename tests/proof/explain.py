@@ -11,6 +11,8 @@ REGISTER_NAMES = {
     "x86-64": dict(enumerate("ax bx cx dx si di bp sp".split())),
     "arm64": {16: "x16", 17: "x17", 29: "fp", 30: "lr", 31: "sp"},
     "arm": {7: "r7", 11: "fp", 12: "ip", 13: "sp", 14: "lr"},
+    "riscv64": {1: "ra", 2: "sp", 5: "t0", 6: "t1", 8: "s0"},
+    "i386": dict(enumerate("ax bx cx dx si di bp sp".split())),
 }
 SHOWN_FRAMES = 3
 INTERRUPTED = 1  # enum shadow_kind

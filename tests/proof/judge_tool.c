@@ -47,7 +47,7 @@ static bool survey(struct judge *judge, struct trace *trace, struct shadow_stack
     do {
         const uint64_t pc = trace->step.registers[trace->machine->pc];
         if (!judge_module_at(judge, pc)) {
-            if (trace->machine->arch != ARCH_ARM)
+            if (trace->machine->arch != ARCH_ARM && trace->machine->arch != ARCH_RISCV64)
                 return fail(error, "the code at %#" PRIx64 " is in no file", pc);
             judge_map_signal_page(judge, pc);
         }

@@ -10,6 +10,9 @@ TARGETS = {
     "arm64-pac": ("arm64", ("-mbranch-protection=standard",)),
     "arm": ("arm", ("-marm",)),
     "thumb": ("arm", ("-mthumb",)),
+    "riscv64": ("riscv64", ()),
+    "i386": ("i386", ()),
+    "native-i386": ("i386", ("-DNATIVE",)),
 }
 FAMILIES = ("gcc", "clang")
 LEVELS = ("O0", "O2", "Os")
@@ -50,6 +53,15 @@ QUICK_BUILDS = (
     "thumb/clang/Os/plain",
     "thumb/clang/O2/bare-random",
     "thumb/gcc/O2/veneers-lld",
+    "riscv64/gcc/O2/records",
+    "riscv64/gcc/O2/c++-records",
+    "riscv64/gcc/O0/c++",
+    "riscv64/gcc/Os/bare-save-restore-random",
+    "riscv64/clang/O2/stacks-records",
+    "i386/gcc/O2/records",
+    "i386/gcc/O2/c++-records",
+    "i386/gcc/O2/bare-random",
+    "i386/clang/Os/plain",
 )
 
 
@@ -76,7 +88,7 @@ class Build:
     @property
     def is_native(self):
         """Stepped on this machine's processor and kernel, so that no two machines give the same trace."""
-        return self.target == "native"
+        return self.target.startswith("native")
 
     @property
     def leap(self):
@@ -111,6 +123,11 @@ def _usual_table(target):
     return "exidx" if TARGETS[target][0] == "arm" else "eh_frame"
 
 
+def _lld_links(target):
+    """lld 14 refuses the relaxations in RISC-V's start files."""
+    return target != "riscv64"
+
+
 def _cases(build, *tables, inputs=("snapshot",)):
     for table, is_stripped, given in itertools.product(tables, (False, True), inputs):
         yield Case(build, table, is_stripped, given)
@@ -119,12 +136,12 @@ def _cases(build, *tables, inputs=("snapshot",)):
 def _compiler_cases(target, family, level):
     """gcc links with GNU ld here, and clang with lld."""
     usual = _usual_table(target)
-    linking = BOUND_EARLY + (("-fuse-ld=lld",) if family == "clang" else ())
+    linking = BOUND_EARLY + (("-fuse-ld=lld",) if family == "clang" and _lld_links(target) else ())
 
     def build(style, options, **others):
         return Build(target, family, level, style, options + linking, **others)
 
-    has_sframe = family == "gcc" and usual == "eh_frame"
+    has_sframe = family == "gcc" and TARGETS[target][0] in ("x86-64", "arm64")
     plain = build("plain", TABLES + NO_RECORDS + (("-Wa,--gsframe",) if has_sframe else ()))
     yield from _cases(plain, usual, *(["sframe"] if has_sframe else []))
     yield from _cases(build("bare", NO_TABLES + NO_RECORDS + ("-g",)), "debug_frame", "none")
@@ -150,34 +167,36 @@ def _linker_cases(target):
     def cases(family, style, options, **others):
         return _cases(Build(target, family, "O2", style, TABLES + options, **others), usual)
 
-    for family, linker in (("clang", "bfd"), ("gcc", "lld")):
+    for family, linker in (("clang", "bfd"), ("gcc", "lld"))[: 1 + _lld_links(target)]:
         # A cross gcc looks for lld under a prefixed name unless it is shown the folder.
         linking = (f"-fuse-ld={linker}", "-B{lld}")
         yield from cases(family, f"lazy-{linker}", linking + LAZY)
         yield from cases(family, f"static-{linker}", linking + ("-static",))
-        if target != "x86-64":
+        if target not in ("x86-64", "i386"):
             distant = ("-no-pie", "-Wl,--section-start=distant=0x10000000")
             yield from cases(family, f"veneers-{linker}", linking + BOUND_EARLY + distant)
-    protection = ("-fcf-protection=full", "-Wl,-z,ibtplt") if target == "x86-64" else ()
+    protection = ("-fcf-protection=full", "-Wl,-z,ibtplt") if target in ("x86-64", "i386") else ()
     yield from cases("gcc", "hardened", HARDENED + protection + BOUND_EARLY)
     if target not in ("arm", "arm64-pac"):  # their libraries are those of the others
         yield from cases("gcc", "loader", LAZY, with_loader=True)
         yield from cases("gcc", "shared-c++", BOUND_EARLY, source="exceptions.cc")
 
 
-def _retpoline_cases():
+def _retpoline_cases(target):
+    # lld's PLT for i386 is no thunk of the usual kind, and is not followed.
+    plt = ("-Wl,-z,retpolineplt",) if target == "x86-64" else ()
     for family, style, options in (
         ("gcc", "thunk", ("-mindirect-branch=thunk", "-mfunction-return=thunk", *BOUND_EARLY)),
         ("gcc", "inline", ("-mindirect-branch=thunk-inline", "-mfunction-return=thunk-inline", *BOUND_EARLY)),
-        ("clang", "plt-now", ("-mretpoline", "-fuse-ld=lld", "-Wl,-z,retpolineplt", *BOUND_EARLY)),
-        ("clang", "plt-lazy", ("-mretpoline", "-fuse-ld=lld", "-Wl,-z,retpolineplt", *LAZY)),
+        ("clang", "plt-now", ("-mretpoline", "-fuse-ld=lld", *plt, *BOUND_EARLY)),
+        ("clang", "plt-lazy", ("-mretpoline", "-fuse-ld=lld", *plt, *LAZY)),
     ):
         for suffix, more, table, inputs in (
             ("", TABLES + NO_RECORDS, "eh_frame", ("snapshot",)),
             ("-records", TABLES + RECORDS, "eh_frame", ("snapshot", "chain")),
             ("-bare", NO_TABLES + NO_RECORDS, "none", ("snapshot",)),
         ):
-            build = Build("x86-64", family, "O2", f"retpoline-{style}{suffix}", options + more, "indirect.c")
+            build = Build(target, family, "O2", f"retpoline-{style}{suffix}", options + more, "indirect.c")
             yield from _cases(build, table, inputs=inputs)
 
 
@@ -193,19 +212,50 @@ def _stack_switch_cases(target):
 
 def _outlined_cases():
     """At -Oz, clang moves runs of instructions that recur, even parts of prologues, into functions."""
-    for target in ("arm64", "thumb"):
+    for target in ("arm64", "thumb", "riscv64"):
         for source, style in (("shapes.c", "outlined"), (GENERATED, "outlined-random")):
             build = Build(target, "clang", "Oz", style, TABLES + NO_RECORDS + BOUND_EARLY, source)
             yield from _cases(build, _usual_table(target))
 
 
-def _native_cases():
+def _millicode_cases():
+    """With -msave-restore, libgcc's routines build and take down frames. Unrelaxed, a call is a pair."""
+    for family, level, source in itertools.product(FAMILIES, ("O2", "Os"), ("shapes.c", GENERATED)):
+        style = "save-restore" + ("-random" if source == GENERATED else "")
+        options = ("-msave-restore", *NO_RECORDS, *BOUND_EARLY)
+        yield from _cases(Build("riscv64", family, level, style, TABLES + options, source), "eh_frame")
+        yield from _cases(
+            Build("riscv64", family, level, f"bare-{style}", NO_TABLES + options, source), "none"
+        )
+    far = ("-mno-relax", "-Wl,--no-relax", *BOUND_EARLY)
+    yield from _cases(
+        Build("riscv64", "gcc", "O2", "far", TABLES + RECORDS + far), "eh_frame", inputs=("snapshot", "chain")
+    )
+    yield from _cases(
+        Build("riscv64", "clang", "O2", "bare-far", NO_TABLES + far + ("-msave-restore",)), "none"
+    )
+
+
+def _i386_cases():
+    for family, (style, options) in itertools.product(
+        FAMILIES, (("realigned", ("-mstackrealign", "-msse2")), ("no-pie", ("-fno-pic", "-no-pie")))
+    ):
+        for prefix, tables, table in ("", TABLES, "eh_frame"), ("bare-", NO_TABLES, "none"):
+            yield from _cases(
+                Build("i386", family, "O2", prefix + style, tables + options + BOUND_EARLY), table
+            )
+
+
+def _native_cases(target):
     """What qemu cannot show: the kernel's vDSO and signal frames, and libc's code for this processor."""
 
     def build(family, style, options, **others):
-        return Build("native", family, "O2", style, options, **others)
+        return Build(target, family, "O2", style, options, **others)
 
     both = ("snapshot", "chain")
+    if target == "native-i386":  # this machine need have no loader for it
+        yield from _cases(build("gcc", "records", TABLES + RECORDS + ("-static",)), "eh_frame", inputs=both)
+        return
     yield from _cases(build("gcc", "records", TABLES + RECORDS + BOUND_EARLY), "eh_frame", inputs=both)
     yield from _cases(build("clang", "bare", NO_TABLES + NO_RECORDS + BOUND_EARLY), "none")
     yield from _cases(build("clang", "static", TABLES + ("-static",)), "eh_frame")
@@ -214,13 +264,16 @@ def _native_cases():
 
 def all_cases():
     for target in TARGETS:
-        if target == "native":
-            yield from _native_cases()
+        if target.startswith("native"):
+            yield from _native_cases(target)
             continue
         for family, level in itertools.product(FAMILIES, LEVELS):
             yield from _compiler_cases(target, family, level)
         yield from _linker_cases(target)
         if target != "arm64-pac":
             yield from _stack_switch_cases(target)
-    yield from _retpoline_cases()
+    yield from _retpoline_cases("x86-64")
+    yield from _retpoline_cases("i386")
+    yield from _millicode_cases()
+    yield from _i386_cases()
     yield from _outlined_cases()

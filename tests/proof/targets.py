@@ -19,6 +19,8 @@ CHAINS = {
     "x86-64": Target(exact=30, with_caller=50),
     "arm64": Target(exact=85, with_caller=90),
     "arm": Target(exact=0, with_caller=20),
+    "riscv64": Target(exact=7, with_caller=40),
+    "i386": Target(exact=20, with_caller=40),
 }
 
 
@@ -34,7 +36,7 @@ class Allowance(NamedTuple):
 # What the program or its libraries make unknowable.
 LIMITS = (
     Allowance(
-        r"^x86-64/.*/(stacks|retpoline).*/chain",
+        r"^(x86-64|i386)/.*/(stacks|retpoline).*/chain",
         {"exact": 14, "with_caller": 30},
         "these short programs spend most steps in libc, which has no frame records",
     ),
@@ -51,9 +53,14 @@ LIMITS = (
         "clang saves no lr in a function that never returns",
     ),
     Allowance(
-        r"^x86-64/.*c\+\+.*/chain",
+        r"^(x86-64|i386)/.*c\+\+.*/chain",
         {"exact": 2, "with_caller": 20, "excused": 3},
         "libgcc and libstdc++ have no frame records",
+    ),
+    Allowance(
+        r"^riscv64/.*c\+\+.*/chain",
+        {"exact": 0.5, "with_caller": 20},
+        "libgcc and libstdc++ have no frame records, and the kernel's walk cannot pass them",
     ),
     Allowance(r"/stacks", {"excused": 15}, "a context's registers are kept in memory that no snapshot holds"),
 )
@@ -64,20 +71,34 @@ KNOWN_MISSES = (
         r"/retpoline-thunk.*/snapshot", {"exact": 99.5}, "a computed goto enters the thunk with a frame"
     ),
     Allowance(
+        r"^i386/.*/retpoline-thunk-bare/", {"exact": 99}, "the arguments that its labels push are not counted"
+    ),
+    Allowance(
+        r"^(riscv64|i386)/.*/bare-records/none/stripped/chain",
+        {"exact": 0},
+        "with neither tables nor symbols, nothing shows that no caller was skipped",
+    ),
+    Allowance(
+        r"^i386/gcc/O2/.*c\+\+.*/snapshot",
+        {"exact": 98.5},
+        "in a cold part, nothing shows whether libgcc's unwinder has replaced the frame pointer yet",
+    ),
+    Allowance(
         r"^(arm|thumb)/.*/stacks.*/snapshot",
         {"exact": 92},
         "on 32-bit ARM, getcontext and setcontext keep their return address in the context",
     ),
     Allowance(
-        r"^x86-64/.*/stacks.*/chain",
+        r"^(x86-64|i386)/.*/stacks.*/chain",
         {"wrong": 1},
-        "outside its first function's record, a coroutine has the rbp of the code that made it",
+        "outside its first function's record, a coroutine has the frame pointer of the code that made it",
     ),
     Allowance(
-        r"^(x86-64|arm64)/.*/stacks.*/snapshot",
+        r"^(x86-64|arm64|riscv64)/.*/stacks.*/snapshot",
         {"exact": 99.5},
         "nothing shows where a stripped switch starts",
     ),
+    Allowance(r"^i386/.*/stacks.*/stripped/snapshot", {"exact": 99.2}, "the same, in a shorter program"),
     Allowance(r"^(arm|thumb).*/stacks", {"wrong": 0.2}, "setcontext is entered or left with a stale lr"),
     Allowance(
         r"^(arm|thumb)/\w+/(O0/c\+\+|O2/c\+\+-records)/.*/snapshot",

@@ -7,7 +7,7 @@ from proof.matrix import QUICK_BUILDS, all_cases
 from proof.outcomes import Outcomes
 from proof.targets import KNOWN_MISSES, LIMITS, shortfall
 from proof.workbench import Result
-from support.harness import TestCase, main
+from support.harness import TRIPLES, TestCase, main
 from support.maze import Maze
 
 CASES = {case.name: case for case in all_cases()}
@@ -131,7 +131,7 @@ class QuickPartTest(TestCase):
     def test_it_has_each_architecture_with_each_input_and_language(self):
         quick = [case for case in CASES.values() if case.build.name in QUICK_BUILDS]
         kinds = {(case.build.arch, case.input, case.build.source.endswith(".cc")) for case in quick}
-        self.assertEqual(Counter(arch for arch, _, _ in kinds), {"x86-64": 4, "arm64": 4, "arm": 4})
+        self.assertEqual(Counter(arch for arch, _, _ in kinds), dict.fromkeys(TRIPLES, 4))
         self.assertEqual({case.table for case in quick}, {case.table for case in CASES.values()})
 
 

@@ -15,7 +15,7 @@ def library_folder(arch):
 def _files(arch):
     triple = TRIPLES[arch]
     programs = [f"{triple}-{name}" for name in ("gcc", "g++", "as", "ld.bfd")]
-    programs += ["clang", "ld.lld", f"qemu-{triple.partition('-')[0]}"]
+    programs += ["clang", "ld.lld", f"qemu-{triple.partition('-')[0].replace('i686', 'i386')}"]
     libraries = [library_folder(arch) / name for name in ("libc.so.6", "libstdc++.so.6", "libgcc_s.so.1")]
     return [Path(path).resolve() for path in [*map(shutil.which, programs), *libraries] if path]
 

@@ -1,8 +1,8 @@
 /* Single-steps a program and saves its trace.
  *
- *     tracer_tool TRACE x86-64|arm64|arm native|GUEST-BASE all|late COMMAND...
+ *     tracer_tool TRACE ARCHITECTURE native|GUEST-BASE all|late COMMAND...
  *
- * A native x86-64 program is stepped by ptrace. Otherwise COMMAND is qemu-user told to log the registers
+ * A native x86 program is stepped by ptrace. Otherwise COMMAND is qemu-user told to log the registers
  * before each instruction: ptrace holds qemu in the write() of each such entry, and the guest's memory is
  * read from GUEST-BASE on. That is far faster than qemu's gdb stub, which drops all translated code at each
  * stop.
@@ -103,22 +103,30 @@ static bool read_native_step(const struct tracer *tracer, struct step *step)
     /* For each of perf's registers, its place in the kernel's user_regs_struct. */
     static const uint8_t places[] = {10, 5,  11, 12, 13, 14, 4, 19, 16, 18, 17, 20,
                                      23, 24, 25, 26, 9,  8,  7, 6,  3,  2,  1,  0};
-    uint64_t registers[27];
-    struct iovec vector = {registers, sizeof registers};
+    static const uint8_t i386_places[] = {6, 0, 1, 2, 3, 4, 5, 15, 12};
+    union {
+        uint64_t wide[27];
+        uint32_t narrow[17];
+    } registers;
+    struct iovec vector = {&registers, sizeof registers};
     if (ptrace(PTRACE_GETREGSET, tracer->pid, (void *)NT_PRSTATUS, &vector) != 0)
         return false;
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        step->registers[i] = registers[places[i]];
+    const bool is_i386 = tracer->trace->machine->arch == ARCH_I386;
+    for (size_t i = 0; i < (is_i386 ? COUNT_OF(i386_places) : COUNT_OF(places)); i++)
+        step->registers[i] = is_i386 ? registers.narrow[i386_places[i]] : registers.wide[places[i]];
     return true;
 }
 
-/* False unless qemu is about to write "RAX=... R15=... RIP=... RFL=...", "PC=... X00=... SP=..." or "R00=...
- * R15=... PSR=...". */
+/* False unless qemu is about to write "RAX=... R15=... RIP=... RFL=...", "PC=... X00=... SP=...", "R00=...
+ * R15=... PSR=...", "EAX=... EIP=..." or " pc ... x0/zero ... x31/t6 ...". */
 static bool read_emulated_step(const struct tracer *tracer, struct step *step)
 {
     struct __ptrace_syscall_info call;
-    static const char *const openings[] = {
-        [ARCH_X86_64] = "RAX=", [ARCH_ARM64] = " PC=", [ARCH_ARM] = "R00="};
+    static const char *const openings[] = {[ARCH_X86_64] = "RAX=",
+                                           [ARCH_ARM64] = " PC=",
+                                           [ARCH_ARM] = "R00=",
+                                           [ARCH_RISCV64] = " pc ",
+                                           [ARCH_I386] = "EAX="};
     char text[2048] = {0};
     if (ptrace(PTRACE_GET_SYSCALL_INFO, tracer->pid, (void *)sizeof call, &call) <= 0 ||
         call.op != PTRACE_SYSCALL_INFO_ENTRY || call.entry.args[2] >= sizeof text ||
@@ -130,9 +138,16 @@ static bool read_emulated_step(const struct tracer *tracer, struct step *step)
 
     uint64_t values[TRACE_REGISTERS] = {0};
     char *rest = text;
-    for (size_t i = 0; i < TRACE_REGISTERS && (rest = strchr(rest, '=')); i++)
+    for (size_t i = 0;
+         i < TRACE_REGISTERS && (rest = strchr(rest + strspn(rest, " \n"), arch == ARCH_RISCV64 ? ' ' : '='));
+         i++)
         values[i] = strtoull(rest + 1, &rest, 16);
-    if (arch == ARCH_X86_64) {
+    if (arch == ARCH_I386) {
+        memcpy(step->registers, values, 9 * sizeof *values);
+    } else if (arch == ARCH_RISCV64) {
+        memcpy(step->registers, values + 1, 32 * sizeof *values);
+        step->registers[0] = values[0];
+    } else if (arch == ARCH_X86_64) {
         memcpy(step->registers, values, 8 * sizeof *values);
         memcpy(step->registers + 8, values + 16, 2 * sizeof *values);
         memcpy(step->registers + 16, values + 8, 8 * sizeof *values);

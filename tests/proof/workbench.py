@@ -23,11 +23,13 @@ from support.harness import BUILD, ROOT, SKIPPED, TRIPLES, compiler, need, run, 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 TRACER_SOURCES = (PROGRAMS.parent / "tracer_tool.c", ROOT / "tests/support/trace.c")
 CACHE = Path(os.environ.get("UNSPOOL_PROOF_CACHE", BUILD / "proof"))
-ARM_GUEST_BASE = 1 << 32
+GUEST_BASES = {"arm": 1 << 32, "i386": 1 << 32}
 QEMU = {
     "x86-64": ("qemu-x86_64", "-cpu", "max"),
     "arm64": ("qemu-aarch64", "-cpu", "max,pauth-impdef=on,sve=off"),
-    "arm": ("qemu-arm", "-cpu", "cortex-a15", "-B", hex(ARM_GUEST_BASE)),
+    "arm": ("qemu-arm", "-cpu", "cortex-a15", "-B", hex(GUEST_BASES["arm"])),
+    "riscv64": ("qemu-riscv64",),
+    "i386": ("qemu-i386", "-cpu", "max", "-B", hex(GUEST_BASES["i386"])),
 }
 
 # table: (its sections, the type of its segment)
@@ -64,7 +66,7 @@ def _emulator(build):
     """All that a guest could learn of this machine is pinned: even ld.so.cache would change its steps."""
     if build.is_native:
         if platform.machine() != "x86_64":
-            raise unittest.SkipTest("this machine cannot run x86-64 programs natively")
+            raise unittest.SkipTest("this machine cannot run x86 programs natively")
         return []
     arch = build.arch
     need(QEMU[arch][0])
@@ -169,14 +171,14 @@ class Workbench:
 
     def _step(self):
         build = self.build
-        base = "native" if build.is_native else ARM_GUEST_BASE if build.arch == "arm" else 0
+        base = "native" if build.is_native else GUEST_BASES.get(build.arch, 0)
         start = "all" if build.steps_from_start else "late"
         command = [*_emulator(build), "./program"]
         # glibc's _dl_get_origin copies the program's path, which must therefore have one length everywhere.
         with tempfile.TemporaryDirectory(prefix="unspool-", dir="/tmp") as place:
             shutil.copy(self.program, place)
             tracer = (tool("tracer"), self.trace, build.arch, base, start)
-            done = run(*tracer, *command, cwd=place, check=False, timeout=900)
+            done = run(*tracer, *command, cwd=place, check=False, timeout=300)
         if done.returncode == SKIPPED:
             raise unittest.SkipTest("this machine forbids ptrace")
         if done.returncode and run(*command, cwd=self.folder, check=False).returncode < 0:

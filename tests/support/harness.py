@@ -12,7 +12,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("UNSPOOL_BUILD", ROOT / "build")).resolve()
 UNSPOOL = BUILD / "unspool"
-TRIPLES = {"x86-64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu", "arm": "arm-linux-gnueabihf"}
+TRIPLES = {
+    "x86-64": "x86_64-linux-gnu",
+    "arm64": "aarch64-linux-gnu",
+    "arm": "arm-linux-gnueabihf",
+    "riscv64": "riscv64-linux-gnu",
+    "i386": "i686-linux-gnu",
+}
 SKIPPED = 77
 
 

@@ -74,7 +74,8 @@ static void map_image(struct judge *judge, const struct elf_image *image, struct
     struct binary *binary = binary_set_intern(
         judge->binaries, &(struct binary_identity){.kind = is_vdso ? BINARY_VDSO : BINARY_FILE,
                                                    .path = module.path,
-                                                   .build_id = image->build_id});
+                                                   .build_id = image->build_id,
+                                                   .is_32_bit = !image->is_64_bit});
     module.bias = module.start - elf_find_segment(image, PT_LOAD)->address / PAGE_SIZE * PAGE_SIZE;
     module.entry = (module.bias + image->entry) & judge->trace->machine->code_mask;
     for (size_t i = 0; i < image->segment_count; i++) {
@@ -121,16 +122,22 @@ void judge_map_signal_page(struct judge *judge, uint64_t pc)
 static size_t walk_like_the_kernel(const struct trace *trace, uint64_t *chain)
 {
     const struct traced_machine *machine = trace->machine;
-    const bool is_arm = machine->arch == ARCH_ARM, is_x86 = machine->arch == ARCH_X86_64;
+    const bool is_arm = machine->arch == ARCH_ARM, is_riscv = machine->arch == ARCH_RISCV64,
+               is_x86 = machine->lr < 0;
+    const uint64_t below = is_arm ? 12 : is_riscv ? 16 : 0, apart = is_arm ? 8 : machine->word_size;
     size_t count = 0;
     chain[count++] = PERF_CONTEXT_USER;
     chain[count++] = trace->step.registers[machine->pc];
     for (uint64_t fp = trace->step.registers[machine->fp], next, address; count <= MAX_CHAIN; fp = next) {
-        if ((!is_x86 && fp % machine->word_size) || !trace_read_word(trace, is_arm ? fp - 12 : fp, &next) ||
-            !trace_read_word(trace, is_arm ? fp - 4 : fp + 8, &address))
+        if ((!is_x86 && fp % machine->word_size) || !trace_read_word(trace, fp - below, &next) ||
+            !trace_read_word(trace, fp - below + apart, &address))
+            break;
+        if (is_riscv && count == 2 && trace->step.registers[machine->lr])
+            address = trace->step.registers[machine->lr];
+        if (is_riscv && !address)
             break;
         chain[count++] = is_arm ? address : address & machine->code_mask;
-        if (!is_x86 && next <= fp)
+        if (!is_x86 && !is_riscv && next <= fp)
             break;
     }
     return count;
@@ -145,7 +152,8 @@ static void unwind_step(const struct judge *judge, struct unwound *result)
     struct sample sample = {
         .event = &event, .misc = PERF_RECORD_MISC_USER, .ip = trace->step.registers[machine->pc]};
     if (judge->from_chain) {
-        event.user_register_mask = machine->lr < 0 ? 0 : UINT64_C(1) << machine->lr;
+        event.user_register_mask =
+            machine->lr < 0 || machine->arch == ARCH_RISCV64 ? 0 : UINT64_C(1) << machine->lr;
         event.max_chain_length = MAX_CHAIN;
         sample.chain =
             (struct span){(const uint8_t *)chain, walk_like_the_kernel(trace, chain) * sizeof *chain};

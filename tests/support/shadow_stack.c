@@ -6,6 +6,7 @@ enum {
     NEAR = 64, /* an escaping function may still branch this far within itself */
     MAX_INLINE_THUNK = 32,
     X86_SHORT_JUMP_SIZE = 2,
+    RISCV_T0 = 5, /* the link register of millicode */
 };
 
 struct moment moment_of(const struct trace *trace)
@@ -24,8 +25,11 @@ static bool read_word(const struct moment *now, uint64_t address, uint64_t *word
 static bool is_direct_branch(const struct traced_machine *machine, const struct step *step)
 {
     const uint32_t code = step_code_word(step);
-    if (machine->arch == ARCH_X86_64)
+    if (machine->lr < 0)
         return (code & 0xfd) == 0xe9 || (code & 0xf0) == 0x70 || (code & 0xf0ff) == 0x800f;
+    if (machine->arch == ARCH_RISCV64)
+        return (code & 0x7f) == 0x63 || (code & 0x7f) == 0x6f ||
+               ((code & 3) == 1 && (code & 0xe000) >= 0xa000);
     if (machine->arch == ARCH_ARM64)
         return code >> 26 == 5 || code >> 24 == 0x54 || (code >> 26 & 0x1f) == 0xd;
     if (!step->is_thumb)
@@ -34,18 +38,29 @@ static bool is_direct_branch(const struct traced_machine *machine, const struct 
            (code & 0xc000f800) == 0x8000f000;
 }
 
-/* `ret` or `bx lr`, with which outlined code ends. */
+/* `ret`, `bx lr` or `jr t0`, with which outlined code ends. */
 static bool is_return_by_link_register(const struct traced_machine *machine, const struct step *step)
 {
     const uint32_t code = step_code_word(step);
     if (machine->arch == ARCH_ARM)
         return step->is_thumb ? (uint16_t)code == 0x4770 : code == 0xe12fff1e;
+    if (machine->arch == ARCH_RISCV64)
+        return (uint16_t)code == 0x8282 || code == 0x28067;
     return machine->arch == ARCH_ARM64 && code == 0xd65f03c0;
+}
+
+/* By `ret $N`. */
+static uint64_t popped_arguments(const struct traced_machine *machine, const struct step *step)
+{
+    return machine->lr < 0 && step->code[0] == 0xc2 ? (uint16_t)(step_code_word(step) >> 8) : 0;
 }
 
 /* `mov %reg, (%rsp); ret` or `lea 8(%rsp), %rsp; ret`. */
 static bool is_end_of_retpoline(const struct traced_machine *machine, const struct step *step)
 {
+    if (machine->arch == ARCH_I386)
+        return (step_code_word(step) & 0xffffc7ff) == 0xc3240489 ||
+               memcmp(step->code, "\x8d\x64\x24\x04\xc3", 5) == 0;
     return machine->arch == ARCH_X86_64 &&
            (((step_code_word(step) & 0xffc7fffb) == 0x24048948 && step->code[4] == 0xc3) ||
             memcmp(step->code, "\x48\x8d\x64\x24\x08\xc3", 6) == 0);
@@ -58,8 +73,10 @@ static bool are_on_two_stacks(const struct shadow_stack *shadow, uint64_t a, uin
                                                         (shadow->own_bottom <= b && b <= shadow->own_top));
 }
 
-static uint64_t next_arm_instruction(const struct traced_machine *machine, const struct step *step)
+static uint64_t next_instruction(const struct traced_machine *machine, const struct step *step)
 {
+    if (machine->arch == ARCH_RISCV64)
+        return step->registers[machine->pc] + ((step->code[0] & 3) == 3 ? 4 : 2);
     return step->registers[machine->pc] + (step->is_thumb && (uint16_t)step_code_word(step) < 0xe800 ? 2 : 4);
 }
 
@@ -100,15 +117,29 @@ static uint64_t return_address(const struct moment *now, uint64_t *sp)
     return address;
 }
 
+/* After a call of the very next instruction. */
+static bool takes_own_address(const struct traced_machine *machine, const struct step *step)
+{
+    return machine->arch == ARCH_I386 &&
+           ((step->code[0] & 0xf8) == 0x58 || (step_code_word(step) & 0xffc700) == 0x240400);
+}
+
 static bool was_call(const struct traced_machine *machine, const struct step *before,
                      const struct step *after, uint64_t address, uint64_t sp)
 {
     const uint64_t from = before->registers[machine->pc], to = after->registers[machine->pc];
     if (machine->lr < 0)
         return sp == before->registers[machine->sp] && from < address &&
-               address <= from + MAX_X86_INSTRUCTION && (to <= from || to >= address);
-    return address == next_arm_instruction(machine, before) &&
+               address <= from + MAX_X86_INSTRUCTION &&
+               (to <= from || to > address || (to == address && !takes_own_address(machine, after)));
+    return address == next_instruction(machine, before) &&
            (to != address || before->registers[machine->lr] != after->registers[machine->lr]);
+}
+
+/* `jal t0` or `jalr t0`. */
+static bool was_millicode_call(const struct traced_machine *machine, const struct step *before)
+{
+    return machine->arch == ARCH_RISCV64 && (step_code_word(before) & 0xff7) == (RISCV_T0 << 7 | 0x67);
 }
 
 static bool holds(const struct moment *now, uint64_t address, uint64_t value)
@@ -201,7 +232,7 @@ static void enter_handler(struct shadow_stack *shadow, const struct moment *now)
     /* qemu shows no step between a system call and the signal that it raises. */
     uint64_t pc = before->registers[machine->pc];
     if (now->is_emulated && step_is_system_call(machine, before))
-        pc = machine->lr < 0 ? pc + X86_SYSCALL_SIZE : next_arm_instruction(machine, before);
+        pc = machine->lr < 0 ? pc + X86_SYSCALL_SIZE : next_instruction(machine, before);
     push(shadow, now, SHADOW_INTERRUPTED, pc, before->registers[machine->sp]);
     if (are_on_two_stacks(shadow, before->registers[machine->sp], now->step->registers[machine->sp]))
         innermost(shadow)->switched_at = shadow->step_count;
@@ -224,7 +255,10 @@ static void escape(struct shadow_stack *shadow, const struct moment *now)
     const struct shadow_frame *frame = innermost(shadow);
     const size_t entered = frame->entry_index, depth = shadow->frames.count;
     size_t first = first_destructive_step(now, frame);
-    for (; frame && frame->sp <= sp && !frame->switched_at; frame = innermost(shadow)) {
+    /* On i386, setjmp's argument can lie lower than those of a call that is pending. */
+    const size_t left = (size_t)table_get(&shadow->depth_by_return_address, pc);
+    for (; frame && (frame->sp <= sp || shadow->frames.count == left) && !frame->switched_at;
+         frame = innermost(shadow)) {
         shadow->is_inconsistent |= frame->kind == SHADOW_INTERRUPTED || frame->kind == SHADOW_TRAMPOLINE;
         if (frame->saved_address.overwritten_at > entered)
             first = MIN(first, frame->saved_address.overwritten_at);
@@ -354,9 +388,11 @@ static void follow_call(struct shadow_stack *shadow, const struct moment *now, u
         return;
     note_call(innermost(shadow), now, !shadow->skips_watching);
     push(shadow, now, SHADOW_CALL, address, sp);
+    if (now->machine->arch == ARCH_I386)
+        table_put(&shadow->depth_by_return_address, address, shadow->frames.count);
     /* gcc's -mindirect-branch=thunk-inline jumps over the thunk, and calls back to it. */
     const uint64_t pc = now->step->registers[now->machine->pc];
-    if (now->machine->arch == ARCH_X86_64 && shadow->pc_before_previous + X86_SHORT_JUMP_SIZE == pc &&
+    if (now->machine->lr < 0 && shadow->pc_before_previous + X86_SHORT_JUMP_SIZE == pc &&
         address - pc <= MAX_INLINE_THUNK)
         innermost(shadow)->inline_thunk = pc;
 }
@@ -377,8 +413,11 @@ static void follow_step(struct shadow_stack *shadow, const struct moment *now)
     if (now->step->enters_handler) {
         enter_handler(shadow, now);
     } else if (frame && pc == frame->address &&
-               (sp == frame->sp || (!frame->switched_at && is_return_by_link_register(machine, before)))) {
+               (sp == frame->sp + popped_arguments(machine, before) ||
+                (!frame->switched_at && is_return_by_link_register(machine, before)))) {
         shadow->frames.count--;
+    } else if (was_millicode_call(machine, before)) {
+        push(shadow, now, SHADOW_CALL, now->step->registers[RISCV_T0], sp);
     } else if (was_call(machine, before, now->step, address, caller_sp)) {
         follow_call(shadow, now, address, caller_sp);
     } else if (frame && frame->kind == SHADOW_INTERRUPTED && went_far && caller_sp <= frame->sp) {
@@ -429,6 +468,7 @@ void shadow_stack_deinit(struct shadow_stack *shadow)
     array_for_each (escape, &shadow->escapes)
         array_deinit(&escape->callers);
     array_deinit(&shadow->escapes);
+    table_deinit(&shadow->depth_by_return_address);
 }
 
 void suspended_stacks_deinit(suspended_stacks *stacks)

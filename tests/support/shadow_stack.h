@@ -1,7 +1,8 @@
 /* The true call stack of a traced thread, known from watching its registers. It reads no table and uses none
  * of unspool's decoders.
  *
- *   A call       leaves the address of the next instruction in the link register, or newly pushed.
+ *   A call       leaves the address of the next instruction in the link register, or newly pushed. On i386,
+ *                one of that very instruction only reads the pc.
  *   A return     reaches the innermost return address with the stack pointer that the call had. Outlined code
  *                may come back with another, by a return instruction.
  *   A tail call  is neither: the callee takes its caller's place.
@@ -14,6 +15,7 @@
  *                If it jumps away instead, its stack is suspended, and another is resumed or begins. */
 #pragma once
 
+#include "base/table.h"
 #include "support/trace.h"
 
 /* A thread before one instruction. */
@@ -86,6 +88,7 @@ struct shadow_stack {
 
     shadow_frame_array frames; /* outermost first */
     ARRAY(struct escape) escapes;
+    struct table depth_by_return_address; /* of the latest call from there */
     struct step previous;
     uint64_t pc_before_previous;
     size_t step_count;

@@ -21,6 +21,8 @@ const struct traced_machine *machine_of(enum arch arch)
         [ARCH_X86_64] = {ARCH_X86_64, 8, .pc = 8, .sp = 7, .fp = 6, .lr = -1, 0xff0fff, UINT64_MAX},
         [ARCH_ARM64] = {ARCH_ARM64, 8, .pc = 32, .sp = 31, .fp = 29, .lr = 30, 0x1ffffffff, 0xffffffffffff},
         [ARCH_ARM] = {ARCH_ARM, 4, .pc = 15, .sp = 13, .fp = 11, .lr = 14, 0xffff, 0xfffffffe},
+        [ARCH_RISCV64] = {ARCH_RISCV64, 8, .pc = 0, .sp = 2, .fp = 8, .lr = 1, 0xffffffff, UINT64_MAX},
+        [ARCH_I386] = {ARCH_I386, 4, .pc = 8, .sp = 7, .fp = 6, .lr = -1, 0xfff, 0xffffffff},
     };
     return &machines[arch];
 }
@@ -36,6 +38,10 @@ bool step_is_system_call(const struct traced_machine *machine, const struct step
     const uint32_t code = step_code_word(step);
     if (machine->arch == ARCH_X86_64)
         return (uint16_t)code == 0x050f;
+    if (machine->arch == ARCH_I386) /* int $0x80, sysenter, syscall */
+        return (uint16_t)code == 0x80cd || (uint16_t)code == 0x340f || (uint16_t)code == 0x050f;
+    if (machine->arch == ARCH_RISCV64)
+        return code == 0x73;
     if (machine->arch == ARCH_ARM64)
         return code == 0xd4000001;
     return step->is_thumb ? (code & 0xff00) == 0xdf00 : code >> 24 == 0xef;
@@ -79,7 +85,7 @@ struct trace *trace_load(const char *path)
     const bool was_read = file_read(NULL, path, SIZE_MAX, &contents);
     struct cursor cursor = cursor_over(buffer_span(&contents), false);
     cursor_copy(&cursor, &header, sizeof header);
-    if (!was_read || header.arch == ARCH_UNKNOWN || header.arch > ARCH_ARM) {
+    if (!was_read || header.arch == ARCH_UNKNOWN || header.arch >= ARCH_COUNT) {
         buffer_deinit(&contents);
         return NULL;
     }

@@ -41,8 +41,14 @@ LAYOUTS = {
         "gold": [["-marm"], ["-marm", "-Wl,--long-plt"]],
         "lld": [["-marm"], ["-marm", "-Wl,--section-start=.got.plt=0x20000000"]],
     },
+    "riscv64": {"bfd": [[], ["-no-pie"], ["-static"]]},
+    "i386": {
+        "bfd": [[], ["-fno-pic", "-no-pie"], IBT, ["-DTAKEN=rand"], ["-static"]],
+        "gold": [[]],
+        "lld": [[], ["-Wl,-z,force-ibt"]],
+    },
 }
-BRANCH = re.compile(r"\t(?:call|jmp|b|bl|blx|b\.w)\s+([0-9a-f]+) <")
+BRANCH = re.compile(r"\t(?:call|jmp|b|bl|blx|b\.w|jal|jalr.*#)\s+([0-9a-f]+) <(?!__x86.get_pc)")
 
 
 class Plt(TestCase):
@@ -91,6 +97,12 @@ class Plt(TestCase):
 
     def test_arm(self):
         self.check("arm", 12)
+
+    def test_riscv64(self):
+        self.check("riscv64", 16)
+
+    def test_i386(self):
+        self.check("i386", 8)
 
     def test_the_lazy_half_of_an_entry_and_the_header(self):
         binary = self.link("x86-64", "bfd", [*IBT, "-Wl,-z,lazy"])

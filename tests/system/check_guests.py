@@ -1,4 +1,4 @@
-"""Records stripped programs on real ARM kernels under QEMU, and judges their stacks on the host."""
+"""Records stripped programs on ARM and RISC-V kernels under QEMU, and judges their stacks on the host."""
 import functools
 import itertools
 
@@ -6,8 +6,7 @@ from support import harness
 from support.harness import parse_folded, run, unspool
 from system.guest_jobs import GUEST, MAZE, run_guests
 
-BOTH = ("arm64", "armhf")
-NATIVE = {"arm64": "a64", "armhf": "thumb"}
+NATIVE = {"arm64": "a64", "armhf": "thumb", "riscv64": "rv"}
 
 
 @functools.lru_cache(maxsize=None)
@@ -46,11 +45,11 @@ class Guests(harness.TestCase):
             self.assertLessEqual(score.percent("wrong"), 0.1, score.wrong_stacks)
 
     def test_no_options_give_true_stacks(self):
-        for arch in BOTH:
+        for arch in NATIVE:
             self.assert_true_stacks(arch, "defaults", NATIVE[arch], 99)
 
     def test_a_debug_frame_on_the_host_gives_as_much_as_with_snapshots(self):
-        for arch, mode in itertools.product(BOTH, ("unwind", "dwarf")):
+        for arch, mode in itertools.product(NATIVE, ("unwind", "dwarf")):
             self.assert_true_stacks(arch, f"bare-{mode}", f"{NATIVE[arch]}bare", 99)
             with self.subTest(arch=arch, mode=mode):
                 stacks = parse_folded(self.folded(arch, f"long-{mode}"))
@@ -59,7 +58,7 @@ class Guests(harness.TestCase):
                     spinning, lambda stack: stack[1] == "_start" and ";main;framed;" in ";".join(stack)
                 )
                 self.assertEqual(whole, 100, spinning)
-        for arch in BOTH:  # the board alone could not have finished those
+        for arch in NATIVE:  # the board alone could not have finished those
             self.assertRegex(self.log(arch, "long-unwind"), r"kept (9\d|1\d\d) snapshots")
 
     def test_the_clock_is_not_asked_for_vector_registers(self):
@@ -70,13 +69,15 @@ class Guests(harness.TestCase):
         # On 32-bit ARM the kernel's walk ends in libc, which has no APCS frames.
         self.assert_true_stacks("armhf", "chains", "apcs", 20)
         self.assert_true_stacks("arm64", "compat-chains", "apcs", 20)
+        # A RISC-V kernel replaces the first caller with ra, and cannot pass gcc's leaves or libc.
+        self.assert_true_stacks("riscv64", "chains", "rvfp", 5)
 
     def test_32_and_64_bits_in_any_mixture(self):
         self.assert_true_stacks("arm64", "compat", "thumb")
         self.assert_true_stacks("arm64", "narrow-recorder", "a64")
 
     def test_debians_own_programs_reach_their_root(self):
-        for arch in BOTH:
+        for arch in NATIVE:
             for name in ("sqlite", "xz"):
                 with self.subTest(arch=arch, program=name):
                     stacks = parse_folded(self.folded(arch, name))
@@ -85,11 +86,17 @@ class Guests(harness.TestCase):
                     self.assertGreaterEqual(whole, 99)
 
     def test_the_whole_machine(self):
-        for arch, comm in (("arm64", "a64"), ("arm64", "thumb"), ("armhf", "thumb")):
+        for arch, comm in (
+            ("arm64", "a64"),
+            ("arm64", "thumb"),
+            ("armhf", "thumb"),
+            ("riscv64", "rv"),
+            ("riscv64", "rvbare"),
+        ):
             self.assert_true_stacks(arch, "machine", comm)
 
     def test_the_kernel_and_its_modules_are_named_from_the_recording_alone(self):
-        for arch in BOTH:
+        for arch in NATIVE:
             with self.subTest(arch=arch):
                 recording = self.folder / arch / "module.data"
                 stacks = parse_folded(unspool("folded", "--sysroot", self.scratch(), recording).stdout)
@@ -108,18 +115,18 @@ class Guests(harness.TestCase):
         self.assertIn("processor 1 is offline", self.log("arm64", "offline-named", 1))
 
     def test_a_full_disk_leaves_samples_that_resolve(self):
-        for arch in BOTH:
+        for arch in NATIVE:
             self.assertIn("No space left on device", self.log(arch, "full", 1))
             self.assert_true_stacks(arch, "full", NATIVE[arch], 90, status=1)
 
     def test_a_user_gets_user_space_in_smaller_rings(self):
-        for arch in BOTH:
+        for arch in NATIVE:
             self.assertRegex(self.log(arch, "user"), "user space only.*perf_event_paranoid=1")
             self.assert_true_stacks(arch, "user", NATIVE[arch])
             self.assertIn("kernel.kptr_restrict", self.log(arch, "user-hidden"))
 
     def test_refusals_name_the_setting(self):
-        for arch in BOTH:
+        for arch in NATIVE:
             for name, remedy in (
                 ("forbidden", "sysctl kernel.perf_event_paranoid=2"),
                 ("user-kernel", "sysctl kernel.perf_event_paranoid=1"),

@@ -168,5 +168,9 @@ class Arm64(Board, harness.TestCase):
     arch, programs, flags = "arm64", "arm64", ["-O2", "-fomit-frame-pointer"]
 
 
+class Riscv64(Board, harness.TestCase):
+    arch, programs, flags = "riscv64", "riscv64", ["-O2", "-msave-restore"]
+
+
 if __name__ == "__main__":
     harness.main()

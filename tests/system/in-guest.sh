@@ -1,11 +1,12 @@
 # shellcheck shell=sh disable=SC2016 # quoted scripts expand in the shell that runs them
-# Makes the recordings that check_guests.py judges. Runs in a guest of either architecture.
+# Makes the recordings that check_guests.py judges. Runs in a guest of any architecture.
 set -e
 cp -r programs /tmp
 cd /tmp
 PATH=$PATH$(printf ':%s' /tmp/programs/*/)
 case $(uname -m) in
 aarch64) arch=arm64 native=a64 chained=a64fp ;;
+riscv64) arch=riscv64 native=rv chained=rvfp ;;
 *) arch=armhf native=thumb chained=apcs ;;
 esac
 recorder=programs/unspool-record-$arch
@@ -39,7 +40,9 @@ record xz -e cpu-clock:u -F 1999 -- xz -1 sample
 $native 1000000000 1 &
 older=$!
 busybox sleep 0.1
-record machine -a -e cpu-clock -F 499 -m 32M -- thumb 100000 1
+other=thumb
+[ $arch != riscv64 ] || other=rvbare
+record machine -a -e cpu-clock -F 499 -m 32M -- $other 100000 1
 kill $older
 
 # One module is loaded during the recording; the files are read through another, 9p.

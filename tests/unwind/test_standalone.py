@@ -9,7 +9,7 @@ LAYERS = ("unwind", "isa", "elf", "base")
 ALLOWED = re.compile(
     r"(m|c|re)alloc(array)?|free|madvise|mem\w+|str\w+|qsort|pthread_mutex_(un)?lock|v?[sa]n?s?printf"
     r"|fputs|fwrite|stderr|_?exit|__errno_location|__aeabi_\w+"
-    r"|__popcount[sd]i2|explicit_bzero|_GLOBAL_OFFSET_TABLE_"
+    r"|fnmatch|__popcount[sd]i2|explicit_bzero|_GLOBAL_OFFSET_TABLE_"
 )
 
 

@@ -21,8 +21,7 @@ bool machine_fits(const struct binary_files *files, const struct elf_image *imag
             !arch && files->first_with_inode ? binary_code(files->first_with_inode) : NULL;
         arch = program ? program->arch : arch;
     }
-    return arch == ARCH_UNKNOWN || image->arch == arch || (arch == ARCH_ARM64 && image->arch == ARCH_ARM) ||
-           (arch == ARCH_X86_64 && image->machine == EM_386);
+    return arch == ARCH_UNKNOWN || image->arch == arch || (image->arch && image->arch == arch_compat(arch));
 }
 
 static uint64_t round_up(uint64_t value, uint64_t page)

@@ -58,7 +58,8 @@ void try_vdsos(struct file_search *search)
     if (search_may_use_host(set))
         search_try_bytes(search, TRUST_GUESS, "this machine's vDSO", own_vdso());
     /* perf caches only the vDSO of its own kind, so a 32-bit one would be another kernel's. */
-    if (!search->id.size && (!search->files->visible.recorded.is_32_bit || set->target.arch == ARCH_ARM)) {
+    if (!search->id.size && (!search->files->visible.recorded.is_32_bit ||
+                             (set->target.arch && !arch_compat(set->target.arch)))) {
         for (size_t i = 0; i < set->options.sysroot_count; i++)
             try_only_cached_vdso(search, set->options.sysroots[i], "/.debug");
         try_only_cached_vdso(search, set->options.buildid_dir, "");

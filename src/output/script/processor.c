@@ -1,8 +1,8 @@
 #include "output/script/processor.h"
 
-#include "isa/instruction.h"
 #include "output/script/options.h"
 #include "perfdata/register_names.h"
+#include "unwind/architecture.h"
 
 #include <inttypes.h>
 
@@ -50,12 +50,13 @@ static void append_instruction(const struct unwound *unwound, struct buffer *out
     struct binary *binary = unwound->count ? binary_of(unwound->frames[0].module) : NULL;
     const struct elf_image *image = binary && !unwound->frames[0].in_kernel ? binary_code(binary) : NULL;
     uint64_t address;
-    if (!image || !image->is_64_bit || (image->arch != ARCH_X86_64 && image->arch != ARCH_ARM64) ||
+    const struct architecture *architecture = architecture_of_image(image);
+    if (!architecture || architecture->isa_bit ||
         !elf_offset_to_address(image, unwound->frames[0].offset, &address))
         return;
     const struct span code = elf_bytes_at(image, address);
     struct instruction instruction;
-    if (!instruction_decode(image->arch == ARCH_ARM64 ? ISA_ARM64 : ISA_X86_64, code, address, &instruction))
+    if (!instruction_decode(architecture->isa, code, address, &instruction))
         return;
     buffer_append_string(out, " insn:");
     for (size_t i = 0; i < instruction.size; i++)

@@ -18,9 +18,10 @@ enum {
 
 /* By code. The first also stands for any that is unknown. A new source or runtime goes last. */
 static const char *const source_names[] = {
-    "chain", "sample",   "lbr", "lr",      "signal", "cfi",       "sframe",     "pclntab",      "plt",
-    "exidx", "analysis", "fp",  "stitch",  "libc",   "retpoline", "coroutines", "other-stacks", "go",
-    "c++",   "longjmp",  "v8",  "hotspot", "dotnet", "luajit",    "cpython",    "no-vdso",      "blocked",
+    "chain",        "sample",  "lbr",      "lr",        "signal",    "cfi",     "sframe",    "pclntab",
+    "plt",          "exidx",   "analysis", "fp",        "stitch",    "libc",    "retpoline", "coroutines",
+    "other-stacks", "go",      "c++",      "longjmp",   "v8",        "hotspot", "dotnet",    "luajit",
+    "cpython",      "no-vdso", "blocked",  "millicode", "realigned",
 };
 
 static void fill_codes(struct source_codes *codes)

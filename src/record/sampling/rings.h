@@ -38,7 +38,8 @@ struct ring_tap {
     void (*act)(struct ring_tap *tap);
     struct buffer made_up; /* records of its own, which the handler has yet to take */
     atomic_int gap;        /* the most milliseconds that it wants between passes */
-    atomic_bool has_lost;  /* any thread sets this when records other than samples were lost */
+    /* A word, since gcc 12 cannot exchange a byte on RISC-V. */
+    atomic_uint has_lost; /* any thread sets this when records other than samples were lost */
 };
 
 typedef ARRAY(struct ring) ring_list;

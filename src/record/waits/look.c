@@ -77,7 +77,8 @@ static bool runs_32_bit_program(uint32_t pid, uint32_t tid)
 enum look_result look_at_thread(uint32_t pid, uint32_t tid, size_t stack_size, struct look *look)
 {
     char line[LINE_SIZE] = {0};
-    look->stack.size = look->sp = look->pc = 0;
+    look->stack.size = 0;
+    look->sp = look->pc = 0;
     if (!read_entry(pid, tid, "syscall", 0, line, sizeof line - 1))
         return by_state(pid, tid, errno == EACCES || errno == EPERM ? LOOK_REFUSED : LOOK_SAW_NO_STACK);
     if (line[0] == 'r') /* "running" */

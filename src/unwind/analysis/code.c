@@ -21,6 +21,16 @@ bool code_init(struct code *code, struct module *module, uint64_t address)
     return code->bytes.size > 0;
 }
 
+bool code_decode(const struct code *code, struct position at, struct instruction *instruction)
+{
+    const struct analysis_hooks *hooks = code->architecture->analysis;
+    if (!code_decode_alone(code, at, instruction))
+        return false;
+    if (hooks->read_in_context)
+        hooks->read_in_context(code, at, instruction);
+    return true;
+}
+
 bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t *value)
 {
     struct cursor cursor = cursor_little_endian(code_from(code, address));

@@ -40,10 +40,15 @@ static inline struct span code_from(const struct code *code, uint64_t address)
     return span_from(code->bytes, address - code->address);
 }
 
-static inline bool code_decode(const struct code *code, struct position at, struct instruction *instruction)
+/* The instruction by itself. */
+static inline bool code_decode_alone(const struct code *code, struct position at,
+                                     struct instruction *instruction)
 {
     return instruction_decode(at.isa, code_from(code, at.address), at.address, instruction);
 }
+
+/* The same, as the code before it or the helper that it calls shows it to be meant. */
+bool code_decode(const struct code *code, struct position at, struct instruction *instruction);
 
 /* False outside the code. */
 bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t *value);
@@ -57,6 +62,12 @@ static inline struct position position_of_pointer(const struct architecture *arc
 static inline bool is_call(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT;
+}
+
+/* Whether the address after it can be a return address. */
+static inline bool is_any_call(const struct instruction *instruction)
+{
+    return is_call(instruction) || instruction->is_inlined_call;
 }
 
 struct isa_candidates guess_isa(const struct code *code, uint64_t address);

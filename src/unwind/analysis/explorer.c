@@ -238,6 +238,8 @@ void explorer_follow(struct explorer *explorer)
     case FLOW_CALL_INDIRECT:
         machine_return_from_call(&path->machine, explorer->code, path->at);
         path->sp_at_call = path->machine.registers[architecture->sp];
+        path->machine.registers[architecture->sp] =
+            value_add(explorer->code, path->sp_at_call, instruction->popped);
         path->follows_call = true;
         if (instruction->flow == FLOW_CALL)
             table_put(&explorer->visited, visit_key(instruction->target, CALLED), 1);

@@ -98,6 +98,12 @@ static enum confidence judge_path(const struct path *path, const struct architec
 {
     const struct value sp = returned->registers[architecture->sp],
                        target = returned->registers[REGISTER_TARGET];
+    /* A prologue may save lr through sp, and an epilogue read it by another base, as if it were an older
+     * word. */
+    const struct slot *saved = machine_find_saved(returned, architecture->lr);
+    if (saved && saved->address.offset >= 0 && target.kind == VALUE_LOADED &&
+        target.base != saved->address.base)
+        return CONFIDENCE_GUESS;
     if (!path->is_doubtful)
         return CONFIDENCE_PROVEN;
     /* After a function's last goto comes the next function, which returns to where lr points. */

@@ -10,6 +10,8 @@ struct analysis_hooks {
 
     /* Optional: where there are two instruction sets, which of them an interrupted task was running. */
     struct isa_candidates (*guess_isa)(const struct code *code, uint64_t address);
+    /* Optional: corrects an instruction that has just been decoded, by its neighbours or its callee. */
+    void (*read_in_context)(const struct code *code, struct position at, struct instruction *instruction);
     /* Optional: the size of the instruction that ends at `at`. Without it, code is never read backwards. */
     unsigned (*size_before)(const struct code *code, struct position at);
     /* Optional: whether a word of data seems to lie at `at`, among the instructions. */
@@ -56,6 +58,9 @@ struct analysis_hooks {
     /* Whether no function would run the current instruction in the path's state, so that the path did not
      * begin at the start of one, or has left it. */
     bool (*is_impossible)(const struct explorer *explorer, bool start_is_sure);
+    /* A block that makes a call then looks like a whole function, so no start that was only guessed is sure.
+     */
+    bool pushes_arguments;
     /* Optional: adds to a rule what only this architecture's prologues save. */
     void (*finish_replayed_rule)(const struct machine *machine, const struct code *code, struct rule *rule);
 };

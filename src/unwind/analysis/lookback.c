@@ -35,7 +35,7 @@ bool find_call_before(const struct code *code, struct position return_address, s
     if (return_address.address % isa_alignment(return_address.isa))
         return false;
     for (const uint8_t *size = code->architecture->call_sizes; *size; size++)
-        if (decode_ending_at(code, return_address, *size, call) && is_call(call))
+        if (decode_ending_at(code, return_address, *size, call) && is_any_call(call))
             return true;
     return false;
 }

@@ -222,3 +222,14 @@ int32_t sp_change(const struct code *code, const struct instruction *instruction
     machine_execute(&machine, code, instruction);
     return machine_sp_change(&machine, code->architecture);
 }
+
+bool uses_callers_pointer(const struct machine *machine, const struct architecture *architecture,
+                          const struct instruction *instruction)
+{
+    const struct effect *effect = &instruction->effects[0];
+    return instruction->effect_count &&
+           (effect->operation == OP_LOAD || effect->operation == OP_STORE ||
+            effect->value == architecture->sp) &&
+           register_in(architecture->callee_saved, effect->base) &&
+           value_equals(machine->registers[effect->base], value_initial(effect->base));
+}

@@ -87,6 +87,10 @@ static inline bool machine_has_lr(const struct machine *machine, const struct ar
            value_equals(machine->registers[architecture->lr], value_initial(architecture->lr));
 }
 
+/* No function follows a pointer that its caller has left in a callee-saved register, or takes sp from one. */
+bool uses_callers_pointer(const struct machine *machine, const struct architecture *architecture,
+                          const struct instruction *instruction);
+
 /* machine_sp_change() of one instruction. */
 int32_t sp_change(const struct code *code, const struct instruction *instruction);
 static inline bool machine_holds(const struct machine *machine, unsigned number, int32_t constant)

@@ -45,6 +45,14 @@ static bool adds_register_to_sp(const struct explorer *explorer)
            value_equals(registers[effect->other], value_initial(effect->other));
 }
 
+/* Then the path began before the prologue, and sp comes from an argument, as in a switch of stacks on i386.
+ */
+static bool has_pushed_frame_pointer(const struct machine *machine, const struct architecture *architecture)
+{
+    const struct slot *saved = machine_find_saved(machine, architecture->record.pointer);
+    return saved && saved->address.base == architecture->sp && saved->address.offset < 0;
+}
+
 void execute_with_old_sp(struct explorer *explorer, struct position origin)
 {
     const struct architecture *architecture = explorer->code->architecture;
@@ -57,7 +65,8 @@ void execute_with_old_sp(struct explorer *explorer, struct position origin)
             return;
         }
         /* "ldr sp, [sp, #76]", in OpenSSL's SHA-256 */
-        if (sp.kind == VALUE_LOADED && sp.base == architecture->sp && sp.offset == (uint16_t)sp.offset)
+        if (sp.kind == VALUE_LOADED && sp.base == architecture->sp && sp.offset == (uint16_t)sp.offset &&
+            !has_pushed_frame_pointer(machine, architecture))
             set_old_sp(machine, architecture, LOCATION_SAVED_SP, (unsigned)sp.offset, sp.added);
         /* "mov %rbp, %rsp; pop %rsp", in libjpeg-turbo's vector code */
         else if (sp.kind == VALUE_LOADED && sp.base == architecture->record.pointer && !sp.added &&

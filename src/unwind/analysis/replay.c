@@ -50,7 +50,7 @@ static bool is_at_goal(const struct explorer *explorer, const struct replay_quer
         return is_call(&explorer->instruction);
     if (!query->is_return_address)
         return address == query->goal.address;
-    return is_call(&explorer->instruction) && address + explorer->instruction.size == query->goal.address;
+    return is_any_call(&explorer->instruction) && address + explorer->instruction.size == query->goal.address;
 }
 
 static bool dispatches_within_frame(const struct explorer *explorer)
@@ -85,6 +85,7 @@ static void replay_from(struct explorer *explorer, const struct code *code, uint
                stops_when_linked = query->stops_when_linked && start_is_sure;
     replayed->confidence = CONFIDENCE_NONE;
     replayed->start = start;
+    replayed->rival_start = 0;
     replayed->is_function = false;
 
     explorer_start(explorer, code, (struct position){start, query->goal.isa}, BUDGET);
@@ -138,6 +139,9 @@ static void try_earlier_starts(struct explorer *explorer, struct start_finder *f
             find_call_before(finder->code, (struct position){replayed->start, query->goal.isa}, &call);
         if (attempt.confidence >= (follows_call ? CONFIDENCE_PROVEN : replayed->confidence))
             *replayed = attempt;
+        else if (follows_call && attempt.confidence == CONFIDENCE_LIKELY &&
+                 finder->code->architecture->analysis->pushes_arguments)
+            replayed->rival_start = start;
         else if (attempt.is_function && attempt.confidence == CONFIDENCE_NONE)
             return;
     }
@@ -175,6 +179,8 @@ void replay(struct explorer *explorer, const struct code *code, const struct rep
     }
     if (replayed->confidence >= CONFIDENCE_LIKELY && !has_link_register(code->architecture))
         try_earlier_starts(explorer, &finder, query, replayed);
+    if (code->architecture->analysis->pushes_arguments)
+        replayed->confidence = MIN(replayed->confidence, CONFIDENCE_LIKELY);
     start_finder_deinit(&finder);
 }
 

@@ -22,6 +22,8 @@ struct replayed {
     enum confidence confidence;
     bool is_function; /* the code at `start` behaves like one */
     uint64_t start;
+    uint64_t
+        rival_start; /* an earlier one that leads here too, if the call before `start` returns; else zero */
     struct machine machine;
 };
 

@@ -2,14 +2,15 @@
 
 #include "base/cursor.h"
 
-extern const struct architecture architecture_x86_64, architecture_arm64, architecture_arm;
+extern const struct architecture architecture_x86_64, architecture_arm64, architecture_arm,
+    architecture_riscv64, architecture_i386;
 
 const struct architecture *architecture_of(enum arch arch)
 {
-    static const struct architecture *const all[] = {
-        [ARCH_X86_64] = &architecture_x86_64,
-        [ARCH_ARM64] = &architecture_arm64,
-        [ARCH_ARM] = &architecture_arm,
+    static const struct architecture *const all[ARCH_COUNT] = {
+        [ARCH_X86_64] = &architecture_x86_64, [ARCH_ARM64] = &architecture_arm64,
+        [ARCH_ARM] = &architecture_arm,       [ARCH_RISCV64] = &architecture_riscv64,
+        [ARCH_I386] = &architecture_i386,
     };
     return all[arch];
 }

@@ -10,6 +10,7 @@ enum {
     MAX_STUB_INSTRUCTIONS = 12,
     MAX_STUB_SIZE = 64,
     MAX_SWITCH_SIZE = 512,
+    EXIT_CODE_SIZE = 30,
     MAX_TO_TEST = 5,     /* instructions of __start_context, up to its test of uc_link */
     MAX_MAKER_SIZE = 64, /* from where make_fcontext() takes its sentinel's address to the sentinel */
 };
@@ -39,10 +40,28 @@ static bool is_start_context(const struct code *code, struct position at)
     } while (run.instruction.flow == FLOW_NEXT);
     const bool by_sp = is_callee_saved_at_entry(architecture, run.machine.registers[architecture->sp]);
     if (!is_direct_jump(&run.instruction, true) || machine_sp_change(&run.machine, architecture) ||
-        !(by_sp || is_callee_saved_at_entry(architecture, run.machine.registers[0])) ||
+        !(by_sp ||
+          is_callee_saved_at_entry(architecture, run.machine.registers[architecture->system_call_result])) ||
         !straight_run_next(&run))
         return false;
     return by_sp ? run.instruction.flow == FLOW_CALL : is_direct_jump(&run.instruction, false);
+}
+
+/* The same for i386, where it is the end of makecontext(): lea (%esp,%ebx,4), %esp; cmpl $0, (%esp); je. */
+static const uint8_t exit_code[] = {0x8d, 0x24, 0x9c, 0x83, 0x3c, 0x24, 0x00, 0x74};
+
+static bool is_exit_code(const struct code *code, struct position at)
+{
+    return at.isa == ISA_I386 &&
+           span_starts_with(code_from(code, at.address), (struct span){exit_code, sizeof exit_code});
+}
+
+static bool is_in_exit_code(const struct site_code *located)
+{
+    for (uint64_t back = 0; located->at.isa == ISA_I386 && back <= EXIT_CODE_SIZE; back++)
+        if (is_exit_code(&located->code, (struct position){located->at.address - back, ISA_I386}))
+            return true;
+    return false;
 }
 
 static bool is_address_taken_before(const struct code *code, struct position at)
@@ -79,7 +98,8 @@ static void classify(const struct site_context *context)
     if (site->role != ROLE_NONE)
         return;
     struct table_entry entry;
-    if (is_start_context(&located->code, located->at) || is_finish_label(&located->code, located->at))
+    if (is_start_context(&located->code, located->at) || is_exit_code(&located->code, located->at) ||
+        is_finish_label(&located->code, located->at))
         site->role = ROLE_SENTINEL;
     else if (tables_find(site->module, located->at.address, &entry, NULL) &&
              entry.start == located->at.address)
@@ -117,6 +137,19 @@ static bool is_entry_stub(const struct code *code, struct position start, uint64
     return false;
 }
 
+/* glibc's __start_context for RISC-V. Its CFI takes the frame pointer, which is zero, for the return address.
+ */
+static bool has_null_return(const struct rule_search *search)
+{
+    struct straight_run run;
+    straight_run_start(&run, &search->located->code,
+                       (struct position){search->table_entry.start, search->located->at.isa});
+    return search->table_rule &&
+           location_equals(search->table_rule->return_address,
+                           location_value(search->site->architecture->record.pointer, 0)) &&
+           straight_run_next(&run) && calls_what_was_handed_over(&run);
+}
+
 static bool is_root(const struct rule_search *search)
 {
     const struct site_code *located = search->located;
@@ -129,14 +162,14 @@ static bool is_root(const struct rule_search *search)
     return is_entry_stub(&located->code, first, end) || is_start_context(&located->code, first);
 }
 
-/* The CFI of glibc's swapcontext() for x86-64 is that of its entry throughout, even once it has loaded sp
+/* The CFI of glibc's swapcontext() for x86 is that of its entry throughout, even once it has loaded sp
  * from the other context. */
 static bool has_outlived_table(const struct rule_search *search)
 {
     const struct architecture *architecture = search->site->architecture;
     const struct site_code *located = search->located;
     const struct rule *rule = search->table_rule;
-    if (search->site->is_calling || architecture->id != ARCH_X86_64 || !rule || rule->changed ||
+    if (search->site->is_calling || has_link_register(architecture) || !rule || rule->changed ||
         !location_equals(rule->cfa, location_value(architecture->sp, architecture->word_size)) ||
         located->at.address - search->table_entry.start > MAX_SWITCH_SIZE)
         return false;
@@ -159,7 +192,7 @@ static bool find_rules(const struct rule_search *search)
     struct rule rule;
     if (!search->located->code.bytes.size)
         return false;
-    if (is_root(search)) {
+    if (is_root(search) || has_null_return(search) || is_in_exit_code(search->located)) {
         rule_init_as_root(&rule, search->site->architecture);
         candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
         return true;

@@ -1,6 +1,7 @@
 /* To deliver an exception, libgcc's _Unwind_RaiseException and _Unwind_Resume overwrite the registers that
  * they have saved with those of the handler's frame, and then return. A walk through them must not mix the
  * two stacks. The note of a site in such a function holds the offset of its start. */
+#include "unwind/analysis/hooks.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/analysis/straight_run.h"
@@ -15,6 +16,10 @@ enum {
     BUDGET = 512,
     MAX_CALLS_AFTER_OVERWRITING = 2, /* _Unwind_DebugHook, and on arm64 __arm_za_disable */
     NO_HEIGHT = -1,
+    ARGUMENTS_SLACK = 32,
+    MIN_FRAME_SIZE = 1024, /* with two contexts */
+    MAX_EPILOGUE_INSTRUCTIONS = 48,
+    MAX_FRAMES_TO_HANDLER = 32,
 };
 
 extern const struct runtime cxx_exceptions_runtime;
@@ -25,17 +30,19 @@ static bool jumps_to_handlers(const struct architecture *architecture, const str
 {
     const uint32_t link = has_link_register(architecture) ? REGISTER_BIT(architecture->lr) : 0;
     const uint32_t unusual = rule->changed & ~architecture->callee_saved & ~link;
-    return rule->source == SOURCE_CFI && rule->registers[0].kind == LOCATION_MEMORY &&
+    const int first =
+        architecture->exception_registers ? __builtin_ctz(architecture->exception_registers) : 0;
+    return rule->source == SOURCE_CFI && rule->registers[first].kind == LOCATION_MEMORY &&
            !(unusual & ~architecture->exception_registers);
 }
 
-/* Its last step but one, on arm64: the registers are already the handler's, and sp is not. */
+/* Its last step but one, on arm64 and RISC-V: the registers are already the handler's, and sp is not. */
 static bool is_about_to_land(const struct site *site, const struct site_code *located,
                              const struct rule *rule)
 {
     const struct architecture *architecture = site->architecture;
     struct instruction instruction;
-    return !site->is_calling && architecture->id == ARCH_ARM64 &&
+    return !site->is_calling && (architecture->id == ARCH_ARM64 || architecture->id == ARCH_RISCV64) &&
            location_equals(rule->cfa, location_value(architecture->sp, 0)) &&
            code_decode(&located->code, located->at, &instruction) && instruction.effect_count &&
            instruction.effects[0].operation == OP_ADD && instruction.effects[0].value == architecture->sp &&
@@ -45,6 +52,25 @@ static bool is_about_to_land(const struct site *site, const struct site_code *lo
            instruction.flow == FLOW_RETURN;
 }
 
+/* gcc's CFI for RISC-V gives up the saved registers one by one, so the rule at the last call must tell. */
+static bool is_in_their_epilogue(const struct rule_search *search)
+{
+    const struct code *code = &search->located->code;
+    if (search->site->is_calling || !has_link_register(code->architecture) ||
+        search->table_rule->cfa.offset < MIN_FRAME_SIZE)
+        return false;
+    struct position at = search->located->at;
+    struct instruction instruction;
+    for (int passed = 0; passed < MAX_EPILOGUE_INSTRUCTIONS && step_back(code, &at, &instruction); passed++) {
+        struct table_entry entry;
+        struct rule rule;
+        if (instruction.flow != FLOW_NEXT)
+            return is_call(&instruction) && tables_find(code->module, at.address, &entry, &rule) &&
+                   jumps_to_handlers(code->architecture, &rule);
+    }
+    return false;
+}
+
 static bool find_rules(const struct rule_search *search)
 {
     struct site *site = search->site;
@@ -52,7 +78,7 @@ static bool find_rules(const struct rule_search *search)
         return false;
     if (is_about_to_land(site, search->located, search->table_rule))
         return true;
-    if (jumps_to_handlers(site->architecture, search->table_rule)) {
+    if (jumps_to_handlers(site->architecture, search->table_rule) || is_in_their_epilogue(search)) {
         uint64_t *start = site_add_note(search->arena, site, &cxx_exceptions_runtime, sizeof *start);
         *start = site->offset - (search->located->at.address - search->table_entry.start);
         site->is_watched = true;
@@ -143,6 +169,17 @@ static bool is_in_last_call(const struct snapshot_walk *walk, const struct site 
     return site_locate(site, &located) && !count_calls_left(&walk->scope->cache->explorer, &located);
 }
 
+static bool has_record_at(const struct snapshot_walk *walk, uint64_t pointer)
+{
+    const struct architecture *architecture = walk->stack->architecture;
+    uint64_t return_address;
+    if (!frame_stack_read(walk->stack, pointer + (uint64_t)architecture->record.return_address,
+                          architecture->word_size, &return_address))
+        return false;
+    const struct site *caller = site_returned_to(walk->scope, &return_address);
+    return caller && caller->role == ROLE_AFTER_CALL;
+}
+
 /* Whether the frame pointer of the frame at `depth` lies elsewhere than its function has put it. `is_likely`
  * settles it where that place is not known. */
 static bool has_foreign_pointer(const struct snapshot_walk *walk, size_t depth, struct site *site,
@@ -153,7 +190,7 @@ static bool has_foreign_pointer(const struct snapshot_walk *walk, size_t depth, 
     const struct record_layout *record = &architecture->record;
     const int32_t height = record_height(walk->scope->cache, site);
     const uint64_t expected = stack->frames.items[depth].sp + (uint64_t)height;
-    uint64_t pointer, return_address;
+    uint64_t pointer;
     if (height < 0)
         return is_likely && site->rules[0]->cfa.base == record->pointer;
     if (!frame_stack_register(stack, depth, record->pointer, &pointer) || pointer == expected)
@@ -161,11 +198,33 @@ static bool has_foreign_pointer(const struct snapshot_walk *walk, size_t depth, 
     if (site->rules[0]->cfa.base == architecture->sp)
         return true;
     /* After alloca it lies higher, but then no record is in the usual place. */
-    if (!frame_stack_read(stack, expected + (uint64_t)record->return_address, architecture->word_size,
-                          &return_address))
-        return false;
-    const struct site *caller = site_returned_to(walk->scope, &return_address);
-    return caller && caller->role == ROLE_AFTER_CALL;
+    if (has_record_at(walk, expected))
+        return true;
+    /* Where calls take their arguments from the stack, not all have as many as the first. */
+    for (uint64_t at = expected - ARGUMENTS_SLACK;
+         architecture->analysis->pushes_arguments && at <= expected + ARGUMENTS_SLACK;
+         at += architecture->word_size) {
+        uint64_t outer;
+        if (frame_stack_read(stack, at, architecture->word_size, &outer) && at < outer && outer <= pointer &&
+            has_record_at(walk, at))
+            return true;
+    }
+    return false;
+}
+
+/* No call of the unwinder is pending twice. The handler's own is, once its address has been planted. */
+static bool recurs(const struct snapshot_walk *walk, size_t depth, const struct step *step)
+{
+    struct step next = *step;
+    for (int frames = 0; next.site && frames < MAX_FRAMES_TO_HANDLER; frames++) {
+        take_step(walk, depth++, &next);
+        if (!next.site->has_rules)
+            site_find_rules(walk->scope->cache, next.site);
+        next = choose_step(walk, depth, next.site);
+        if (next.site == step->site)
+            return true;
+    }
+    return false;
 }
 
 /* Whether `step` rests on a word that has been overwritten. */
@@ -181,8 +240,9 @@ static bool step_is_overwritten(const struct snapshot_walk *walk, size_t depth, 
     if (is_late && run_trial(walk, depth, *step) < TRIAL_SOUND)
         return true;
     /* With no record to check, a handler's frame can pass for the caller, as LuaJIT's does. */
-    if (calls_by_pointer(step->site) && record_height(walk->scope->cache, step->site) < 0 &&
-        (is_late || (is_in_last_call(walk, site) && run_trial(walk, depth, *step) >= TRIAL_SOUND)))
+    if ((is_late || is_in_last_call(walk, site)) &&
+        (recurs(walk, depth, step) ||
+         (calls_by_pointer(step->site) && record_height(walk->scope->cache, step->site) < 0)))
         return true;
     /* The frame pointer is overwritten first. It belongs to the nearest caller that has changed it. */
     struct step next = *step;

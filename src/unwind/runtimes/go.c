@@ -83,13 +83,17 @@ static void classify(const struct site_context *context)
         site->role = ROLE_SENTINEL;
 }
 
-/* The instruction that ends at the site, if all have one size. */
 static bool decode_previous(const struct site_code *located, unsigned count, struct instruction *instruction)
 {
-    const uint64_t size = isa_alignment(located->at.isa);
-    return size > 1 &&
-           code_decode(&located->code, (struct position){located->at.address - count * size, located->at.isa},
-                       instruction);
+    struct position at = located->at;
+    while (count && step_back(&located->code, &at, instruction))
+        count--;
+    return !count;
+}
+
+static bool keeps_frame_pointers(const struct architecture *architecture)
+{
+    return architecture->id == ARCH_X86_64 || architecture->id == ARCH_ARM64;
 }
 
 /* Whether an interrupted function with a frame has yet to link its record, or has unlinked it. The compiler
@@ -127,6 +131,8 @@ static void describe_compiled_frame(const struct rule_search *search, const stru
     struct instruction before;
     int32_t size_before;
     if (!has_link_register(architecture)) {
+        if (!keeps_frame_pointers(architecture))
+            return;
         const bool is_linked = go->frame_size && (search->site->is_calling || !is_unlinked(go, located));
         rule->registers[architecture->record.pointer] =
             is_linked ? location_memory(REGISTER_CFA, -architecture->record.cfa)
@@ -176,8 +182,17 @@ static void resume_interrupted(const struct architecture *architecture, struct r
     rule->runtime = runtime_via(&go_runtime);
     if (has_link_register(architecture)) {
         rule->registers[architecture->lr] = location_memory(rule->cfa.base, rule->cfa.offset);
-        rule->cfa.offset += architecture->word_size == 8 ? 16 : 4;
+        rule->cfa.offset += architecture->id == ARCH_ARM64 ? 16 : architecture->word_size;
     }
+}
+
+/* On RISC-V, a prologue that needs more stack keeps its return address in ra, and links by t0. */
+static bool is_called_through_millicode_link(const struct go_site *go,
+                                             const struct architecture *architecture)
+{
+    return architecture->millicode_links && go->frame.is_reached &&
+           (is_named(go->table, &go->function, "runtime.morestack") ||
+            is_named(go->table, &go->function, "runtime.morestack_noctxt"));
 }
 
 static bool find_rules(const struct rule_search *search)
@@ -205,6 +220,8 @@ static bool find_rules(const struct rule_search *search)
     } else {
         describe_compiled_frame(search, go, &rule);
     }
+    if (is_called_through_millicode_link(go, site->architecture))
+        rule.return_address = location_value((unsigned)__builtin_ctz(site->architecture->millicode_links), 0);
     if (is_injected(go))
         resume_interrupted(site->architecture, &rule);
     rule_finish(&rule, site->architecture);
@@ -281,8 +298,7 @@ static void examine_record(const struct site_context *context)
 {
     struct site *site = context->site;
     const struct go_site *go = site_find_note(site, &go_runtime);
-    /* Go keeps frame pointers only on 64-bit architectures. */
-    if (!go || site->record_state == RECORD_ROOT || site->architecture->word_size < 8)
+    if (!go || site->record_state == RECORD_ROOT || !keeps_frame_pointers(site->architecture))
         return;
     /* A chain ends where the runtime takes over a thread: the code before that links no record. */
     site->record_state = is_special(go, "runtime.mstart")
@@ -297,7 +313,7 @@ static void examine_record(const struct site_context *context)
 static int64_t find_skipped_call(struct arena *arena, const struct site *below, struct site *next)
 {
     const struct go_site *go = site_find_note(below, &go_runtime);
-    if (!go || below->module != next->module || !next->callee || below->architecture->word_size < 8)
+    if (!go || below->module != next->module || !next->callee || !keeps_frame_pointers(below->architecture))
         return 0;
     int64_t *distance = site_find_note(next, go->first_byte);
     struct site_code located;

@@ -1,8 +1,9 @@
 /* The vDSO has no file on the target, so a sysroot lacks it; and perf cannot save the 32-bit one of an arm64
  * kernel. But its frames are small, and it is entered only by calls through a pointer or a stub. It calls
- * nothing outside itself, so other code returns into it only at arm64's __kernel_rt_sigreturn. */
+ * nothing outside itself, so other code returns into it only at a signal trampoline, where it holds those. */
 #include "unwind/runtime.h"
 #include "unwind/sites/signals.h"
+#include "unwind/walk/hooks.h"
 #include "unwind/walk/trial.h"
 
 enum {
@@ -10,12 +11,6 @@ enum {
     MAX_INNER_CALLS = 3,
     MAX_ANCESTORS = 16,
     NO_SLOT = -1,
-};
-
-/* In an arm64 signal frame, the first record after the general registers. */
-enum {
-    FPSIMD_OFFSET = 592,
-    FPSIMD_MAGIC = 0x46508001,
 };
 
 extern const struct runtime missing_vdso_runtime;
@@ -42,9 +37,9 @@ static struct step try_slot(const struct slot_search *search, int32_t slot, bool
 {
     const struct architecture *architecture = search->site->architecture;
     const int32_t word = architecture->word_size;
-    /* Only arm64 saves the return address below a frame's locals. */
-    const int32_t least = slot < 0 ? 0 : slot + word,
-                  most = architecture->id == ARCH_ARM64 ? MAX_FRAMES_SIZE : least;
+    const bool may_be_larger =
+        slot < 0 ? architecture->vdso.has_leaf_frames : architecture->vdso.saves_lr_lowest;
+    const int32_t least = slot < 0 ? 0 : slot + word, most = may_be_larger ? MAX_FRAMES_SIZE : least;
     for (int32_t size = least; size <= most; size += 2 * word) {
         for (int has_record = slot >= word; has_record >= 0; has_record--) {
             struct rule rule;
@@ -118,12 +113,12 @@ static struct step leave_missing_vdso(const struct snapshot_walk *walk, size_t d
     const struct slot_search search = {walk, depth, site};
     const struct architecture *architecture = site->architecture;
     const int32_t word = architecture->word_size;
+    const int32_t pushed = architecture->vdso.pushed_unlinked;
     const int64_t record_slot = find_outermost_record(&search);
     struct step nearest = stop(END_NO_RULE);
     struct ancestors ancestors = {0};
     for (int32_t slot = has_link_register(architecture) ? -word : 0; slot < MAX_FRAMES_SIZE; slot += word) {
-        /* The 64-bit vDSOs keep frame records, so outside a prologue there is only one place to look. */
-        if (slot > word && slot != record_slot && word == 8)
+        if (pushed && slot > pushed && slot != record_slot)
             continue;
         bool is_dead_end = false;
         const struct step step = try_slot(&search, slot, &is_dead_end);
@@ -146,13 +141,15 @@ static bool is_in_missing_vdso(const struct site *site)
 
 static bool may_be_trampoline(const struct site *site)
 {
-    return site->architecture->id == ARCH_ARM64 && is_in_missing_vdso(site);
+    return site->architecture->vdso.mark_mask && is_in_missing_vdso(site);
 }
 
-static void add_trampoline_rule(const struct site *site, struct candidates *candidates)
+static void add_trampoline_rules(const struct site *site, struct candidates *candidates)
 {
-    add_signal_rule(site->architecture, &site->architecture->trampolines[0], candidates);
-    candidates->rules[0].runtime = runtime_via(&missing_vdso_runtime);
+    for (size_t i = 0; i < site->architecture->trampoline_count; i++) {
+        add_signal_rule(site->architecture, &site->architecture->trampolines[i], candidates);
+        candidates->rules[i].runtime = runtime_via(&missing_vdso_runtime);
+    }
 }
 
 /* A walk through a snapshot skips the calls within the vDSO. */
@@ -160,34 +157,51 @@ static void describe_missing(struct site *site, struct candidates *candidates)
 {
     if (!site->is_calling || !may_be_trampoline(site))
         return;
-    add_trampoline_rule(site, candidates);
+    add_trampoline_rules(site, candidates);
     site->is_watched = true;
 }
 
-static bool has_signal_frame(struct frame_stack *stack, size_t depth)
+/* Leaves a trampoline by the kind of signal frame that is there, if any is. */
+static struct step leave_trampoline(const struct snapshot_walk *walk, size_t depth, const struct site *site)
 {
-    uint64_t magic;
-    return frame_stack_read(stack, stack->frames.items[depth].sp + FPSIMD_OFFSET, 4, &magic) &&
-           magic == FPSIMD_MAGIC;
+    const struct architecture *architecture = site->architecture;
+    const struct vdso_style *style = &architecture->vdso;
+    struct frame_stack *stack = walk->stack;
+    stack->wanted_size = 0;
+    for (size_t i = 0; i < architecture->trampoline_count; i++) {
+        const uint64_t context = stack->frames.items[depth].sp + architecture->trampolines[i].context;
+        uint64_t word;
+        if (!frame_stack_read(stack, context + (uint64_t)style->mark_offset, 4, &word) ||
+            (word & style->mark_mask) != style->mark)
+            continue;
+        struct candidates candidates = {0};
+        add_trampoline_rules(site, &candidates);
+        return try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &candidates.rules[i]),
+                        CONFIDENCE_PROVEN);
+    }
+    return stack->wanted_size ? explain_failed_read(stack) : stop(site_lack(site));
 }
 
 static void check_step(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
 {
-    if (step->site && may_be_trampoline(site) && !has_signal_frame(walk->stack, depth))
-        *step = walk->stack->wanted_size ? explain_failed_read(walk->stack) : stop(site_lack(site));
+    if (may_be_trampoline(site))
+        *step = leave_trampoline(walk, depth, site);
 }
 
-/* The handler has returned through lr, and the frame pointer is back at the record above the signal's frame.
- * In any other function of the vDSO, lr or the frame pointer is otherwise. */
-static bool is_at_trampoline(struct frame_stack *stack, size_t depth)
+/* The handler has returned through lr. Where a signal's frame has a record, the frame pointer is back at
+ * that. In any other function of the vDSO, lr or the frame pointer is otherwise. */
+static bool may_have_returned(struct frame_stack *stack, size_t depth)
 {
     const struct architecture *architecture = stack->architecture;
+    const struct signal_trampoline *trampoline = &architecture->trampolines[0];
     const struct walked_frame *frame = &stack->frames.items[depth];
     uint64_t lr, pointer;
-    return frame_stack_register(stack, depth, architecture->lr, &lr) &&
-           frame->pc - lr <= architecture->trampolines[0].size &&
-           frame_stack_register(stack, depth, architecture->record.pointer, &pointer) &&
-           pointer > frame->sp + FPSIMD_OFFSET && has_signal_frame(stack, depth);
+    if (has_link_register(architecture) &&
+        (!frame_stack_register(stack, depth, architecture->lr, &lr) || frame->pc - lr > trampoline->size))
+        return false;
+    return !architecture->chains->pass_signal_record ||
+           (frame_stack_register(stack, depth, architecture->record.pointer, &pointer) &&
+            pointer > frame->sp + trampoline->context);
 }
 
 static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
@@ -198,14 +212,11 @@ static bool recover(const struct snapshot_walk *walk, size_t depth, struct site 
         *step = stop(site_lack(site));
         return true;
     }
-    if (may_be_trampoline(site) && is_at_trampoline(walk->stack, depth)) {
-        struct candidates candidates = {0};
-        add_trampoline_rule(site, &candidates);
-        *step = try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &candidates.rules[0]),
-                         CONFIDENCE_PROVEN);
-    } else {
+    *step = may_be_trampoline(site) && may_have_returned(walk->stack, depth)
+                ? leave_trampoline(walk, depth, site)
+                : stop(END_NO_RULE);
+    if (!step->site)
         *step = leave_missing_vdso(walk, depth, site);
-    }
     return step->site != NULL;
 }
 

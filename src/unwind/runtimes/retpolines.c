@@ -1,13 +1,12 @@
-/* Retpolines on x86-64. A thunk pushes a word and overwrites it with its target, and no compiler's CFI is
+/* Retpolines on x86. A thunk pushes a word and overwrites it with its target, and no compiler's CFI is
  * right about all of that. The calls within a thunk, and a call of an inline one, make no frames. */
 #include "unwind/analysis/lookback.h"
-#include "unwind/arch/x86_64/thunks.h"
+#include "unwind/arch/x86/thunks.h"
 #include "unwind/runtime.h"
 #include "unwind/sites/analysed_rules.h"
 #include "unwind/sites/stubs.h"
 
 enum {
-    WORD = 8,
     PUSH_SIZE = 5,
     LAZY_WORDS = 2, /* that a PLT pushes for its resolver */
 };
@@ -16,7 +15,7 @@ extern const struct runtime retpolines_runtime;
 
 static bool applies(const struct site_code *located)
 {
-    return located->code.bytes.size && located->code.architecture->id == ARCH_X86_64;
+    return located->code.bytes.size && (located->at.isa == ISA_X86_64 || located->at.isa == ISA_I386);
 }
 
 /* A call of a thunk goes through a pointer. */
@@ -65,27 +64,28 @@ static void add_rules_as_at(const struct rule_search *search, uint64_t address, 
 static bool is_called_inline(const struct code *code, const struct thunk *thunk)
 {
     struct instruction call;
-    return code_decode(code, (struct position){thunk->end, ISA_X86_64}, &call) && call.flow == FLOW_CALL &&
-           call.target == thunk->start;
+    return code_decode(code, (struct position){thunk->end, code->architecture->isa}, &call) &&
+           call.flow == FLOW_CALL && call.target == thunk->start;
 }
 
 static void add_thunk_rules(const struct rule_search *search, const struct thunk *thunk)
 {
     const struct code *code = &search->located->code;
     const uint64_t address = search->located->at.address;
+    const int32_t word = code->architecture->word_size;
     const int32_t pushed =
-        address == thunk->start || (address == thunk->last && thunk->target == NO_REGISTER) ? 0 : WORD;
+        address == thunk->start || (address == thunk->last && thunk->target == NO_REGISTER) ? 0 : word;
     uint64_t start, end;
     if (is_called_inline(code, thunk)) {
-        add_rules_as_at(search, thunk->end, pushed + WORD);
+        add_rules_as_at(search, thunk->end, pushed + word);
     } else if (is_in_stubs(code, address)) {
         add_entry_rule(search, pushed, CONFIDENCE_PROVEN);
-        add_entry_rule(search, pushed + LAZY_WORDS * WORD, CONFIDENCE_LIKELY);
+        add_entry_rule(search, pushed + LAZY_WORDS * word, CONFIDENCE_LIKELY);
     } else if (site_find_function(search->located, &start, &end) && start == thunk->start) {
         add_entry_rule(search, pushed, CONFIDENCE_PROVEN);
         /* gcc 7's __x86_indirect_thunk, whose caller has pushed the target, has the code of a return. */
         if (thunk->target == NO_REGISTER)
-            add_entry_rule(search, pushed + WORD, CONFIDENCE_LIKELY);
+            add_entry_rule(search, pushed + word, CONFIDENCE_LIKELY);
     } else {
         add_rules_as_at(search, thunk->start, pushed);
     }
@@ -97,8 +97,8 @@ static bool has_pushed_plt_index(const struct code *code, struct position at)
     struct instruction push, jump;
     struct thunk thunk;
     return is_in_stubs(code, at.address) && decode_ending_at(code, at, PUSH_SIZE, &push) &&
-           sp_change(code, &push) == -WORD && code_decode(code, at, &jump) && jump.flow == FLOW_JUMP &&
-           find_thunk(code, at.address - 3 * PUSH_SIZE, &thunk);
+           sp_change(code, &push) == -code->architecture->word_size && code_decode(code, at, &jump) &&
+           jump.flow == FLOW_JUMP && find_thunk(code, at.address - 3 * PUSH_SIZE, &thunk);
 }
 
 /* From an inline thunk on, gcc's CFI has the CFA of a thunk that stands alone, until sp next moves. */
@@ -106,7 +106,8 @@ static bool follows_inline_thunk(const struct rule_search *search)
 {
     const struct rule *rule = search->table_rule;
     return rule && rule->source != SOURCE_STUB &&
-           location_equals(rule->cfa, location_value(search->site->architecture->sp, 2 * WORD)) &&
+           location_equals(rule->cfa, location_value(search->site->architecture->sp,
+                                                     2 * search->site->architecture->word_size)) &&
            has_thunk_between(&search->located->code, search->table_entry.start, search->located->at.address);
 }
 
@@ -121,7 +122,7 @@ static bool find_rules(const struct rule_search *search)
                            find_thunk_around(&located->code, located->at.address, &thunk)))
         add_thunk_rules(search, &thunk);
     else if (is_interrupted && has_pushed_plt_index(&located->code, located->at))
-        add_entry_rule(search, WORD, CONFIDENCE_PROVEN);
+        add_entry_rule(search, search->site->architecture->word_size, CONFIDENCE_PROVEN);
     else if (follows_inline_thunk(search))
         add_rules_as_at(search, located->at.address, 0);
     else

@@ -3,20 +3,22 @@
 #include "unwind/runtime.h"
 
 /* Each line stands for a file of that name, which defines NAME_runtime. */
-#define RUNTIMES(LINE)   \
-    LINE(libc_roots)     \
-    LINE(retpolines)     \
-    LINE(coroutines)     \
-    LINE(other_stacks)   \
-    LINE(go)             \
-    LINE(cxx_exceptions) \
-    LINE(longjmp)        \
-    LINE(v8)             \
-    LINE(hotspot)        \
-    LINE(dotnet)         \
-    LINE(luajit)         \
-    LINE(cpython)        \
-    LINE(missing_vdso)   \
+#define RUNTIMES(LINE)     \
+    LINE(libc_roots)       \
+    LINE(retpolines)       \
+    LINE(millicode)        \
+    LINE(coroutines)       \
+    LINE(other_stacks)     \
+    LINE(go)               \
+    LINE(cxx_exceptions)   \
+    LINE(longjmp)          \
+    LINE(realigned_frames) \
+    LINE(v8)               \
+    LINE(hotspot)          \
+    LINE(dotnet)           \
+    LINE(luajit)           \
+    LINE(cpython)          \
+    LINE(missing_vdso)     \
     LINE(blocked_threads)
 
 #define DECLARE(name) extern const struct runtime name##_runtime;

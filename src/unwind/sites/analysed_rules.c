@@ -17,8 +17,10 @@ static enum confidence least_against_table(const struct rule *table_rule)
 static bool callee_returns(const struct rule_search *search, struct position return_address)
 {
     struct instruction call;
-    if (!find_call_before(&search->located->code, return_address, &call) || call.flow != FLOW_CALL)
+    if (!find_call_before(&search->located->code, return_address, &call))
         return false;
+    if (call.flow != FLOW_CALL)
+        return call.is_inlined_call;
     const struct forward_query query = {.at = {call.target, call.target_isa}, .predication = UNPREDICATED};
     struct rule rule;
     const struct forward_finding found =
@@ -71,9 +73,16 @@ static enum confidence add_replayed_rule(const struct rule_search *search, const
     if ((search->table_rule && replayed.confidence < CONFIDENCE_LIKELY) ||
         !replayed_rule(&replayed, &search->located->code, &rule))
         return CONFIDENCE_NONE;
+    cap = replayed.rival_start ? MIN(cap, CONFIDENCE_LIKELY) : cap;
     candidates_add(search->candidates, &rule, MIN(replayed.confidence, cap));
     if (!search->table_rule && replayed_rule_by_pointer(&replayed, &search->located->code, &rule))
         candidates_add(search->candidates, &rule, MIN(replayed.confidence, cap));
+    if (replayed.rival_start) {
+        struct replay_query from_rival = *query;
+        from_rival.start = replayed.rival_start;
+        from_rival.doubts_start = true;
+        add_replayed_rule(search, &from_rival, cap);
+    }
     return replayed.confidence;
 }
 

@@ -30,7 +30,7 @@ void add_signal_rule(const struct architecture *architecture, const struct signa
             rule.return_address = saved;
         else if (number == architecture->sp)
             rule.cfa = saved;
-        else
+        else if (number != NO_REGISTER)
             rule.registers[number] = saved;
     }
     rule_finish(&rule, architecture);

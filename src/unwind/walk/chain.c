@@ -55,8 +55,7 @@ static uint64_t peek_entry(const struct chain_walk *walk)
     return cursor_u64(&entries);
 }
 
-/* If so, the link register was left by a call of its own, or by recursion: there is no telling which. */
-static bool may_return_to_itself(const struct site *interrupted, const struct site *returns_to)
+bool may_return_to_itself(const struct site *interrupted, const struct site *returns_to)
 {
     struct site_code callee, caller;
     uint64_t start, end;
@@ -87,21 +86,9 @@ static bool link_register_holds_caller(const struct chain_walk *walk, const stru
     }
 }
 
-/* The kernel begins at the frame pointer, so it skips the caller of a function that has not linked a record.
- */
-static bool restore_caller(struct chain_walk *walk)
+bool chain_add_link_register(struct chain_walk *walk, uint64_t lr)
 {
-    const struct architecture *architecture = walk->scope->architecture;
     const enum record_state state = walk->last->record_state;
-    const bool may_be_unlinked = state == RECORD_LINKED && walk->last->module->kind == MODULE_GENERATED;
-    if (!has_link_register(architecture) || (!may_be_unlinked && state != RECORD_CALLER_IN_LR &&
-                                             state != RECORD_CALLER_MAYBE_IN_LR && state != RECORD_UNKNOWN))
-        return true;
-    uint64_t lr;
-    if (!task_register(walk->task, architecture->lr, &lr)) {
-        walk->backtrace->result->lacks_link_register = state == RECORD_CALLER_IN_LR;
-        return true;
-    }
     struct site *site = site_returned_to(walk->scope, &lr);
     if (site && site->role == ROLE_SENTINEL && state != RECORD_UNKNOWN) {
         walk->met_sentinel = true;
@@ -115,6 +102,25 @@ static bool restore_caller(struct chain_walk *walk)
         return false;
     walk->is_broken |= was_clobbered;
     walk->is_clobbered |= was_clobbered;
+    return true;
+}
+
+/* The kernel begins at the frame pointer, so it skips the caller of a function that has not linked a record.
+ */
+static bool restore_caller(struct chain_walk *walk)
+{
+    const struct architecture *architecture = walk->scope->architecture;
+    if (architecture->chains->take_first_entry)
+        return architecture->chains->take_first_entry(walk);
+    const enum record_state state = walk->last->record_state;
+    const bool may_be_unlinked = state == RECORD_LINKED && walk->last->module->kind == MODULE_GENERATED;
+    if (!has_link_register(architecture) || (!may_be_unlinked && state != RECORD_CALLER_IN_LR &&
+                                             state != RECORD_CALLER_MAYBE_IN_LR && state != RECORD_UNKNOWN))
+        return true;
+    uint64_t lr;
+    if (task_register(walk->task, architecture->lr, &lr))
+        return chain_add_link_register(walk, lr);
+    walk->backtrace->result->lacks_link_register = state == RECORD_CALLER_IN_LR;
     return true;
 }
 

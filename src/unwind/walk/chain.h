@@ -38,3 +38,7 @@ static inline bool is_return_address(const struct site *site)
 
 /* Adds the frame at `site`, after a gap if the chain is broken. False when there is no room for it. */
 bool chain_add(struct chain_walk *walk, struct site *site, uint64_t pointer, uint8_t via);
+/* The same for the sampled link register, if it holds the caller of a first frame that has no record. */
+bool chain_add_link_register(struct chain_walk *walk, uint64_t lr);
+/* If so, the link register was left by a call of its own, or by recursion: there is no telling which. */
+bool may_return_to_itself(const struct site *interrupted, const struct site *returns_to);

@@ -1,6 +1,6 @@
 #include "unwind/walk/continuation.h"
 
-#include "unwind/walk/chain.h"
+#include "unwind/walk/hooks.h"
 
 /* Repeats the kernel's walk within the snapshot, up to the record at `goal`, and takes the entries that it
  * made until then. False unless it gets there and they agree. */
@@ -11,6 +11,11 @@ static bool pass_entries(const struct snapshot_walk *walk, uint64_t goal, struct
     const size_t word = stack->architecture->word_size;
     uint64_t pointer, return_address;
     if (!task_register(stack->task, record->pointer, &pointer))
+        return false;
+    /* Where the first record gives no entry, the link register stands in its place. */
+    if (stack->architecture->chains->take_first_entry &&
+        (pointer == goal || !cursor_skip(entries, sizeof(uint64_t)) ||
+         !frame_stack_read(stack, pointer + (uint64_t)record->saved_pointer, word, &pointer)))
         return false;
     while (pointer != goal)
         if (!frame_stack_read(stack, pointer + (uint64_t)record->return_address, word, &return_address) ||

@@ -9,6 +9,10 @@ struct chain_hooks {
      * that makes it the caller, although the function's own code does not show so. Required with such a
      * register. */
     bool (*lr_is_caller)(const struct site *interrupted, const struct site *returns_to);
+    /* Where the kernel puts the link register in place of the first record's return address: takes that
+     * entry.
+     */
+    bool (*take_first_entry)(struct chain_walk *walk);
     /* Whether the entry that leads to `next`, which may be null, and all after it are to be ignored. */
     bool (*is_garbage_from_here)(const struct chain_walk *walk, struct site *next);
     /* Whether the call at `next` surely leads to another function than that of the latest frame. */

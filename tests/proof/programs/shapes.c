@@ -387,7 +387,7 @@ FUNCTION void handle(int number, void (*handler)(int), int flags, int through_li
     raw.flags |= 0x04000000; /* SA_RESTORER */
     raw.trampoline = trampoline;
     through_libc = 0;
-#elif defined(__x86_64__)
+#elif defined(__x86_64__) || defined(__i386__) /* the trampoline of qemu 7.2 for i386 crashes */
     through_libc = 1;
 #endif
     if (through_libc)

@@ -86,6 +86,25 @@ enum {
     "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15;" \
     "mov %rsp, (%rdi); mov %rsi, %rsp;"                                 \
     "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret"
+#elif defined __i386__
+enum {
+    SAVED_WORDS = 6,
+    ENTRY_WORD = 4
+};
+#define SWITCH_FIBER                                                                    \
+    "mov 4(%esp), %eax; mov 8(%esp), %edx; push %ebp; push %ebx; push %esi; push %edi;" \
+    "mov %esp, (%eax); mov %edx, %esp; pop %edi; pop %esi; pop %ebx; pop %ebp; ret"
+#elif defined __riscv
+enum {
+    SAVED_WORDS = 14,
+    ENTRY_WORD = 13
+};
+#define SWITCH_FIBER                                                                \
+    "addi sp, sp, -112; sd ra, 104(sp); sd ra, 96(sp)\n"                            \
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n sd s\\n, 8 * \\n(sp)\n .endr\n" \
+    "sd sp, (a0); mv sp, a1\n"                                                      \
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n ld s\\n, 8 * \\n(sp)\n .endr\n" \
+    "ld ra, 96(sp); ld a2, 104(sp); addi sp, sp, 112; jr a2"
 #elif defined __aarch64__
 enum {
     SAVED_WORDS = 14,

@@ -8,7 +8,8 @@ from support.harness import TestCase, main
 
 class TargetTest(TestCase):
     def misses(self, text, busiest="/usr/bin/lua5.4"):
-        return bool(misses_target(Result(None, None, Outcomes(text), {busiest: 9, "/libc.so.6": 1}, 0, [])))
+        case = next(all_programs())
+        return bool(misses_target(Result(case, None, Outcomes(text), {busiest: 9, "/libc.so.6": 1}, 0, [])))
 
     def test_steps_without_a_way_back_are_left_out(self):
         self.assertFalse(self.misses("995e0 5s2 300c3 300l2 300x1"))

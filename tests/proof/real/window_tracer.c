@@ -25,8 +25,8 @@ enum {
     MARGIN = 100 * 1000, /* steps on each side of the window, for the escapes that cross its edges */
 };
 
-/* The start of QEMU 7's CPUARMState. Its CPUX86State starts with the registers, in the order of their
- * encoding. */
+/* The start of QEMU 7's CPUARMState. Its CPUX86State and CPURISCVState start with the registers, in the order
+ * of their encoding. */
 struct arm_state {
     uint32_t r[16];
     uint64_t x[32], pc;
@@ -112,6 +112,11 @@ static void read_registers(const void *state, const struct instruction *instruct
     if (machine->arch == ARCH_X86_64) {
         for (size_t i = 0; i < COUNT_OF(x86_numbers); i++)
             step->registers[x86_numbers[i]] = ((const uint64_t *)state)[i];
+    } else if (machine->arch == ARCH_I386) {
+        for (size_t i = 0; i < COUNT_OF(x86_numbers) / 2; i++)
+            step->registers[x86_numbers[i]] = ((const uint32_t *)state)[i];
+    } else if (machine->arch == ARCH_RISCV64) {
+        memcpy(step->registers, state, 32 * sizeof *step->registers);
     } else if (machine->arch == ARCH_ARM64) {
         memcpy(step->registers, arm->x, sizeof arm->x);
     } else {

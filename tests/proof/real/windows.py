@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proof.real.inputs import write_inputs
-from proof.workbench import ARM_GUEST_BASE, QEMU, Result, locked
+from proof.workbench import GUEST_BASES, QEMU, Result, locked
 from support.harness import BUILD, ROOT, TRIPLES, run, tool
 
 HERE = Path(__file__).resolve().parent
@@ -20,7 +20,7 @@ TRACER_SOURCES = (
     ROOT / "tests/support/shadow_stack.c",
     ROOT / "tests/support/window.c",
 )
-DEBIAN_NAMES = {"x86-64": "amd64", "arm64": "arm64", "arm": "armhf"}
+DEBIAN_NAMES = {"x86-64": "amd64", "arm64": "arm64", "arm": "armhf", "riscv64": "riscv64", "i386": "i386"}
 LENGTH = 1_000_000
 GO_THREAD_STACK = 15 * 1024  # of its 16 KB, less what lies above the first stack pointer
 # Go preempts by signals, which the tracer does not follow.
@@ -121,7 +121,7 @@ class Window:
         options = {
             "out": self.path,
             "root": root,
-            "base": ARM_GUEST_BASE if arch == "arm" else 0,
+            "base": GUEST_BASES.get(arch, 0),
             "first": first,
             "length": length,
             "thread_stack": GO_THREAD_STACK if is_pure_go else 0,
@@ -130,7 +130,7 @@ class Window:
             [str(BUILD / "tools/window_tracer.so"), *(f"{key}={options[key]}" for key in options)]
         )
         # Without a path, the guest's loader would go by this machine's ld.so.cache.
-        libraries = f"LD_LIBRARY_PATH={root}/usr/lib/{TRIPLES[arch]}"
+        libraries = f"LD_LIBRARY_PATH={root}/usr/lib/{TRIPLES[arch].replace('i686', 'i386')}"
         qemu = [shutil.which(QEMU[arch][0]), *QEMU[arch][1:], "-L", root, "-E", libraries, "-seed", "1"]
         qemu += ["-plugin", plugin, *(["-singlestep"] if length else [])]
         with open(given) if given else contextlib.nullcontext(subprocess.DEVNULL) as stdin:

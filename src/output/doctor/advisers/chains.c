@@ -36,8 +36,9 @@ void advise_leaf_gap(const struct consultation *c)
     set_title(c, "A function of %s was sampled while it had no frame record", c->recorded->path);
     set_detail(c, "The kernel's walk then skips its caller, which shows as [gap].");
     add_remedy(c, "snapshots", SNAPSHOTS);
+    const enum arch arch = c->finding->example.arch;
     /* gcc 12 takes these flags too, but still makes no record in a leaf that needs no stack. */
-    if (c->recorded->kind == BINARY_FILE && c->finding->example.arch == ARCH_X86_64 &&
+    if (c->recorded->kind == BINARY_FILE && (arch == ARCH_X86_64 || arch == ARCH_I386) &&
         language_of(c->finding->binary) == LANGUAGE_C)
         add_remedy(c, "leaf-frame-pointers",
                    "Build it with clang " C_FRAME_POINTERS

@@ -19,14 +19,11 @@ static const struct signal_trampoline trampolines[] = {
     {{0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4}, 8, 4, 312}, /* mov x8, #139; svc #0 */
 };
 
-extern const struct architecture architecture_arm;
-
 static const uint8_t call_sizes[] = {4, 0};
 
 const struct architecture architecture_arm64 = {
     .id = ARCH_ARM64,
     .word_size = 8,
-    .compat = &architecture_arm,
     .isa = ISA_ARM64,
     .alternate_isa = ISA_ARM64,
     .call_sizes = call_sizes,
@@ -49,6 +46,13 @@ const struct architecture architecture_arm64 = {
     .trampolines = trampolines,
     .trampoline_count = COUNT_OF(trampolines),
     .context_count = PC + 1,
+    /* The mark is FPSIMD_MAGIC, in the first record after the general registers. */
+    .vdso = {.pushed_unlinked = 8,
+             .has_leaf_frames = true,
+             .saves_lr_lowest = true,
+             .mark_mask = UINT32_MAX,
+             .mark = 0x46508001,
+             .mark_offset = 280},
     .system_call_register = X8,
     .system_call_result = X0,
     .thread_exit_call = 93,

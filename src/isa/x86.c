@@ -1,4 +1,4 @@
-/* What x86-64 instructions do. */
+/* What x86-64 instructions do, and those of i386 that are the same. */
 #include "isa/decoder.h"
 #include "isa/x86_encoding.h"
 
@@ -112,21 +112,22 @@ static void write_rm(const struct x86_encoding *in, unsigned source, struct inst
 
 static int stack_slot_size(const struct x86_encoding *in)
 {
-    return in->is_halved && !in->is_wide ? 2 : 8;
+    return in->is_halved && !in->is_wide ? 2 : in->word_size;
 }
 
 static void push(const struct x86_encoding *in, unsigned source, struct instruction *out)
 {
     const int size = stack_slot_size(in);
-    struct transfer transfer = {.word_size = 8, .count = 1, .base = RSP, .offset = -size, .step = -size};
-    transfer.registers[0] = (uint8_t)(size == 8 ? source : REGISTER_UNKNOWN);
+    struct transfer transfer = {
+        .word_size = in->word_size, .count = 1, .base = RSP, .offset = -size, .step = -size};
+    transfer.registers[0] = (uint8_t)(size == in->word_size ? source : REGISTER_UNKNOWN);
     emit_transfer(out, &transfer);
 }
 
 static void pop(const struct x86_encoding *in, unsigned destination, struct instruction *out)
 {
     const int size = stack_slot_size(in);
-    emit_load(out, destination, size == 8 ? RSP : REGISTER_UNKNOWN, 0);
+    emit_load(out, destination, size == in->word_size ? RSP : REGISTER_UNKNOWN, 0);
     if (destination != RSP)
         emit_add(out, RSP, RSP, size);
 }
@@ -315,7 +316,7 @@ static bool describe_stack(const struct x86_encoding *in, struct instruction *ou
     case 0xc2:
     case 0xc3:
         emit_load(out, REGISTER_TARGET, RSP, 0);
-        emit_add(out, RSP, RSP, 8 + (uint16_t)in->immediate);
+        emit_add(out, RSP, RSP, in->word_size + (uint16_t)in->immediate);
         out->flow = FLOW_RETURN;
         return true;
     case 0xc8: /* enter, which no compiler nests */
@@ -441,7 +442,8 @@ static void decode_escaped(const struct x86_encoding *in, uint64_t address, stru
         out->flow = FLOW_TRAP;
         return;
     case 0x1e:
-        out->is_landing = in->repeat == 0xf3 && !in->is_memory && in->reg == 7 && in->rm == 2;
+        out->is_landing =
+            in->repeat == 0xf3 && !in->is_memory && in->reg == 7 && in->rm == (in->word_size == 8 ? 2 : 3);
         break;
     case 0x1f:
         out->is_padding = true;
@@ -487,22 +489,24 @@ static char extension_written(const struct x86_encoding *in)
     return opcode == 0xf0 || (opcode == 0xf1 && in->repeat) || opcode == 0xf6 ? 'G' : '.';
 }
 
+bool x86_describe(const struct x86_encoding *in, uint64_t address, struct instruction *out)
+{
+    out->size = in->size;
+    if (in->map == MAP_PRIMARY)
+        return decode_primary(in, address, out);
+    if (in->map == MAP_0F && !in->is_vex)
+        decode_escaped(in, address, out);
+    else if (in->map == MAP_0F || in->map == MAP_HALF_PRECISION)
+        clobber_written(in, escaped_written(in), out);
+    else
+        clobber_written(in, extension_written(in), out);
+    if (in->is_vex && in->map == MAP_0F38 && in->opcode == 0xf6) /* mulx */
+        clobber_written(in, 'V', out);
+    return true;
+}
+
 bool x86_64_decode(struct span code, uint64_t address, struct instruction *out)
 {
     struct x86_encoding in;
-    if (!x86_encoding_read(code, address, &in))
-        return false;
-    out->size = in.size;
-    if (in.map == MAP_PRIMARY)
-        return decode_primary(&in, address, out);
-
-    if (in.map == MAP_0F && !in.is_vex)
-        decode_escaped(&in, address, out);
-    else if (in.map == MAP_0F || in.map == MAP_HALF_PRECISION)
-        clobber_written(&in, escaped_written(&in), out);
-    else
-        clobber_written(&in, extension_written(&in), out);
-    if (in.is_vex && in.map == MAP_0F38 && in.opcode == 0xf6) /* mulx */
-        clobber_written(&in, 'V', out);
-    return true;
+    return x86_encoding_read(code, address, 8, &in) && x86_describe(&in, address, out);
 }

@@ -1,11 +1,6 @@
-/* Without a link register, the caller that a frame-pointer chain skips can sometimes be deduced from the
- * code.
- *
- * The chain's next entry follows a call. If that call is direct, and its target keeps a record and never
- * jumps elsewhere, then that target is the skipped function. If only one of its calls can lead to the
- * function below without another record in between, then that call is the one in progress. */
+#include "unwind/arch/skipped_caller.h"
+
 #include "unwind/analysis/lookback.h"
-#include "unwind/arch/x86_64/x86_64.h"
 #include "unwind/sites/frame_records.h"
 #include "unwind/tables/tables.h"
 
@@ -97,7 +92,7 @@ static const struct call_list *calls_of_callee(struct arena *arena, struct site 
     return note->list;
 }
 
-bool x86_64_callee_may_recurse(struct arena *arena, struct site *site)
+bool callee_may_recurse(struct arena *arena, struct site *site)
 {
     const struct call_list *list = calls_of_callee(arena, site);
     for (size_t i = 0; i < list->count; i++)
@@ -139,12 +134,8 @@ static bool deduce_skipped_caller(struct arena *arena, struct site *below, struc
     return candidates == 1 && (skipped->is_adjacent || below->module != next->module);
 }
 
-static bool restore_deduced_caller(struct chain_walk *walk, struct site *next, uint64_t pointer)
+bool restore_deduced_caller(struct chain_walk *walk, struct site *next, uint64_t pointer)
 {
-    if (x86_64_uprobe_added_caller(walk, next)) {
-        walk->is_broken = false;
-        return true;
-    }
     struct skipped_caller skipped;
     if (walk->is_clobbered || walk->has_dropped || walk->last->role == ROLE_SIGNAL_RETURN ||
         next->role != ROLE_AFTER_CALL ||
@@ -158,13 +149,10 @@ static bool restore_deduced_caller(struct chain_walk *walk, struct site *next, u
     return chain_add(walk, site, pointer, SOURCE_ANALYSIS);
 }
 
-static bool calls_another(const struct chain_walk *walk, struct site *next)
+bool calls_another(const struct chain_walk *walk, struct site *next)
 {
     struct arena *arena = &walk->scope->cache->sites;
     const struct call_list *list = calls_of_callee(arena, next);
     return list->count &&
            (walk->last->module != next->module || walk->last->offset - next->callee > list->size);
 }
-
-const struct chain_hooks x86_64_chains = {.calls_another = calls_another,
-                                          .restore_skipped_caller = restore_deduced_caller};

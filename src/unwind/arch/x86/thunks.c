@@ -1,4 +1,4 @@
-#include "unwind/arch/x86_64/thunks.h"
+#include "unwind/arch/x86/thunks.h"
 
 enum {
     RET_OPCODE = 0xc3,
@@ -13,7 +13,7 @@ static const uint8_t trap_code[] = {0xf3, 0x90, 0x0f, 0xae, 0xe8}; /* pause; lfe
 
 static bool decode_at(const struct code *code, uint64_t address, struct instruction *instruction)
 {
-    return code_decode(code, (struct position){address, ISA_X86_64}, instruction);
+    return code_decode(code, (struct position){address, code->architecture->isa}, instruction);
 }
 
 /* Compilers write both instructions; hand-written thunks have either, or int3. */
@@ -46,7 +46,8 @@ static bool read_body(const struct code *code, struct thunk *thunk)
 bool find_thunk(const struct code *code, uint64_t address, struct thunk *thunk)
 {
     struct instruction call, next;
-    if (!isa_may_start_direct_call(ISA_X86_64, code_from(code, address)) || !decode_at(code, address, &call))
+    if (!isa_may_start_direct_call(code->architecture->isa, code_from(code, address)) ||
+        !decode_at(code, address, &call))
         return false;
     /* lld's PLT entries share the trap and the body of the header. */
     uint64_t trap = address + CALL_SIZE;
@@ -73,7 +74,7 @@ bool has_thunk_between(const struct code *code, uint64_t start, uint64_t end)
     return bytes.size && memmem(bytes.data, bytes.size, trap_code, sizeof trap_code);
 }
 
-void x86_64_collapse_thunk(struct explorer *explorer)
+void x86_collapse_thunk(struct explorer *explorer)
 {
     struct instruction *instruction = &explorer->instruction;
     struct thunk thunk;

@@ -1,5 +1,5 @@
 /* Generated functions that were interrupted outside their frame record, and whose code is not known. */
-#include "unwind/arch/x86_64/x86_64.h"
+#include "unwind/arch/x86/x86.h"
 #include "unwind/tables/dwarf_codes.h"
 
 enum {
@@ -48,7 +48,7 @@ static bool may_be_in_prologue(const struct generated_site *generated)
            (generated->prologue_size ? generated->prologue_size : USUAL_PROLOGUE_SIZE);
 }
 
-void x86_64_add_unlinked_rules(const struct generated_site *generated)
+void x86_add_unlinked_rules(const struct generated_site *generated)
 {
     if (may_be_in_prologue(generated))
         add_prologue_rules(generated);
@@ -56,7 +56,7 @@ void x86_64_add_unlinked_rules(const struct generated_site *generated)
         add_misalignment_rule(generated);
 }
 
-enum record_state x86_64_record_state_without_code(const struct generated_site *generated)
+enum record_state x86_record_state_without_code(const struct generated_site *generated)
 {
     return may_be_in_prologue(generated) || generated->lacks_record ? RECORD_CALLER_LOST : RECORD_LINKED;
 }

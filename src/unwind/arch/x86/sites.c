@@ -1,5 +1,6 @@
 #include "unwind/analysis/forward.h"
-#include "unwind/arch/x86_64/x86_64.h"
+#include "unwind/analysis/lookback.h"
+#include "unwind/arch/x86/x86.h"
 
 /* Only gcc's CFI for a realigned frame is ever wrong: it goes on using the frame pointer once that is
  * restored.
@@ -44,6 +45,29 @@ const struct site_hooks x86_64_sites = {
     .doubts_table = doubts_table,
     .check_cfi = check_realigned_cfi,
     .shows_link = shows_link,
-    .add_unlinked_rules = x86_64_add_unlinked_rules,
-    .record_state_without_code = x86_64_record_state_without_code,
+    .add_unlinked_rules = x86_add_unlinked_rules,
+    .record_state_without_code = x86_record_state_without_code,
+};
+
+/* The CFI of glibc's string functions for i386 loses count of their pushes. Their only calls are of pc
+ * thunks. */
+static bool doubts_i386_table(const struct rule_search *search)
+{
+    struct instruction call;
+    return !search->site->is_calling ||
+           (find_call_before(&search->located->code, search->located->at, &call) && call.is_inlined_call &&
+            !search->table_rule->has_expression);
+}
+
+static void check_i386_cfi(const struct rule_search *search, struct position at, enum confidence cap)
+{
+    (search->table_rule->has_expression ? check_realigned_cfi : check_cfi_of_epilogues)(search, at, cap);
+}
+
+const struct site_hooks i386_sites = {
+    .doubts_table = doubts_i386_table,
+    .check_cfi = check_i386_cfi,
+    .shows_link = shows_link,
+    .add_unlinked_rules = x86_add_unlinked_rules,
+    .record_state_without_code = x86_record_state_without_code,
 };

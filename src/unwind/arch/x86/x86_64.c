@@ -1,4 +1,4 @@
-#include "unwind/arch/x86_64/x86_64.h"
+#include "unwind/arch/x86/x86.h"
 #include "unwind/tables/format.h"
 
 enum {
@@ -61,6 +61,7 @@ const struct architecture architecture_x86_64 = {
     .trampoline_count = COUNT_OF(trampolines),
     .context_order = context_order,
     .context_count = COUNT_OF(context_order),
+    .vdso = {.pushed_unlinked = 8},
     .system_call_register = AX,
     .system_call_result = AX,
     .thread_exit_call = 60,
@@ -71,5 +72,5 @@ const struct architecture architecture_x86_64 = {
     .sframe_abi = 3,
     .analysis = &x86_64_analysis,
     .sites = &x86_64_sites,
-    .chains = &x86_64_chains,
+    .chains = &x86_chains,
 };

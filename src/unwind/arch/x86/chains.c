@@ -1,7 +1,8 @@
 /* While it handles a uprobe on `push %rbp` or `endbr64`, Linux's perf_callchain_user() takes the word at sp
  * for a return address, and puts it into the chain. It does so from 6.12, and in older kernels that took the
  * change. */
-#include "unwind/arch/x86_64/x86_64.h"
+#include "unwind/arch/skipped_caller.h"
+#include "unwind/arch/x86/x86.h"
 
 static bool is_probed_entry(const struct site *site)
 {
@@ -16,7 +17,7 @@ static bool is_probed_entry(const struct site *site)
            span_starts_with(bytes, span_of_string("\xf3\x0f\x1e\xfa"));
 }
 
-bool x86_64_uprobe_added_caller(const struct chain_walk *walk, struct site *next)
+static bool uprobe_added_caller(const struct chain_walk *walk, struct site *next)
 {
     const struct site *sampled = walk->last;
     if (walk->has_dropped)
@@ -24,5 +25,14 @@ bool x86_64_uprobe_added_caller(const struct chain_walk *walk, struct site *next
     /* Whatever the event, only recursion puts a call of the sampled function next in an ordinary chain. */
     const bool calls_it = next->module == sampled->module && next->callee == sampled->offset;
     return (walk->task->is_at_uprobe || calls_it) && is_probed_entry(sampled) &&
-           (walk->task->is_at_uprobe || !x86_64_callee_may_recurse(&walk->scope->cache->sites, next));
+           (walk->task->is_at_uprobe || !callee_may_recurse(&walk->scope->cache->sites, next));
 }
+
+static bool restore_skipped_caller(struct chain_walk *walk, struct site *next, uint64_t pointer)
+{
+    walk->is_broken = !uprobe_added_caller(walk, next);
+    return !walk->is_broken || restore_deduced_caller(walk, next, pointer);
+}
+
+const struct chain_hooks x86_chains = {.calls_another = calls_another,
+                                       .restore_skipped_caller = restore_skipped_caller};

@@ -25,4 +25,4 @@ bool find_thunk_around(const struct code *code, uint64_t address, struct thunk *
 bool has_thunk_between(const struct code *code, uint64_t start, uint64_t end);
 
 /* A `refine` hook: turns the call that starts a thunk into the jump or return that the thunk stands for. */
-void x86_64_collapse_thunk(struct explorer *explorer);
+void x86_collapse_thunk(struct explorer *explorer);
