@@ -48,7 +48,7 @@ LAYOUTS = {
         "lld": [[], ["-Wl,-z,force-ibt"]],
     },
 }
-BRANCH = re.compile(r"\t(?:call|jmp|b|bl|blx|b\.w|jal|jalr.*#)\s+([0-9a-f]+) <(?!__x86.get_pc)")
+BRANCH = re.compile(r"\t(?:call|jmp|b|bl|blx|b\.w|j|jal|jalr.*#)\s+([0-9a-f]+) <(?!__x86.get_pc)")
 
 
 class Plt(TestCase):
