@@ -8,6 +8,7 @@ from typing import IO, Iterator, Literal
 Form = Literal["file", "compressed", "pipe"]
 
 SAMPLE, HEADER_ATTR, HEADER_BUILD_ID, FINISHED_ROUND, HEADER_FEATURE, COMPRESSED = 9, 64, 67, 68, 80, 81
+COMPRESSED2 = 83
 FEATURE_BUILD_ID, FEATURE_COMPRESSED = 2, 27
 BEFORE_SAMPLE_TIME = 0x10003  # identifier, ip, tid
 FROM_TRAILER_TIME = 0x102C4  # time, id, stream id, cpu, identifier
@@ -108,4 +109,16 @@ def repeat(source: Path, destination: Path, count: int, form: Form = "file") -> 
             Source(source).write_pipe(output, count)
         else:
             Source(source).write_file(output, count, form == "compressed")
+    return destination
+
+
+def extract_compressed(source: Path, destination: Path) -> Path:
+    """The zstd stream within the compressed records of a recording."""
+    data = Source(source).data
+    with destination.open("wb") as output:
+        for start, kind, size in walk(data):
+            if kind == COMPRESSED:
+                output.write(data[start + 8 : start + size])
+            elif kind == COMPRESSED2:
+                output.write(data[start + 16 : start + 16 + struct.unpack_from("<Q", data, start + 8)[0]])
     return destination

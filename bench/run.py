@@ -14,7 +14,7 @@ from typing import Callable, Iterable, Iterator, Sequence
 
 import libraries
 import recorder
-from repeat import Form, repeat
+from repeat import Form, extract_compressed, repeat
 from timing import Command, Timer, Times, cache_afresh
 from workloads import FOREIGN, HOST, NATIVE, Workload, Workloads
 
@@ -87,7 +87,7 @@ class Bench:
                 "Samples": f"{sum(count for _, count in self.stacks(workload)):,}",
                 "unspool, ms": milliseconds(times["unspool"]),
                 "samply, ms": milliseconds(times.get("samply")),
-                "Times as fast": speed_up(times, "samply", 4),
+                "Times as fast": speed_up(times, "samply", 10 if workload.name in ("build", "fp") else 8),
                 "Time over cat's": at_most(times["unspool"].over(times["cat"]), cat_limit),
                 "Peak RSS, MB": at_most(self.timer.peak_megabytes(ours), 128, ".0f"),
                 "Same for each -j": "yes" if len(digests) == 1 else "no !",
@@ -124,6 +124,36 @@ class Bench:
         """`buildids` beside `perf buildid-list --with-hits`"""
         for workload in self.each(NATIVE):
             yield self.beside_perf(workload, ["buildids"], ["buildid-list", "--with-hits"], 10, 64)
+
+    def compressed(self) -> Iterator[Row]:
+        """`folded --no-inline` on `perf record -z`, beside perf's `script` and `zstd -t`"""
+        workload = self.workloads.get("compressed")
+        ours = self.unspool(workload, *FOLDED)
+        stream = extract_compressed(workload.path, workload.path.with_suffix(".zst"))
+        times = self.timer.compare(
+            {
+                "unspool": ours,
+                "perf": installed(PERF, *SCRIPT, "--no-inline", "-i", workload.path),
+                "zstd": ["sh", "-c", 'zstd -t "$0"; true', stream],  # perf never ends its frame
+            }
+        )
+        yield {
+            "MB": f"{workload.path.stat().st_size / 1e6:,.0f}",
+            "unspool, ms": milliseconds(times["unspool"]),
+            "perf, ms": milliseconds(times.get("perf")),
+            "Times as fast": speed_up(times, "perf", 10),
+            "zstd, ms": milliseconds(times["zstd"]),
+            "Time over zstd's": at_most(times["unspool"].over(times["zstd"]), 1.5),
+            "Peak RSS, MB": at_most(self.timer.peak_megabytes(ours), 128, ".0f"),
+        }
+
+    def large(self) -> Iterator[Row]:
+        """The first `report` of a large program, with inline frames and lines, beside perf's"""
+        if os.uname().machine == "x86_64":
+            report = "report", "--stdio", "--no-children", "--sort", "sym,srcline"
+            yield self.beside_perf(
+                self.workloads.get("large"), report, [*report, "--inline"], 1, float("inf")
+            )
 
     def frames(self) -> Iterator[Row]:
         """The cost of a frame, in `folded --no-inline -j 1`"""
@@ -188,6 +218,8 @@ TABLES: dict[str, Callable[[Bench], Iterator[Row]]] = {
         Bench.script,
         Bench.inline,
         Bench.buildids,
+        Bench.compressed,
+        Bench.large,
         Bench.frames,
         Bench.longer,
         Bench.crowds,
@@ -223,7 +255,7 @@ def main() -> None:
     workloads = Workloads((options.folder or options.build / "bench").resolve())
     bench = Bench(options.build.resolve() / "unspool", workloads, options.workloads, options.turns)
     try:
-        if set(options.tables) - {"crowds", "library", "recorder"}:
+        if set(options.tables) - {"compressed", "large", "crowds", "library", "recorder"}:
             list(bench.each())
         print(describe_machine())
         for name, table in TABLES.items():

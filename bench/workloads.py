@@ -14,6 +14,7 @@ MAZE = HERE.parent / "tests/support/maze.py"
 NATIVE = ("threads", "inline", "build", "fp")
 FOREIGN = {"arm64": ("arm64", "aarch64-linux-gnu-gcc"), "armv7": ("armhf", "arm-linux-gnueabihf-gcc")}
 HOST = "host"  # made as the foreign ones are, to compare them with
+LARGE_PACKAGES = ("ceph-base", "librados2-dbg", "libc6-dbg")
 REPEATED_SIZE = 600_000_000
 SNAPSHOTS = ("-e", "cpu-clock:u", "--call-graph", "dwarf")
 
@@ -44,7 +45,7 @@ class Workloads:
         self.environment = {**os.environ, "HOME": str(folder), "DEBUGINFOD_URLS": ""}
 
     def get(self, name: str) -> Workload:
-        """One of NATIVE or FOREIGN, HOST, "processes-COUNT" or "mappings-COUNT"."""
+        """One of NATIVE or FOREIGN, HOST, "compressed", "large", "processes-COUNT" or "mappings-COUNT"."""
         path = self.folder / f"{name}.data"
         if not path.exists():
             print(f"Recording {name}...", file=sys.stderr)
@@ -54,6 +55,8 @@ class Workloads:
                 repeat(short, draft, max(1, round(REPEATED_SIZE / short.stat().st_size)))
             else:
                 self.record(draft, self.prepare(name), self.folder)
+            if name == "large":
+                self.cache_debug_files(self.large_root())
             draft.rename(path)
         return Workload(name, path, self.folder / name / "root" if name in FOREIGN else None)
 
@@ -63,6 +66,10 @@ class Workloads:
         if name == "inline":
             call("g++", "-std=c++17", "-O2", "-g", HERE / "inline.cc", "-o", "inline", cwd=folder)
             return (*SNAPSHOTS, "-F", 10000, "./inline")
+        if name == "large":
+            return (*SNAPSHOTS, "-F", 4000, *self.prepare_large())
+        if name == "compressed":
+            return ("-z", *self.prepare("threads"))
         if name not in NATIVE:
             if not (folder / "crowd").exists():
                 call("gcc", "-O2", HERE / "crowd.c", "-o", "crowd", cwd=folder)
@@ -76,6 +83,27 @@ class Workloads:
             "fp": ("-e", "cpu-clock", "--call-graph", "fp", "-F", 20000, "./maze", 4000000, 4),
         }
         return arguments[name]
+
+    def large_root(self) -> Path:
+        command = [str(HERE.parent / "scripts/debian-root"), "large", "amd64", *LARGE_PACKAGES]
+        return Path(subprocess.check_output(command, text=True).strip())
+
+    def prepare_large(self) -> tuple[object, ...]:
+        root = self.large_root()
+        libraries = root / "usr/lib/x86_64-linux-gnu"
+        loader = libraries / "ld-linux-x86-64.so.2", "--library-path", f"{libraries}:{libraries}/ceph"
+        tool = *loader, root / "usr/bin/crushtool"
+        cluster = "--num_osds 1024 host straw2 8 rack straw2 8 root straw2 0".split()
+        call(*tool, "-o", "cluster", "--build", *cluster, cwd=self.folder)
+        return *tool, *"-i cluster --test --num-rep 3 --min-x 0 --max-x 500000 --show-statistics".split()
+
+    def cache_debug_files(self, root: Path) -> None:
+        """Beside the binaries in perf's cache, where both tools look."""
+        for entry in self.folder.glob(".debug/.build-id/*/*"):
+            debug_file = root / "usr/lib/debug/.build-id" / entry.parent.name / f"{entry.name}.debug"
+            if debug_file.exists():
+                (entry / "debug").unlink(missing_ok=True)
+                (entry / "debug").symlink_to(debug_file)
 
     def record(self, path: Path, arguments: tuple[object, ...], folder: Path) -> None:
         perf = ("env", f"HOME={self.folder}", "perf", "record", "-q", "-m", "32M", "-o", path)

@@ -47,8 +47,8 @@ add_custom_command(OUTPUT ${object} DEPENDS unspool_library unspool_ledger ${lay
     -Wl,--whole-archive $<TARGET_FILE:unspool_library> -Wl,--no-whole-archive
     -Wl,--start-group ${archives} -liberty -Wl,--end-group
   COMMAND ${CMAKE_OBJCOPY} --redefine-syms=${calls} layers.o
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o joined.o layers.o
-    --whole-archive $<TARGET_FILE:unspool_ledger>
+  COMMAND ${CMAKE_C_COMPILER} ${flags} -fPIC -r -nostdlib -Wl,--build-id=none,--force-group-allocation
+    -o joined.o layers.o -Wl,--whole-archive $<TARGET_FILE:unspool_ledger> -Wl,--no-whole-archive
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=unspool_* joined.o ${object})
 add_custom_target(library_object DEPENDS ${object})
 
