@@ -108,6 +108,7 @@ bench-symbol-tables: all
 
 bench-memory: all
 	@bench/memory.py build/unspool
+	@bench/growth.py build/unspool
 
 bench-diff: all
 	@bench/diff_calibration.py build/unspool

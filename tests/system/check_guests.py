@@ -46,7 +46,9 @@ class Guests(harness.TestCase):
 
     def test_no_options_give_true_stacks(self):
         for arch in NATIVE:
-            self.assert_true_stacks(arch, "defaults", NATIVE[arch], 99)
+            self.assert_true_stacks(arch, "defaults", NATIVE[arch], 98)
+            score = MAZE.score(self.folded(arch, "defaults", "--comm", NATIVE[arch]))
+            self.assertGreaterEqual(score.percent_inside("exact"), 99)
 
     def test_a_debug_frame_on_the_host_gives_as_much_as_with_snapshots(self):
         for arch, mode in itertools.product(NATIVE, ("unwind", "dwarf")):

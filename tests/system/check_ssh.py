@@ -12,6 +12,7 @@ from support.harness import BUILD, ROOT, compiler, parse_folded, run
 from system.guest_jobs import MAZE
 
 PATIENCE = 600
+ROUNDS = 150000
 FAMILY = f"(trap '' INT TERM HUP; exec sleep 999) & ./maze {2**31 - 1} 1"
 
 
@@ -93,7 +94,8 @@ class Board:
         score = MAZE.score(self.folded("--comm", "maze"))
         print(f"\n{self.arch}: {score}", end=" ")
         self.assertGreater(sum(score.inside.values()), 100)
-        self.assertGreaterEqual(score.percent_inside("exact"), 99)
+        # This QEMU interrupts at few places, one of which lies within the delivery of a signal.
+        self.assertGreaterEqual(score.percent_inside("exact"), 97)
         self.assertLessEqual(score.percent("wrong"), 0.1, score.wrong_stacks)
 
     def start_family(self):
@@ -103,11 +105,16 @@ class Board:
         recorder = subprocess.Popen(command, start_new_session=True, **streams, **self.options)
         self.addCleanup(end, recorder)
         count = ("folded", "--weight=samples", "--comm=maze")
-        wait_until(lambda: sum(parse_folded(self.unspool(*count, check=False).stdout).values()) > 300)
+
+        def has_enough():
+            self.assertIsNone(recorder.poll())
+            return sum(parse_folded(self.unspool(*count, check=False).stdout).values()) > 1500
+
+        wait_until(has_enough)
         return recorder
 
     def test_two_commands_give_a_flame_graph(self):
-        log = self.unspool("record", "--ssh", "root@board", "-F", "200", "--", "./maze", 30000, 1).stderr
+        log = self.unspool("record", "--ssh", "root@board", "-F", "200", "--", "./maze", ROUNDS, 1).stderr
         self.assertRegex(log, "fetched [3-5] binaries")
         self.assert_true_stacks()
         self.unspool("flamegraph", "-o", "flame.html")
@@ -121,13 +128,13 @@ class Board:
         self.assertEqual((done.returncode, done.stdout), (7, "|".join(words) + "|typed"))
 
     def test_the_whole_board(self):
-        log = self.unspool("record", "--ssh", "board", "-a", "-F", "200", "./maze", 30000, 1).stderr
+        log = self.unspool("record", "--ssh", "board", "-a", "-F", "200", "./maze", ROUNDS, 1).stderr
         self.assertNotIn("cannot fetch", log)
         self.assert_true_stacks()
         self.assertRegex(self.folded(), r";\w+_\[k\]")
 
     def test_a_user_is_told_what_to_allow(self):
-        command = ("record", "--ssh", "user@board", "-F", "200", "./maze", 30000, 1)
+        command = ("record", "--ssh", "user@board", "-F", "200", "./maze", ROUNDS, 1)
         self.assertIn("sysctl kernel.perf_event_paranoid=2", self.unspool(*command, check=False).stderr)
         self.login("sysctl kernel.perf_event_paranoid=2")
         self.unspool(*command)
