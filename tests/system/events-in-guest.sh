@@ -31,7 +31,7 @@ record alias -e armv8_pmuv3/cpu_cycles,period=200000/u -- busybox taskset 1 spin
 
 # The ring fills several times between two timeouts, so only its wake-ups keep it from losing samples.
 for cpu in 0 1; do
-    busybox taskset $((cpu + 1)) spin 700 &
+    busybox taskset $((cpu + 1)) spin 1500 &
     record attached-$cpu -e cpu-clock:u -m 512K -p $!
 done
 

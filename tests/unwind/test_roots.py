@@ -65,6 +65,15 @@ class Arm64(staging.Staged):
             self.assertEqual(self.chain("leaf", "main", "start", lr=sentinel), ("leaf", "root"))
         self.assertEqual(self.chain("leaf", "start", lr="entry_stub"), ("entry_stub;leaf", "root"))
 
+    def test_a_null_return_address_is_a_root_below_the_programs_arguments(self):
+        text = staging.SP + 0x100
+        for above, expected in (
+            ([1, text, 0], "jumped_to;leaf"),
+            ([1, text, 7], "incomplete;jumped_to;leaf"),
+            ([1, 0, 0], "incomplete;jumped_to;leaf"),
+        ):
+            self.assertEqual(self.snapshot("leaf", [0, 0, *above], more={30: "jumped_to"})[0], expected)
+
     def test_parts_of_a_function_that_has_linked_its_record(self):
         for part in "rejoins", "dies":
             self.assertEqual(

@@ -15,6 +15,8 @@ enum {
     MAX_CLONE_SIZE = 64, /* from its system call to the end of the new thread's part */
     MAX_STARTER_SIZE = 4096,
     SETJMP_BUDGET = 32,
+    MAX_ARGUMENTS = 1 << 16,
+    MAX_ARGUMENTS_SIZE = 2 << 20,
     LEAST_SETJMP_STORES = 4,
 };
 
@@ -251,10 +253,33 @@ static void examine_record(const struct site_context *context)
         is_starter(context->explorer, &located->code, (struct position){start, located->at.isa}, end);
 }
 
+/* What the kernel leaves at a new program's sp: the count of its arguments, pointers to them, and a null. */
+static bool is_first_sp(struct frame_stack *stack, uint64_t sp)
+{
+    const unsigned word = stack->architecture->word_size;
+    uint64_t count, first, last;
+    return frame_stack_read(stack, sp, word, &count) && count && count < MAX_ARGUMENTS &&
+           frame_stack_read(stack, sp + word, word, &first) && first - sp < MAX_ARGUMENTS_SIZE &&
+           first > sp + (count + 1) * word && frame_stack_read(stack, sp + (count + 1) * word, word, &last) &&
+           !last;
+}
+
+/* On arm64 and RISC-V, musl comes from _start to the caller of main() by jumps alone, with a null in lr. */
+static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
+{
+    (void)depth;
+    if (!step->rule || step->pointer || !may_hold_libc(module_code(site->module)) ||
+        !is_first_sp(walk->stack, step->sp))
+        return false;
+    *step = stop(END_ROOT);
+    return true;
+}
+
 const struct runtime libc_roots_runtime = {
     .name = "libc",
     .classify = classify,
     .find_rules = find_rules,
     .examine_record = examine_record,
     .check_step = check_step,
+    .recover = recover,
 };

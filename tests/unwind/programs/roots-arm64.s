@@ -112,3 +112,12 @@ at_finish:
         mov x0, 0
         bl leaf
         end make_context
+
+        function jumped_to              // musl's caller of main(), which has no table
+        stp x29, x30, [sp, -16]!
+        bl leaf
+        blr x19
+at_jumped_to:
+        bl leaf
+        brk 0
+        end jumped_to
