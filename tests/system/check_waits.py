@@ -10,12 +10,12 @@ from system.guest_jobs import GUEST
 from waits.self_timed import ALL_WAITS, NOBODY, SLEEPS, SOURCE, Comparison, assert_within_5_percent
 
 
-def prepare(folder, variants):
+def prepare(folder, variants, megabytes=4):
     folder.mkdir()
     for name, command in variants.items():
         run(*command, *SOURCE, "-o", folder / name)
     with open(folder / "disk", "wb") as disk:
-        disk.write(random.Random(1).randbytes(4 << 20))
+        disk.write(random.Random(1).randbytes(megabytes << 20))
         os.fsync(disk.fileno())
 
 
@@ -58,13 +58,14 @@ class ThisMachine(Checks, harness.TestCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.job = cls.folder / "host"
-        prepare(cls.job, {"timed": ["gcc", "-O2"]})
+        # What a hypervisor takes to start a read is a wait by the program's clocks, so the reads must be long.
+        prepare(cls.job, {"timed": ["gcc", "-O2"]}, 60)
         shutil.copy(BUILD / "unspool-record", cls.job)
         cls.folder.chmod(0o755)
         cls.job.chmod(0o777)
-        cls.record("root-all", 0, "all", 10, 100, "disk")
+        cls.record("root-all", 0, "all", 10, 40, "disk")
         cls.record("root-storm", 0, "storm", 400_000)
-        cls.is_user_refused = cls.record("user-all", NOBODY, "all", 10, 100, "disk")
+        cls.is_user_refused = cls.record("user-all", NOBODY, "all", 10, 40, "disk")
 
     @classmethod
     def record(cls, name, user, *arguments):
@@ -98,15 +99,19 @@ class Guest(Checks):
         run(GUEST, cls.arch, cls.job, ROOT / "tests/system/waits-in-guest.sh", timeout=1500)
         cls.search = ("--sysroot", run(GUEST, cls.arch, "--root").stdout.strip(), "--debug-dir", cls.job)
 
-    def test_the_whole_machine(self):
-        comparison = self.compare("root-machine")
-        self.assert_close("waits", comparison.wait_errors(ALL_WAITS))
+    def check_costly(self, name):
+        """The kernel stops a thread's clock before it records the switch, and a read is many short waits."""
+        comparison = self.compare(name)
+        errors = comparison.wait_errors(ALL_WAITS)
+        self.assertLess(abs(errors.pop("read_disk")), 0.1)
+        self.assert_close("waits", errors)
         self.assert_close("lives", comparison.life_errors())
 
+    def test_the_whole_machine(self):
+        self.check_costly("root-machine")
+
     def test_perfs_recording_of_the_tracepoint(self):
-        comparison = self.compare("perf-all")
-        self.assert_close("waits", comparison.wait_errors(ALL_WAITS))
-        self.assert_close("lives", comparison.life_errors())
+        self.check_costly("perf-all")
 
     def test_a_deadlock_shows_where_each_thread_is_stuck(self):
         for name in (f"{user}-stuck-{variant}" for user in ("root", "user") for variant in self.variants()):
