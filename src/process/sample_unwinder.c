@@ -136,7 +136,7 @@ static const struct architecture *task_architecture(const struct unwind_request 
     if (native && native->word_size == 8 && abi == REGISTER_ABI_32)
         return architecture_of(arch_compat(native->id));
     /* Under linux32, a 64-bit kernel goes by the name of a 32-bit one. */
-    const bool is_64_bit = abi == REGISTER_ABI_64 || pc > UINT32_MAX;
+    const bool is_64_bit = abi ? abi == REGISTER_ABI_64 : pc > UINT32_MAX;
     if (native && is_64_bit == (native->word_size == 8))
         return native;
     const struct mapping *mapping = address_space_find(request->user_space, pc);

@@ -186,7 +186,6 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
             source_hasten_renewal(resolver->source);
     } else if (pulled == PULLED_END || pulled == PULLED_FAILED) {
         remove_stages(resolver);
-        stacks_seal(resolver->stacks);
     }
     return pulled;
 }

@@ -73,6 +73,5 @@ class Staged(harness.TestCase):
         }
         stack = struct.pack(f"<{len(words)}{'I' if self.abi == 1 else 'Q'}", *map(self.address, words))
         event = snapshot_event(others.get("kernel", self.machine), room)
-        return self.resolve(
-            event, ip=self.address(pc), chain=[], registers=registers, stack=stack, abi=self.abi, **others
-        )
+        sample = {"ip": self.address(pc), "chain": [], **others}
+        return self.resolve(event, registers=registers, stack=stack, abi=self.abi, **sample)

@@ -38,6 +38,8 @@ void advise_signal_stack(const struct consultation *c);
 void advise_untouched_page(const struct consultation *c);
 
 /* chains.c */
+/* On 32-bit ARM and riscv64 they break in any library, and Go has no frame pointers on i386. */
+bool chains_can_be_whole(const struct consultation *c);
 void advise_no_frame_pointers(const struct consultation *c);
 void advise_leaf_gap(const struct consultation *c);
 void advise_no_link_register(const struct consultation *c);

@@ -9,12 +9,19 @@ enum {
     DEFAULT_CHAIN_LIMIT = 127,
 };
 
+bool chains_can_be_whole(const struct consultation *c)
+{
+    const enum arch arch = c->finding->example.arch;
+    return arch != ARCH_ARM && arch != ARCH_RISCV64 &&
+           (arch != ARCH_I386 || c->finding->example.language != LANGUAGE_GO);
+}
+
 void advise_no_frame_pointers(const struct consultation *c)
 {
     set_title(c, "%s has code without frame pointers", c->recorded->path);
     set_detail(c, "The kernel's walk skips the callers of such code, or ends there.");
     add_remedy(c, "snapshots", SNAPSHOTS);
-    if (c->recorded->kind != BINARY_FILE || c->finding->example.arch == ARCH_ARM)
+    if (c->recorded->kind != BINARY_FILE || !chains_can_be_whole(c))
         return;
     switch (language_of(c->finding->binary)) {
     case LANGUAGE_C:

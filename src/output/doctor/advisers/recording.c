@@ -33,7 +33,7 @@ void advise_not_recorded(const struct consultation *c)
 {
     set_title(c, "No user call stack was recorded");
     add_remedy(c, "snapshots", "Record with --call-graph dwarf");
-    if (c->finding->example.arch != ARCH_ARM)
+    if (chains_can_be_whole(c))
         add_remedy(c, "chains",
                    "If all code has frame pointers, record with --call-graph fp, which costs far less");
 }

@@ -11,10 +11,10 @@ enum {
     MAX_DOUBTED_NAMES = 5,
 };
 
-/* The kernel's chain needs neither tables nor a copy of the stack. On 32-bit ARM it breaks in any library. */
+/* The kernel's chain needs neither tables nor a copy of the stack. */
 static void ask_for_chains(const struct consultation *c)
 {
-    if (c->finding->example.arch == ARCH_ARM)
+    if (!chains_can_be_whole(c))
         return;
     switch (c->finding->example.language) {
     case LANGUAGE_C:
