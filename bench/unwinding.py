@@ -86,7 +86,18 @@ def cost_rows(machine: Machine, turns: int) -> Iterator[Row]:
 
 def stacks_by_perf(recording: Path, sysroot: Path) -> str:
     """Folded, without the kernel's frames."""
-    command = PERF, "script", "--no-inline", "-F", "comm,ip,sym,dso", "--symfs", sysroot, "-i", recording
+    command = (
+        PERF,
+        "script",
+        "--no-inline",
+        "--no-demangle",
+        "-F",
+        "comm,ip,sym,dso",
+        "--symfs",
+        sysroot,
+        "-i",
+        recording,
+    )
     text = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
     stacks: Counter[str] = Counter()
     for sample in text.strip().split("\n\n"):

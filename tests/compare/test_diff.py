@@ -152,6 +152,7 @@ class Noise(Case):
             self.assertIn(
                 f"5 and 5 runs, {'' if in_turns else 'not '}taken in turns", self.diff(*sides).stdout
             )
+            self.assertEqual("a change in its load" in self.diff(*sides).stdout, not in_turns)
 
     def test_what_fakes_a_change_is_told(self):
         faults = Event("page-faults", config=2)

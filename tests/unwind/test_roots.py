@@ -106,6 +106,9 @@ class Arm(staging.Staged):
             self.assertEqual(self.snapshot("body", [0, sentinel]), ("body", "root"))
         self.assertEqual(self.snapshot("body", [0, "data"])[0], "incomplete;body")
 
+    def test_musls_clone_calls_by_a_jump(self):
+        self.assertEqual(self.snapshot("body", [0, "musl_clone"]), ("musl_clone;body", "root"))
+
     def test_under_linux32_a_sample_in_the_kernel_has_a_wider_address_than_its_task(self):
         in_kernel = {"ip": 2**63, "chain": [staging.KERNEL, 2**63]}
         self.assertEqual(self.snapshot("body", [0, "finish"], **in_kernel), ("body", "root"))

@@ -235,7 +235,7 @@ static void write_rows(struct table_writer *writer)
     write_line(writer, INK_PLAIN);
 }
 
-/* Two results that surprise, each with what to do about it. */
+/* Results that surprise or mislead, each with what to do about it. */
 static void write_advice(struct table_writer *writer)
 {
     const struct changes *changes = writer->changes;
@@ -248,6 +248,14 @@ static void write_advice(struct table_writer *writer)
         buffer_append_string(&writer->text,
                              "The whole changed beyond its interval, but a drift in speed could do that. "
                              "Record several runs in turns, or set --drift.");
+        write_line(writer, INK_PLAIN);
+    }
+    bool has_significant_row = false;
+    array_for_each (row, &changes->rows)
+        has_significant_row |= row_is_significant(row);
+    if (has_significant_row && changes->turns == 1 && changes->drift > 0) {
+        buffer_append_string(&writer->text, "On a busy machine, a change in its load can pass for one in a "
+                                            "function. Runs that are recorded in turns rule that out.");
         write_line(writer, INK_PLAIN);
     }
     if (whole->is_significant && (!changes->has_pace || fabs(changes->pace) > 2 * DEFAULT_DRIFT)) {

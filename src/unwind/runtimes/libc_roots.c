@@ -1,5 +1,6 @@
 /* The code at the root of a stack, recognised without names: _start, the loader's entry, clone(), and the C
  * library's callers of main() and of a thread's function. */
+#include "unwind/analysis/lookback.h"
 #include "unwind/analysis/straight_run.h"
 #include "unwind/runtime.h"
 #include "unwind/sites/analysed_rules.h"
@@ -62,6 +63,16 @@ static bool is_program_entry(const struct code *code, uint64_t address)
     return false;
 }
 
+/* musl for 32-bit ARM does without blx: it calls a "bx r5". */
+static bool calls_through_pointer(const struct code *code, const struct instruction *call)
+{
+    struct instruction first;
+    return call->flow == FLOW_CALL_INDIRECT ||
+           (call->flow == FLOW_CALL &&
+            code_decode(code, (struct position){call->target, call->target_isa}, &first) &&
+            first.flow == FLOW_JUMP_INDIRECT && jump_register(&first) != NO_REGISTER);
+}
+
 /* The part of clone() that calls a new thread's function and then exits. Gives where it ends, or zero. */
 static uint64_t find_end_of_thread_entry(const struct code *code, struct position at)
 {
@@ -74,10 +85,10 @@ static uint64_t find_end_of_thread_entry(const struct code *code, struct positio
             return has_called && machine_is_exiting(&run.machine, code->architecture)
                        ? run.at.address + instruction->size
                        : 0;
-        if ((instruction->flow != FLOW_NEXT && instruction->flow != FLOW_CALL_INDIRECT) ||
-            sp_change(code, instruction) < 0)
+        const bool calls = calls_through_pointer(code, instruction);
+        if ((instruction->flow != FLOW_NEXT && !calls) || sp_change(code, instruction) < 0)
             return 0;
-        has_called |= instruction->flow == FLOW_CALL_INDIRECT;
+        has_called |= calls;
     }
     return 0;
 }

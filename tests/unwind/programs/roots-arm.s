@@ -26,3 +26,22 @@ at_finish:
 at_data:
         add r0, r0, #1
         bx lr
+
+        .globl musl_clone
+        .type musl_clone, %function
+musl_clone:
+        push {r4, r5, r6, r7}
+        mov r7, #120
+        svc 0
+        tst r0, r0
+        beq 1f
+        pop {r4, r5, r6, r7}
+        bx lr
+1:      mov r0, r6
+        bl 3f
+at_musl_clone:
+        mov r7, #1
+        svc 0
+        b at_musl_clone
+3:      bx r5
+        .size musl_clone, . - musl_clone
