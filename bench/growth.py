@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How the processor time of each command grows with ten times the samples, JIT symbols, threads or recordings.
+"""How each command's processor time grows with ten times the samples, JIT symbols, threads or recordings.
 
 The recordings are made up. Each cell is the larger run's time over the smaller one's; "!" marks more than 11.
 """

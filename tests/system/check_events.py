@@ -7,7 +7,7 @@ from support.harness import ROOT, compiler, parse_folded, run, unspool
 from system.guest_jobs import GUEST
 
 CLOSED = [f"fd: {1000 + number:#010x}" for number in range(20)]  # by counted.c
-# It counts instructions, of 4 ns each. The guest's clocks run on while QEMU gives the other processor its turn.
+# It counts instructions, of 4 ns each. The guest's clocks run on while QEMU runs the other processor.
 SPIN = """#include <stdlib.h>
 __attribute__((noipa)) void spin(long ms) {
   for (long i = 0; i < ms * 125000; i++) asm volatile("");

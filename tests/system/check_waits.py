@@ -58,7 +58,7 @@ class ThisMachine(Checks, harness.TestCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.job = cls.folder / "host"
-        # What a hypervisor takes to start a read is a wait by the program's clocks, so the reads must be long.
+        # What a hypervisor takes to start a read is a wait by the program's clocks, so reads must be long.
         prepare(cls.job, {"timed": ["gcc", "-O2"]}, 60)
         shutil.copy(BUILD / "unspool-record", cls.job)
         cls.folder.chmod(0o755)
