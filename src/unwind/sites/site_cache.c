@@ -45,7 +45,7 @@ static void classify_in_uprobes(struct site *site)
 
 static void classify(struct site_cache *cache, struct site *site)
 {
-    struct site_code located;
+    struct site_code located = {0};
     const struct site_context context = context_of(cache, site, &located);
     if (site->module->kind == MODULE_SIGNAL_PAGE)
         site->role = ROLE_SIGNAL_RETURN;
@@ -126,7 +126,7 @@ static void keep_candidates(struct site_cache *cache, struct site *site)
 void site_find_rules(struct site_cache *cache, struct site *site)
 {
     const struct architecture *architecture = site->architecture;
-    struct site_code located;
+    struct site_code located = {0};
     const struct site_context context = context_of(cache, site, &located);
     cache->candidates.count = 0;
     if (site->module->kind == MODULE_GENERATED) {
@@ -154,7 +154,7 @@ struct site *site_without_tables(struct site_cache *cache, struct site *site)
     twin = site_add_note(&cache->sites, site, &key, sizeof *twin);
     *twin = *site;
     twin->rule_count = 0;
-    struct site_code located;
+    struct site_code located = {0};
     const struct site_context context = context_of(cache, twin, &located);
     cache->candidates.count = 0;
     if (site_locate(site, &located))
@@ -167,7 +167,7 @@ void site_examine_record(struct site_cache *cache, struct site *site)
 {
     if (!site->has_rules)
         site_find_rules(cache, site);
-    struct site_code located;
+    struct site_code located = {0};
     const struct site_context context = context_of(cache, site, &located);
     if (site->role == ROLE_SIGNAL_RETURN)
         site->record_state = RECORD_CALLER_LOST;
