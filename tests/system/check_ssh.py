@@ -14,6 +14,12 @@ from system.guest_jobs import MAZE
 PATIENCE = 600
 ROUNDS = 150000
 FAMILY = f"(trap '' INT TERM HUP; exec sleep 999) & ./maze {2**31 - 1} 1"
+APP = """
+#include <stdio.h>
+#include <time.h>
+__attribute__((noinline)) void print(int number) { char text[32]; snprintf(text, sizeof text, "%d", number); }
+int main(void) { while (clock() < CLOCKS_PER_SEC) for (int i = 0; i < 10000; i++) print(i); }
+"""
 
 
 def wait_until(condition):
@@ -169,6 +175,22 @@ class Board:
 
 class Armhf(Board, harness.TestCase):
     arch, programs, flags = "armhf", "arm", ["-O2", "-mthumb", "-funwind-tables"]
+
+    def test_the_commands_of_the_board_page(self):
+        page = (ROOT / "docs/board-to-laptop.md").read_text().partition("## If the board")[0]
+        build, record, look, pass_on = re.findall(r"```sh\n(.*?)```", page, re.S)
+        (self.here / "app.c").write_text(APP)
+
+        def follow(commands):
+            return run("sh", "-ec", commands, input="", timeout=PATIENCE, **self.options).stdout
+
+        follow(build)
+        self.login("cat >app; chmod +x app", input=(self.here / "app").read_bytes(), text=False)
+        follow(record)
+        self.login("rm app")
+        self.assertRegex(follow(look), r"(?s)print\n\s+main\n.*libc\.so\.6")
+        self.assertIn("<canvas", (self.here / "app.html").read_text())
+        self.assertRegex(follow(pass_on), r"print\n\s+main\n")
 
 
 class Arm64(Board, harness.TestCase):
