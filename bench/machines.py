@@ -67,6 +67,6 @@ class Machine:
             unpacked = path_from(
                 HERE.parent / "scripts/debian-root", "compiler", self.name, "gcc", "libc6-dev"
             )
-            shutil.copytree(unpacked, root, symlinks=True)
+            call("cp", "-a", unpacked, root, cwd=self.folder)  # copytree would read its devices without end
         shutil.copy(self.folder / "libmaze.c", root)
         return "busybox chroot /job/compiler /usr/bin/gcc -pipe -c libmaze.c"
