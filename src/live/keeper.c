@@ -1,5 +1,6 @@
 #include "live/keeper.h"
 
+#include "base/shell_status.h"
 #include "live/clock.h"
 #include "live/descendants.h"
 
@@ -20,7 +21,6 @@ enum {
 };
 
 enum {
-    STATUS_SIGNAL_BASE = 128,
     KEEPERS = 0, /* the ends of a channel */
     CALLERS = 1,
 };
@@ -39,8 +39,7 @@ static void reap(struct ward *recorder)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == recorder->pid)
-            *recorder = (struct ward){0, WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status)
-                                                             : WEXITSTATUS(status)};
+            *recorder = (struct ward){0, shell_status(status)};
     }
 }
 

@@ -94,11 +94,6 @@ static void close_channel(struct child *child)
     child->is_waiting = false;
 }
 
-int shell_status(int wait_status)
-{
-    return WIFSIGNALED(wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}
-
 static void reap(struct child *child, int flags)
 {
     int status;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/shell_status.h"
 
 #include <sys/types.h>
 
 enum {
     STATUS_CANNOT_EXECUTE = 126, /* as shells have them */
     STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL_BASE = 128,
 };
 
 /* exec succeeds although a library is missing, or the interpreter that `env` is to find. */
@@ -16,9 +16,6 @@ static inline bool is_failure_to_start(int exit_status)
 {
     return exit_status == STATUS_NOT_FOUND || exit_status == STATUS_CANNOT_EXECUTE;
 }
-
-/* What a shell makes of a status from wait(). */
-int shell_status(int wait_status);
 
 /* A zeroed child stands for no command. */
 struct child {
