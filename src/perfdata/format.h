@@ -23,7 +23,7 @@ enum {
 #define NOTES_SIGNATURE "CHAIN"
 
 enum {
-    NOTES_VERSION = 1,
+    NOTES_VERSION = 2,
     NOTES_TAIL_SIZE = 8,
 };
 

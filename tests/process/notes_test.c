@@ -28,6 +28,27 @@ TEST(every_source_comes_back)
     buffer_deinit(&notes);
 }
 
+TEST(any_distance_between_frames_comes_back)
+{
+    static const uint64_t distances[] = {0, 4, 1, 6, 252, 256, 8, 8, (uint64_t)-16, UINT64_C(1) << 62, 0, 16};
+    struct frame written[COUNT_OF(distances)], read[COUNT_OF(distances)];
+    uint64_t sp = 0x7ff0;
+    for (size_t i = 0; i < COUNT_OF(distances); i++) {
+        read[i] = written[i] = (struct frame){.kind = i == 7 ? FRAME_GAP : FRAME_CALLING};
+        written[i].via = SOURCE_CFI;
+        written[i].sp = i == 7 ? 0 : (sp += distances[i]);
+    }
+    struct source_codes codes = {0};
+    struct buffer notes = {0};
+    struct unwound unwound = {.frames = written, .count = COUNT_OF(written)};
+    notes_encode(&codes, &unwound, &(struct kept_snapshot){0}, 4, RECORD_MAX_SIZE, &notes);
+    const struct sample sample = sample_with(&(struct event){0}, &notes);
+    notes_apply(&codes, &sample, read, COUNT_OF(read), &unwound);
+    for (size_t i = 0; i < COUNT_OF(distances); i++)
+        assert_true(read[i].sp == written[i].sp && read[i].via == SOURCE_CFI);
+    buffer_deinit(&notes);
+}
+
 TEST(a_snapshot_is_cut_to_fit_and_then_counts_as_full)
 {
     static const uint8_t registers[16] = "registers", stack[100] = "stack";
@@ -58,6 +79,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_source_comes_back),
+        cmocka_unit_test(any_distance_between_frames_comes_back),
         cmocka_unit_test(a_snapshot_is_cut_to_fit_and_then_counts_as_full),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

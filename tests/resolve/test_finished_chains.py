@@ -13,10 +13,11 @@ CARDS = ROOT / "examples/cards.data"
 # From: unspool 0.1.0 inject -z --sysroot examples/board examples/cards.data
 RELEASED = Path(__file__).with_name("injected-0.1.data")
 GAP, TRUNCATED, INCOMPLETE = 0x100, 0x200, 0x300
-CFI, SIGNAL, SAMPLE, INTERRUPTED = 5, 4, 1, 0x80
+CFI, SIGNAL, SAMPLE = (4 * code + 1 for code in (5, 4, 1))
+INTERRUPTED = 2
 
 
-def with_tail(notes, version=1):
+def with_tail(notes, version=2):
     return bytes(4) + notes + bytes(-len(notes) % 8) + b"\4\0CHAIN" + bytes([version])
 
 
@@ -69,16 +70,25 @@ class FinishedChains(harness.TestCase):
         data = self.recording(([pd.USER, 0x10010, 0x10020, 0x10030], raw))
         return re.findall(r"(\w+) via (\S+)", unspool("script", "-F", "ip,via", data).stdout)
 
-    def test_notes_give_sources_and_those_of_a_later_version_are_passed_over(self):
-        notes = bytes([0, 3, 0, CFI, 0x90, 0x20, SIGNAL | INTERRUPTED, 16, SAMPLE | INTERRUPTED, 8])
+    def test_notes_give_sources_and_those_of_another_version_are_passed_over(self):
+        notes = bytes([0, 0, CFI, 0x90, 0x20, SIGNAL | INTERRUPTED, 16, SAMPLE | INTERRUPTED, 8, 0])
         self.assertEqual(
             self.sources(with_tail(notes)), [("10010", "sample"), ("10020", "signal"), ("10031", "cfi")]
         )
-        self.assertEqual([via for _, via in self.sources(with_tail(notes, 2))], ["sample", "chain", "chain"])
+        self.assertEqual([via for _, via in self.sources(with_tail(notes, 3))], ["sample", "chain", "chain"])
+
+    def test_a_short_entry_repeats_the_source(self):
+        notes = bytes([0, 0, CFI, 0x90, 0x20, 8, SAMPLE | INTERRUPTED, 8, 0])
+        self.assertEqual([via for _, via in self.sources(with_tail(notes))], ["sample", "cfi", "cfi"])
+
+    def test_notes_on_more_or_fewer_frames_than_the_chain_has_are_passed_over(self):
+        for entries in [CFI, 0x90, 0x20, 8], [CFI, 0x90, 0x20, 8, 8, 8]:
+            notes = with_tail(bytes([0, 0, *entries, 0]))
+            self.assertEqual([via for _, via in self.sources(notes)], ["sample", "chain", "chain"])
 
     def test_damaged_notes_cost_no_sample(self):
         rng = random.Random(1)
-        heads = [bytes([rng.randrange(16), rng.choice((0, 2, 2, 200)), rng.randrange(4)]) for _ in range(500)]
+        heads = [bytes([rng.randrange(16), rng.randrange(4)]) for _ in range(500)]
         raws = [
             with_tail(head + bytes(rng.choices((0, 1, 2, 8, 255), k=rng.randrange(60)))) for head in heads
         ]

@@ -10,8 +10,16 @@ enum note_flag {
     NOTE_LACKS_SNAPSHOT = 1 << 3,
 };
 
+/* The low bits of a frame's first number. */
 enum {
-    CODE_IS_INTERRUPTED = SOURCE_CODE_LIMIT,
+    ENTRY_IS_LONG = 1 << 0,
+    ENTRY_IS_INTERRUPTED = 1 << 1, /* of a long one */
+    ENTRY_CODE_SHIFT = 2,
+};
+
+enum {
+    DISTANCE_UNIT = 4,
+    MAX_ENTRY_SIZE = 2 + 10,
     MAX_NUMBER_SIZE = 10,
     MAX_SNAPSHOT_OVERHEAD = 1 + 3 + 7, /* its ABI, its size, and padding */
 };
@@ -47,24 +55,30 @@ static ALWAYS_INLINE uint8_t *put_number(uint8_t *at, uint64_t value)
     return at;
 }
 
-/* Outermost first: the frames that samples share then follow those of the chain, and compress with them. */
+/* Outermost first, and with no count ahead: the frames that samples share then follow those of the chain, and
+ * compress with them. */
 static void append_frames(const struct source_codes *codes, const struct frame *frames, size_t count,
                           const struct module *blamed, struct buffer *out)
 {
     size_t blamed_number = blamed ? count : 0;
     while (blamed_number && frames[blamed_number - 1].module != blamed)
         blamed_number--;
-    uint8_t *at = buffer_extend(out, (count + 2) * (1 + MAX_NUMBER_SIZE));
-    at = put_number(put_number(at, count), blamed_number);
+    uint8_t *at = put_number(buffer_extend(out, (count + 1) * MAX_ENTRY_SIZE), blamed_number);
     uint64_t outer_sp = 0;
+    unsigned outer_head = 0;
     for (const struct frame *frame = frames + count; frame > frames;) {
         frame--;
-        *at++ = codes->code_of_via[frame->via] | (frame->kind == FRAME_INTERRUPTED ? CODE_IS_INTERRUPTED : 0);
-        if (frame->kind == FRAME_GAP)
-            continue;
-        at = put_number(at, outer_sp ? outer_sp - frame->sp : frame->sp);
-        outer_sp = frame->sp;
+        const unsigned head = (unsigned)codes->code_of_via[frame->via] << ENTRY_CODE_SHIFT | ENTRY_IS_LONG |
+                              (frame->kind == FRAME_INTERRUPTED ? ENTRY_IS_INTERRUPTED : 0);
+        const uint64_t distance = frame->kind == FRAME_GAP ? 0 : outer_sp ? outer_sp - frame->sp : frame->sp;
+        if (head == outer_head && distance && distance % DISTANCE_UNIT == 0)
+            at = put_number(at, distance / DISTANCE_UNIT * 2);
+        else
+            at = put_number(put_number(at, head), distance);
+        outer_head = head;
+        outer_sp = frame->kind == FRAME_GAP ? outer_sp : frame->sp;
     }
+    *at++ = 0;
     out->size = (size_t)(at - out->data);
 }
 
@@ -121,6 +135,38 @@ static struct kept_snapshot take_snapshot(struct cursor *notes, const struct eve
     return notes->failed || abi > REGISTER_ABI_64 ? (struct kept_snapshot){0} : kept;
 }
 
+/* Up to and with the zero that ends them. Returns their count. */
+static size_t skip_frames(struct cursor *notes)
+{
+    size_t count = 0;
+    for (uint64_t number; (number = cursor_uleb128(notes)); count++)
+        if (number & ENTRY_IS_LONG)
+            cursor_uleb128(notes);
+    return count;
+}
+
+static void apply_frames(const struct source_codes *codes, struct cursor notes, struct frame *frames,
+                         size_t count)
+{
+    uint64_t sp = 0, head = 0;
+    for (struct frame *frame = frames + count; frame > frames;) {
+        frame--;
+        const uint64_t number = cursor_uleb128(&notes);
+        const uint64_t distance =
+            number & ENTRY_IS_LONG ? cursor_uleb128(&notes) : number / 2 * DISTANCE_UNIT;
+        head = number & ENTRY_IS_LONG ? number : head;
+        frame->via = codes->via_of_code[MIN(head >> ENTRY_CODE_SHIFT, SOURCE_CODE_LIMIT - 1)];
+        if (frame->kind == FRAME_GAP)
+            continue;
+        frame->sp = sp = sp ? sp - distance : distance;
+        if (head & ENTRY_IS_INTERRUPTED && frame->kind == FRAME_CALLING) {
+            frame->kind = FRAME_INTERRUPTED;
+            frame->address--;
+            frame->offset--;
+        }
+    }
+}
+
 struct kept_snapshot notes_apply(struct source_codes *codes, const struct sample *sample,
                                  struct frame *frames, size_t count, struct unwound *result)
 {
@@ -128,25 +174,14 @@ struct kept_snapshot notes_apply(struct source_codes *codes, const struct sample
         fill_codes(codes);
     struct cursor notes = cursor_over(sample->notes, false);
     const uint8_t flags = cursor_u8(&notes);
-    const uint64_t described = cursor_uleb128(&notes), blamed_number = cursor_uleb128(&notes);
+    const uint64_t blamed_number = cursor_uleb128(&notes);
     result->lacks_link_register = flags & NOTE_LACKS_LINK_REGISTER;
     result->lacks_snapshot = flags & NOTE_LACKS_SNAPSHOT;
+    const struct cursor entries = notes;
+    const size_t described = skip_frames(&notes);
     if (described && described != count)
         return (struct kept_snapshot){0};
-    uint64_t sp = 0;
-    for (size_t i = (size_t)described; i--;) {
-        const uint8_t code = cursor_u8(&notes);
-        frames[i].via = codes->via_of_code[code % SOURCE_CODE_LIMIT];
-        if (frames[i].kind == FRAME_GAP)
-            continue;
-        const uint64_t number = cursor_uleb128(&notes);
-        frames[i].sp = sp = sp ? sp - number : number;
-        if (code & CODE_IS_INTERRUPTED && frames[i].kind == FRAME_CALLING) {
-            frames[i].kind = FRAME_INTERRUPTED;
-            frames[i].address--;
-            frames[i].offset--;
-        }
-    }
+    apply_frames(codes, entries, frames, described);
     if (blamed_number && blamed_number <= described)
         result->blamed = frames[blamed_number - 1].module;
     return flags & NOTE_HAS_SNAPSHOT ? take_snapshot(&notes, sample->event, flags)
