@@ -77,6 +77,7 @@ struct unwound {
     enum stack_end end;
     struct module *blamed; /* in which it ended or was left unchecked; may be null */
     bool has_gap;
+    bool ends_at_signal;      /* in a signal trampoline, whose rule needs no file */
     bool lacks_link_register; /* a gap that a sampled link register would have filled */
     bool lacks_snapshot;      /* a recorder unwound it, and could not keep the snapshot that might mend it */
     uint64_t stack_needed;    /* if it ended at a read beyond the snapshot: the size that was wanted */

@@ -37,8 +37,11 @@ static enum need need_of(const struct unwound *unwound)
     /* Where a table leads out of the snapshot, it does so on any host. Stitching needs only the notes. */
     const bool ran_out = unwound->end == END_TRUNCATED || unwound->end == END_UNTOUCHED_PAGE ||
                          unwound->end == END_STACK_SWITCH;
-    if (unwound->has_gap ||
-        (unwound->end != END_ROOT && !(ran_out && has_table(&unwound->frames[unwound->count - 1]))))
+    /* Nor can a host tell more of registers that the kernel has half set for a handler, or half restored. */
+    const bool is_final = unwound->end == END_ROOT ||
+                          (unwound->end == END_BAD_MEMORY && unwound->ends_at_signal) ||
+                          (ran_out && has_table(&unwound->frames[unwound->count - 1]));
+    if (unwound->has_gap || !is_final)
         return NEED_TO_MEND;
     for (size_t i = 0; i < unwound->count; i++)
         if (unwound->frames[i].module && unwound->frames[i].module->kind == MODULE_GENERATED)

@@ -90,6 +90,7 @@ void walk_snapshot(const struct site_scope *scope, struct frame_stack *stack, st
         if (!step.site) {
             backtrace_end(backtrace, step.end, site->module);
             backtrace->result->stack_needed = step.wanted_size;
+            backtrace->result->ends_at_signal = site->role == ROLE_SIGNAL_RETURN;
             if (step.end != END_ROOT && cursor_left(&stack->snapshot.chain))
                 continue_by_chain(&walk, depth, site, backtrace);
             return;
