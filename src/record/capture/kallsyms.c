@@ -11,11 +11,12 @@
 #include <unistd.h>
 
 enum {
-    READ_SIZE = 16 << 10, /* names have up to 512 bytes */
+    READ_SIZE = 16 << 10,
 };
 
 struct kallsyms_reading {
-    struct kallsyms table;
+    struct kallsyms *table;
+    enum kallsyms_extent extent;
     struct buffer lines;
     pthread_t thread;
     bool has_thread;
@@ -54,15 +55,25 @@ static bool note_bound(struct kallsyms *table, uint64_t address, struct span nam
     return true;
 }
 
+/* Eight digits. The kernel's own need no check, which would take a tenth of all the reading's time. */
+static uint32_t hex_value(const uint8_t *digits)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < 8; i++)
+        value = value << 4 | ((digits[i] & 15U) + 9U * (digits[i] >> 6));
+    return value;
+}
+
 /* A line is an address of fixed width, a letter, the name, and after a tab perhaps a module. */
 static void add_line(struct kallsyms *table, struct span line, struct buffer *lines)
 {
     const size_t width = line.size > 8 && line.data[8] == ' ' ? 8 : 16;
     const struct span text = span_from(line, width + 1), type = span_slice(text, 0, 1),
                       name = span_from(text, 2);
-    uint64_t address;
-    if (!name.size || !word_to_hex(span_slice(line, 0, width), &address))
+    if (!name.size)
         return;
+    const uint64_t address =
+        (width > 8 ? (uint64_t)hex_value(line.data) << 32 : 0) | hex_value(line.data + width - 8);
     if (name.size <= sizeof "_stext" && note_bound(table, address, name)) {
         append_line(lines, address, text);
     } else if (address && is_function(type, name)) {
@@ -73,29 +84,26 @@ static void add_line(struct kallsyms *table, struct span line, struct buffer *li
     }
 }
 
-static void read_lines(struct kallsyms *table, struct buffer *lines, bool stops_at_start)
+static void read_block(struct kallsyms *table, struct buffer *lines)
 {
-    const int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    uint8_t block[READ_SIZE];
-    size_t size = 0;
-    for (ssize_t got; !(stops_at_start && table->start_name) &&
-                      (got = file_read_some(descriptor, block + size, sizeof block - size)) > 0;) {
-        const uint8_t *start = block, *end = block + size + got;
-        for (const uint8_t *next; (next = memchr(start, '\n', (size_t)(end - start))); start = next + 1)
-            add_line(table, (struct span){start, (size_t)(next - start)}, lines);
-        size = (size_t)(end - start);
-        memmove(block, start, size);
-    }
-    close(descriptor);
+    if (!table->is_open)
+        table->is_open = (table->descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC)) >= 0;
+    struct buffer *text = &table->unread;
+    const ssize_t got = file_read_some(table->descriptor, buffer_extend(text, READ_SIZE), READ_SIZE);
+    table->is_whole = got <= 0;
+    const uint8_t *start = text->data, *end = start + text->size - READ_SIZE + MAX(got, 0);
+    for (const uint8_t *next; (next = memchr(start, '\n', (size_t)(end - start))); start = next + 1)
+        add_line(table, (struct span){start, (size_t)(next - start)}, lines);
+    text->size = (size_t)(end - start);
+    memmove(text->data, start, text->size);
 }
 
 bool kallsyms_is_readable(void)
 {
     struct kallsyms table = {0};
     struct buffer lines = {0};
-    read_lines(&table, &lines, true);
+    while (!table.is_whole && !table.start_name)
+        read_block(&table, &lines);
     const bool is_readable = table.start;
     kallsyms_deinit(&table);
     buffer_deinit(&lines);
@@ -104,8 +112,9 @@ bool kallsyms_is_readable(void)
 
 static void read_all(struct kallsyms_reading *reading)
 {
-    struct kallsyms *table = &reading->table;
-    read_lines(table, &reading->lines, false);
+    struct kallsyms *table = reading->table;
+    while (!table->is_whole && !(reading->extent == KALLSYMS_OWN_CODE && table->end))
+        read_block(table, &reading->lines);
     sort_by_key(table->entries.items, table->entries.count, sizeof *table->entries.items);
     reading->is_done = true;
 }
@@ -118,9 +127,11 @@ static void *read_in_thread(void *reading)
     return NULL;
 }
 
-struct kallsyms_reading *kallsyms_start_reading(void)
+struct kallsyms_reading *kallsyms_start_reading(struct kallsyms *table, enum kallsyms_extent extent)
 {
     struct kallsyms_reading *reading = allocate(1, sizeof *reading);
+    reading->table = table;
+    reading->extent = extent;
     reading->has_thread = pthread_create(&reading->thread, NULL, read_in_thread, reading) == 0;
     if (!reading->has_thread)
         read_all(reading);
@@ -132,12 +143,10 @@ bool kallsyms_is_read(const struct kallsyms_reading *reading)
     return reading->is_done;
 }
 
-void kallsyms_finish_reading(struct kallsyms_reading *reading, struct kallsyms *table, struct buffer *lines)
+void kallsyms_finish_reading(struct kallsyms_reading *reading, struct buffer *lines)
 {
     if (reading->has_thread)
         pthread_join(reading->thread, NULL);
-    kallsyms_deinit(table);
-    *table = reading->table;
     buffer_append(lines, reading->lines.data, reading->lines.size);
     buffer_deinit(&reading->lines);
     free(reading);
@@ -145,6 +154,9 @@ void kallsyms_finish_reading(struct kallsyms_reading *reading, struct kallsyms *
 
 void kallsyms_deinit(struct kallsyms *table)
 {
+    if (table->is_open)
+        close(table->descriptor);
+    buffer_deinit(&table->unread);
     array_deinit(&table->entries);
     buffer_deinit(&table->texts);
     *table = (struct kallsyms){0};

@@ -144,6 +144,13 @@ static void describe(struct kernel_capture *kernel)
     kernel->is_described = true;
 }
 
+/* BPF programs are named at once, and come last. */
+static void read_first_symbols(struct kernel_capture *kernel)
+{
+    kernel->reading = kallsyms_start_reading(&kernel->symbols,
+                                             kernel->bpf.functions.count ? KALLSYMS_ALL : KALLSYMS_OWN_CODE);
+}
+
 struct kernel_capture *kernel_capture_create(struct stream *stream, bool may_lag, struct warnings *warnings)
 {
     struct kernel_capture *kernel = allocate(1, sizeof *kernel);
@@ -156,7 +163,7 @@ struct kernel_capture *kernel_capture_create(struct stream *stream, bool may_lag
                      "CONFIG_KALLSYMS=y and 'sysctl kernel.kptr_restrict=0', or recording as root");
         describe(kernel);
     } else if (!may_lag) {
-        kernel->reading = kallsyms_start_reading();
+        kernel->reading = kallsyms_start_reading(&kernel->symbols, KALLSYMS_ALL);
         kernel_capture_catch_up(kernel, true);
     }
     return kernel;
@@ -167,7 +174,7 @@ void kernel_capture_destroy(struct kernel_capture *kernel)
     if (!kernel)
         return;
     if (kernel->reading)
-        kallsyms_finish_reading(kernel->reading, &kernel->symbols, &kernel->lines);
+        kallsyms_finish_reading(kernel->reading, &kernel->lines);
     table_deinit(&kernel->waiting);
     kallsyms_deinit(&kernel->symbols);
     array_deinit(&kernel->modules);
@@ -189,8 +196,9 @@ static void look_for_new_code(struct kernel_capture *kernel, uint64_t time)
     if (time < kernel->next_check)
         return;
     kernel->next_check = time + CHECK_GAP;
-    if (add_new_modules(kernel)) {
-        kernel->reading = kallsyms_start_reading();
+    if (add_new_modules(kernel) && kernel->symbols.is_whole) {
+        kallsyms_deinit(&kernel->symbols);
+        kernel->reading = kallsyms_start_reading(&kernel->symbols, KALLSYMS_ALL);
         memset(kernel->recent, 0, sizeof kernel->recent);
     }
     bpf_capture_scan(&kernel->bpf, time - 1);
@@ -202,9 +210,11 @@ static void note_address(struct kernel_capture *kernel, uint64_t address, uint64
     if (*recent == address)
         return;
     if (!kernel->reading && !kernel->is_described)
-        kernel->reading = kallsyms_start_reading();
+        read_first_symbols(kernel);
     if (!kernel->reading && !is_mapped(kernel, address))
         look_for_new_code(kernel, time);
+    if (!kernel->reading && !kernel->symbols.is_whole && find_module(&kernel->modules, address))
+        kernel->reading = kallsyms_start_reading(&kernel->symbols, KALLSYMS_ALL);
     if (kernel->reading) {
         if (!table_get(&kernel->waiting, address))
             table_put(&kernel->waiting, address, MAX(time, 1));
@@ -228,7 +238,7 @@ bool kernel_capture_is_behind(const struct kernel_capture *kernel)
 void kernel_capture_catch_up(struct kernel_capture *kernel, bool waits)
 {
     while (kernel_capture_is_behind(kernel) && (waits || kallsyms_is_read(kernel->reading))) {
-        kallsyms_finish_reading(kernel->reading, &kernel->symbols, &kernel->lines);
+        kallsyms_finish_reading(kernel->reading, &kernel->lines);
         kernel->reading = NULL;
         embed_lines(kernel);
         if (!kernel->is_described)
