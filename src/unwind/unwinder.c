@@ -2,6 +2,7 @@
 
 #include "unwind/walk/chain.h"
 #include "unwind/walk/lbr.h"
+#include "unwind/walk/signal_delivery.h"
 #include "unwind/walk/snapshot.h"
 #include "unwind/walk/step.h"
 
@@ -44,8 +45,25 @@ static struct site *find_sampled_site(const struct site_scope *scope, const stru
     return site_at(scope, *pc, false);
 }
 
-/* From a function that has no frame yet. Its site has no module where no mapping is known, and so is good
- * only for a step that succeeds. */
+/* With `rule` for the sampled frame. Its site has no module where no mapping is known, and so is good only
+ * for a step that succeeds. */
+static bool walk_by_rule(const struct snapshot_walk *walk, const struct site *mapped, const struct rule *rule,
+                         struct backtrace *backtrace)
+{
+    struct site site = {
+        .module = mapped ? mapped->module : NULL,
+        .offset = mapped ? mapped->offset : walk->stack->frames.items[0].pc,
+        .is_plain = true,
+        .confidences = {CONFIDENCE_PROVEN},
+        .rules = {site_cache_keep_rule(walk->scope->cache, rule)},
+    };
+    if (!try_rule(walk, 0, site.rules[0], CONFIDENCE_PROVEN).site)
+        return false;
+    walk_snapshot(walk->scope, walk->stack, &site, backtrace);
+    return true;
+}
+
+/* From a function that has no frame yet. */
 static bool walk_from_entry(const struct snapshot_walk *walk, const struct site *mapped,
                             struct backtrace *backtrace)
 {
@@ -53,16 +71,19 @@ static bool walk_from_entry(const struct snapshot_walk *walk, const struct site 
     struct rule rule;
     rule_init(&rule, architecture, has_link_register(architecture) ? SOURCE_LINK_REGISTER : SOURCE_ANALYSIS);
     rule_finish(&rule, architecture);
-    struct site site = {
-        .module = mapped ? mapped->module : NULL,
-        .offset = mapped ? mapped->offset : walk->stack->frames.items[0].pc,
-        .is_plain = true,
-        .confidences = {CONFIDENCE_PROVEN},
-        .rules = {site_cache_keep_rule(walk->scope->cache, &rule)},
-    };
-    if (!try_rule(walk, 0, site.rules[0], CONFIDENCE_PROVEN).site)
+    return walk_by_rule(walk, mapped, &rule, backtrace);
+}
+
+/* The handler has not begun, so the stack starts where the signal struck. */
+static bool walk_from_half_delivered_signal(const struct snapshot_walk *walk, struct backtrace *backtrace)
+{
+    const size_t first = backtrace->frames.count;
+    struct rule rule;
+    if (first + 2 > backtrace->limit || !find_half_delivered_signal(walk->stack, &rule) ||
+        !walk_by_rule(walk, NULL, &rule, backtrace))
         return false;
-    walk_snapshot(walk->scope, walk->stack, &site, backtrace);
+    struct frame *frames = backtrace->frames.items + first;
+    memmove(frames, frames + 1, (--backtrace->frames.count - first) * sizeof *frames);
     return true;
 }
 
@@ -74,10 +95,12 @@ bool unwind_snapshot(struct unwinder *unwinder, const struct task *task, const s
     uint64_t pc;
     struct site *site = find_sampled_site(&scope, task, &pc);
     frame_stack_reset(&unwinder->stack, task, snapshot, pc);
+    const struct snapshot_walk walk = {&scope, &unwinder->stack};
+    if (task->is_in_kernel && walk_from_half_delivered_signal(&walk, backtrace))
+        return true;
     const bool is_kernel_leaf =
         pc - task->architecture->kernel_leaves < task->architecture->kernel_leaves_size;
-    if ((is_kernel_leaf || (!site && task->has_faulted)) &&
-        walk_from_entry(&(struct snapshot_walk){&scope, &unwinder->stack}, site, backtrace))
+    if ((is_kernel_leaf || (!site && task->has_faulted)) && walk_from_entry(&walk, site, backtrace))
         return true;
     if (site)
         walk_snapshot(&scope, &unwinder->stack, site, backtrace);

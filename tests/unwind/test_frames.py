@@ -2,6 +2,7 @@
 import staging
 from staging import SP, VDSO
 from support import harness
+from support.perfdata import KERNEL
 
 
 class Arm64(staging.Staged):
@@ -47,6 +48,24 @@ class Arm64(staging.Staged):
 
     def test_chain_of_one_entry(self):
         self.assertEqual(self.chain("leaf", lr="parent"), ("incomplete;parent;leaf", "broken_chain"))
+
+    def test_a_signal_that_is_half_delivered_leaves_the_interrupted_stack(self):
+        kept = {number: 1000 + number for number in range(19, 29)}
+        old_sp = SP + 8 * 80
+        saved = {**kept, 29: old_sp, 30: "parent", 31: old_sp, 32: "leaf"}
+        frame = [*[0] * 39, *(saved.get(number, 0) for number in range(41))]
+        stack = [*frame, old_sp + 32, "main", 0, 0, 0, "start"]
+
+        def sampled(pc, changes):
+            more = {**kept, 29: SP + 8 * 78, 30: "parent", **changes}
+            return self.snapshot(pc, stack, more=more, chain=[KERNEL, 2**63], ip=2**63)
+
+        whole = self.snapshot("leaf", [SP + 32, *stack[81:]], more={29: SP, 30: "parent"})
+        self.assertEqual(whole, ("_start;main;parent;leaf", "root"))
+        self.assertEqual(sampled("leaf", {}), whole)
+        self.assertEqual(sampled("entry", {}), whole)  # pc is the handler's, and lr is not yet
+        self.assertEqual(sampled("leaf", {30: VDSO}), whole)
+        self.assertNotEqual(sampled("leaf", {20: 7}), whole)
 
     def test_signed_link_register_at_each_address_width(self):
         for signature in (0x2B << 48, 0x1A2B << 39):

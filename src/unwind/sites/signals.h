@@ -8,5 +8,10 @@
 const struct signal_trampoline *find_trampoline(const struct code *code, uint64_t address,
                                                 bool is_interrupted);
 
+/* Where the signal's frame keeps a register, which must be one that it keeps. */
+struct location signal_context_slot(const struct architecture *architecture,
+                                    const struct signal_trampoline *trampoline, unsigned number);
+void make_signal_rule(const struct architecture *architecture, const struct signal_trampoline *trampoline,
+                      struct rule *rule);
 void add_signal_rule(const struct architecture *architecture, const struct signal_trampoline *trampoline,
                      struct candidates *candidates);
