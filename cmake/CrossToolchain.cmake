@@ -13,6 +13,10 @@ execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
 string(REPLACE i686 i386 multiarch ${TRIPLE})
 set(compile -nostdinc -Wno-psabi)
 set(link "")
+if(TRIPLE MATCHES "^arm-")
+  # Else gcc moves 64 bits in two instructions, and calls memset for each small structure.
+  list(APPEND compile -mtune=cortex-a15)
+endif()
 if(MUSL_TRIPLE)
   list(APPEND compile -isystem ${ROOT}/usr/include/${MUSL_TRIPLE} -fno-pie -ffunction-sections -fdata-sections)
   # Its own tables would take a tenth of it.

@@ -64,6 +64,12 @@ enum {
 };
 
 struct instruction {
+    /* FLOW_JUMP and FLOW_CALL: the destination. FLOW_JUMP_TABLE: the table's address, if `table_entry_size`.
+     */
+    uint64_t target;
+    uint8_t target_isa;       /* enum isa */
+    uint8_t table_entry_size; /* 1 for tbb, 2 for tbh: offsets in halfwords from the table; else zero */
+
     uint8_t size;
     uint8_t flow;      /* enum flow */
     uint8_t condition; /* of the whole instruction. Within an IT block, the caller supplies it. */
@@ -76,12 +82,6 @@ struct instruction {
     uint16_t popped;  /* Likewise: the bytes of arguments that the callee takes off the stack. */
     bool keeps_flags; /* ARM and Thumb: surely leaves the condition flags alone (16-bit data processing counts
                          as it does inside an IT block) */
-
-    /* FLOW_JUMP and FLOW_CALL: the destination. FLOW_JUMP_TABLE: the table's address, if `table_entry_size`.
-     */
-    uint64_t target;
-    uint8_t target_isa;       /* enum isa */
-    uint8_t table_entry_size; /* 1 for tbb, 2 for tbh: offsets in halfwords from the table; else zero */
 
     /* The effects take place in order. Then the registers in `clobbered` become unknown: those that the
      * instruction writes in any way that the effects do not describe. Signing or authenticating a return

@@ -25,6 +25,7 @@ struct mapped_file {
     struct span bytes; /* empty if it was not found */
     struct timespec modified;
     uint64_t next_check; /* a round; zero for a binary that needs none */
+    uint64_t checked_at; /* the number of a sample */
     uint32_t retry_gap;
 };
 
@@ -32,7 +33,7 @@ struct mapped_files {
     ARRAY(struct mapped_file) by_index;
     ARRAY(struct buffer) vdsos;
     size_t open_count;
-    uint64_t round;
+    uint64_t round, sample_number;
     const struct sample *sample;
     const struct address_space *space;
 
@@ -221,6 +222,7 @@ void mapped_files_begin_sample(struct mapped_files *files, const struct sample *
                                const struct address_space *space)
 {
     files->sample = sample;
+    files->sample_number++;
     files->space = space;
     being_read = files;
 }
@@ -244,6 +246,7 @@ static bool is_outdated(const struct mapped_files *files, struct binary *binary,
     if (!file->bytes.size)
         return has_turned_up(files, binary, file);
     file->next_check = files->round + 1;
+    file->checked_at = files->sample_number;
     struct stat status;
     return fstat(file->descriptor, &status) != 0 || (uint64_t)status.st_size != file->bytes.size ||
            status.st_mtim.tv_sec != file->modified.tv_sec || status.st_mtim.tv_nsec != file->modified.tv_nsec;
@@ -259,7 +262,8 @@ bool mapped_files_end_sample(struct mapped_files *files, const struct unwound *u
             continue;
         checked = module;
         struct mapped_file *file = &files->by_index.items[module->index];
-        if (file->next_check && (file->next_check <= files->round || (has_read_code && file->bytes.size)))
+        const bool was_read = has_read_code && file->bytes.size && file->checked_at != files->sample_number;
+        if (file->next_check && (file->next_check <= files->round || was_read))
             is_sound = !is_outdated(files, binary_of(module), file);
     }
     being_read = NULL;

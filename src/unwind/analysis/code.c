@@ -1,6 +1,5 @@
 #include "unwind/analysis/code.h"
 
-#include "base/cursor.h"
 #include "unwind/analysis/hooks.h"
 
 #include <elf.h>
@@ -29,13 +28,6 @@ bool code_decode(const struct code *code, struct position at, struct instruction
     if (hooks->read_in_context)
         hooks->read_in_context(code, at, instruction);
     return true;
-}
-
-bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t *value)
-{
-    struct cursor cursor = cursor_little_endian(code_from(code, address));
-    *value = cursor_unsigned(&cursor, size);
-    return !cursor.failed;
 }
 
 struct isa_candidates guess_isa(const struct code *code, uint64_t address)

@@ -1,6 +1,7 @@
 /* The machine code around an address: an executable segment, or one generated function. */
 #pragma once
 
+#include "base/cursor.h"
 #include "unwind/architecture.h"
 
 struct code {
@@ -51,7 +52,12 @@ static inline bool code_decode_alone(const struct code *code, struct position at
 bool code_decode(const struct code *code, struct position at, struct instruction *instruction);
 
 /* False outside the code. */
-bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t *value);
+static ALWAYS_INLINE bool code_read(const struct code *code, uint64_t address, size_t size, uint64_t *value)
+{
+    struct cursor cursor = cursor_little_endian(code_from(code, address));
+    *value = cursor_unsigned(&cursor, size);
+    return !cursor.failed;
+}
 
 static inline struct position position_of_pointer(const struct architecture *architecture, uint64_t pointer)
 {

@@ -71,7 +71,8 @@ void find_starts_by_lr(struct start_finder *finder, bool may_be_in_prologue,
     while (!start && finder->at.address - finder->limit >= stride) {
         finder->at.address -= stride;
         struct instruction instruction;
-        if (code_decode(code, finder->at, &instruction) && instruction.condition == CONDITION_ALWAYS &&
+        if ((!style->may_mark || style->may_mark(code, finder->at)) &&
+            code_decode(code, finder->at, &instruction) && instruction.condition == CONDITION_ALWAYS &&
             (saves_link_register(code->architecture, &instruction) ||
              (style->opens_frame && style->opens_frame(code, finder->at, &instruction))))
             start = find_prologue_start(code, finder->at, &instruction, style);

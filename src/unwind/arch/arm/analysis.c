@@ -101,10 +101,19 @@ static bool misdescribes_call(const struct code *code, struct position return_ad
             returns_by_copy(code, return_address));
 }
 
+/* Thumb's narrow push with lr, or a wide instruction with sp in the place of a store's base. */
+static bool may_save_lr(const struct code *code, struct position at)
+{
+    uint64_t half;
+    code_read(code, at.address + (at.isa == ISA_ARM ? 2 : 0), 2, &half);
+    return (half & 15) == code->architecture->sp || (at.isa == ISA_THUMB && half >> 8 == 0xb5);
+}
+
 static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
 {
     static const struct prologue_style style = {
         .max_taken_before_lr = 16, /* r0-r3, for variable arguments */
+        .may_mark = may_save_lr,
         .is_instruction = arm_is_instruction,
     };
     find_starts_by_lr(finder, may_be_in_prologue, &style);

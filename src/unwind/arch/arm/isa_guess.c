@@ -9,6 +9,7 @@
  * odds. */
 enum {
     REACH = 16,
+    SHORT_REACH = 7,
     SWITCH_AFTER_BLOCK = -7,
     SWITCH_ELSEWHERE = -16, /* after a literal pool, or a call that does not return */
     CLEAR = 6,
@@ -100,11 +101,11 @@ static int weigh_switch(const struct code *code, uint64_t address, enum isa isa)
     return after_block || after_pool || before_function ? SWITCH_AFTER_BLOCK : SWITCH_ELSEWHERE;
 }
 
-/* How much better the words on one side fit if the word at `address` is ARM than if it is Thumb. */
-static int weigh_side(const struct code *code, uint64_t address, int direction)
+/* How much better the words on one side fit if the word at `address` is ARM than if it is Thumb. `lead` is
+ * that of all beyond `reach`; a higher one never lowers the result. */
+static int weigh_side(const struct code *code, uint64_t address, int direction, int reach, int lead)
 {
-    int lead = 0;
-    for (int i = REACH; i > 0; i--) {
+    for (int i = reach; i > 0; i--) {
         const uint64_t outer = address + (uint64_t)(4 * i * direction),
                        lower = direction < 0 ? outer : outer - 4;
         lead += weigh_word(code, outer);
@@ -117,13 +118,25 @@ static int weigh_side(const struct code *code, uint64_t address, int direction)
     return lead;
 }
 
+static int weigh(const struct code *code, uint64_t address)
+{
+    const int own = weigh_word(code, address);
+    /* Mostly the nearest words decide, even if all others speak against them as much as they can. */
+    const int worst = own > 0 ? SWITCH_ELSEWHERE : -SWITCH_ELSEWHERE;
+    const int bound = own + weigh_side(code, address, -1, SHORT_REACH, worst) +
+                      weigh_side(code, address, 1, SHORT_REACH, worst);
+    if (own > 0 ? bound >= DECISIVE : bound <= -DECISIVE)
+        return bound;
+    return own + weigh_side(code, address, -1, REACH, 0) + weigh_side(code, address, 1, REACH, 0);
+}
+
 struct isa_candidates arm_guess_isa(const struct code *code, uint64_t address)
 {
     const struct position thumb = {address, ISA_THUMB}, arm = {address, ISA_ARM};
     if (address % 4)
         return (struct isa_candidates){.likelier = thumb};
 
-    const int lead = weigh_word(code, address) + weigh_side(code, address, -1) + weigh_side(code, address, 1);
+    const int lead = weigh(code, address);
     struct function_extent function;
     /* Symbols come second, as indexing them can take long. */
     if (abs(lead) < DECISIVE && code->module && module_find_function(code->module, address, &function))
