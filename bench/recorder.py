@@ -71,17 +71,7 @@ def cost_rows(build: Path, folder: Path, turns: int) -> Iterator[Row]:
 
 def maze_tables(build: Path, machines: Sequence[Machine], turns: int) -> Iterator[Table]:
     costs: list[Row] = [
-        (
-            "Machine",
-            "Mode",
-            "Samples",
-            "Bytes each",
-            "CPU each, µs",
-            "Over dwarf",
-            "Each further, µs",
-            "Over dwarf's",
-            "Start, ms",
-        )
+        ("Machine", "Samples", "Bytes each", "With dwarf", "CPU each, µs", "With dwarf", "Ratio", "Start, ms")
     ]
     stacks: list[Row] = [
         ("Machine", "Mode", "unspool: exact, %", "unspool: wrong, %", "perf: exact, %", "perf: wrong, %")

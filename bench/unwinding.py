@@ -15,6 +15,7 @@ Row = Sequence[str]
 
 PERF = os.environ.get("PERF", "perf")
 MODES = ("unwind", "dwarf,32768")
+LENGTHS = (1, 6)
 LINK_RATE, LINK_SECONDS = 11500, 30
 SHORT_PROCESSES = 108_000  # an hour of thirty a second
 STAGES = 10  # of a run whose memory is watched; it is read after each
@@ -37,50 +38,47 @@ def judged(figure: float, digits: int, is_missed: bool) -> str:
 
 
 def record_mazes(machine: Machine, turns: int) -> None:
-    """A short and a long run, whose difference is free of what the recorder does only once."""
-    rounds = {"short": 20000, "long": 200000} if machine.is_guest else {"short": 500000, "long": 5000000}
+    """Some 10,000 samples, and six times as many: much of what the recorder does, it does only once."""
+    rounds = 200000 if machine.is_guest else 5000000
     machine.run(
         [
             f"./stopwatch run ./unspool-record --call-graph {mode} -o {mode}-{length}.data"
-            f" ./stopwatch mark ./maze {count} 2 2>{mode}-{length}-{turn}.log"
+            f" ./stopwatch mark ./maze {rounds * length} 2 2>{mode}-{length}-{turn}.log"
             for turn in range(turns)
-            for length, count in rounds.items()
+            for length in LENGTHS
             for mode in MODES
         ]
     )
 
 
 def cost_rows(machine: Machine, turns: int) -> Iterator[Row]:
-    def each_turn(mode: str, length: str, pattern: str) -> list[float]:
+    def each_turn(mode: str, length: int, pattern: str) -> list[float]:
         return [told(machine.log(f"{mode}-{length}-{turn}"), pattern) for turn in range(turns)]
 
-    def cpu_times(mode: str) -> tuple[float, float]:
-        """In microseconds: over all samples, and for each further one."""
-        figures = (
-            each_turn(mode, length, each) for length in ("short", "long") for each in ("cpu=N", "wrote N")
-        )
-        pairs = [(1e6 * t / n, 1e6 * (t - t0) / (n - n0)) for t0, n0, t, n in zip(*figures)]
-        return median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
+    def cpu_time(mode: str, length: int) -> float:
+        """In microseconds for each sample."""
+        pairs = zip(each_turn(mode, length, "cpu=N"), each_turn(mode, length, "wrote N"))
+        return median(1e6 * seconds / samples for seconds, samples in pairs)
 
-    for mode in MODES:
-        has_targets = mode == MODES[0]
-        samples = each_turn(mode, "long", "wrote N")[-1]
-        size = (machine.folder / f"{mode}-long.data").stat().st_size / samples
-        overall, further = cpu_times(mode)
-        shares = [own / other for own, other in zip((overall, further), cpu_times(MODES[1]))]
-        most = {"armhf": 0.2, "x86-64": 0.5}.get(machine.name, 1)
-        delays = zip(each_turn(mode, "long", "launched=N"), each_turn(mode, "long", "started=N"))
+    most = {"armhf": 0.2, "x86-64": 0.5}.get(machine.name, 1)
+    for length in LENGTHS:
+        samples = [each_turn(mode, length, "wrote N")[-1] for mode in MODES]
+        sizes = [
+            (machine.folder / f"{mode}-{length}.data").stat().st_size / count
+            for mode, count in zip(MODES, samples)
+        ]
+        own, other = (cpu_time(mode, length) for mode in MODES)
+        delays = zip(*(each_turn(MODES[0], length, each) for each in ("launched=N", "started=N")))
         delay = 1e3 * median(started - launched for launched, started in delays)
         yield (
             machine.name,
-            mode,
-            f"{samples:,.0f}",
-            judged(size, 1, has_targets and size > 24),
-            f"{overall:.1f}",
-            judged(shares[0], 2, has_targets and shares[0] > most),
-            f"{further:.1f}",
-            judged(shares[1], 2, has_targets and shares[1] > most),
-            judged(delay, 0, has_targets and delay > 100),
+            f"{samples[0]:,.0f}",
+            judged(sizes[0], 1, sizes[0] > 24),
+            f"{sizes[1]:.0f}",
+            f"{own:.1f}",
+            f"{other:.1f}",
+            judged(own / other, 2, own / other > most),
+            judged(delay, 0, delay > 100),
         )
 
 
@@ -108,7 +106,7 @@ def stacks_by_perf(recording: Path, sysroot: Path) -> str:
 
 def accuracy_rows(machine: Machine, build: Path) -> Iterator[Row]:
     for mode in MODES:
-        recording = machine.folder / f"{mode}-long.data"
+        recording = machine.folder / f"{mode}-{LENGTHS[0]}.data"
         options = "-q --weight samples --no-inline --comm maze --sysroot".split()
         ours = subprocess.check_output(
             [build / "unspool", "folded", *options, machine.sysroot(), recording], text=True
