@@ -6,7 +6,6 @@
 enum {
     MAX_STACKS = 50000,
     MAX_STACK_FRAMES = 2000000,
-    MAX_NEW_BINARIES = 1024,
     MAX_AGE = 600000, /* milliseconds: an open file keeps its space and its file system in use */
     /* The same while generated code lacks names, which its runtime may have written by now. It doubles. */
     FIRST_RETRY_AGE = 2000,
@@ -27,7 +26,7 @@ struct feed {
 
     struct epoch {
         uint64_t start;
-        size_t stacks, stack_frames, first_binaries;
+        size_t stacks, stack_frames;
         bool lacks_generated_names;
     } epoch;
     uint64_t retry_age;
@@ -37,8 +36,7 @@ static void begin_epoch(struct feed *feed)
 {
     feed->names = names_create(feed->resolver, &feed->naming, feed->warnings);
     feed->copies.count = 0;
-    feed->epoch = (struct epoch){.start = clock_milliseconds(),
-                                 .first_binaries = binary_set_count(resolver_binaries(feed->resolver))};
+    feed->epoch = (struct epoch){.start = clock_milliseconds()};
 }
 
 struct feed *feed_open(const struct resolver_options *options, const struct symbol_options *names,
@@ -48,6 +46,7 @@ struct feed *feed_open(const struct resolver_options *options, const struct symb
     *feed = (struct feed){
         .options = *options, .naming = *names, .warnings = warnings, .retry_age = FIRST_RETRY_AGE};
     feed->options.with_pauses = feed->options.with_progress = true;
+    feed->options.with_renewals = feed->options.renews_binaries = true;
     feed->options.frames = FRAMES_OF_EACH_STACK;
     feed->options.keeps_groups = true;
     feed->options.max_default_jobs = 1; /* it shares the machine with what it watches */
@@ -137,8 +136,6 @@ static bool is_epoch_over(const struct feed *feed)
 {
     const struct epoch *epoch = &feed->epoch;
     return epoch->stacks > MAX_STACKS || epoch->stack_frames > MAX_STACK_FRAMES ||
-           binary_set_count(resolver_binaries(feed->resolver)) >
-               epoch->first_binaries * 3 / 2 + MAX_NEW_BINARIES ||
            clock_milliseconds() - epoch->start > (epoch->lacks_generated_names ? feed->retry_age : MAX_AGE);
 }
 
@@ -147,20 +144,19 @@ static void renew(struct feed *feed)
     if (feed->epoch.lacks_generated_names)
         feed->retry_age = MIN(2 * feed->retry_age, (uint64_t)LAST_RETRY_AGE);
     names_destroy(feed->names);
-    resolver_forget(feed->resolver);
+    resolver_renew(feed->resolver);
     begin_epoch(feed);
 }
 
 enum feed_state feed_read(struct feed *feed, struct error *error)
 {
     const enum pulled pulled = add_samples(feed, error);
-    if (pulled != PULLED_PROGRESS)
-        return pulled == PULLED_PAUSE ? FEED_WAITS : pulled == PULLED_END ? FEED_ENDED : FEED_FAILED;
-    if (is_epoch_over(feed)) {
-        resolver_ask_for_pause(feed->resolver);
-        add_samples(feed, error);
+    if (pulled == PULLED_RENEWAL)
         renew(feed);
-    }
+    else if (pulled != PULLED_PROGRESS)
+        return pulled == PULLED_PAUSE ? FEED_WAITS : pulled == PULLED_END ? FEED_ENDED : FEED_FAILED;
+    else if (is_epoch_over(feed))
+        resolver_hasten_renewal(feed->resolver);
     return FEED_HAS_MORE;
 }
 

@@ -11,7 +11,6 @@ enum {
 
 struct resolver {
     const struct resolver_options *options;
-    struct warnings *warnings;
     struct source *source;
     struct stacks *stacks;
     struct resolver_summary summary;
@@ -102,13 +101,6 @@ static void remove_stages(struct resolver *self)
     stacks_seal(self->stacks);
 }
 
-static void start_stages(struct resolver *self)
-{
-    self->stacks = stacks_create();
-    self->workers = workers_create(self->options->jobs, self->options->max_default_jobs);
-    self->last = add_stages(self, self->warnings);
-}
-
 struct resolver *resolver_open(const struct resolver_options *options, struct warnings *warnings,
                                struct error *error)
 {
@@ -119,22 +111,10 @@ struct resolver *resolver_open(const struct resolver_options *options, struct wa
         free(self);
         return NULL;
     }
-    self->warnings = warnings;
-    start_stages(self);
+    self->stacks = stacks_create();
+    self->workers = workers_create(options->jobs, options->max_default_jobs);
+    self->last = add_stages(self, warnings);
     return self;
-}
-
-void resolver_ask_for_pause(struct resolver *resolver)
-{
-    source_ask_for_pause(resolver->source);
-}
-
-void resolver_forget(struct resolver *resolver)
-{
-    remove_stages(resolver);
-    stacks_destroy(resolver->stacks);
-    source_forget(resolver->source);
-    start_stages(resolver);
 }
 
 void resolver_close(struct resolver *resolver)
@@ -190,11 +170,19 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
     return pulled;
 }
 
+void resolver_hasten_renewal(struct resolver *resolver)
+{
+    source_hasten_renewal(resolver->source);
+}
+
 void resolver_renew(struct resolver *resolver)
 {
     workers_forget(resolver->workers);
     stacks_clear(resolver->stacks);
-    source_renew(resolver->source);
+    if (resolver->options->renews_binaries)
+        source_forget(resolver->source);
+    else
+        source_renew(resolver->source);
 }
 
 struct resolver_progress resolver_progress(const struct resolver *resolver)

@@ -39,7 +39,9 @@ struct resolver_options {
 
     /* What is pulled besides samples. */
     bool with_records, with_pauses, with_progress;
-    bool with_renewals; /* they come only in a stream, and never with waits or stitching */
+    bool with_renewals;   /* they come only in a stream, and never with waits or stitching */
+    bool renews_binaries; /* a renewal forgets those in use too, so that their files are closed and read anew
+                           */
 
     unsigned jobs;             /* threads in all; zero for one on each processor */
     unsigned max_default_jobs; /* bounds that default */
@@ -109,12 +111,8 @@ enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sam
 /* Right after PULLED_RENEWAL. Forgets all stacks and places, and what belonged only to processes that have
  * ended, so that a stream can go on for days. Binaries that stay keep their address, but not their index. */
 void resolver_renew(struct resolver *resolver);
-/* For a stream without end, whose memory would grow. After PULLED_PROGRESS, this makes PULLED_PAUSE follow
- * the samples that are on their way. */
-void resolver_ask_for_pause(struct resolver *resolver);
-/* After PULLED_PAUSE: forgets all stacks and binaries, and all threads but the living. Not with waits, groups
- * or stitching. */
-void resolver_forget(struct resolver *resolver);
+/* Makes PULLED_RENEWAL come soon, where it comes at all. */
+void resolver_hasten_renewal(struct resolver *resolver);
 
 struct resolver_progress resolver_progress(const struct resolver *resolver);
 const struct container *resolver_container(const struct resolver *resolver);

@@ -8,12 +8,11 @@
 #include "record/unwinding/mapped_files.h"
 #include "record/unwinding/stack_pages.h"
 
-/* Binaries and what is known of their code are never forgotten one by one. Past any of these bounds, all is,
- * and only the living processes' mappings are carried over. */
+/* Binaries and what is known of their code are never forgotten one by one. When the tasks are crowded, or
+ * past any of these bounds, all is, and only the living processes' mappings are carried over. */
 enum {
     MAX_SITES = 40000,
     MAX_OPEN_FILES = 512,
-    MAX_NEW_BINARIES = 1024,
     MAX_NAMINGS = 32768,
     MAX_AGE = 600, /* in seconds: an open file keeps its space and its file system in use */
 };
@@ -29,7 +28,7 @@ struct finisher {
     struct binary_set *binaries;
     struct task_table *tasks;
     struct sample_unwinder *unwinder;
-    size_t max_binaries, namings, next_look;
+    size_t namings, next_look;
     uint64_t expiry;
 
     struct snapshot_budget budget;
@@ -61,7 +60,6 @@ static void renew(struct finisher *self)
     self->binaries = binaries;
     self->tasks = tasks;
     self->unwinder = sample_unwinder_create();
-    self->max_binaries = binary_set_count(binaries) * 3 / 2 + MAX_NEW_BINARIES;
     self->namings = self->next_look = 0;
     self->expiry = seconds() + MAX_AGE;
 }
@@ -102,7 +100,7 @@ void finisher_start_round(struct finisher *finisher, bool is_behind)
 {
     finisher->is_behind = is_behind;
     mapped_files_start_round(finisher->files);
-    if (binary_set_count(finisher->binaries) > finisher->max_binaries || finisher->namings > MAX_NAMINGS ||
+    if (task_table_is_crowded(finisher->tasks) || finisher->namings > MAX_NAMINGS ||
         seconds() > finisher->expiry)
         renew(finisher);
 }

@@ -23,7 +23,7 @@ struct source {
     struct task_table *tasks;
 
     bool is_target_described, is_rewound, gives_thread_changes;
-    bool gives_renewals, is_renewal_due, owes_pause;
+    bool gives_renewals, is_renewal_due;
     bool has_start, is_settled; /* the second: samples have nothing more to tell */
     struct arch_guess arch_guess;
     enum arch arch; /* as last stated or guessed; the summary gets it after a barrier */
@@ -145,10 +145,6 @@ static enum pulled read_record(struct source *self, struct error *error)
         if (self->gives_renewals && (self->is_renewal_due || task_table_is_crowded(self->tasks)))
             return PULLED_RENEWAL;
         self->summary->lost = reader_totals(self->reader).lost;
-        if (self->owes_pause) {
-            self->owes_pause = false;
-            return PULLED_PAUSE;
-        }
         if (self->options->with_progress)
             return PULLED_PROGRESS;
     }
@@ -293,18 +289,15 @@ void source_renew(struct source *source)
     source->is_renewal_due = false;
 }
 
-void source_ask_for_pause(struct source *source)
-{
-    source->owes_pause = true;
-    source->records_until_progress = 0;
-}
-
 void source_forget(struct source *source)
 {
     struct error unused;
     struct binary_set *binaries = binary_set_create(&source->unpacked->search, source->warnings, &unused);
-    if (!binaries) /* a folder that the user named has gone */
+    if (!binaries) { /* a folder that the user named has gone */
+        source_renew(source);
         return;
+    }
+    source->is_renewal_due = false;
     binary_set_inherit(binaries, source->binaries);
     struct task_table *tasks = task_table_copy(source->tasks, binaries);
     task_table_destroy(source->tasks);

@@ -15,9 +15,8 @@ void source_give_thread_changes(struct source *source);
 /* From now on it gives PULLED_RENEWAL when its tables are crowded, or soon after it is hastened. */
 void source_give_renewals(struct source *source);
 void source_hasten_renewal(struct source *source);
+/* Either of these, once no sample is on its way. */
 void source_renew(struct source *source);
-void source_ask_for_pause(struct source *source);
-/* Once no sample is on its way. */
 void source_forget(struct source *source);
 /* After PULLED_END, and only if the options ask for stitching. */
 void source_rewind(struct source *source);
