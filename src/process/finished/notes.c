@@ -19,6 +19,7 @@ enum {
 
 enum {
     DISTANCE_UNIT = 4,
+    USUAL_ALIGNMENT = 16, /* so that the size of the raw data, which parts them from the chain, varies less */
     MAX_ENTRY_SIZE = 2 + 10,
     MAX_NUMBER_SIZE = 10,
     MAX_SNAPSHOT_OVERHEAD = 1 + 3 + 7, /* its ABI, its size, and padding */
@@ -117,7 +118,7 @@ void notes_encode(struct source_codes *codes, const struct unwound *unwound, con
         const uint8_t flags = append_snapshot(kept, end - out->size, out);
         out->data[start] |= flags;
     }
-    buffer_fill(out, 0, (start - out->size) & 7);
+    buffer_fill(out, 0, MIN((start - out->size) % USUAL_ALIGNMENT, end - out->size));
     uint8_t *tail = buffer_extend(out, NOTES_TAIL_SIZE);
     tail[0] = (uint8_t)offset;
     tail[1] = (uint8_t)(offset >> 8);
