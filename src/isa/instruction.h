@@ -31,6 +31,7 @@ enum operation {
     OP_ADD,          /* value = base + (other << constant) */
     OP_SUBTRACT,     /* value = base - (other << constant) */
     OP_INSERT_16,    /* the 16 bits of value from bit `other` = constant (movt, movk) */
+    OP_INSERT_8,     /* likewise 8 bits (mov to al) */
     OP_LOAD,         /* value = the word at base + constant */
     OP_STORE,        /* the word at base + constant = value */
 };

@@ -283,6 +283,9 @@ static bool describe_data(const struct x86_encoding *in, struct instruction *out
         return in->is_wide;
     case 0x8d:
         return describe_lea(in, out);
+    case 0xb0: /* musl's clone() numbers its system calls so */
+        emit(out, OP_INSERT_8, rm(in), rm(in), 0, (uint8_t)in->immediate);
+        return true;
     default:
         return (in->opcode == 0xc7 || (in->opcode & 0xf8) == 0xb8) && describe_constant(in, out);
     }

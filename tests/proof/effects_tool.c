@@ -49,8 +49,9 @@ static void apply(const struct trace *trace, const struct effect *effect, struct
     struct value *value = &prediction->registers[effect->value];
     if (effect->operation == OP_ADD_CONSTANT) {
         *value = (struct value){sum, base.is_known};
-    } else if (effect->operation == OP_INSERT_16) {
-        value->bits = (value->bits & ~(UINT64_C(0xffff) << effect->other)) | constant << effect->other;
+    } else if (effect->operation == OP_INSERT_16 || effect->operation == OP_INSERT_8) {
+        const uint64_t field = effect->operation == OP_INSERT_8 ? 0xff : 0xffff;
+        value->bits = (value->bits & ~(field << effect->other)) | constant << effect->other;
     } else if (effect->operation == OP_LOAD) {
         value->is_known = base.is_known && trace_read_word(trace, sum, &value->bits) &&
                           sum >= trace->step.registers[trace->machine->sp];

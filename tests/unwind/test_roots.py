@@ -22,6 +22,9 @@ class X86(staging.Staged):
         self.assertEqual(self.snapshot("forked", ["start"], more={0: 0}), ("clone", "root"))
         self.assertEqual(self.snapshot("forked", ["start"], more={0: 9}), ("_start;clone", "root"))
 
+    def test_musl_s_clone_sets_only_a_byte_of_the_number_of_exit(self):
+        self.assertEqual(self.snapshot("leaf", ["in_musl_thread", "start"]), ("musl_clone;leaf", "root"))
+
     def test_a_chain_may_end_only_in_the_c_library_s_starter(self):
         self.assertEqual(self.chain("work", "start_thread"), ("start_thread;work", "root"))
         self.assertEqual(self.chain("work", "serve"), ("incomplete;serve;work", "broken_chain"))

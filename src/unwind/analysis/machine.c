@@ -116,12 +116,12 @@ static struct value add_registers(const struct code *code, const struct effect *
     return unknown;
 }
 
-static struct value insert_16(const struct code *code, const struct effect *effect, struct value value)
+static struct value insert(const struct code *code, const struct effect *effect, struct value value)
 {
     const unsigned shift = effect->other & 63U;
-    const uint64_t kept = (uint64_t)value.offset & ~(UINT64_C(0xffff) << shift);
-    return is_constant(value) ? constant(code, kept | ((uint64_t)effect->constant & 0xffff) << shift)
-                              : unknown;
+    const uint64_t mask = effect->operation == OP_INSERT_8 ? 0xff : 0xffff;
+    const uint64_t kept = (uint64_t)value.offset & ~(mask << shift);
+    return is_constant(value) ? constant(code, kept | ((uint64_t)effect->constant & mask) << shift) : unknown;
 }
 
 static void forget(struct machine *machine, uint32_t registers)
@@ -146,7 +146,8 @@ void machine_execute(struct machine *machine, const struct code *code, const str
             result = add_registers(code, effect, registers[effect->base], registers[effect->other]);
             break;
         case OP_INSERT_16:
-            result = insert_16(code, effect, result);
+        case OP_INSERT_8:
+            result = insert(code, effect, result);
             break;
         case OP_LOAD:
             result = machine_load(machine, code, value_add(code, registers[effect->base], effect->constant));

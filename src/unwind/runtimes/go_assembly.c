@@ -43,7 +43,8 @@ static bool find_place(const struct architecture *architecture, const struct go_
     const bool is_by_sp = effect->base == architecture->sp && !frame->is_switched;
     if ((!is_by_sp && effect->base != frame->keeper) || effect->operation == OP_ADD ||
         effect->operation == OP_SUBTRACT || effect->operation == OP_INSERT_16 ||
-        effect->constant < -MAX_FRAME_SIZE || effect->constant > MAX_FRAME_SIZE)
+        effect->operation == OP_INSERT_8 || effect->constant < -MAX_FRAME_SIZE ||
+        effect->constant > MAX_FRAME_SIZE)
         return false;
     *place = (is_by_sp ? frame->sp : frame->kept_sp) + (int32_t)effect->constant;
     return *place > -MAX_FRAME_SIZE && *place < MAX_FRAME_SIZE;

@@ -77,6 +77,19 @@ at_in_thread:
         syscall
         end clone
 
+        function musl_clone
+        syscall
+        test %eax, %eax
+        jne 1f
+        call *%r9
+at_in_musl_thread:
+        xor %eax, %eax
+        mov $60, %al
+        syscall
+        hlt
+1:      ret
+        end musl_clone
+
         .macro serving name, first_call
         function \name
         .cfi_startproc
