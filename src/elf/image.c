@@ -25,6 +25,7 @@ struct image {
     ARRAY(struct elf_segment) segments;
     ARRAY(struct elf_segment) layout; /* the loadable segments, where the program's own file has them */
     ARRAY(struct elf_section) sections;
+    ARRAY(uint32_t) plt_sections;      /* their indexes */
     struct expanded_section *expanded; /* one for each section; null if none is compressed */
     struct once mini_once;
     struct buffer mini_bytes;
@@ -51,6 +52,12 @@ static bool has_bytes(const struct elf_image *image, const struct elf_section *s
     return section->type != SHT_NOBITS && (image_of(image)->expander || !is_compressed(section));
 }
 
+static bool is_plt(const struct elf_section *section)
+{
+    return section->flags & SHF_EXECINSTR &&
+           (strncmp(section->name, ".plt", strlen(".plt")) == 0 || strcmp(section->name, ".iplt") == 0);
+}
+
 /* A table that is cut short is of no use: the names of the sections come last. */
 static void read_sections(struct image *image, const struct elf_header *header)
 {
@@ -72,6 +79,8 @@ static void read_sections(struct image *image, const struct elf_header *header)
         names = span_slice(visible->file, section.offset, section.size);
     for (uint32_t i = 0; i < count && elf_section_decode(header, table, i, names, &section); i++) {
         array_push(&image->sections, section);
+        if (is_plt(&section))
+            array_push(&image->plt_sections, i);
         if (!image->expanded && is_compressed(&section))
             image->expanded = allocate((size_t)count, sizeof *image->expanded);
     }
@@ -169,11 +178,22 @@ void elf_image_destroy(struct elf_image *image)
         free(self->expanded[i].data);
     free(self->expanded);
     array_deinit(&self->sections);
+    array_deinit(&self->plt_sections);
     array_deinit(&self->layout);
     array_deinit(&self->segments);
     buffer_deinit(&self->mini_bytes);
     free((char *)image->path);
     free(self);
+}
+
+const struct elf_section *elf_plt_section_at(const struct elf_image *image, uint64_t address)
+{
+    for (size_t i = 0; image && i < image_of(image)->plt_sections.count; i++) {
+        const struct elf_section *section = &image->sections[image_of(image)->plt_sections.items[i]];
+        if (address - section->address < section->size)
+            return section;
+    }
+    return NULL;
 }
 
 const struct elf_section *elf_find_section(const struct elf_image *image, const char *name)

@@ -48,6 +48,8 @@ void elf_image_destroy(struct elf_image *image);
 
 /* Null if there is none. A section without bytes (SHT_NOBITS) counts as none. */
 const struct elf_section *elf_find_section(const struct elf_image *image, const char *name);
+/* Null outside every PLT, and for a null image. */
+const struct elf_section *elf_plt_section_at(const struct elf_image *image, uint64_t address);
 const struct elf_segment *elf_find_segment(const struct elf_image *image, uint32_t type);
 /* Expanded on first use if compressed. Empty for a null or damaged section. */
 struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section);

@@ -51,7 +51,7 @@ static bool find_plt_entry(struct elf_names *names, uint64_t address, struct elf
 /* The code that all lazy entries share. */
 static bool find_plt_header(const struct elf_names *names, uint64_t address, struct elf_name *name)
 {
-    const struct elf_section *section = plt_section_at(&names->plt, address);
+    const struct elf_section *section = elf_plt_section_at(names->plt.image, address);
     if (section)
         name->symbol = (struct named_address){span_of_string(section->name), section->address};
     return section != NULL;

@@ -58,17 +58,6 @@ static void load_relocations(struct plt *plt)
     plt->is_loaded = true;
 }
 
-const struct elf_section *plt_section_at(const struct plt *plt, uint64_t address)
-{
-    for (size_t i = 0; plt->image && i < plt->image->section_count; i++) {
-        const struct elf_section *section = &plt->image->sections[i];
-        if (section->flags & SHF_EXECINSTR && address - section->address < section->size &&
-            (strncmp(section->name, ".plt", strlen(".plt")) == 0 || strcmp(section->name, ".iplt") == 0))
-            return section;
-    }
-    return NULL;
-}
-
 static bool find_target(struct plt *plt, const struct plt_entry *entry, struct plt_target *target)
 {
     if (!plt->is_loaded)
@@ -90,7 +79,7 @@ static bool find_target(struct plt *plt, const struct plt_entry *entry, struct p
 
 bool plt_find(struct plt *plt, uint64_t address, struct plt_target *target)
 {
-    const struct elf_section *section = plt_section_at(plt, address);
+    const struct elf_section *section = elf_plt_section_at(plt->image, address);
     if (!plt->image || (!section && plt->image->section_count)) /* without sections, it may be anywhere */
         return false;
     const uint64_t first = section ? section->address : 0;

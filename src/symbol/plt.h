@@ -21,6 +21,4 @@ struct plt_target {
 };
 
 bool plt_find(struct plt *plt, uint64_t address, struct plt_target *target);
-/* Null outside every PLT. */
-const struct elf_section *plt_section_at(const struct plt *plt, uint64_t address);
 void plt_deinit(struct plt *plt);

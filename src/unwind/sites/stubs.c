@@ -7,20 +7,9 @@ enum {
     MAX_HEADER_SIZE = 32,
 };
 
-static const struct elf_section *find_stub_section(const struct code *code, uint64_t address)
-{
-    for (size_t i = 0; code->image && i < code->image->section_count; i++) {
-        const struct elf_section *section = &code->image->sections[i];
-        if (section->address && address - section->address < section->size)
-            return strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0 ? section
-                                                                                                 : NULL;
-    }
-    return NULL;
-}
-
 bool is_in_stubs(const struct code *code, uint64_t address)
 {
-    return find_stub_section(code, address) != NULL;
+    return elf_plt_section_at(code->image, address) != NULL;
 }
 
 /* Runs the straight code at `start`, and keeps the state at `goal`. Tells whether that code takes any stack.
@@ -51,7 +40,7 @@ static bool is_lazy_header(const struct code *code, const struct elf_section *se
 bool find_stub_rule(const struct code *code, uint64_t address, struct rule *rule)
 {
     const struct architecture *architecture = code->architecture;
-    const struct elf_section *section = find_stub_section(code, address);
+    const struct elf_section *section = elf_plt_section_at(code->image, address);
     if (!section)
         return false;
     rule_init(rule, architecture, SOURCE_STUB);
