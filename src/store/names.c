@@ -21,7 +21,7 @@ struct names {
     struct table binary_repeats;                /* by the number of the first that looks the same */
     struct arena arena;
     ARRAY(const struct named_place *) places, stack;
-    uint32_t named_count;
+    uint32_t named_count, places_seen_ahead;
     struct table in_context; /* by a place and its context */
 };
 
@@ -54,7 +54,7 @@ void names_switch_to(struct names *names, const struct stacks *stacks, struct bi
     array_deinit(&names->places);
     array_deinit(&names->stack);
     table_deinit(&names->in_context);
-    names->named_count = 0;
+    names->named_count = names->places_seen_ahead = 0;
     names->stacks = stacks;
     names->symbolizer = binaries ? symbolizer_create(&names->options, binaries, names->warnings) : NULL;
 }
@@ -298,6 +298,15 @@ const struct named_place *names_of_place(struct names *names, uint32_t place)
         names->places.items[place] = name_place(names, found);
     }
     return names->places.items[place];
+}
+
+void names_work_ahead(struct names *names)
+{
+    for (; names->places_seen_ahead < stacks_place_count(names->stacks); names->places_seen_ahead++) {
+        const struct binary *binary = stacks_get_place(names->stacks, names->places_seen_ahead).binary;
+        if (binary && binary->recorded.kind == BINARY_FILE)
+            names_of_place(names, names->places_seen_ahead);
+    }
 }
 
 /* `usual` stands if the place is not the kernel's. */

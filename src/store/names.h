@@ -76,6 +76,9 @@ void names_switch(struct names *names, const struct resolver *resolver);
 /* The same for places that come from no resolver. */
 void names_switch_to(struct names *names, const struct stacks *stacks, struct binary_set *binaries);
 
+/* Names the new places in files, of which the rest of a recording has nothing to tell. Workers can unwind
+ * meanwhile, but have nothing to do at its end. */
+void names_work_ahead(struct names *names);
 /* Calls resolver_renew(), and goes on likewise. A binary that stays is the same named one as before. */
 void names_renew(struct names *names, struct resolver *resolver);
 

@@ -127,7 +127,9 @@ void store_add(struct store *store, const struct resolved_sample *sample)
     const uint32_t number = row_table_find(&store->open, store->last.number, sample->stack);
     struct row *row = &store->open.rows.items[number];
     row->weight = add_weights(row->weight, sample->sample->period);
-    row->samples++;
+    /* Of several events, an output may show only one. */
+    if (!row->samples++ && store->open.events.count == 1)
+        names_work_ahead(store->names);
     if (store->options.with_times)
         array_push(&store->open.times,
                    (struct timed_row){sample->sample->time, add_weights(0, sample->sample->period), number,

@@ -1,9 +1,9 @@
 /* What is kept of samples: stacks, and rows with thread, event, weight and time. profile/tally.h queries it.
  *
  * Recordings come one after another: begin, add, keep. While one is open, its stacks are the resolver's own,
- * and get names only when asked for. Keeping it names them and merges them with those of earlier recordings,
- * after which its resolver may be closed. A store of one recording need not keep it: it can be read at any
- * time, also between samples. */
+ * and get most names only when asked for. Keeping it names them and merges them with those of earlier
+ * recordings, after which its resolver may be closed. A store of one recording need not keep it: it can be
+ * read at any time, also between samples. */
 #pragma once
 
 #include "store/names.h"
