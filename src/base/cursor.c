@@ -19,7 +19,7 @@ static uint64_t read_leb128(struct cursor *cursor, unsigned *bits)
     return 0;
 }
 
-uint64_t cursor_uleb128(struct cursor *cursor)
+uint64_t cursor_long_uleb128(struct cursor *cursor)
 {
     unsigned bits;
     return read_leb128(cursor, &bits);

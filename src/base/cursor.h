@@ -142,7 +142,15 @@ static inline int64_t cursor_signed(struct cursor *cursor, size_t size)
     return sign_extend(cursor_unsigned(cursor, size), (unsigned)size * 8);
 }
 
-uint64_t cursor_uleb128(struct cursor *cursor);
+uint64_t cursor_long_uleb128(struct cursor *cursor);
+
+static ALWAYS_INLINE uint64_t cursor_uleb128(struct cursor *cursor)
+{
+    if (LIKELY(cursor_left(cursor) && cursor->bytes.data[cursor->position] < 0x80))
+        return cursor->bytes.data[cursor->position++];
+    return cursor_long_uleb128(cursor);
+}
+
 int64_t cursor_sleb128(struct cursor *cursor);
 /* A string with its terminator inside the bytes; "" on failure. */
 const char *cursor_string(struct cursor *cursor);

@@ -1,5 +1,6 @@
 #include "kernel/kallsyms.h"
 
+#include "base/cursor.h"
 #include "base/lines.h"
 
 /* Faster than lines_next(), which is needed only for a line with blanks around it. */
@@ -15,11 +16,36 @@ static struct span take_line(struct span *text)
     return line;
 }
 
+/* Eight digits at once. False unless all are lower-case hexadecimal. */
+static bool take_digits(struct cursor *cursor, uint64_t *value)
+{
+    const uint64_t ones = UINT64_MAX / 0xff, text = __builtin_bswap64(cursor_u64(cursor));
+    const uint64_t is_letter = text >> 6 & ones, digits = (text & ones * 15) + is_letter * 9;
+    const uint64_t is_above_nine = (digits + ones * 6) >> 4 & ones;
+    uint64_t packed = (digits | digits >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+    packed = (packed | packed >> 8) & UINT64_C(0x0000ffff0000ffff);
+    *value = *value << 32 | (uint32_t)(packed | packed >> 16);
+    return !(digits & ones * 16) && text == digits + ones * '0' + is_above_nine * ('a' - '0' - 10);
+}
+
+/* A kernel has a hundred thousand lines, and writes each address with all its digits. */
+static bool take_address(struct span *line, uint64_t *address)
+{
+    struct cursor cursor = cursor_little_endian(*line);
+    *address = 0;
+    if (take_digits(&cursor, address) && take_digits(&cursor, address) && cursor_u8(&cursor) == ' ' &&
+        cursor_u8(&cursor) > ' ') {
+        *line = span_from(*line, cursor.position - 1);
+        return true;
+    }
+    return word_to_hex(line_take_word(line), address);
+}
+
 bool kallsyms_next(struct span *text, struct kallsyms_line *line)
 {
     while (text->size) {
         struct span rest = take_line(text);
-        if (!word_to_hex(line_take_word(&rest), &line->address))
+        if (!take_address(&rest, &line->address))
             continue;
         const struct span type = line_take_word(&rest);
         if (type.size != 1 || !rest.size)

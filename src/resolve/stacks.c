@@ -22,7 +22,7 @@ struct stacks {
     ARRAY(struct place) places;
     struct table place_numbers; /* plus one, by hash */
     struct arena arena;
-    ARRAY(uint32_t) draft; /* the places of a new stack */
+    ARRAY(uint32_t) newest; /* the places of the newest stack, root first */
 };
 
 struct stacks *stacks_create(void)
@@ -39,7 +39,7 @@ static void stacks_deinit(struct stacks *stacks)
     array_deinit(&stacks->places);
     table_deinit(&stacks->place_numbers);
     arena_deinit(&stacks->arena);
-    array_deinit(&stacks->draft);
+    array_deinit(&stacks->newest);
 }
 
 void stacks_destroy(struct stacks *stacks)
@@ -81,13 +81,17 @@ struct stack_fingerprint stack_fingerprint_of(const struct unwound *unwound)
     return (struct stack_fingerprint){key, check};
 }
 
+static bool is_same_place(struct place a, struct place b)
+{
+    return a.offset == b.offset && tag_of(a) == tag_of(b);
+}
+
 /* A clash of keys is resolved by trying the next key. */
 uint32_t stacks_intern_place(struct stacks *stacks, struct place place)
 {
     uint64_t key = hash_combine(hash_combine(0, tag_of(place)), place.offset);
     for (uint64_t number; (number = table_get(&stacks->place_numbers, key)); key++) {
-        const struct place *known = &stacks->places.items[number - 1];
-        if (known->offset == place.offset && tag_of(*known) == tag_of(place))
+        if (is_same_place(stacks->places.items[number - 1], place))
             return (uint32_t)(number - 1);
     }
     array_push(&stacks->places, place);
@@ -126,24 +130,37 @@ void stacks_expect(const struct stacks *stacks, struct stack_fingerprint fingerp
     __builtin_prefetch(slot + 1);
 }
 
+/* Its outer frames are mostly those of the stack before, and need no search. */
+static void number_places(struct stacks *stacks, const struct unwound *unwound)
+{
+    const size_t count = unwound->count, most_shared = MIN(stacks->newest.count, count);
+    array_reserve(&stacks->newest, count);
+    stacks->newest.count = count;
+    uint32_t *places = stacks->newest.items;
+    size_t shared = 0;
+    while (shared < most_shared && is_same_place(stacks->places.items[places[shared]],
+                                                 place_of(&unwound->frames[count - 1 - shared])))
+        shared++;
+    for (size_t i = 0; i < count - shared; i++)
+        places[count - 1 - i] = stacks_intern_place(stacks, place_of(&unwound->frames[i]));
+}
+
 static struct stack keep_stack(struct stacks *stacks, const struct unwound *unwound)
 {
-    array_extend(&stacks->draft, unwound->count);
-    uint32_t *places = stacks->draft.items, all_bits = 0;
-    for (size_t i = 0; i < unwound->count; i++) {
-        places[i] = stacks_intern_place(stacks, place_of(&unwound->frames[i]));
+    number_places(stacks, unwound);
+    const uint32_t depth = (uint32_t)unwound->count, *places = stacks->newest.items;
+    uint32_t all_bits = 0;
+    for (uint32_t i = 0; i < depth; i++)
         all_bits |= places[i];
+    const bool is_narrow = all_bits <= UINT16_MAX;
+    void *kept = arena_allocate(&stacks->arena, depth * (is_narrow ? sizeof(uint16_t) : sizeof(uint32_t)));
+    for (uint32_t i = 0; i < depth; i++) {
+        if (is_narrow)
+            ((uint16_t *)kept)[i] = (uint16_t)places[depth - 1 - i];
+        else
+            ((uint32_t *)kept)[i] = places[depth - 1 - i];
     }
-    struct stack stack = {NULL, (uint32_t)unwound->count, (uint8_t)unwound->end, all_bits <= UINT16_MAX};
-    if (stack.is_narrow) {
-        uint16_t *narrow = arena_allocate(&stacks->arena, stack.depth * sizeof *narrow);
-        for (uint32_t i = 0; i < stack.depth; i++)
-            narrow[i] = (uint16_t)places[i];
-        stack.places = narrow;
-    } else {
-        stack.places = arena_copy(&stacks->arena, places, stack.depth * sizeof *places);
-    }
-    return stack;
+    return (struct stack){kept, depth, (uint8_t)unwound->end, is_narrow};
 }
 
 uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,

@@ -40,7 +40,8 @@ void kernel_list_add(struct kernel_list *list, struct span text)
 {
     array_reserve(&list->entries, list->entries.count + text.size / TYPICAL_LINE_SIZE);
     for (struct kallsyms_line line; kallsyms_next(&text, &line);) {
-        const bool is_mark = line.name.data[0] == '$' || span_starts_with(line.name, span_of_string(".L"));
+        const bool is_mark = line.name.data[0] == '$' ||
+                             (line.name.data[0] == '.' && span_starts_with(line.name, span_of_string(".L")));
         if (!line.address || line.type == 'a' || line.type == 'A' || is_mark ||
             line.name.size > MAX_NAME_SIZE)
             continue;

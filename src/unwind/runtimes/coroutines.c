@@ -141,13 +141,14 @@ static bool is_entry_stub(const struct code *code, struct position start, uint64
  */
 static bool has_null_return(const struct rule_search *search)
 {
+    if (!search->table_rule ||
+        !location_equals(search->table_rule->return_address,
+                         location_value(search->site->architecture->record.pointer, 0)))
+        return false;
     struct straight_run run;
     straight_run_start(&run, &search->located->code,
                        (struct position){search->table_entry.start, search->located->at.isa});
-    return search->table_rule &&
-           location_equals(search->table_rule->return_address,
-                           location_value(search->site->architecture->record.pointer, 0)) &&
-           straight_run_next(&run) && calls_what_was_handed_over(&run);
+    return straight_run_next(&run) && calls_what_was_handed_over(&run);
 }
 
 static bool is_root(const struct rule_search *search)

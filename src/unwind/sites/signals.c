@@ -2,7 +2,9 @@
 
 static bool starts_at(const struct code *code, const struct signal_trampoline *trampoline, uint64_t address)
 {
-    return span_starts_with(code_from(code, address), (struct span){trampoline->code, trampoline->size});
+    const struct span bytes = code_from(code, address);
+    return bytes.size && bytes.data[0] == trampoline->code[0] &&
+           span_starts_with(bytes, (struct span){trampoline->code, trampoline->size});
 }
 
 const struct signal_trampoline *find_trampoline(const struct code *code, uint64_t address,

@@ -31,12 +31,12 @@ static int32_t checked_offset(struct interpreter *interpreter, int64_t value, in
     return offset;
 }
 
-static int32_t read_plain_offset(struct interpreter *interpreter)
+static ALWAYS_INLINE int32_t read_plain_offset(struct interpreter *interpreter)
 {
     return checked_offset(interpreter, (int64_t)cursor_uleb128(&interpreter->program), 1);
 }
 
-static int32_t read_factored_offset(struct interpreter *interpreter, bool is_signed)
+static ALWAYS_INLINE int32_t read_factored_offset(struct interpreter *interpreter, bool is_signed)
 {
     struct cursor *program = &interpreter->program;
     const int64_t value = is_signed ? cursor_sleb128(program) : (int64_t)cursor_uleb128(program);
@@ -114,7 +114,7 @@ static bool describe_register(struct interpreter *interpreter, uint8_t opcode)
     return true;
 }
 
-static void describe_cfa(struct interpreter *interpreter, uint8_t opcode)
+static ALWAYS_INLINE void describe_cfa(struct interpreter *interpreter, uint8_t opcode)
 {
     struct location *cfa = &interpreter->register_cfa;
     const bool names_register = opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf;
@@ -202,7 +202,9 @@ static bool run(struct interpreter *interpreter, struct span program, uint64_t a
             restore_column(interpreter, operand);
             break;
         default:
-            if (!execute_extended(interpreter, opcode))
+            if (opcode == DW_CFA_def_cfa_offset) /* half of all the others */
+                describe_cfa(interpreter, DW_CFA_def_cfa_offset);
+            else if (!execute_extended(interpreter, opcode))
                 return false;
         }
     }
