@@ -2,13 +2,6 @@
 
 #include "base/memory.h"
 
-static uint64_t key_at(const char *items, size_t index, size_t item_size)
-{
-    uint64_t key;
-    memcpy(&key, items + index * item_size, sizeof key);
-    return key;
-}
-
 static void sort_by_byte(const char *from, char *to, size_t count, size_t item_size, unsigned shift)
 {
     size_t next[257] = {0};

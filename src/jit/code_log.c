@@ -26,6 +26,7 @@ bool code_log_add(struct code_log *log, const struct code_version *version)
     added.position = log->end_position;
     log->end_position += version->size + 1;
     array_push(&log->versions, added);
+    array_push(&log->positions, added.position);
     return true;
 }
 
@@ -142,6 +143,7 @@ void code_log_index(struct code_log *log)
 void code_log_deinit(struct code_log *log)
 {
     array_deinit(&log->versions);
+    array_deinit(&log->positions);
     array_deinit(&log->edges);
     free(log->nodes);
     free(log->by_time);
@@ -221,7 +223,7 @@ bool code_log_is_contested(const struct code_log *log, uint64_t address, const s
 const struct code_version *code_log_at_position(const struct code_log *log, uint64_t position)
 {
     const size_t count =
-        count_up_to_key(log->versions.items, log->versions.count, sizeof *log->versions.items, position);
+        count_up_to_key(log->positions.items, log->positions.count, sizeof position, position);
     const struct code_version *version = count ? &log->versions.items[count - 1] : NULL;
     return version && position - version->position < version->size ? version : NULL;
 }

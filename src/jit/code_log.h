@@ -25,6 +25,7 @@ struct code_version {
 struct code_log {
     uint64_t end_position; /* of the next version; may be set before the first */
     ARRAY(struct code_version) versions;
+    ARRAY(uint64_t) positions; /* theirs again, close together for a search */
 
     /* The index is a segment tree, whose leaves lie between neighbouring edges of versions. Each version in a
      * node covers all of it, so no look-up passes over versions that are merely near. */

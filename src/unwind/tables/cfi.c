@@ -210,15 +210,15 @@ static size_t count_rows_up_to(const struct cfi_index *index, uint64_t address)
 {
     if (!index->linker_table.size)
         return count_up_to_key(index->rows.items, index->rows.count, sizeof *index->rows.items, address);
+    const uint8_t *rows = index->linker_table.data; /* searched likewise */
     size_t low = 0;
-    for (size_t high = index->linker_table.size / LINKER_TABLE_ROW_SIZE; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (linker_table_field(index, middle, 0) <= address)
-            low = middle + 1;
-        else
-            high = middle;
+    for (size_t count = index->linker_table.size / LINKER_TABLE_ROW_SIZE, half; (half = count / 2);
+         count -= half) {
+        __builtin_prefetch(rows + (low + half / 2) * LINKER_TABLE_ROW_SIZE);
+        __builtin_prefetch(rows + (low + half + half / 2) * LINKER_TABLE_ROW_SIZE);
+        low += linker_table_field(index, low + half, 0) <= address ? half : 0;
     }
-    return low;
+    return low + (linker_table_field(index, low, 0) <= address);
 }
 
 bool cfi_index_find(const struct cfi_index *index, uint64_t address, struct cfi_entry *entry)
