@@ -75,7 +75,10 @@ class Arm64(staging.Staged):
             ([1, text, 7], "incomplete;jumped_to;leaf"),
             ([1, 0, 0], "incomplete;jumped_to;leaf"),
         ):
-            self.assertEqual(self.snapshot("leaf", [0, 0, *above], more={30: "jumped_to"})[0], expected)
+            for null in 0, 0x5A << 48:  # plain, and signed
+                self.assertEqual(
+                    self.snapshot("leaf", [0, null, *above], more={30: "jumped_to"})[0], expected
+                )
 
     def test_parts_of_a_function_that_has_linked_its_record(self):
         for part in "rejoins", "dies":

@@ -275,12 +275,13 @@ static bool is_first_sp(struct frame_stack *stack, uint64_t sp)
            !last;
 }
 
-/* On arm64 and RISC-V, musl comes from _start to the caller of main() by jumps alone, with a null in lr. */
+/* On arm64 and RISC-V, musl comes from _start to the caller of main() by jumps alone, with a null in lr,
+ * which that caller may sign. */
 static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
 {
     (void)depth;
-    if (!step->rule || step->pointer || !may_hold_libc(module_code(site->module)) ||
-        !is_first_sp(walk->stack, step->sp))
+    if (!step->rule || step->pointer & walk->scope->address_mask ||
+        !may_hold_libc(module_code(site->module)) || !is_first_sp(walk->stack, step->sp))
         return false;
     *step = stop(END_ROOT);
     return true;
