@@ -85,7 +85,9 @@ class Rows(Case):
         self.assertIn("only sampling noise is known", text)
 
     def test_a_recording_does_not_differ_from_itself(self):
-        self.assertIn("No function changed significantly", self.diff(self.usual, self.usual).stdout)
+        for options in [], ["--percent-limit", 0]:
+            text = self.diff(self.usual, self.usual, *options).stdout
+            self.assertIn("No function changed significantly", text)
 
     def test_new_and_vanished_functions(self):
         changed = {**USUAL, "main;extra": 80}

@@ -153,6 +153,8 @@ static void append_name(struct table_writer *writer, uint32_t number)
 static void write_explanation(struct table_writer *writer, const struct change_row *row)
 {
     const struct explanation *explanation = explain(&writer->explainer, row);
+    if (!explanation->functions.count)
+        return;
     const struct change *change = explanation->is_of_total ? &row->total : &row->self;
     struct buffer *text = &writer->text;
     /* Each caller of a function that changed would repeat its path. */
