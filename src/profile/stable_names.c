@@ -1,5 +1,7 @@
 #include "profile/stable_names.h"
 
+#include "store/names.h"
+
 #include <ctype.h>
 
 enum {
@@ -64,9 +66,7 @@ bool is_outlined_part(const char *linkage_name)
 
 void append_stable_binary_name(struct buffer *out, const char *name)
 {
-    const char *suffix = strstr(name, ".so");
-    while (suffix && suffix[3] && suffix[3] != '.' && suffix[3] != ' ')
-        suffix = strstr(suffix + 1, ".so");
+    const char *suffix = library_suffix(name);
     const char *deleted = strstr(name, " (deleted)");
     size_t length = suffix ? (size_t)(suffix - name) : deleted ? (size_t)(deleted - name) : strlen(name);
     length = length_before(name, length, "-", HEX_DIGITS, RUST_HASH_DIGITS);

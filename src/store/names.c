@@ -169,14 +169,21 @@ static const struct named_binary *name_binary(struct names *names, struct binary
     return *known;
 }
 
+const char *library_suffix(const char *name)
+{
+    const char *suffix = strstr(name, ".so");
+    while (suffix && suffix[3] && suffix[3] != '.' && suffix[3] != ' ')
+        suffix = strstr(suffix + 1, ".so");
+    return suffix;
+}
+
 static enum code_origin origin_of(const struct place *place)
 {
     if (place->in_kernel)
         return ORIGIN_KERNEL;
     if (place->binary->recorded.kind == BINARY_ANONYMOUS)
         return ORIGIN_JIT;
-    const char *suffix = strstr(short_name_of(place->binary), ".so");
-    const bool is_library = suffix && (suffix[3] == 0 || suffix[3] == '.');
+    const bool is_library = library_suffix(short_name_of(place->binary));
     return place->binary->recorded.kind == BINARY_FILE && !is_library ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
 }
 

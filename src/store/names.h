@@ -104,6 +104,9 @@ uint32_t names_unknown_frame(struct names *names);
 /* Root first, with the end marker; never empty. Valid until the next call. */
 struct frame_numbers names_of_stack(struct names *names, const struct event *event, struct named_stack stack);
 
+/* The ".so" in the name of a shared library, also before a version or " (deleted)"; else null. */
+const char *library_suffix(const char *name);
+
 /* "[unknown]" for null. */
 static inline const char *binary_short_name(const struct named_binary *binary)
 {

@@ -21,7 +21,8 @@ from flamegraph.contents import (
 from flamegraph.recordings import LINES_SOURCE, tangled_lines, two_builds, two_waiters
 from support import harness
 from support.harness import ROOT, parse_folded, unspool
-from support.staged import Stage
+from support.perfdata import USER
+from support.staged import PID, TEXT, Stage, start_recording
 
 
 class Files(harness.TestCase):
@@ -70,6 +71,19 @@ class Files(harness.TestCase):
         stage.sample("under", period=11)
         names = [text.split("\n")[0] for text in tooltips(*stage.write())]
         self.assertCountEqual(names, ["all", "app", "_start", "wide", "under"])
+
+    def test_a_library_is_known_by_its_name(self):
+        for name, kind in (
+            ("libc.so.6", "library"),
+            ("libfoo.so (deleted)", "library"),
+            ("libnet.socket.so", "library"),
+            ("net.socket", "program"),
+        ):
+            recording = start_recording(f"/nowhere/{name}")
+            recording.sample(PID, chain=[USER, TEXT])
+            data = page_data(recording.write(self.scratch() / "perf.data"))
+            kinds = {data["texts"][function[2]]: function[3] for function in data["functions"]}
+            self.assertEqual(kinds[name], kind, name)
 
     def test_all_can_tell_the_kinds_of_code_apart(self):
         recording, kinds = two_waiters(self.scratch()), "program|library|kernel|inline|jit|marker"
