@@ -3,21 +3,25 @@
 #include "base/file.h"
 #include "symbol/short_name.h"
 
-/* The brackets in a plain symbol or in a runtime's name for its code are no template arguments. */
+void append_function_name(struct buffer *out, const char *name, enum code_origin origin, bool shorten)
+{
+    struct buffer shortened = {0};
+    if (shorten && origin != ORIGIN_JIT) /* a runtime's names for its code are free text */
+        append_short_name(&shortened, name);
+    buffer_append_printable(out, shortened.size ? buffer_string(&shortened) : name);
+    buffer_deinit(&shortened);
+}
+
+/* The brackets in a plain symbol are no template arguments. */
 static bool may_be_template(const struct named_frame *frame)
 {
     const bool was_demangled = frame->linkage_name != frame->function;
-    return frame->origin != ORIGIN_JIT &&
-           (was_demangled || frame->is_inlined || strstr(frame->function, "::"));
+    return was_demangled || frame->is_inlined || strstr(frame->function, "::");
 }
 
 void append_function(struct buffer *out, const struct named_frame *frame, bool shorten)
 {
-    struct buffer name = {0};
-    if (shorten && may_be_template(frame))
-        append_short_name(&name, frame->function);
-    buffer_append_printable(out, name.size ? buffer_string(&name) : frame->function);
-    buffer_deinit(&name);
+    append_function_name(out, frame->function, frame->origin, shorten && may_be_template(frame));
 }
 
 void append_source_line(struct buffer *out, const struct named_frame *frame)

@@ -140,6 +140,17 @@ class Comparisons(harness.TestCase):
             self.assertEqual(by_name[name].findall(f"{SVG}rect")[1].get("class"), look)
             self.assertIn(words, by_name[name].find(f"{SVG}title").text)
 
+    def test_a_runtime_s_names_are_not_shortened(self):
+        folder, name = self.scratch(), "py::<listcomp>:/srv/app.py"
+        (folder / f"perf-{PID}.map").write_text(f"10000000 100 {name}\n")
+        recording = start_recording("/nowhere/python")
+        recording.mmap(PID, 0x10000000, 0x1000, "//anon")
+        recording.sample(PID, chain=[USER, 0x10000010])
+        path = recording.write(folder / "perf.data")
+        data = page_data("--jit-dir", folder, path, path, command="diff")
+        shown = {data["texts"][full]: data["texts"][short] for full, short, *_ in data["functions"]}
+        self.assertEqual(shown[name], name)
+
     def test_fractions_of_a_sample_are_kept(self):
         arguments = ["--normalize", "--weight", "samples", *self.sides]
         (same,) = (text for text in tooltips(*arguments, command="diff") if text.startswith("same\n"))

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "output/annotate/annotate.h"
+#include "output/frame_text.h"
 #include "output/report/pen.h"
 #include "output/summary.h"
-#include "symbol/short_name.h"
 
 #include <inttypes.h>
 
@@ -54,11 +54,8 @@ static void write_line(struct listing_writer *writer, enum ink ink)
 
 static void append_name(struct listing_writer *writer, const char *name)
 {
-    struct buffer shortened = {0};
-    if (name && !writer->style->full_names && writer->listing->function->frame->origin != ORIGIN_JIT)
-        append_short_name(&shortened, name);
-    buffer_append_printable(&writer->text, shortened.size ? buffer_string(&shortened) : name ? name : "??");
-    buffer_deinit(&shortened);
+    append_function_name(&writer->text, name ? name : "??", writer->listing->function->frame->origin,
+                         !writer->style->full_names);
 }
 
 static void write_share(struct listing_writer *writer, uint64_t part, uint64_t whole)

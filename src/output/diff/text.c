@@ -1,8 +1,8 @@
 #include "compare/explanation.h"
 #include "output/diff/wording.h"
+#include "output/frame_text.h"
 #include "output/report/pen.h"
 #include "output/summary.h"
-#include "symbol/short_name.h"
 
 #include <math.h>
 
@@ -143,11 +143,7 @@ static void write_change(struct table_writer *writer, const struct change *chang
 static void append_name(struct table_writer *writer, uint32_t number)
 {
     const struct compared_function *function = &writer->comparison->functions.items[number];
-    struct buffer name = {0};
-    if (!writer->options->full_names && function->origin != ORIGIN_JIT)
-        append_short_name(&name, function->name);
-    buffer_append_printable(&writer->text, name.size ? buffer_string(&name) : function->name);
-    buffer_deinit(&name);
+    append_function_name(&writer->text, function->name, function->origin, !writer->options->full_names);
 }
 
 static void write_explanation(struct table_writer *writer, const struct change_row *row)

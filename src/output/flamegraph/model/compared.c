@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "output/diff/wording.h"
-#include "symbol/short_name.h"
+#include "output/frame_text.h"
 
 #include <math.h>
 
@@ -36,13 +36,11 @@ static struct frame_numbers get_stack(struct flame_profile *profile, uint32_t ro
 static uint32_t label_function(struct flame_profile *profile, const struct compared_function *compared)
 {
     struct texts *texts = &profile->texts;
-    struct buffer short_name = {0};
-    append_short_name(&short_name, compared->name);
     struct flame_function function = {.kind = compared->origin};
     function.name = texts_add_printable(texts, compared->name);
-    function.short_name = texts_add_printable(texts, buffer_string(&short_name));
+    append_function_name(&texts->draft, compared->name, compared->origin, true);
+    function.short_name = texts_take(texts);
     function.binary = texts_add_printable(texts, compared->binary ? compared->binary : "");
-    buffer_deinit(&short_name);
     return flame_add_frame(profile, function, 0, 0);
 }
 
