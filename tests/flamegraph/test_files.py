@@ -182,6 +182,13 @@ class Source(harness.TestCase):
         self.assertIn(f"cannot find {self.file}", unspool("flamegraph", "--source", *self.recording).stderr)
         self.assertEqual(len(self.carried("--source", "--source-dir", moved.parent)), 4)
 
+    def test_tabs_and_cuts_count_characters(self):
+        line = "/*\u00e9\t*/ MARK; /*" + "\u20ac" * 500 + "*/"
+        self.file.write_text(LINES_SOURCE.replace("\tMARK;", line), encoding="utf-8")
+        excerpts = page_data("--source", *self.recording)["excerpts"]
+        lines = [text for excerpt in excerpts for text in excerpt["lines"]]
+        self.assertIn(line.expandtabs(4)[:400] + "...", lines)
+
     def test_a_file_that_does_not_match_is_left_out(self):
         self.file.write_text("/* private */\n")
         done = unspool("flamegraph", "--source", *self.recording)

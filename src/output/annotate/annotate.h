@@ -5,6 +5,10 @@
 #include "output/json.h"
 #include "output/report/report.h"
 
+enum {
+    LISTING_TAB_WIDTH = 8,
+};
+
 struct listing_style {
     struct report_style style;
     bool is_whole; /* long stretches without samples are not left out */
@@ -29,6 +33,3 @@ void listing_write_text(const struct listing *listing, const struct tally *tally
                         struct listing_marks *marks);
 /* One object. */
 void listing_write_json(const struct listing *listing, struct json *json);
-
-/* A line of source as printable text, with its tabs expanded. */
-void append_source_text(struct buffer *out, const char *line);

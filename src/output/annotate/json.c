@@ -1,4 +1,5 @@
 #include "output/annotate/annotate.h"
+#include "output/source_text.h"
 
 #include <inttypes.h>
 
@@ -49,7 +50,7 @@ static void write_file(const struct listed_file *file, struct json *json)
     array_for_each (line, &file->lines) {
         const char *source = source_file_line(&file->source, line->number);
         text.size = 0;
-        append_source_text(&text, source ? source : "");
+        append_source_text(&text, source ? source : "", LISTING_TAB_WIDTH);
         json_begin_object(json, NULL);
         json_unsigned(json, "line", line->number);
         json_string(json, "text", source ? buffer_string(&text) : NULL);

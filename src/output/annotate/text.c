@@ -2,14 +2,13 @@
 #include "output/annotate/annotate.h"
 #include "output/frame_text.h"
 #include "output/report/pen.h"
+#include "output/source_text.h"
 #include "output/summary.h"
 
 #include <inttypes.h>
 
 enum {
-    TAB_WIDTH = 8,
     SHARE_WIDTH = 9,
-    MAX_SOURCE_WIDTH = 400,
     MAX_CALLEES = 8,
     /* What is longer than this is shown only near its samples. */
     SHORT_LINES = 60,
@@ -25,20 +24,6 @@ struct listing_writer {
     struct buffer text;
     struct listing_marks *marks;
 };
-
-void append_source_text(struct buffer *out, const char *line)
-{
-    struct buffer expanded = {0};
-    size_t column = 0;
-    for (; *line && (column < MAX_SOURCE_WIDTH || (*line & 0xc0) == 0x80); line++) {
-        const size_t width = *line == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
-        buffer_fill(&expanded, (char)(*line == '\t' ? ' ' : *line), width);
-        column += (*line & 0xc0) == 0x80 ? 0 : width;
-    }
-    buffer_append_printable(out, buffer_string(&expanded));
-    buffer_append_string(out, *line ? "..." : "");
-    buffer_deinit(&expanded);
-}
 
 static void write_text(struct listing_writer *writer, enum ink ink)
 {
@@ -129,7 +114,7 @@ static void write_source_line(struct listing_writer *writer, const struct listed
     buffer_printf(&writer->text, "%7u", number);
     write_text(writer, INK_FAINT);
     buffer_append_string(&writer->text, text && *text ? "  " : "");
-    append_source_text(&writer->text, text ? text : "");
+    append_source_text(&writer->text, text ? text : "", LISTING_TAB_WIDTH);
     write_line(writer, INK_PLAIN);
 }
 
@@ -212,7 +197,7 @@ static void write_origin(struct listing_writer *writer, const struct listed_inst
     write_text(writer, INK_FAINT);
     if (text && writer->style->with_source) {
         buffer_append_string(&writer->text, "  ");
-        append_source_text(&writer->text, text + strspn(text, " \t"));
+        append_source_text(&writer->text, text + strspn(text, " \t"), LISTING_TAB_WIDTH);
     }
     write_line(writer, INK_BOLD);
 }

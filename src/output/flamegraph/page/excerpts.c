@@ -1,9 +1,10 @@
 #include "output/flamegraph/page/excerpts.h"
 
+#include "output/source_text.h"
+
 enum {
     CONTEXT_LINES = 3,
     MAX_LINES_FROM_DEFINITION = 300,
-    MAX_LINE_SIZE = 400,
     MAX_WITHOUT_SOURCE = 200, /* each costs a pass over all rows */
     TAB_WIDTH = 4,
 };
@@ -35,17 +36,8 @@ static int compare_starts(const void *first, const void *second)
 
 static uint32_t add_line(struct texts *texts, const char *line)
 {
-    struct buffer plain = {0};
-    for (; *line && plain.size < MAX_LINE_SIZE; line++) {
-        if (*line == '\t')
-            buffer_printf(&plain, "%*s", TAB_WIDTH - (int)(plain.size % TAB_WIDTH), "");
-        else
-            buffer_append_char(&plain, *line);
-    }
-    buffer_append_string(&plain, *line ? "..." : "");
-    const uint32_t text = texts_add_printable(texts, buffer_string(&plain));
-    buffer_deinit(&plain);
-    return text;
+    append_source_text(&texts->draft, line, TAB_WIDTH);
+    return texts_take(texts);
 }
 
 /* An inlined function comes once for each that it is in, and its excerpt grows. */
