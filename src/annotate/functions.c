@@ -14,15 +14,10 @@ static const char *keep_name(struct sampled_functions *functions, const struct n
 {
     if (!frame->has_name || frame->origin == ORIGIN_JIT || !frame->binary->open)
         return frame->function;
-    uint64_t language = table_get(&functions->languages, frame->binary->number);
-    if (!language) {
-        language = (uint64_t)language_of(frame->binary->open) + 1;
-        table_put(&functions->languages, frame->binary->number, language);
-    }
+    const enum language language = language_remembered(&functions->languages, frame->binary->open);
     /* OCaml's numbers change with a rebuild, but within one build they tell functions apart. */
-    const struct span name = language - 1 == LANGUAGE_OCAML
-                                 ? span_of_string(frame->function)
-                                 : stable_function_name(frame->function, (enum language)(language - 1));
+    const struct span name = language == LANGUAGE_OCAML ? span_of_string(frame->function)
+                                                        : stable_function_name(frame->function, language);
     return interned_string(&functions->strings, intern(&functions->strings, name.data, name.size));
 }
 

@@ -19,7 +19,7 @@ struct sampled_functions {
     ARRAY(const struct sampled_function *) hottest; /* by self weight, and then by total */
     ARRAY(uint32_t) of_frame;                       /* the number plus one */
     struct interner keys, strings;
-    struct table languages; /* by binary, plus one */
+    struct table languages; /* for language_remembered() */
 };
 
 /* The tally is borrowed. Its names should have definitions, or namesakes are one function. */

@@ -9,7 +9,8 @@
 struct reader {
     struct comparison *comparison;
     enum side side;
-    struct table binaries;  /* by pointer: the seen binary plus one, and above that its language */
+    struct table binaries;  /* by pointer: the seen binary plus one */
+    struct table languages; /* for language_remembered() */
     ARRAY(uint32_t) frames; /* by named frame: the seen one plus one */
     struct buffer text;
 };
@@ -59,8 +60,7 @@ static uint32_t see_frame(struct reader *reader, const struct named_frame *frame
 {
     uint64_t known = table_get(&reader->binaries, (uintptr_t)frame->binary);
     if (!known) {
-        known = (uint64_t)(frame->binary ? language_of(frame->binary->open) : LANGUAGE_C) << 32 |
-                (see_binary(reader, frame->binary) + 1);
+        known = see_binary(reader, frame->binary) + 1;
         table_put(&reader->binaries, (uintptr_t)frame->binary, known);
     }
     struct seen_frame seen;
@@ -69,7 +69,9 @@ static uint32_t see_frame(struct reader *reader, const struct named_frame *frame
     seen.origin = frame->origin;
     seen.has_name = frame->has_name || frame->origin == ORIGIN_NONE;
     seen.is_inlined = frame->is_inlined;
-    name_frame(reader, frame, (enum language)(known >> 32), &seen);
+    const enum language language =
+        frame->binary ? language_remembered(&reader->languages, frame->binary->open) : LANGUAGE_C;
+    name_frame(reader, frame, language, &seen);
     struct sightings *sightings = reader->comparison->sightings;
     sightings->binaries.items[seen.binary].knows_inlining |= frame->is_inlined || frame->definition.line;
     return intern(&sightings->frames, &seen, sizeof seen);
@@ -101,6 +103,7 @@ void sightings_add(struct comparison *comparison, struct run *run, const struct 
     merge_rows(run);
     array_deinit(&stack);
     table_deinit(&reader.binaries);
+    table_deinit(&reader.languages);
     array_deinit(&reader.frames);
     buffer_deinit(&reader.text);
 }

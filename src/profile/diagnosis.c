@@ -29,7 +29,7 @@ struct examination {
     struct table finding_numbers; /* plus one */
     ARRAY(struct stamps) finding_stamps, binary_stamps;
     ARRAY(uint8_t) runtimes; /* by the index of an anonymous binary */
-    struct table languages;  /* by a binary's index; plus one */
+    struct table languages;  /* for language_remembered() */
     const struct resolver *resolver;
     struct names *names;
     size_t stamp;     /* of the case at hand */
@@ -339,13 +339,6 @@ static void learn_runtime(struct examination *self, const struct row *row)
     }
 }
 
-static enum language known_language(struct examination *self, struct binary *binary)
-{
-    if (!table_get(&self->languages, binary->module.index))
-        table_put(&self->languages, binary->module.index, (uint64_t)language_of(binary) + 1);
-    return (enum language)(table_get(&self->languages, binary->module.index) - 1);
-}
-
 static void describe_example(struct examination *self, struct example *example)
 {
     const struct stack stack = stacks_get(resolver_stacks(self->resolver), example->stack);
@@ -357,12 +350,12 @@ static void describe_example(struct examination *self, struct example *example)
             continue;
         example->arch = binary_code(binary)->arch;
         if (example->language == LANGUAGE_C)
-            example->language = known_language(self, binary);
+            example->language = language_remembered(&self->languages, binary);
     }
     if (stack.depth) {
         const struct frame_numbers frames = names_of_place(self->names, last_place(self, stack))->frames;
         example->last_function =
-            format_string("%s", names_frame(self->names, frames.items[frames.count - 1])->function);
+            copy_string(names_frame(self->names, frames.items[frames.count - 1])->function);
     }
 }
 

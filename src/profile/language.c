@@ -32,3 +32,10 @@ enum language language_of(struct binary *binary)
             return marks[i].language;
     return LANGUAGE_C;
 }
+
+enum language language_remembered(struct table *known, struct binary *binary)
+{
+    if (!table_get(known, binary->module.index))
+        table_put(known, binary->module.index, (uint64_t)language_of(binary) + 1);
+    return (enum language)(table_get(known, binary->module.index) - 1);
+}

@@ -1,6 +1,7 @@
 /* Which compiler's flags apply to a binary. */
 #pragma once
 
+#include "base/table.h"
 #include "locate/binary.h"
 
 enum language {
@@ -12,3 +13,6 @@ enum language {
 
 /* It may search all of the binary's strings. */
 enum language language_of(struct binary *binary);
+
+/* The same, once for each binary of a recording. `known` starts empty. */
+enum language language_remembered(struct table *known, struct binary *binary);
