@@ -122,9 +122,7 @@ static void write_inferred_arch(struct inject *inject)
 
 static bool drain(struct inject *inject, struct error *error)
 {
-    if (sink_drain(inject->sink))
-        return true;
-    return fail(error, "cannot write %s: %s", inject->sink->name, strerror(inject->sink->write_errno));
+    return sink_drain(inject->sink) || sink_fail(inject->sink, error);
 }
 
 bool inject_add_record(struct inject *inject, const struct record *record, struct error *error)

@@ -41,11 +41,6 @@ void summary_append_amount(struct buffer *out, const char *unit, uint64_t weight
     }
 }
 
-void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight)
-{
-    summary_append_amount(out, tally_unit(tally), weight);
-}
-
 void summary_append_subject(struct buffer *out, const struct tally *tally)
 {
     buffer_append_string(out, " of ");
@@ -67,7 +62,7 @@ void summary_append_totals(struct buffer *out, const struct tally *tally)
     summary_append_subject(out, tally);
     if (!tally_counts_samples(tally)) {
         buffer_append_string(out, ", ");
-        summary_append_weight(out, tally, tally->weight);
+        summary_append_amount(out, tally_unit(tally), tally->weight);
         buffer_append_string(out, " in all");
     }
     if (tally->summary.lost) {

@@ -8,9 +8,8 @@
 void summary_append_count(struct buffer *out, uint64_t count);
 /* "1 sample", "1,200 samples". */
 void summary_append_samples(struct buffer *out, uint64_t count);
-/* A weight in a unit as from tally_unit(), or in the tally's: "1.25 s", "40,000 events". */
+/* A weight in a unit as from tally_unit(): "1.25 s", "40,000 events". */
 void summary_append_amount(struct buffer *out, const char *unit, uint64_t weight);
-void summary_append_weight(struct buffer *out, const struct tally *tally, uint64_t weight);
 /* " of cpu-clock", " of cycles and cycles:u in 12 recordings" */
 void summary_append_subject(struct buffer *out, const struct tally *tally);
 /* "1,200 samples of cpu-clock, 1.20 s in all; 3 samples lost" */

@@ -49,7 +49,6 @@ void tracepoints_use_binaries(struct tracepoints *tracepoints, struct binary_set
 static void forget_texts(struct tracepoints *tracepoints)
 {
     interner_deinit(&tracepoints->seen);
-    tracepoints->seen = (struct interner){0};
     table_clear(&tracepoints->texts);
     tracepoints->remembered_size = 0;
 }

@@ -81,6 +81,12 @@ static inline bool tally_counts_samples(const struct tally *tally)
     return tally->query.weight == WEIGHT_SAMPLES;
 }
 
+/* Whether rows are stretches of a thread's time, rather than samples. */
+static inline bool tally_counts_thread_time(const struct tally *tally)
+{
+    return tally->query.weight == WEIGHT_OFF_CPU || tally->query.weight == WEIGHT_WALL;
+}
+
 /* Whether weights are nanoseconds. */
 bool tally_counts_time(const struct tally *tally);
 /* What weights count: "samples", "nanoseconds" or "events". */

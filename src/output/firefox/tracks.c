@@ -56,9 +56,9 @@ static bool has_time(const struct tally *tally, const struct timed_row *timed)
  * which a range gets its share, and what has no time comes after all else. */
 void tracks_add_samples(struct tracks *tracks, const struct tally *tally, struct code_tables *code)
 {
-    const bool has_stretches = tally->query.weight == WEIGHT_OFF_CPU || tally->query.weight == WEIGHT_WALL;
-    const uint64_t longest =
-        has_stretches ? MAX(tally->weight / MOST_ADDED_PIECES, (uint64_t)SHORTEST_PIECE) : UINT64_MAX;
+    const uint64_t longest = tally_counts_thread_time(tally)
+                                 ? MAX(tally->weight / MOST_ADDED_PIECES, (uint64_t)SHORTEST_PIECE)
+                                 : UINT64_MAX;
     struct placed_row *placed = place_rows(tracks, tally, code);
     array_for_each (timed, &tally->times) {
         struct moment piece = moment_of(tracks, tally, timed, placed[timed->row]);

@@ -34,7 +34,7 @@ void labels_init(struct labels *labels, const struct report_options *options, st
     *labels = (struct labels){.options = options, .named = named};
     texts_take(&labels->texts);
     array_extend(&labels->of_frames, named.list.count);
-    namesakes_find_among(&labels->namesakes, &named);
+    namesakes_find(&labels->namesakes, &named);
 }
 
 void labels_deinit(struct labels *labels)

@@ -138,15 +138,7 @@ static bool are_namesakes(const struct member *a, const struct member *b)
     return a->function->binary == b->function->binary && a->function->name == b->function->name;
 }
 
-void namesakes_find(struct namesakes *namesakes, const struct names *names)
-{
-    struct frame_list frames = {0};
-    names_list_frames(names, &frames);
-    namesakes_find_among(namesakes, &frames);
-    array_deinit(&frames.list);
-}
-
-void namesakes_find_among(struct namesakes *namesakes, const struct frame_list *frames)
+void namesakes_find(struct namesakes *namesakes, const struct frame_list *frames)
 {
     ARRAY(struct member) members = {0};
     for (int pass = 0; pass < 2; pass++) /* mangled names first, as the others borrow from them */

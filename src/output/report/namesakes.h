@@ -13,9 +13,7 @@ struct namesakes {
     struct buffer text;
 };
 
-/* Of all frames that have been named so far. */
-void namesakes_find(struct namesakes *namesakes, const struct names *names);
-void namesakes_find_among(struct namesakes *namesakes, const struct frame_list *frames);
+void namesakes_find(struct namesakes *namesakes, const struct frame_list *frames);
 void namesakes_deinit(struct namesakes *namesakes);
 
 /* Such as "(char const*)" or " [first.c:2]"; "" for a function without namesakes. */

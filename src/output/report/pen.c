@@ -6,7 +6,7 @@
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
-enum ink ink_for_share(double percent)
+static enum ink ink_for_share(double percent)
 {
     return percent >= HOT_PERCENT ? INK_HOT : percent >= WARM_PERCENT ? INK_WARM : INK_PLAIN;
 }

@@ -26,8 +26,6 @@ struct pen {
     size_t scrolled; /* columns that are still to be passed over */
 };
 
-enum ink ink_for_share(double percent);
-
 /* What passes the line's end is cut, with an ellipsis. */
 void pen_write(struct pen *pen, enum ink ink, const char *text);
 /* Cuts or pads `text` to `width`. */

@@ -15,11 +15,6 @@ struct labelled_thread {
     uint32_t part, comm; /* frames; the first is zero unless there is a split */
 };
 
-static bool is_thread_time(const struct tally *tally)
-{
-    return tally->query.weight == WEIGHT_OFF_CPU || tally->query.weight == WEIGHT_WALL;
-}
-
 static void label_threads(struct flame_profile *profile, struct recorded_part *part)
 {
     struct buffer *draft = &profile->texts.draft;
@@ -86,8 +81,8 @@ static struct flame_row get_row(struct flame_profile *profile, uint32_t number)
     const struct row *row = &part->tally->rows.items[number];
     const enum thread_state state = tally_thread(part->tally, row->thread)->state;
     return (struct flame_row){part->threads.items[row->thread].thread,
-                              is_thread_time(part->tally) ? series[state] : SERIES_SAMPLED, row->weight,
-                              row->samples};
+                              tally_counts_thread_time(part->tally) ? series[state] : SERIES_SAMPLED,
+                              row->weight, row->samples};
 }
 
 static struct frame_numbers get_stack(struct flame_profile *profile, uint32_t number)
