@@ -77,7 +77,7 @@ static uint32_t join_family(struct matcher *matcher, const struct seen_frame *fr
  */
 static void follow_moves(struct matcher *matcher)
 {
-    struct table only[SIDE_COUNT] = {0}; /* by name: the family plus one, or SEVERAL */
+    struct table only[SIDE_COUNT] = {0}; /* by name: the family plus one, or `several` */
     const uint64_t several = UINT64_MAX;
     array_for_each (family, &matcher->families) {
         if (family->sides == BOTH_SIDES || family->first->origin == ORIGIN_KERNEL)

@@ -10,7 +10,7 @@ enum code_origin {
     ORIGIN_LIBRARY,
     ORIGIN_KERNEL,
     ORIGIN_JIT,
-    ORIGIN_NONE, /* [gap], [truncated], [incomplete] and [unknown] */
+    ORIGIN_NONE, /* markers, such as [gap], [truncated], [blocked] and [unknown] */
 };
 
 /* What outputs need of a binary. One stands for the same file in all recordings. */
@@ -94,8 +94,8 @@ uint32_t names_frame_count(const struct names *names);
 /* Adds those that `frames` does not have yet. */
 void names_list_frames(const struct names *names, struct frame_list *frames);
 
-/* The frame that stands above a stack that is not whole: [truncated] or [incomplete]. False if there is none,
- * as for every stack of an event that was recorded without call graphs. */
+/* The frame that stands above a stack that is not whole: [truncated], [incomplete] or [unseen]. False if
+ * there is none, as for every stack of an event that was recorded without call graphs. */
 bool names_end_marker(struct names *names, const struct event *event, enum stack_end end, uint32_t *frame);
 
 /* [unknown], which stands for a stack without any frame. */

@@ -28,6 +28,5 @@ bool is_at_recorded_path(const struct binary *binary, const struct attempt *atte
 /* The samples of which the finding's are a part. */
 uint64_t finding_whole(const struct doctor_report *report, const struct finding *finding);
 
-/* The word for its enum binary_state, or "names-only" or "no-file" for code that is resolved without a file.
- */
+/* The word for its enum binary_state; "names-only" or "no-file" for code that is resolved without a file. */
 const char *binary_use_state(const struct binary_use *use);

@@ -237,8 +237,7 @@ static const char *describe_waits(const struct recording *recording)
         return "It has waits with their stacks, which --weight off-cpu and --weight wall count.";
     if (recording_has_wait_role(recording, WAIT_ROLE_LOOK))
         return "It has waits, which --weight off-cpu and --weight wall count. Only threads that stayed "
-               "blocked for some "
-               "milliseconds have stacks; for all of them, record as root or with "
+               "blocked for some milliseconds have stacks; for all of them, record as root or with "
                "kernel.perf_event_paranoid=1.";
     return "It has waits, which --weight off-cpu and --weight wall count, but not their stacks: record with "
            "--off-cpu.";

@@ -15,7 +15,7 @@ void heading_deinit(struct heading *heading)
     buffer_deinit(&heading->comm_text);
 }
 
-static void pad_left(struct buffer *out, size_t length, size_t width)
+static void append_padding(struct buffer *out, size_t length, size_t width)
 {
     if (length < width)
         buffer_fill(out, ' ', width - length);
@@ -37,7 +37,7 @@ static void append_padded_comm(struct heading *heading, const char *comm, size_t
         append_comm(&heading->comm_text, comm);
         buffer_append_char(&heading->comm_text, ' ');
     }
-    pad_left(out, heading->comm_text.size - 1, width);
+    append_padding(out, heading->comm_text.size - 1, width);
     buffer_append(out, heading->comm_text.data, heading->comm_text.size);
 }
 
@@ -48,7 +48,7 @@ static void append_ids(struct buffer *out, unsigned fields, const struct sample 
         buffer_append_char(out, '/');
         const size_t start = out->size;
         append_id(out, sample->tid, 0, ' ');
-        pad_left(out, out->size - start, ID_WIDTH);
+        append_padding(out, out->size - start, ID_WIDTH);
     }
     buffer_append_char(out, ' ');
 }
@@ -104,7 +104,7 @@ static void append_event(struct heading *heading, const struct event *event, str
     for (; heading->events_seen < recording->events.count; heading->events_seen++)
         heading->event_width =
             MAX(heading->event_width, strlen(recording->events.items[heading->events_seen]->name));
-    pad_left(out, strlen(event->name), heading->event_width);
+    append_padding(out, strlen(event->name), heading->event_width);
     buffer_append_printable(out, event->name);
     buffer_append(out, ": ", 2);
 }
