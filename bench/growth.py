@@ -7,6 +7,7 @@ import argparse
 import importlib
 import random
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 perfdata = importlib.import_module("support.perfdata")
 
 PID, TEXT, SIZE = 5_000_001, 0x400000, 16
-TARGET = 11
+TARGET, TURNS = 11, 3
 FOR_SEVERAL = (
     "report",
     "folded",
@@ -60,31 +61,33 @@ def copies(folder: Path, count: int) -> list[Path]:
 
 KINDS: dict[str, Callable[[Path, int], list[Path]]] = {
     "Samples": lambda folder, scale: [record(folder / "data", 100_000 * scale, 1000)],
-    "JIT symbols": lambda folder, scale: [record(folder / "data", 20_000 * scale, 20_000 * scale)],
+    "JIT symbols": lambda folder, scale: [record(folder / "data", 20_000, 20_000 * scale)],
+    "Both": lambda folder, scale: [record(folder / "data", 20_000 * scale, 20_000 * scale)],
     "Threads": lambda folder, scale: [record(folder / "data", 20_000 * scale, 100, 5000 * scale)],
     "Recordings": lambda folder, scale: copies(folder, 50 * scale),
 }
 
 
 def processor_time(unspool: Path, command: str, paths: Sequence[Path]) -> float:
-    """The least of three runs."""
-    folder, names, times = paths[0].parent, [str(path) for path in paths], []
+    names = [str(path) for path in paths]
     inputs = ["--before", *names, "--after", *names] if command == "diff" else names
     output = "out.tar.zst" if command == "archive" else "out"
-    for _ in range(3):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        words = [str(unspool), *command.split(), "-q", "-j1", "--jit-dir", ".", "-o", output, *inputs]
-        subprocess.run(words, cwd=folder, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return min(times)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    words = [str(unspool), *command.split(), "-q", "-j1", "--jit-dir", ".", "-o", output, *inputs]
+    subprocess.run(words, cwd=paths[0].parent, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def growth(unspool: Path, kind: str) -> dict[str, str]:
+    """Medians of paired runs."""
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         few, many = KINDS[kind](Path(small), 1), KINDS[kind](Path(large), 10)
         ratios = {
-            command: processor_time(unspool, command, many) / processor_time(unspool, command, few)
+            command: statistics.median(
+                processor_time(unspool, command, many) / processor_time(unspool, command, few)
+                for _ in range(TURNS)
+            )
             for command in ((*FOR_SEVERAL, "diff") if kind == "Recordings" else COMMANDS)
         }
     return {command: f"{ratio:.1f}" + " !" * (ratio > TARGET) for command, ratio in ratios.items()}
