@@ -3,12 +3,12 @@
 #include "archive/format.h"
 #include "archive/tar.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/intern.h"
 #include "jit/jit.h"
 #include "locate/manifest.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -102,29 +102,38 @@ static void add_file(struct packer *packer, const char *name, const char *path)
         close(descriptor);
 }
 
-static int is_part_of_recording(const struct dirent *entry)
+/* "data", or "data." and a number. */
+static bool is_part_of_recording(const char *name)
 {
-    return strcmp(entry->d_name, "data") == 0 ||
-           (strncmp(entry->d_name, "data.", 5) == 0 && isdigit((unsigned char)entry->d_name[5]));
+    if (strncmp(name, "data.", 5) != 0)
+        return strcmp(name, "data") == 0;
+    return name[5] && !name[5 + strspn(name + 5, "0123456789")];
+}
+
+/* A directory recording may be given by its file "data", but its samples lie beside that. */
+static bool is_header_of_folder(const char *path)
+{
+    char *first_shard = format_string("%s.0", path);
+    const bool is_header = strcmp(path_name(path), "data") == 0 && access(first_shard, F_OK) == 0;
+    free(first_shard);
+    return is_header;
 }
 
 static void add_recording(struct packer *packer, const char *path)
 {
-    struct dirent **parts;
-    const int count = scandir(path, &parts, is_part_of_recording, alphasort);
-    if (count < 0) {
+    char *folder = path_folder(path);
+    struct folder_listing listing;
+    if (!folder_list(path, strcmp, &listing) &&
+        !(is_header_of_folder(path) && folder_list(folder, strcmp, &listing)))
         add_file(packer, ARCHIVE_RECORDING_MEMBER, path);
-        return;
-    }
-    for (int i = 0; i < count; i++) {
-        char *name = format_string(ARCHIVE_RECORDING_MEMBER "/%s", parts[i]->d_name);
-        char *part = format_string("%s/%s", path, parts[i]->d_name);
-        add_file(packer, name, part);
-        free(part);
+    array_for_each (part, &listing.paths) {
+        char *name = format_string(ARCHIVE_RECORDING_MEMBER "/%s", path_name(*part));
+        if (is_part_of_recording(path_name(*part)))
+            add_file(packer, name, *part);
         free(name);
-        free(parts[i]);
     }
-    free(parts);
+    folder_listing_deinit(&listing);
+    free(folder);
 }
 
 /* Adds what the attempt took, unless that is in already. Returns the member's name: free it. */

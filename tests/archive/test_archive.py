@@ -194,6 +194,20 @@ class Archives(harness.TestCase):
             self.skipTest("this perf cannot record into a directory")
         self.assertIn(";main", self.assert_same_without_files(folder, folder / "data", commands=COMMANDS[:2]))
 
+    def test_a_directory_recording_given_by_its_header_file(self):
+        folder, data = self.scratch(), Recording()
+        data.features[24] = data.words([1])
+        data.comm(PID, "app")
+        data.write(folder / "data")
+        data.records = []
+        data.sample(PID, 0x1010)
+        (folder / "data.0").write_bytes(b"".join(data.records))
+        (folder / "data.0.old").write_bytes(b"")
+        unspool("archive", "-o", folder / "packed", folder / "data")
+        members = run("tar", "-tf", folder / "packed").stdout.split()
+        self.assertEqual([name for name in members if "data" in name], ["perf.data/data", "perf.data/data.0"])
+        self.assertIn("app;", self.assert_same_without_files(folder, folder / "data", commands=COMMANDS[:1]))
+
     def test_no_member_lands_outside(self):
         outside = self.scratch()
         for name in "../../escaped", f"{outside}/escaped", "a/" * 70 + "deep":
