@@ -213,8 +213,8 @@ static bool open_records(struct container *container, const char *folder, struct
         read_features(container, &header, recording);
     add_main_source(container, recording, header.data.offset,
                     is_whole ? header.data.offset + header.data.size : container->size);
-    return !folder || !has_feature(&header, FEATURE_DIR_FORMAT) ||
-           add_shards(container, folder, recording, error);
+    container->expects_shards = has_feature(&header, FEATURE_DIR_FORMAT);
+    return !folder || !container->expects_shards || add_shards(container, folder, recording, error);
 }
 
 static bool copy_stream(const struct container *container, int copy, const char *name, struct error *error)

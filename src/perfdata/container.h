@@ -15,6 +15,7 @@ struct container {
     ARRAY(struct shard_source) sources;         /* the first is in `descriptor` or `stream` */
     bool must_seek;                             /* even a pipe's records are needed more than once */
     bool is_pipe_format;                        /* its header is spread over records */
+    bool expects_shards;                        /* it is the header of a directory recording */
     bool is_unfinished;                         /* the recorder did not get to complete the header */
     bool is_cut;                                /* the file is shorter than its header says */
     struct file_section features[FEATURE_BITS]; /* those that are whole; the others have offset zero */

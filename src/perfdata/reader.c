@@ -353,6 +353,11 @@ static enum read_result finish(struct reader *reader, struct error *error)
                      reader->recording.machine_name
                          ? ""
                          : ", but its architecture and its table of build-ids are lost");
+    if (container->expects_shards && container->sources.count == 1 && !reader->sample_records)
+        warnings_add(reader->warnings,
+                     "%s is only the header of a recording made with --threads: give the directory that "
+                     "also holds data.0, data.1 and so on",
+                     name);
     if (reader->unreadable_samples)
         warnings_add(reader->warnings,
                      "%s: %" PRIu64 " samples are damaged or of no known event, and were left out", name,

@@ -121,6 +121,13 @@ class Containers(ReadingTest):
             (folder / f"data.{shard}").write_bytes(b"".join(data.records))
         self.assert_order(self.offsets(folder), range(12000))
 
+    def test_a_directory_s_header_without_its_shards_says_so(self):
+        folder, data = self.scratch(), started()
+        data.features[24] = data.words([1])
+        data.write(folder / "data")
+        for path in folder, self.save(data), self.save(gzip.compress(data.file_bytes())):
+            self.assertIn("data.0", unspool("folded", path, check=False).stderr)
+
     def test_more_than_fits_in_memory_is_still_sorted(self):
         """80 MB in falling order, without rounds: it crosses windows, and a stream's spills to a file."""
         data = started(pd.Event(fields=pd.USUAL | pd.RAW))
