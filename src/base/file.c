@@ -117,6 +117,25 @@ void file_reserve_standard(void)
             open("/dev/null", (descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
 }
 
+static int open_nameless(const char *folder)
+{
+    char *path = format_string("%s/unspool-XXXXXX", folder);
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    free(path);
+    return descriptor;
+}
+
+int temporary_file_open(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    if (chosen && *chosen)
+        return open_nameless(chosen);
+    const int descriptor = open_nameless("/var/tmp"); /* first, because /tmp is often memory */
+    return descriptor >= 0 ? descriptor : open_nameless("/tmp");
+}
+
 bool file_map(int descriptor, const char *name, struct span *bytes)
 {
     *bytes = (struct span){0};

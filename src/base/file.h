@@ -23,6 +23,9 @@ int file_inherited(const char *path, int for_dash);
  * That still fails when used, and is closed in the programs that it runs. */
 void file_reserve_standard(void);
 
+/* A file without a name in $TMPDIR, or else in /var/tmp or /tmp. -1, with errno set, on failure. */
+int temporary_file_open(void);
+
 /* Maps a whole file. The mapping outlives the descriptor. An empty file gives an empty span. */
 bool file_map(int descriptor, const char *name, struct span *bytes);
 void file_unmap(struct span bytes);

@@ -1,5 +1,6 @@
 #include "perfdata/chunk.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <fcntl.h>
@@ -15,25 +16,6 @@ enum {
     FRUGAL_RESIDENT_KB = 46 << 10,
     FAULT_AROUND_SIZE = 64 << 10,
 };
-
-static int open_nameless(const char *folder)
-{
-    char *path = format_string("%s/unspool-XXXXXX", folder);
-    const int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor >= 0)
-        unlink(path);
-    free(path);
-    return descriptor;
-}
-
-int temporary_file_open(void)
-{
-    const char *chosen = getenv("TMPDIR");
-    if (chosen && *chosen)
-        return open_nameless(chosen);
-    const int descriptor = open_nameless("/var/tmp"); /* first, because /tmp is often memory */
-    return descriptor >= 0 ? descriptor : open_nameless("/tmp");
-}
 
 void chunk_pool_deinit(struct chunk_pool *pool)
 {

@@ -58,6 +58,3 @@ static inline void chunk_release(struct chunk *chunk)
     if (chunk && --chunk->references == 0)
         chunk_destroy(chunk);
 }
-
-/* A file without a name in $TMPDIR, or else in /var/tmp or /tmp. -1, with errno set, on failure. */
-int temporary_file_open(void);

@@ -13,7 +13,6 @@
 
 enum {
     MAGIC_SIZE = 8,
-    SECTION_SIZE = 16,
     OLDEST_HEADER_SIZE = 72, /* it had no features */
     MAX_SECTION_SIZE = 256 << 20,
     COPY_BLOCK_SIZE = 128 << 10,
@@ -106,7 +105,7 @@ static bool read_header(const struct container *container, bool swap, struct fil
     if (!(header->feature_bits[0] & hostname_bit) && header->feature_bits[0] >> 32 & hostname_bit)
         for (size_t i = 0; i < COUNT_OF(header->feature_bits); i++)
             header->feature_bits[i] = header->feature_bits[i] << 32 | header->feature_bits[i] >> 32;
-    return !cursor.failed && header->attr_size >= PERF_ATTR_SIZE_VER0 + SECTION_SIZE &&
+    return !cursor.failed && header->attr_size >= PERF_ATTR_SIZE_VER0 + FILE_SECTION_SIZE &&
            header->attrs.size <= MAX_ATTR_TABLE_SIZE && header->data.offset >= OLDEST_HEADER_SIZE;
 }
 
@@ -118,7 +117,7 @@ static bool read_events(const struct container *container, const struct file_hea
     uint64_t id_count = 0;
     struct cursor cursor = cursor_over(buffer_span(&table), recording->swap);
     while (ok && cursor_left(&cursor) >= header->attr_size) {
-        const struct span attr = cursor_take(&cursor, header->attr_size - SECTION_SIZE);
+        const struct span attr = cursor_take(&cursor, header->attr_size - FILE_SECTION_SIZE);
         const struct file_section id_section = take_section(&cursor);
         id_count += id_section.size / sizeof(uint64_t);
         ok = id_count <= MAX_EVENT_IDS && container_read(container, id_section, &ids);
@@ -138,7 +137,7 @@ static bool has_feature(const struct file_header *header, unsigned feature)
 static void read_features(struct container *container, const struct file_header *header,
                           struct recording *recording)
 {
-    uint8_t table[FEATURE_BITS * SECTION_SIZE];
+    uint8_t table[FEATURE_BITS * FILE_SECTION_SIZE];
     const size_t size =
         read_at(container->descriptor, header->data.offset + header->data.size, table, sizeof table);
     struct cursor cursor = cursor_over((struct span){table, size}, recording->swap);

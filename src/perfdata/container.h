@@ -4,10 +4,6 @@
 #include "perfdata/recording.h"
 #include "perfdata/shard.h"
 
-struct file_section {
-    uint64_t offset, size;
-};
-
 struct container {
     int descriptor;                             /* of the file with the header */
     uint64_t size;                              /* of that file; zero for a stream */

@@ -16,6 +16,12 @@ enum {
     RECORD_HEADER_SIZE = 8,
     RECORD_MAX_SIZE = 0xffff,
     FEATURE_BITS = 256,
+    FILE_SECTION_SIZE = 16,
+};
+
+/* How a file's header points to its other parts. */
+struct file_section {
+    uint64_t offset, size;
 };
 
 /* The notes on a finished chain end a sample's raw data, and themselves end in a tail: their offset in that

@@ -8,7 +8,6 @@
 #include <zstd.h>
 
 enum {
-    SECTION_SIZE = 16,      /* a u64 offset and a u64 size */
     BATCH_SIZE = 256 << 10, /* the compressor is flushed after this many bytes */
     /* perf inflates each compressed record into a buffer of the size that the file states. */
     INFLATED_LIMIT = 2 * BATCH_SIZE,
@@ -23,10 +22,6 @@ struct written_event {
     struct buffer attr, ids;
 };
 
-struct section {
-    uint64_t offset, size;
-};
-
 struct writer {
     struct writer_options options;
     struct buffer *output;
@@ -39,7 +34,7 @@ struct writer {
 
     bool has_begun, is_full;
     uint64_t attr_stride;
-    struct section attrs, data;
+    struct file_section attrs, data;
 
     ZSTD_CCtx *compressor;
     size_t batch_size; /* bytes given to it since the last flush */
@@ -75,9 +70,7 @@ static void put_zeroes(struct writer *writer, size_t count)
 
 static void append_number(const struct writer *writer, struct buffer *buffer, uint64_t value, size_t size)
 {
-    const bool big_endian = HOST_IS_BIG_ENDIAN != writer->options.swap;
-    for (size_t i = 0; i < size; i++)
-        buffer_append_char(buffer, (char)(value >> 8 * (big_endian ? size - 1 - i : i)));
+    store_unsigned(buffer_extend(buffer, size), value, size, writer->options.swap);
 }
 
 static void put_number(struct writer *writer, uint64_t value, size_t size)
@@ -182,8 +175,8 @@ static void put_event_table(struct writer *writer)
         put_bytes(writer, buffer_span(&event->ids));
         attr_size = MAX(attr_size, event->attr.size);
     }
-    writer->attr_stride = attr_size + SECTION_SIZE;
-    writer->attrs = (struct section){writer->size, writer->attr_stride * writer->events.count};
+    writer->attr_stride = attr_size + FILE_SECTION_SIZE;
+    writer->attrs = (struct file_section){writer->size, writer->attr_stride * writer->events.count};
     writer->events_in_table = writer->events.count;
     array_for_each (event, &writer->events) {
         put_bytes(writer, buffer_span(&event->attr));
@@ -221,7 +214,7 @@ static void begin_file(struct writer *writer)
         put_feature_records(writer);
     for (size_t id = 0; id < FEATURE_BITS; id++)
         if (writer->features[id].data)
-            writer->trailer_size += SECTION_SIZE + writer->features[id].size;
+            writer->trailer_size += FILE_SECTION_SIZE + writer->features[id].size;
 }
 
 static void begin_pipe(struct writer *writer)
@@ -424,7 +417,7 @@ static void put_feature_table(struct writer *writer)
 {
     uint64_t offset = writer->size;
     for (size_t id = 0; id < FEATURE_BITS; id++)
-        offset += writer->features[id].data ? SECTION_SIZE : 0;
+        offset += writer->features[id].data ? FILE_SECTION_SIZE : 0;
     for (size_t id = 0; id < FEATURE_BITS; id++) {
         if (writer->features[id].data) {
             put_number(writer, offset, 8);
