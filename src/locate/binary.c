@@ -58,8 +58,7 @@ static void warn_of_mismatch(const struct binary_files *files, const struct atte
 static enum binary_state settle_state(const struct binary_files *files)
 {
     const struct elf_image *code = files->code.image;
-    if (code && (build_id_matches(&files->visible.recorded.build_id, &code->build_id) ||
-                 build_id_matches(&files->visible.recorded.build_id, elf_image_outer_id(code))))
+    if (code && elf_image_has_id(code, &files->visible.recorded.build_id))
         return BINARY_VERIFIED;
     if (code) {
         warnings_add(files->set->warnings,

@@ -24,13 +24,12 @@ static bool expand_file(struct span packed, struct buffer *output)
 
 static const struct elf_expander expander = {expand_section, expand_file};
 
-/* Null, with errno set, unless the bytes expand to an ELF file. */
-static struct elf_image *create_expanded(const char *path, struct span bytes, struct error *error)
+struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error)
 {
     struct buffer copy = {0};
     if (!expand_file(bytes, &copy))
         copy.size = 0;
-    return elf_image_own_copy(path, copy, &expander, error);
+    return elf_image_own_copy(name, copy, &expander, error);
 }
 
 struct elf_image *elf_image_open(const char *root, const char *path, struct error *error)
@@ -48,7 +47,7 @@ struct elf_image *elf_image_open_mapped(const char *root, const char *path, uint
     if (descriptor < 0 || !file_map(descriptor, found, &mapping)) {
         fail_errno(error, "cannot read %s%s", root ? root : "", path);
     } else if (compression_of(mapping) != COMPRESSION_NONE && strstr(path_name(found), ".ko.")) {
-        image = create_expanded(found, mapping, error);
+        image = elf_image_from_bytes(found, mapping, error);
         file_unmap(mapping);
     } else {
         image = elf_image_own_mapping(found, mapping, offset, size, &expander, error);
@@ -59,9 +58,4 @@ struct elf_image *elf_image_open_mapped(const char *root, const char *path, uint
     free(found);
     errno = cause;
     return image;
-}
-
-struct elf_image *elf_image_from_bytes(const char *name, struct span bytes, struct error *error)
-{
-    return create_expanded(name, bytes, error);
 }

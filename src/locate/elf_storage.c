@@ -103,6 +103,11 @@ const struct build_id *elf_image_outer_id(const struct elf_image *image)
     return image->container_offset ? &storage->container_id : &image->build_id;
 }
 
+bool elf_image_has_id(const struct elf_image *image, const struct build_id *id)
+{
+    return build_id_matches(id, &image->build_id) || build_id_matches(id, elf_image_outer_id(image));
+}
+
 void elf_image_close(struct elf_image *image)
 {
     if (!image)

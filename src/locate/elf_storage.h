@@ -16,3 +16,5 @@ void elf_image_close(struct elf_image *image);
  */
 struct span elf_image_outer_bytes(const struct elf_image *image);
 const struct build_id *elf_image_outer_id(const struct elf_image *image);
+/* Whether `id` is its own, or that of the file that holds it. */
+bool elf_image_has_id(const struct elf_image *image, const struct build_id *id);

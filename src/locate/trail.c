@@ -94,8 +94,5 @@ const struct attempt *trail_mismatch(const struct trail *trail)
 
 bool trail_met_other_format(const struct trail *trail)
 {
-    array_for_each (attempt, &trail->attempts)
-        if (attempt->verdict == VERDICT_WRONG_FORMAT)
-            return true;
-    return false;
+    return first_between(trail, VERDICT_WRONG_FORMAT, VERDICT_WRONG_FORMAT) != NULL;
 }

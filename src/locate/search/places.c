@@ -176,11 +176,15 @@ static void try_debug_dirs(struct file_search *search, const char *name)
     }
 }
 
+static bool may_ask_servers(const struct binary_set *set)
+{
+    return !set->options.is_offline && debuginfod_is_wanted();
+}
+
 static void try_debuginfod(struct file_search *search, enum debuginfod_file file)
 {
     struct binary_set *set = search->files->set;
-    if (search->is_done || !search->id.size || !search_may_use_host(set) || set->options.is_offline ||
-        !debuginfod_is_wanted())
+    if (search->is_done || !search->id.size || !search_may_use_host(set) || !may_ask_servers(set))
         return;
     char *path = debuginfod_fetch(&set->debuginfod, file, &search->id, set->warnings);
     if (path)
@@ -193,9 +197,9 @@ static void try_debuginfod(struct file_search *search, enum debuginfod_file file
 char *binary_fetch_source(struct binary *binary, const char *path)
 {
     const struct elf_image *image = binary_code(binary) ? binary_code(binary) : binary_debug_file(binary);
-    if (!image || !image->build_id.size || path[0] != '/' || !debuginfod_is_wanted())
-        return NULL;
     struct binary_set *set = files_of(binary)->set;
+    if (!image || !image->build_id.size || path[0] != '/' || !may_ask_servers(set))
+        return NULL;
     return debuginfod_fetch_source(&set->debuginfod, path, &image->build_id, set->warnings);
 }
 

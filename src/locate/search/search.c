@@ -20,15 +20,10 @@ int debug_detail(const struct elf_image *image)
     return (elf_find_section(image, ".symtab") ? 2 : 0) + (elf_find_section(image, ".debug_frame") ? 1 : 0);
 }
 
-static bool has_build_id(const struct elf_image *image, const struct build_id *id)
-{
-    return build_id_matches(id, &image->build_id) || build_id_matches(id, elf_image_outer_id(image));
-}
-
 static enum verdict judge_code(const struct file_search *search, enum trust trust,
                                const struct elf_image *image)
 {
-    const bool is_same_build = has_build_id(image, &search->id);
+    const bool is_same_build = elf_image_has_id(image, &search->id);
     const struct binary_identity *recorded = &search->files->visible.recorded;
     if ((!is_same_build || recorded->kind == BINARY_VDSO) && !machine_fits(search->files, image))
         return VERDICT_OTHER_MACHINE;
@@ -53,7 +48,7 @@ static enum verdict judge_debug_file(const struct file_search *search, const str
 
 static enum verdict judge_companion(const struct file_search *search, const struct elf_image *image)
 {
-    const bool fits = (!search->id.size || has_build_id(image, &search->id)) &&
+    const bool fits = (!search->id.size || elf_image_has_id(image, &search->id)) &&
                       (!search->test || search->test(image, search->test_context));
     return fits ? VERDICT_TAKEN : VERDICT_OTHER_BUILD;
 }

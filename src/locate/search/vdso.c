@@ -1,10 +1,9 @@
 #include "locate/search/vdso.h"
 
 #include "base/file.h"
-#include "base/shortage.h"
+#include "base/folder.h"
 #include "locate/search/evidence.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <sys/auxv.h>
 
@@ -26,13 +25,13 @@ static void try_only_cached_vdso(struct file_search *search, const char *root, c
 {
     char *folder = format_string("%s/[vdso]", cache);
     char *resolved = root && !search->is_done ? path_resolve_in_root(root, folder) : NULL;
-    DIR *listing = resolved ? opendir(resolved) : NULL;
-    if (resolved && !listing)
-        shortage_check(resolved);
+    struct folder_listing listing = {0};
+    if (resolved)
+        folder_list(resolved, strcmp, &listing);
     char *only = NULL;
     size_t fitting = 0;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        char *path = format_string("%s/%s/vdso", folder, entry->d_name);
+    array_for_each (entry, &listing.paths) {
+        char *path = format_string("%s/%s/vdso", folder, path_name(*entry));
         struct error ignored;
         struct elf_image *image = elf_image_open(root, path, &ignored);
         if (image && machine_fits(search->files, image) && !fitting++)
@@ -42,8 +41,7 @@ static void try_only_cached_vdso(struct file_search *search, const char *root, c
     }
     if (fitting == 1)
         search_try(search, TRUST_GIVEN, root, "%s", only);
-    if (listing)
-        closedir(listing);
+    folder_listing_deinit(&listing);
     free(only);
     free(resolved);
     free(folder);
