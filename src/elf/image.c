@@ -42,14 +42,14 @@ static bool is_zdebug(const struct elf_section *section)
     return strncmp(section->name, ".zdebug_", 8) == 0;
 }
 
-static bool is_compressed(const struct elf_section *section)
+bool elf_section_is_compressed(const struct elf_section *section)
 {
     return section->flags & SHF_COMPRESSED || is_zdebug(section);
 }
 
 static bool has_bytes(const struct elf_image *image, const struct elf_section *section)
 {
-    return section->type != SHT_NOBITS && (image_of(image)->expander || !is_compressed(section));
+    return section->type != SHT_NOBITS && (image_of(image)->expander || !elf_section_is_compressed(section));
 }
 
 static bool is_plt(const struct elf_section *section)
@@ -81,7 +81,7 @@ static void read_sections(struct image *image, const struct elf_header *header)
         array_push(&image->sections, section);
         if (is_plt(&section))
             array_push(&image->plt_sections, i);
-        if (!image->expanded && is_compressed(&section))
+        if (!image->expanded && elf_section_is_compressed(&section))
             image->expanded = allocate((size_t)count, sizeof *image->expanded);
     }
     visible->sections = image->sections.items;
@@ -246,7 +246,7 @@ static struct packed_section packed_section_of(const struct elf_image *image,
     if (!section || !has_bytes(image, section))
         return (struct packed_section){0};
     const struct span stored = span_slice(image->file, section->offset, section->size);
-    if (!is_compressed(section))
+    if (!elf_section_is_compressed(section))
         return (struct packed_section){ELF_COMPRESSION_NONE, stored, stored.size};
     struct cursor cursor = cursor_over(stored, image->swap);
     uint64_t size;

@@ -51,6 +51,7 @@ const struct elf_section *elf_find_section(const struct elf_image *image, const 
 /* Null outside every PLT, and for a null image. */
 const struct elf_section *elf_plt_section_at(const struct elf_image *image, uint64_t address);
 const struct elf_segment *elf_find_segment(const struct elf_image *image, uint32_t type);
+bool elf_section_is_compressed(const struct elf_section *section);
 /* Expanded on first use if compressed. Empty for a null or damaged section. */
 struct span elf_section_bytes(const struct elf_image *image, const struct elf_section *section);
 /* The same in two steps, into the caller's memory: the size once expanded, and the first `size` bytes. */

@@ -53,5 +53,12 @@ static inline bool elf_symbol_is_function(const struct elf_symbol *symbol)
     return (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC) && symbol->section != SHN_UNDEF;
 }
 
+/* Where its code begins: its value without the Thumb bit. */
+static inline uint64_t elf_symbol_start(const struct elf_symbols *symbols, const struct elf_symbol *symbol)
+{
+    const uint64_t thumb_bit = symbols->image->machine == EM_ARM;
+    return symbol->value & ~thumb_bit;
+}
+
 /* "" if it is damaged. */
 const char *elf_symbol_name(const struct elf_symbols *symbols, uint32_t name);

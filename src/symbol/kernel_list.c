@@ -1,8 +1,8 @@
 #include "symbol/kernel_list.h"
 
 #include "base/sorted.h"
+#include "kernel/kallsyms.h"
 #include "kernel/layout.h"
-#include "locate/kallsyms_file.h"
 
 enum {
     MAX_NAME_SIZE = 4096, /* the kernel allows 512 */

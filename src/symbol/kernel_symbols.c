@@ -188,7 +188,7 @@ static bool ask_module_file(const struct query *query, struct answer *answer)
     const struct elf_symbols symbols = elf_symbols_of(image, SHT_SYMTAB);
     for (size_t i = 0; i < symbols.count; i++) {
         const struct elf_symbol symbol = elf_symbol_at(&symbols, i);
-        const uint64_t start = symbol.value - (image->arch == ARCH_ARM ? symbol.value & 1 : 0);
+        const uint64_t start = elf_symbol_start(&symbols, &symbol);
         if (symbol.section == section && elf_symbol_is_function(&symbol) && offset - start < symbol.size) {
             *answer = (struct answer){span_of_string(elf_symbol_name(&symbols, symbol.name)), offset - start};
             return answer->name.size > 0;

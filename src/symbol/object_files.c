@@ -5,11 +5,10 @@ static void read_files(struct object_files *files, const struct elf_symbols *sym
     size_t file = 0;
     for (size_t i = 0; i < symbols->count; i++) {
         const struct elf_symbol symbol = elf_symbol_at(symbols, i);
-        const uint64_t thumb_bit = symbols->image->machine == EM_ARM;
         if (symbol.type == STT_FILE)
             file = i + 1;
         else if (file && symbol.binding == STB_LOCAL && elf_symbol_is_function(&symbol))
-            table_put(&files->by_address, symbol.value & ~thumb_bit, file);
+            table_put(&files->by_address, elf_symbol_start(symbols, &symbol), file);
     }
     files->is_read = true;
 }

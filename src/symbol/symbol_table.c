@@ -42,14 +42,14 @@ static void add_symbols(struct symbol_table *table, enum symbol_source source)
         const struct elf_symbol symbol = elf_symbol_at(symbols, i);
         if (!symbol.name || symbol.size > UINT32_MAX || !names_code(symbols, &symbol))
             continue;
-        const uint64_t thumb_bit = symbols->image->machine == EM_ARM;
+        const uint64_t start = elf_symbol_start(symbols, &symbol);
         array_push(&table->entries, (struct symbol_entry){
-                                        .start = symbol.value & ~thumb_bit,
+                                        .start = start,
                                         .size = (uint32_t)symbol.size,
                                         .name = symbol.name,
                                         .section = symbol.section,
                                         .source = source & 0x7fU,
-                                        .thumb_bit = symbol.value & thumb_bit & 1,
+                                        .thumb_bit = symbol.value != start,
                                         .type = symbol.type & 0xfU,
                                         .binding = symbol.binding & 0xfU,
                                     });

@@ -67,14 +67,9 @@ static uint64_t page_size(void)
     return (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static bool is_stored_plain(const struct dwarf_part *part)
-{
-    return !(part->section->flags & SHF_COMPRESSED) && part->section->name[1] != 'z';
-}
-
 static bool is_worth_mapping(const struct dwarf_part *part)
 {
-    return part->size >= MIN_MAPPED_SIZE && is_stored_plain(part);
+    return part->size >= MIN_MAPPED_SIZE && !elf_section_is_compressed(part->section);
 }
 
 static uint64_t offset_in_file(const struct dwarf_part *part)
