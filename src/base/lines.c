@@ -31,10 +31,8 @@ void lines_normalize(struct buffer *text)
         convert_utf16(text, false);
     else if (span_starts_with(buffer_span(text), span_of_string("\xfe\xff")))
         convert_utf16(text, true);
-    if (text->data && span_starts_with(buffer_span(text), span_of_string("\xef\xbb\xbf"))) {
-        text->size -= 3;
-        memmove(text->data, text->data + 3, text->size);
-    }
+    if (text->data && span_starts_with(buffer_span(text), span_of_string("\xef\xbb\xbf")))
+        buffer_drop_front(text, 3);
 }
 
 static bool is_line_end(uint8_t byte)

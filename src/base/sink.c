@@ -14,11 +14,6 @@ bool is_standard_output(const char *path)
     return file_inherited(path, STDOUT_FILENO) == STDOUT_FILENO;
 }
 
-const char *sink_name_of(const char *path)
-{
-    return is_standard_output(path) ? "standard output" : path;
-}
-
 static int open_inherited(int descriptor)
 {
     /* One that closes on exec was not inherited: the program has opened it for something else. */
@@ -63,7 +58,8 @@ static int open_successor(struct sink *sink, const char *path, mode_t mode)
 bool sink_open_with(struct sink *sink, const char *path, unsigned flags, struct error *error)
 {
     const int inherited = file_inherited(path, STDOUT_FILENO);
-    *sink = (struct sink){.name = copy_string(sink_name_of(path)), .flags = flags};
+    *sink = (struct sink){.name = copy_string(is_standard_output(path) ? "standard output" : path),
+                          .flags = flags};
     struct stat existing;
     if (inherited >= 0) {
         sink->descriptor = open_inherited(inherited);

@@ -26,8 +26,6 @@ struct sink {
 
 /* Whether `path` is "-" or leads to the same place. */
 bool is_standard_output(const char *path);
-/* What messages call the output. Borrowed from `path`. */
-const char *sink_name_of(const char *path);
 
 /* Touches no existing file yet. */
 bool sink_open_with(struct sink *sink, const char *path, unsigned flags, struct error *error);
