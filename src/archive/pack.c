@@ -194,8 +194,7 @@ bool pack_archive(const char *recording, struct binary_set *binaries, struct sin
     if (!packer.zstd)
         out_of_memory();
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
-    ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_nbWorkers,
-                           COMPRESSING_THREADS); /* where the library has them */
+    ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_nbWorkers, COMPRESSING_THREADS); /* if it has threads */
 
     /* In a frame of its own, as unspool 0.1.0 tells an archive on a pipe by its first 512 bytes. */
     char *version = format_string("%d\n", ARCHIVE_VERSION);

@@ -29,7 +29,7 @@ bool scratch_init(struct scratch *scratch, struct error *error)
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/var/tmp"; /* /tmp is often in memory */
     *scratch = (struct scratch){.path = format_string("%s/unspool-XXXXXX", parent)};
-    sigset_t all, before; /* a Ctrl-C must wait until the folder has a janitor, who is born deaf to it */
+    sigset_t all, before; /* a Ctrl-C must wait until the folder has a janitor, which inherits this mask */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     if (mkdtemp(scratch->path)) {

@@ -180,6 +180,7 @@ ssize_t file_read_some(int descriptor, void *bytes, size_t room)
     return size;
 }
 
+/* Not through file_read_some(): a regular file that would have it wait, such as /proc/kmsg, must fail. */
 bool file_read_all(int descriptor, size_t limit, struct buffer *contents)
 {
     for (const size_t start = contents->size; contents->size - start <= limit;) {

@@ -15,8 +15,7 @@ int file_open_regular(const char *root, const char *path);
 /* Where `path` leads under `root`, as a host path without links, or null. Free the result. */
 char *path_resolve_in_root(const char *root, const char *path);
 
-/* The open descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. "-" gives `for_dash`.
- */
+/* The open descriptor that a path such as /dev/stdout or /dev/fd/3 names, or -1. "-" gives `for_dash`. */
 int file_inherited(const char *path, int for_dash);
 
 /* For a program's start. Keeps its own files from taking the number of a standard descriptor that is closed.

@@ -1,5 +1,4 @@
-/* Text files that users hand over (kallsyms, System.map, perf maps), however an editor or shell saved them.
- */
+/* Text files from users (kallsyms, System.map, perf maps), however an editor or shell saved them. */
 #pragma once
 
 #include "base/buffer.h"

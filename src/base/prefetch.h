@@ -16,8 +16,7 @@ static inline void prefetch(struct span bytes)
         __builtin_prefetch(bytes.data + bytes.size - 1);
 }
 
-/* These two are for an element of an array that is gone through in order: the next one's call covers its end.
- */
+/* These two are for an element of an array that is walked in order: the next one's call covers its end. */
 static inline void prefetch_element(const void *element, size_t size)
 {
     __asm__ volatile("");
@@ -25,8 +24,7 @@ static inline void prefetch_element(const void *element, size_t size)
         __builtin_prefetch((const char *)element + offset);
 }
 
-/* It also takes the lines away from the processor that read them last, which a write would have to wait for.
- */
+/* It also takes the lines from the processor that read them last, which a write would have to wait for. */
 static inline void prefetch_element_to_write(const void *element, size_t size)
 {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE_SIZE) {

@@ -10,8 +10,7 @@ struct warnings;
 struct warnings *warnings_create(void);
 void warnings_destroy(struct warnings *warnings);
 
-/* Thread-safe. Repeats are dropped, as are those past a generous limit, and everything if `warnings` is null.
- */
+/* Thread-safe. Repeats are dropped, as are those past a generous limit, and all if `warnings` is null. */
 void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
 /* Sorted, so that they do not depend on which thread came first. Valid until the next warnings_add(). */

@@ -13,8 +13,7 @@ void input_destroy(struct input *input);
 /* For content that is known not to shrink thousands of times: an input that does then fails. */
 void input_limit_expansion(struct input *input);
 
-/* The next `size` bytes (up to 128 KB), or all that are left, without taking them. Valid until the next call.
- */
+/* The next `size` bytes (up to 128 KB), or all that are left, not yet taken. Valid until the next call. */
 struct span input_peek(struct input *input, size_t size);
 /* Waits for at least one byte; zero only at the end. */
 size_t input_read_some(struct input *input, uint8_t *bytes, size_t room);

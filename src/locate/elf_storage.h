@@ -12,8 +12,7 @@ struct elf_image *elf_image_own_copy(const char *name, struct buffer copy,
 /* For an image that owns its bytes, or null. */
 void elf_image_close(struct elf_image *image);
 
-/* Of the file that was opened, whether the image is a member or all of it. The kernel records that build-id.
- */
+/* Of the whole file that was opened, even if the image is a member. The kernel records that build-id. */
 struct span elf_image_outer_bytes(const struct elf_image *image);
 const struct build_id *elf_image_outer_id(const struct elf_image *image);
 /* Whether `id` is its own, or that of the file that holds it. */

@@ -21,7 +21,7 @@ enum embedded_kind {
 
 struct embedded {
     enum embedded_kind kind;
-    struct span bytes; /* of a vDSO or kallsyms; borrowed */
+    struct span bytes; /* of any kind but an inner pid; borrowed */
     uint64_t time;     /* with the pids: that of the process's FORK record; zero if it is older */
     int32_t pid, inner_pid;
 };

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian writer */
-#define LOST_ID_OF_NO_SAMPLES \
-    UINT64_MAX /* the recorder's, in a PERF_RECORD_LOST that counts only other records */
+/* The recorder's, in a PERF_RECORD_LOST that counts only other records. */
+#define LOST_ID_OF_NO_SAMPLES UINT64_MAX
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {

@@ -82,8 +82,7 @@ void hybrid_join_events(struct recording *recording)
         key.size = 0;
         if (!describe(recording, *event, &key, &pmu))
             continue;
-        /* An event that was asked for twice stays two: the second on one PMU goes with the second on another.
-         */
+        /* An event that was asked for twice stays two: one PMU's second goes with another's second. */
         const uint64_t description = (uint64_t)intern(&descriptions, key.data, key.size) << 32;
         const uint64_t repeat = table_get(&repeats, description | pmu);
         table_put(&repeats, description | pmu, repeat + 1);

@@ -1,5 +1,4 @@
-/* On a machine with several kinds of core, perf opens an event once for each kind's PMU. Those are one event.
- */
+/* With several kinds of core, perf opens an event once for the PMU of each. Those are one event. */
 #pragma once
 
 #include "perfdata/recording.h"

@@ -37,9 +37,9 @@ struct recording {
     ARRAY(struct recorded_build) builds;
     ARRAY(struct thread_count) thread_counts;
     struct table cgroups; /* their paths, by id */
-    struct span descriptions[FEATURE_SAMPLE_TIME +
-                             1]; /* by feature: those that only describe the machine or the run */
-    bool swap;                   /* it is not in the host's byte order */
+    /* By feature: those that only describe the machine or the run. */
+    struct span descriptions[FEATURE_SAMPLE_TIME + 1];
+    bool swap; /* it is not in the host's byte order */
 
     struct table events_by_id;
     struct arena arena; /* holds the events, strings and bytes above */

@@ -24,8 +24,8 @@ struct event {
     uint16_t max_chain_length; /* the kernel's limit on a chain; zero if not recorded */
     bool excludes_user_chain;
     bool uprobe_adds_caller; /* if a sample is in user mode: see uprobes.h */
-    const struct event
-        *on_all_cores; /* stands for it and its like on other kinds of core; null without any */
+    /* Stands for it and its like on other kinds of core; null without any. */
+    const struct event *on_all_cores;
     enum wait_role wait_role;
 
     /* What else decides how its records are laid out and read. */
@@ -78,8 +78,7 @@ struct sample {
     uint64_t user_stack_room;   /* bytes set aside for it: when all are valid, the stack may go on */
 };
 
-/* Where the parts that hold the stack lie in a sample record, as offsets. An absent part is an empty range.
- */
+/* The offsets in a sample record of the parts that hold the stack. An absent part is an empty range. */
 struct sample_layout {
     size_t chain_start, chain_end;       /* with its count */
     size_t raw_end;                      /* raw data follows the chain */

@@ -327,8 +327,7 @@ static bool surely_fits(const struct writer *writer, size_t extra)
     return has_room(writer, size_as_records(ZSTD_compressBound(writer->batch_size + extra)));
 }
 
-/* All batches form one zstd frame that is flushed and not ended, as in perf, unless writer_end_frame() asks.
- */
+/* As in perf, all batches form one zstd frame that is only flushed, until writer_end_frame() ends it. */
 static void compress(struct writer *writer, struct span bytes, ZSTD_EndDirective directive)
 {
     ZSTD_inBuffer input = {bytes.data, bytes.size, 0};

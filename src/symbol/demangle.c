@@ -14,8 +14,7 @@ enum {
     MAX_MANGLED_SIZE = 16 << 10,
     /* Back-references let a short name stand for an exponentially long one. */
     MAX_DEMANGLED_SIZE = 256 << 10,
-    /* They can also keep the demangler busy without any output, but each doubling takes several characters.
-     */
+    /* They can also keep the demangler busy without output, but each doubling takes several characters. */
     MAX_HARMLESS_SIZE = 80,
 };
 

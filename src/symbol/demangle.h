@@ -1,5 +1,4 @@
-/* C++, Rust and OCaml names as perf prints them: without parameters, return types, hashes or clone suffixes.
- */
+/* C++, Rust and OCaml names as perf prints them: no parameters, return types, hashes or clone suffixes. */
 #pragma once
 
 #include "base/buffer.h"

@@ -20,8 +20,7 @@ struct definition object_files_find(struct object_files *files, const struct elf
         read_files(files, symbols);
     const size_t file = (size_t)table_get(&files->by_address, start);
     const char *path = file ? elf_symbol_name(symbols, elf_symbol_at(symbols, file - 1).name) : "";
-    /* Demangling gives a function's cold part and its clones the one name, so their addresses must not count.
-     */
+    /* Demangling gives a function's cold part and clones one name, so their addresses must not count. */
     const bool is_mangled = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
     return (struct definition){.file = *path ? path : NULL, .serial = (uint32_t)(is_mangled ? file : start)};
 }

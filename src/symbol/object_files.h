@@ -1,5 +1,4 @@
-/* The source file of each static function, as far as a symbol table tells: local symbols follow an STT_FILE.
- */
+/* The source file of each static function, as far as symbols tell: local ones follow an STT_FILE. */
 #pragma once
 
 #include "base/table.h"

@@ -44,8 +44,7 @@ bool symbol_table_find_alias(const struct symbol_table *table, uint64_t address,
 enum aliasing {
     ALIASING_NONE,
     ALIASING_UNEQUAL,
-    ALIASING_PEERS, /* the best are static or C++ functions of equal standing, such as gcc's -fipa-icf merges
-                     */
+    ALIASING_PEERS, /* the best are static or C++ functions of equal standing, as after gcc's -fipa-icf */
 };
 
 enum aliasing symbol_table_aliasing(const struct symbol_table *table, uint64_t address);

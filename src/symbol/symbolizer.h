@@ -26,8 +26,8 @@ struct symbol {
     const struct source_frame *frames;
     size_t count;
     uint64_t function_offset; /* where the last frame's function starts, if it has a name */
-    const struct fold
-        *fold; /* null unless identical functions may share the code; else the one that was named */
+    /* Null unless identical functions may share the code; else the one that was named. */
+    const struct fold *fold;
 };
 
 struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,
@@ -37,8 +37,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* `offset` is of the instruction to blame. Does the work anew each time: callers keep the result. */
 void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol);
 
-/* The MD5 of a `file` that symbolize() gave for that place. Empty if the compiler kept none, as gcc does not.
- */
+/* The MD5 of a `file` that symbolize() gave for that place. Empty if the compiler kept none, like gcc. */
 struct span symbolizer_source_md5(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,
                                   const char *file);
 

@@ -146,8 +146,7 @@ static void read_module(struct pclntab *table, struct span module)
         array_push(&table->text, (struct go_text_section){0, text});
 }
 
-/* For a table whose header has been read. A program may hold others as data, but only its own has a module.
- */
+/* After its header has been read. A program may hold other tables as data; only its own has a module. */
 static bool adopt(struct pclntab *table, uint64_t address)
 {
     const struct span module = find_module(table, address);

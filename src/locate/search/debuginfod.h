@@ -16,8 +16,8 @@ struct debuginfod {
     pthread_mutex_t lock; /* a client serves one request at a time */
     void *client;
     void (*end)(void *client);
-    int (*find[2])(void *client, const unsigned char *id, int size,
-                   char **path); /* by enum debuginfod_file */
+    /* By enum debuginfod_file. */
+    int (*find[2])(void *client, const unsigned char *id, int size, char **path);
     int (*find_source)(void *client, const unsigned char *id, int size, const char *source, char **path);
     bool is_unreachable;
 };

@@ -7,6 +7,5 @@
 /* For a file that has passed all other checks: whether it is this binary, and not another of its path. */
 enum verdict judge_shared_path(const struct binary_files *files, const struct elf_image *image);
 
-/* Whether that refused the build which the recording's table gives for the path. Its debug file is no better.
- */
+/* Whether that refused the build that the recording's table gives for the path, and so its debug file. */
 bool is_other_file_of_path(const struct binary_files *files);

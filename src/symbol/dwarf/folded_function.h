@@ -1,8 +1,7 @@
 /* One of several identical functions that a linker or gcc's -fipa-icf has folded into one piece of code. All
  * that is said of an address there must come from the entries of one of them.
  *
- * gold leaves each function its addresses. lld takes them from all but one, though not from the line table.
- */
+ * gold leaves each function its addresses. lld takes them from all but one, but not from the line table. */
 #pragma once
 
 #include "symbol/dwarf/units.h"
