@@ -360,6 +360,14 @@ class Trust(Case):
             data.sample(PID, chain=[USER, base + vdso.symbols["hidden"]])
             check(data.write(self.root / "data"), "--buildid-dir", self.root)
 
+    def test_without_an_id_a_cache_s_only_vdso_is_taken(self):
+        vdso, data = build(self.root / "built", "hidden", "-Wl,-z,noseparate-code"), Recording()
+        vdso.map(data, "[vdso]", 2**40)
+        data.sample(PID, chain=[USER, 2**40 + vdso.symbols["hidden"]])
+        for entry, check in ("one", self.assert_named), ("rival", self.assert_unnamed):
+            put(vdso.path, self.root / f"[vdso]/{entry}/vdso")
+            check(data.write(self.root / "data"), "--buildid-dir", self.root)
+
     def test_places_that_do_not_exist(self):
         for option in "--sysroot", "--debug-dir", "--buildid-dir", "--kallsyms", "--vmlinux":
             done = unspool("folded", self.data, option, self.root / "none", check=False)
