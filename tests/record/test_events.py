@@ -146,6 +146,15 @@ class Events(RecordingCase):
         self.assertEqual(self.total("touch_pages"), PAGES)
         self.assertEqual(self.total("touch_pages", "--comm", "during"), PAGES)
 
+    def test_control_takes_only_descriptors_that_were_inherited(self):
+        """The recorder has opened 3 for its own ends by then, and 4 as its copy of 0."""
+        for numbers in ("3", "0,3", "0,4", "99"):
+            done = self.record("-D", "-1", "--control", f"fd:{numbers}", "touch", "ran", check=False)
+            self.assertEqual((done.returncode, os.listdir(self.here)), (1, []), numbers)
+            self.assertIn(f"--control: cannot open descriptor {numbers.split(',')[-1]}: ", done.stderr)
+        done = self.record(*CLOCK, "--control", "fd:0,1", "sleep", 1000, input="ping\nstop\n")
+        self.assertEqual(done.stdout, "ack\n\0" * 2)
+
     def test_a_delay_ends_by_itself(self):
         self.record(*FAULTS, "-D", "600000", self.counted)
         self.assertEqual(self.total("touch_pages"), 0)

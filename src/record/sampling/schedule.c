@@ -13,20 +13,25 @@ enum {
     MAX_COMMAND_SIZE = 64
 };
 
+/* One that closes on exec was not inherited: the recorder has opened it for something else. */
+static int copy_inherited(struct span digits)
+{
+    uint64_t number;
+    if (parse_integer(digits, &number) && number <= INT_MAX && fcntl((int)number, F_GETFD) == 0)
+        return fcntl((int)number, F_DUPFD_CLOEXEC, 0);
+    errno = EBADF;
+    return -1;
+}
+
 /* A FIFO is opened both ways, so that it neither waits for its other end nor hangs up between commands. */
 static int open_channel(bool is_fifo, struct span name, struct error *error)
 {
     char *path = copy_bytes(name.data, name.size);
-    uint64_t number;
     struct stat status;
     int descriptor = -1;
-    errno = EBADF;
     if (is_fifo && stat(path, &status) == 0 && !S_ISFIFO(status.st_mode))
         fail(error, "--control: %s is no FIFO; make one with mkfifo", path);
-    else if ((descriptor = is_fifo ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)
-                           : parse_integer(name, &number) && number <= INT_MAX
-                               ? fcntl((int)number, F_DUPFD_CLOEXEC, 0)
-                               : -1) < 0)
+    else if ((descriptor = is_fifo ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : copy_inherited(name)) < 0)
         fail_errno(error, "--control: cannot open %s%s", is_fifo ? "" : "descriptor ", path);
     free(path);
     return descriptor;
