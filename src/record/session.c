@@ -93,6 +93,8 @@ static bool await_records(struct session *session, struct pollfd *watches, int t
         poll(NULL, 0, SURVEY_GAP);
         return true;
     }
+    if (session->stop.signal) /* it was taken while the first messages waited for their reader */
+        return false;
     if (is_attaching(session->options)) {
         watches[WATCH_THREADS].fd = counters_watch(&session->counters);
         if (watches[WATCH_THREADS].fd < 0)

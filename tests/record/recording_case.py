@@ -24,6 +24,10 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+def children_of(pid):
+    return [int(word) for word in run("pgrep", "-P", pid, check=False).stdout.split()]
+
+
 def build_id(path):
     return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
 

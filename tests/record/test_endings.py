@@ -1,4 +1,5 @@
 """However a recording ends, what it has is kept, and the user is told."""
+import fcntl
 import os
 import re
 import resource
@@ -6,12 +7,14 @@ import select
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 from record.recording_case import (
     CLOCK,
     FOREVER,
     RECORDER,
     RecordingCase,
+    children_of,
     count_samples,
     folded,
     told_samples,
@@ -19,6 +22,11 @@ from record.recording_case import (
 )
 from support import harness
 from support.harness import unspool
+
+
+def blocks_signal(pid, number):
+    mask = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(mask, 16) >> (number - 1) & 1
 
 
 class Endings(RecordingCase):
@@ -85,6 +93,27 @@ class Endings(RecordingCase):
             else:  # the command holds this pipe too
                 self.assertIn("has not taken the end of the recording", recorder.communicate(timeout=60)[1])
             self.assertEqual(recorder.wait(), 1)
+
+    def test_a_signal_counts_while_the_first_message_waits_for_its_reader(self):
+        reading, writing = os.pipe()
+        self.addCleanup(os.close, reading)
+        self.addCleanup(os.close, writing)
+        os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+        recorder = self.start(RECORDER, *CLOCK, "sleep", 1000, stderr=writing)
+        wait_until(lambda: blocks_signal(recorder.pid, signal.SIGTERM))
+        recorder.terminate()
+        self.assertEqual(recorder.wait(timeout=60), 0)
+
+    def test_a_command_that_is_killed_before_its_start_is_not_waited_for(self):
+        os.mkfifo(self.data)  # it holds the recorder up until it has a reader
+        recorder = self.start_recorder(*CLOCK, "sleep", 1000)
+        wait_until(lambda: children_of(recorder.pid))
+        (command,) = children_of(recorder.pid)
+        os.kill(command, signal.SIGKILL)
+        wait_until(lambda: "zombie" in Path(f"/proc/{command}/status").read_text())
+        self.start("cat", self.data, stdout=subprocess.DEVNULL)
+        self.assertIn("sleep was killed before it could start", recorder.communicate(timeout=60)[1])
+        self.assertEqual(recorder.returncode, 128 + signal.SIGKILL)
 
     def test_a_reader_that_comes_back_gets_all_of_it(self):
         options = (*CLOCK, "-z0", "--call-graph=dwarf", "-o-")

@@ -11,6 +11,7 @@ from record.recording_case import (
     HERE,
     RECORDER,
     RecordingCase,
+    children_of,
     count_samples,
     folded,
     told_samples,
@@ -40,7 +41,7 @@ class Series(RecordingCase):
         """Until the command has used so much more processor time."""
 
         def used():
-            for pid in run("pgrep", "-P", recorder.pid, check=False).stdout.split():
+            for pid in children_of(recorder.pid):
                 with open(f"/proc/{pid}/stat") as stat:
                     return int(stat.read().split()[13])
             return 0

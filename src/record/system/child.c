@@ -105,13 +105,15 @@ static void reap(struct child *child, int flags)
 
 bool child_release(struct child *child, struct error *error)
 {
-    int cause;
-    const bool has_failed = send(child->channel, "", 1, MSG_NOSIGNAL) == 1 &&
-                            read(child->channel, &cause, sizeof cause) == (ssize_t)sizeof cause;
+    int cause = 0;
+    const bool is_alive = send(child->channel, "", 1, MSG_NOSIGNAL) == 1;
+    const bool runs = is_alive && read(child->channel, &cause, sizeof cause) != (ssize_t)sizeof cause;
     close_channel(child);
-    if (!has_failed)
+    if (runs)
         return true;
     reap(child, 0);
+    if (!is_alive) /* perhaps before anything listened for SIGCHLD */
+        return fail(error, "%s was killed before it could start", child->name);
     errno = cause;
     return fail_errno(error, "cannot run %s", child->name);
 }

@@ -29,7 +29,7 @@ struct child {
 /* It does not get the descriptor `recording`, unless that is -1. If that is standard output, what it prints
  * there goes to standard error. */
 bool child_prepare(struct child *child, char *const *arguments, int recording, struct error *error);
-/* Returns once the command runs. On failure the child has ended, with one of the statuses above. */
+/* Returns once the command runs. On failure the child has ended, and has an exit status. */
 bool child_release(struct child *child, struct error *error);
 /* Ends a child that was never released. */
 void child_deinit(struct child *child);
