@@ -1,8 +1,13 @@
-/* The recorder as a program: `unspool record` and `unspool-record`. Nothing else in this layer prints.
+/* The recorder as a program: `unspool record` and `unspool-record`. In this layer, only program.c and
+ * report.c print.
  *
  *   system/     what /proc and /sys say, and the command as a child process
- *   sampling/   perf_event_open: events, what the kernel allows, ring buffers
+ *   events/     what -e takes, in the kernel's numbers
+ *   sampling/   perf_event_open: what the kernel allows, the open events, ring buffers
+ *   waits/      what --off-cpu and --switch-events add to the kernel's records
  *   capture/    the records to write: the kernel's, and what a later host needs besides
+ *   unwinding/  snapshots to finished chains
+ *   output/     a file, a stream, a series of files, or the latest part in memory
  *   cache/      copies of the binaries that samples touch
  *   agent/      the board's end of --ssh */
 #pragma once
