@@ -7,10 +7,11 @@
 #include <stdint.h>
 
 #define REGISTER_VECTOR_GRANULES (UINT64_C(1) << 46) /* of arm64 */
+#define REGISTER_RISCV_PC UINT64_C(1)
 
 uint64_t registers_for_snapshots(enum arch arch);
 uint64_t registers_for_chains(enum arch arch);
-/* sp and pc, in that order. */
+/* sp and pc. */
 uint64_t registers_for_looks(enum arch arch);
 
 /* "sp,ip", by perf's names. An empty list means all. */

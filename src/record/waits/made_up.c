@@ -1,6 +1,7 @@
 #include "record/waits/made_up.h"
 
 #include "perfdata/writer.h"
+#include "record/sampling/registers.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -40,7 +41,9 @@ void make_look_sample(const struct sighting *sighting, const struct perf_event_a
         buffer_append_u64(record, !has_stack        ? PERF_SAMPLE_REGS_ABI_NONE
                                   : look->is_32_bit ? PERF_SAMPLE_REGS_ABI_32
                                                     : PERF_SAMPLE_REGS_ABI_64);
-        const uint64_t registers[] = {look->sp, look->pc};
+        /* They lie in the order of their bits, and only RISC-V has pc before sp. */
+        const bool is_pc_first = attr->sample_regs_user & REGISTER_RISCV_PC;
+        const uint64_t registers[] = {is_pc_first ? look->pc : look->sp, is_pc_first ? look->sp : look->pc};
         buffer_append(record, registers, has_stack ? sizeof registers : 0);
         append_snapshot(record, buffer_span(&look->stack), attr->sample_stack_user);
     }
