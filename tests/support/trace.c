@@ -15,7 +15,7 @@ struct header {
     uint64_t arch, is_emulated, stack_top, module_count, vdso_size;
 };
 
-const struct traced_machine *machine_of(enum arch arch)
+static const struct traced_machine *machine_of(enum arch arch)
 {
     static const struct traced_machine machines[] = {
         [ARCH_X86_64] = {ARCH_X86_64, 8, .pc = 8, .sp = 7, .fp = 6, .lr = -1, 0xff0fff, UINT64_MAX},

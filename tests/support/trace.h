@@ -22,8 +22,6 @@ struct traced_machine {
     uint64_t code_mask; /* takes the signature or the Thumb bit off a return address */
 };
 
-const struct traced_machine *machine_of(enum arch arch);
-
 struct step {
     uint64_t registers[TRACE_REGISTERS];
     uint8_t code[16]; /* from the instruction on; zero past the end of its mapping */

@@ -158,7 +158,7 @@ static bool describe_if_own(const char *link, struct own_entry *own)
 static int compare_use(const void *a, const void *b)
 {
     const struct own_entry *first = a, *second = b;
-    return (first->used_at > second->used_at) - (first->used_at < second->used_at);
+    return COMPARE(first->used_at, second->used_at);
 }
 
 /* The least recently used comes first. */
@@ -180,8 +180,7 @@ static own_entries list_own_entries(const struct buildid_cache *cache)
         name_list_deinit(&rests);
     }
     name_list_deinit(&starts);
-    if (entries.count)
-        qsort(entries.items, entries.count, sizeof *entries.items, compare_use);
+    array_sort(&entries, compare_use);
     return entries;
 }
 

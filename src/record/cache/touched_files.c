@@ -203,7 +203,7 @@ static int compare_times(const void *a, const void *b)
     const struct waiting *first = a, *second = b;
     if (first->time != second->time)
         return first->time < second->time ? -1 : 1;
-    return (first->offset > second->offset) - (first->offset < second->offset);
+    return COMPARE(first->offset, second->offset);
 }
 
 static void follow_until(struct touched_files *self, uint64_t time)
@@ -233,7 +233,7 @@ void touched_files_end_round(struct touched_files *files, bool is_in_time_order)
     if (!files || !files->queue.count)
         return;
     if (!is_in_time_order)
-        qsort(files->queue.items, files->queue.count, sizeof *files->queue.items, compare_times);
+        array_sort(&files->queue, compare_times);
     follow_until(files, is_in_time_order ? UINT64_MAX : files->settled_time);
     files->settled_time = files->newest_time;
     if (binary_set_count(files->binaries) > files->max_binaries || files->namings > MAX_NAMINGS)

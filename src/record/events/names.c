@@ -45,7 +45,7 @@ static const char *const cache_uses[][2] = {
 
 static bool is_named(struct span name, const char *candidate)
 {
-    return candidate && span_equals(name, span_of_string(candidate));
+    return candidate && span_is(name, candidate);
 }
 
 static bool find_cache_event(struct span name, uint64_t *config)

@@ -68,8 +68,8 @@ bool tracepoints_find(const char *systems, const char *names, event_choices *fou
         return fail(error,
                     "tracepoints need tracefs: run 'mount -t tracefs none /sys/kernel/tracing' as root");
     char *events = format_string("%s/events", tracefs);
-    const bool is_absent = access(events, X_OK) != 0 && errno == ENOENT;
     bool is_allowed = access(events, X_OK) == 0;
+    const bool is_absent = !is_allowed && errno == ENOENT;
     name_list matches = {0};
     list_matches(events, systems, &matches);
     array_for_each (system, &matches)

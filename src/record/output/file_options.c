@@ -21,7 +21,7 @@ static bool parse_condition(struct file_options *files, struct span text)
 {
     static const char time_units[] = "smhd";
     static const uint64_t seconds[] = {1, 60, 3600, 86400};
-    if (span_equals(text, span_of_string("signal")))
+    if (span_is(text, "signal"))
         return files->switches_on_signal = true;
     struct span unit = text;
     uint64_t count;
@@ -40,13 +40,11 @@ bool file_options_parse_switch(struct file_options *files, struct span text)
 {
     if (!text.size)
         return files->switches_on_signal = true;
-    for (const uint8_t *comma; text.size && (comma = memchr(text.data, ',', text.size));) {
-        const size_t size = (size_t)(comma - text.data);
-        if (size + 1 == text.size || !parse_condition(files, span_slice(text, 0, size)))
+    do {
+        if (!parse_condition(files, take_until(&text, ",")))
             return false;
-        text = span_from(text, size + 1);
-    }
-    return parse_condition(files, text);
+    } while (take_prefix(&text, ","));
+    return true;
 }
 
 bool file_options_check(const struct file_options *files, bool has_max_size, struct error *error)
