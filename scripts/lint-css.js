@@ -13,7 +13,8 @@ for (const file of process.argv.slice(2)) {
   const sheet = csstree.parse(fs.readFileSync(file, "utf8"), { positions: true, onParseError });
   for (const node of csstree.findAll(sheet, (each) => each.type === "Declaration")) {
     // css-tree cannot judge a value that is computed.
-    if (node.property.startsWith("--") || /\b(var|min|max|clamp)\(/.test(csstree.generate(node.value))) continue;
+    const isComputed = /\b(var|min|max|clamp)\(/.test(csstree.generate(node.value));
+    if (node.property.startsWith("--") || isComputed) continue;
     const { error } = csstree.lexer.matchDeclaration(node);
     if (error) complain(node.loc.start.line, `${node.property}: ${error.message}`);
   }

@@ -1,5 +1,4 @@
-/* As libdwfl.h advises: one Dwfl, with each module reported once, and the state attached through callbacks.
- */
+/* As libdwfl.h advises: one Dwfl, each module reported once, and the state attached through callbacks. */
 #include "contender.h"
 
 #include <elfutils/libdwfl.h>

@@ -5,6 +5,6 @@
 #include "base/error.h"
 #include "base/warnings.h"
 
-/* `wanted` is null for all; or hw, cache, sw, pmu or tracepoint; or a part of a name, or a pattern. Fails if
- * there is none. */
+/* `wanted` is null or empty for all; or hw, cache, sw, pmu or tracepoint; or a part of a name, or a pattern.
+ * Fails if there is none. */
 bool events_list(const char *wanted, struct buffer *text, struct warnings *warnings, struct error *error);

@@ -22,8 +22,7 @@ static const struct {
     {"user-callchains", FLAG(only_user_chains)},
     {"kernel-callchains", FLAG(only_kernel_chains)},
     {"no-inherit", FLAG(no_inherit)},
-    {"per-thread",
-     FLAG(no_inherit)}, /* that perf's buffers are then per thread does not show in a recording */
+    {"per-thread", FLAG(no_inherit)}, /* perf's buffers for each thread would not show in a recording */
     {"stat", FLAG(counts_threads)},
     {"namespaces", FLAG(tracks_namespaces)},
     {"strict-freq", FLAG(has_strict_frequency)},

@@ -1,5 +1,4 @@
-/* Does known numbers of things, each in a function of its own. With an argument, a child does them instead.
- */
+/* Does known numbers of things, each in a function of its own. With an argument, a child does them. */
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>

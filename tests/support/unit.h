@@ -1,5 +1,4 @@
-/* cmocka, with the headers that it needs before it. Include it first: its fail() gives way to the project's.
- */
+/* cmocka, with the headers that it needs. Include it first: its fail() gives way to the project's. */
 #pragma once
 
 #include <setjmp.h>

@@ -1,5 +1,4 @@
-/* Takes mapped files into the build-id cache on a thread of its own, so that no disk holds up the recording.
- */
+/* Copies mapped files to the build-id cache on its own thread, so that no disk holds up the recording. */
 #pragma once
 
 #include "base/warnings.h"

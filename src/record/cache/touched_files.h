@@ -1,6 +1,5 @@
 /* Follows the recording as it is written, and has each file that a sample touches put into the build-id
- * cache while its process is likely to live. Every function takes null, for a recorder that keeps no files.
- */
+ * cache while its process is likely to live. Every function takes null, for a recorder without a cache. */
 #pragma once
 
 #include "base/arch.h"

@@ -297,8 +297,7 @@ static bool take_due_switch(struct record_output *output)
     const uint64_t time = now();
     const bool is_requested = output->request_time && has_caught_up(output, time - output->request_time);
     const bool is_time = files->switch_time && time >= output->next_switch;
-    /* A size that the description of the machine alone fills must not make file after file of nothing else.
-     */
+    /* The description of the machine may fill the size alone, and must not make file after file. */
     const bool is_large =
         files->switch_size && output->file.sink.written >= files->switch_size && output->file.samples;
     if (output->file.sink.buffer.size || writer_is_full(output->file.writer))

@@ -51,8 +51,7 @@ bool record_output_lags(const struct record_output *output);
 /* Whether the reader is so far behind that no more samples should be added for now. */
 bool record_output_is_congested(const struct record_output *output);
 
-/* Whether it is so young that an earlier recording still has the name. Destroying it now leaves that alone.
- */
+/* Whether it is so young that an earlier recording still has the name, which destroying it leaves alone. */
 bool record_output_is_on_probation(const struct record_output *output);
 
 /* Waits for a reader, unless the user wants to stop. */

@@ -49,8 +49,7 @@ void counters_stop(struct counters *counters);
 /* While they run: lets that gear sample in place of the present one. */
 void counters_shift(struct counters *counters, size_t gear);
 
-/* For the whole machine only. How long a processor's tracker has run, in nanoseconds; false if it has none.
- */
+/* For the whole machine only. The nanoseconds that a processor's tracker has run; false if it has none. */
 bool counters_tracked_time(const struct counters *counters, size_t ring_index, uint64_t *time);
 /* Likewise. Replaces a processor's events; if one cannot be opened, it is left with none. */
 bool counters_reopen(struct counters *counters, size_t ring_index);

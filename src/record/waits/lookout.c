@@ -79,8 +79,7 @@ static void forget(struct lookout *self, uint32_t tid)
     table_remove(&self->threads, tid);
 }
 
-/* A thread's switch record is written before the thread runs on, so it is there by the pass after the look.
- */
+/* A switch record is written before its thread runs on, so it is there by the pass after the look. */
 static void note_movement(struct lookout *self, const struct watched_thread *thread, uint32_t tid,
                           uint64_t time)
 {

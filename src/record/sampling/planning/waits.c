@@ -44,7 +44,7 @@ bool plan_switch_records(const struct planner *planner, struct error *error)
     return true;
 }
 
-/* Where the kernel may not be sampled, context-switches:u would open and never fire. */
+/* There are none where the kernel may not be sampled: context-switches:u would open and never fire. */
 bool plan_gears(const struct planner *planner, struct error *error)
 {
     for (size_t gear = 0; gear < GEAR_COUNT; gear++) {
