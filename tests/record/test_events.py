@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 
-from recording_case import CLOCK, FOREVER, HERE, RECORDER, RecordingCase, count_samples
+from record.recording_case import CLOCK, FOREVER, HERE, RECORDER, RecordingCase, count_samples
 from support import harness
 from support.harness import need, need_perf, parse_folded, run, unspool
 
@@ -101,8 +101,9 @@ class Events(RecordingCase):
     def test_a_breakpoint_sees_every_store(self):
         address = re.search(r"(\w+) B watched", run("nm", self.counted).stdout)[1]
         done = self.record(*SMALL, "-e", f"mem:0x{address}/8:w:u", self.counted, check=False)
-        if done.returncode or "wrote 0 samples" in done.stderr:
+        if re.search("no counter|no more breakpoints|not allowed|wrote 0 samples", done.stderr):
             self.skipTest(f"this machine has no breakpoints: {done.stderr}")
+        self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(self.total("store"), STORES)
 
     def test_children_are_left_out_on_request(self):
@@ -173,8 +174,9 @@ class Events(RecordingCase):
         user = ("setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", "./unspool-record", "-q")
         for command, is_told in ((self.counted, False), ("./secret", True)):
             done = run(*user, command, cwd=self.here, check=False)
-            if done.returncode:
+            if "not allowed" in done.stderr:
                 self.skipTest(f"only root may record here: {done.stderr}")
+            self.assertEqual(done.returncode, 0, done.stderr)
             self.assertEqual("did not let" in done.stderr, is_told, done.stderr)
 
 

@@ -85,8 +85,9 @@ class Series(RecordingCase):
     def test_control_groups_keep_their_names(self):
         def groups(*options):
             done = self.record(*CLOCK, "--all-cgroups", *options, self.maze, 20000, 1, check=False)
-            if done.returncode:
+            if "--all-cgroups needs" in done.stderr:
                 self.skipTest(done.stderr)
+            self.assertEqual(done.returncode, 0, done.stderr)
             return unspool("report", "-q", "-g", "none", "--sort", "cgroup", self.data).stdout.split()[-1]
 
         self.assertEqual(groups("--overwrite"), groups())

@@ -205,7 +205,7 @@ class Endings(SshCase):
         self.assertIn(f"the link to {HOST} was lost", log)
         self.assertEqual(told_samples(log), count_samples(self.data))
         self.assertGreater(told_samples(log), 100)
-        self.assertNotIn("not finished", run(UNSPOOL, "folded", self.data).stderr)
+        self.assertNotIn("cut short", run(UNSPOOL, "folded", self.data).stderr)
         self.assertEqual(sorted(os.listdir(self.board)), ["libmaze.so", "maze"])
 
     def test_a_killed_host_leaves_no_process(self):
