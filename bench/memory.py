@@ -82,12 +82,12 @@ def distinct(unspool: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
+    parts = {"many": many, "distinct": distinct}
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(parts):
         sys.exit(__doc__)
-    for part in many, distinct:
-        if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
-            with tempfile.TemporaryDirectory() as folder:
-                part(Path(sys.argv[1]).resolve(), Path(folder))
+    for name in sys.argv[2:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(sys.argv[1]).resolve(), Path(folder))
 
 
 if __name__ == "__main__":
