@@ -36,8 +36,8 @@ def told_samples(log):
     return int(re.search(r"wrote (\d+) sample", log)[1])
 
 
-def folded(path, *options):
-    return unspool("folded", "--weight", "samples", "--no-inline", *options, path).stdout
+def folded(path, *options, env=None):
+    return unspool("folded", "--weight", "samples", "--no-inline", *options, path, env=env).stdout
 
 
 def count_samples(path, *options):
@@ -91,13 +91,16 @@ class RecordingCase(harness.TestCase):
     def wait_for_samples(self):
         wait_until(lambda: self.data.exists() and self.data.stat().st_size > 16_000)
 
+    def preloading(self, name):
+        """An environment in which the functions of NAME.c take the place of libc's."""
+        library = self.folder / f"{name}.so"
+        if not library.exists():
+            run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / f"{name}.c", "-o", library, "-ldl")
+        return {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
     def kernel(self, name):
         """An environment in which perf_event_open acts as picky_kernel.c describes."""
-        library = self.folder / "picky_kernel.so"
-        if not library.exists():
-            run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / "picky_kernel.c", "-o", library, "-ldl")
-        settings = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        return {**os.environ, **settings, "PICKY_KERNEL": str(name)}
+        return {**self.preloading("picky_kernel"), "PICKY_KERNEL": str(name)}
 
     def assert_true_stacks(self, stacks):
         """Of the samples in the maze's own functions: how many fall in start-up depends on the machine."""

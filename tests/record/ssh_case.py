@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from record.recording_case import HERE, RecordingCase, wait_until
+from record.recording_case import HERE, RecordingCase, folded, wait_until
 from support.harness import UNSPOOL, run
 
 HOST = "user@board.invalid"
@@ -70,5 +70,4 @@ class SshCase(RecordingCase):
         wait_until(lambda: not self.board_processes())
 
     def folded(self, path=None):
-        options = ("--weight", "samples", "--no-inline")
-        return run(UNSPOOL, "folded", *options, path or self.data, env=self.env).stdout
+        return folded(path or self.data, env=self.env)

@@ -126,7 +126,7 @@ class Contents(RecordingCase):
 
     def test_bpf_programs_are_named_whoever_loaded_them(self):
         program = self.here / "bpf_filter"
-        run("gcc", "-O1", Path(__file__).with_name("bpf_filter.c"), "-o", program)
+        run("gcc", "-O1", HERE / "bpf_filter.c", "-o", program)
         earlier = self.start(program, "earlier", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         if not earlier.stdout.readline() or "_earlier\t" not in Path("/proc/kallsyms").read_text():
             self.skipTest("BPF programs cannot be loaded, or are not compiled and listed")

@@ -8,7 +8,6 @@ import time
 from record.recording_case import (
     CLOCK,
     FOREVER,
-    HERE,
     RECORDER,
     RecordingCase,
     children_of,
@@ -93,13 +92,10 @@ class Series(RecordingCase):
         self.assertEqual(groups("--overwrite"), groups())
 
     def test_files_follow_a_clock_that_is_set(self):
-        library, flag = self.folder / "late_clock.so", self.here / "clock-is-set"
-        run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / "late_clock.c", "-o", library)
-        env = {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        began = time.time_ns()
+        env, began = self.preloading("late_clock"), time.time_ns()
         recorder = self.start_recorder(*CLOCK, "--overwrite", self.maze, FOREVER, 1, env=env)
         self.wait_for_work(recorder)
-        flag.touch()
+        (self.here / "clock-is-set").touch()
         self.ask_for_file(recorder)
         recorder.terminate()
         recorder.wait()

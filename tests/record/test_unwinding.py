@@ -159,10 +159,8 @@ class StackBytes(UnwindingCase):
 class HeldUp(UnwindingCase):
     def record_while_busy(self, *arguments):
         """Nothing is unwound until the command removes the file "busy"."""
-        library = self.build(HERE / "busy_unwinder.c", "-shared", "-fPIC")
-        settings = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
         (self.here / "busy").touch()
-        return self.record(*arguments, env={**os.environ, **settings}).stderr
+        return self.record(*arguments, env=self.preloading("busy_unwinder")).stderr
 
     def test_a_file_that_was_replaced_before_its_samples_are_unwound_is_not_used(self):
         for flags in (), ("-Wl,--build-id=none",):
