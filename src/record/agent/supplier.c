@@ -5,6 +5,7 @@
 #include "record/cache/buildid_cache.h"
 #include "record/capture/file_ids.h"
 #include "record/capture/file_routes.h"
+#include "record/system/machine.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -12,7 +13,6 @@
 
 enum {
     COMPRESSION_LEVEL = 1,
-    MAX_MAPS_SIZE = 16 << 20,
 };
 
 struct request {
@@ -59,9 +59,8 @@ static const char *try_offer(struct supplier *supplier, const struct request *re
 /* A library that was replaced can be had only by its address in a process that still maps it. */
 static void find_address(struct request *request)
 {
-    char *path = format_string("/proc/%u/maps", request->pid);
     struct buffer text = {0};
-    file_read(NULL, path, MAX_MAPS_SIZE, &text);
+    machine_read(&text, "/proc/%u/maps", request->pid);
     struct span maps = buffer_span(&text);
     const struct span wanted = request->mapping.path;
     for (struct task_mapping mapping; !request->mapping.size && task_mapping_take(&maps, &mapping);) {
@@ -72,7 +71,6 @@ static void find_address(struct request *request)
         }
     }
     buffer_deinit(&text);
-    free(path);
 }
 
 void supplier_offer(struct supplier *supplier, struct span payload, struct channel *channel)

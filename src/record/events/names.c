@@ -8,7 +8,7 @@
 
 static const struct {
     const char *name, *alias;
-    uint32_t type, config;
+    uint8_t type, config;
 } named_events[] = {
     {"cycles", "cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
     {"instructions", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},

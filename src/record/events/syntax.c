@@ -22,7 +22,7 @@ struct event_text {
 
 static const struct {
     char letter;
-    size_t offset;
+    uint8_t offset;
 } flags[] = {
     {'u', offsetof(struct event_modifiers, user)},        {'k', offsetof(struct event_modifiers, kernel)},
     {'h', offsetof(struct event_modifiers, hypervisor)},  {'G', offsetof(struct event_modifiers, guest)},
