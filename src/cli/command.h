@@ -29,6 +29,14 @@ enum option_group {
     OPTIONS_SOURCE = OPTIONS_SOURCE_SEARCH | OPTIONS_DISASSEMBLER, /* see annotating.h */
 };
 
+/* What a command's bare arguments are. */
+enum operands {
+    OPERANDS_RECORDINGS,
+    OPERANDS_PROGRAM, /* and its arguments, so all words from the first on are operands */
+    OPERANDS_COMMAND, /* one of unspool's */
+    OPERANDS_NAME,    /* of a function, or of events */
+};
+
 struct given_option {
     const char *name, *argument;
 };
@@ -63,10 +71,10 @@ struct command {
     unsigned groups;         /* enum option_group */
     const struct command_option *options;
     const struct declined_option *declined;
-    /* If set, bare arguments are no recordings, but stand in `given` under the name "". This checks them once
-     * all is parsed, and may add to `inputs`. */
+    enum operands operands;
+    /* If set, bare arguments do not become `inputs`, but stand in `given` under the name "". This checks them
+     * once all is parsed, and may add to `inputs`. */
     bool (*take_operands)(struct invocation *invocation, struct error *error);
-    bool runs_operands; /* they are a command, so all from the first on are operands */
 
     enum exit_status (*run)(struct invocation *invocation);
     /* Instead of `run`, for a command that is a program of its own too. `arguments` follow its name. */

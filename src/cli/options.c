@@ -285,16 +285,20 @@ static bool set_option(struct settings *settings, unsigned group, const char *na
     }
 }
 
-/* An optional argument may be the next word, unless that is the recording. */
-static bool is_argument(const struct command_option *option, const char *word)
+/* Whether `word` is among those of the option's "[a|b|c]". */
+static bool is_choice(const struct command_option *option, const char *word)
 {
-    if (word[0] == '-')
-        return false;
     const size_t length = strlen(word);
     for (const char *at = option->argument; (at = strpbrk(at, "[|"));)
         if (strncmp(++at, word, length) == 0 && strcspn(at, "|]") == length)
             return true;
-    return access(word, F_OK) != 0;
+    return false;
+}
+
+/* Where operands are recordings, a word that names no file can only be meant for the option. */
+static bool is_choice_or_no_file(const struct command_option *option, const char *word)
+{
+    return word[0] != '-' && (is_choice(option, word) || access(word, F_OK) != 0);
 }
 
 static bool take_option(struct settings *settings, const struct parsed *parsed)
@@ -320,10 +324,12 @@ static bool take_operand(struct settings *settings, const char *word)
 bool options_parse(char **arguments, struct invocation *invocation, struct parsed_extras *extras,
                    struct error *error)
 {
-    struct option_parser parser = {.table = command_options(invocation->command),
-                                   .declined = invocation->command->declined,
-                                   .words = arguments,
-                                   .is_argument = is_argument};
+    const struct command *command = invocation->command;
+    struct option_parser parser = {
+        .table = command_options(command),
+        .declined = command->declined,
+        .words = arguments,
+        .is_argument = command->operands == OPERANDS_RECORDINGS ? is_choice_or_no_file : is_choice};
     struct settings settings = {invocation, extras, error};
     invocation->names = (struct symbol_options){.inline_frames = true, .demangle = true};
     bool ok = true;
@@ -332,19 +338,18 @@ bool options_parse(char **arguments, struct invocation *invocation, struct parse
         const enum parsed_kind kind = option_parser_next(&parser, &parsed, error);
         if (kind == PARSED_END)
             break;
-        parser.has_only_operands |= kind == PARSED_OPERAND && invocation->command->runs_operands;
+        parser.has_only_operands |= kind == PARSED_OPERAND && command->operands == OPERANDS_PROGRAM;
         ok = kind == PARSED_OPERAND ? take_operand(&settings, parsed.value)
                                     : kind == PARSED_OPTION && take_option(&settings, &parsed);
     }
     if (ok && invocation->resolving.waits && invocation->resolving.filter.events.count)
         ok = fail(error, "--weight off-cpu and wall choose their own events: leave out --event");
-    if (ok && !extras->wants_help && invocation->command->take_operands)
-        ok = invocation->command->take_operands(invocation, error);
+    if (ok && !extras->wants_help && command->take_operands)
+        ok = command->take_operands(invocation, error);
     if (!invocation->inputs.count)
-        array_push(&invocation->inputs,
-                   ok && !extras->wants_help && invocation->command->groups & OPTIONS_INPUT
-                       ? default_input_choose(invocation->quiet)
-                       : "perf.data");
+        array_push(&invocation->inputs, ok && !extras->wants_help && command->groups & OPTIONS_INPUT
+                                            ? default_input_choose(invocation->quiet)
+                                            : "perf.data");
     invocation->resolving.input = invocation->inputs.items[0];
     invocation->resolving.search.sysroots = extras->sysroots.items;
     invocation->resolving.search.sysroot_count = extras->sysroots.count;

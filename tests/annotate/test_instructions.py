@@ -162,6 +162,11 @@ class Calls(Case):
         self.assertEqual(done.returncode, 1)
         self.assertIn("the hottest are slow, quick, work", done.stderr)
 
+    def test_the_function_may_follow_an_optional_argument(self):
+        for options, has_colour in (["--color"], True), (["--color", "never"], False):
+            text = unspool("annotate", "-i", self.data, *options, "quick").stdout
+            self.assertEqual(("quick" in text.splitlines()[0], "\033[" in text), (True, has_colour))
+
     def test_other_disassemblers_and_none(self):
         need("llvm-objdump")
         folder = self.scratch()

@@ -138,6 +138,7 @@ class Streams(harness.TestCase):
             ("-d 0 true", 2, "--delay takes seconds"),
             ("-s symoff true", 2, "of 'unspool report' alone"),
             ("-i - true", 2, "leave out the command"),
+            ("-i - --color true", 2, "leave out the command"),
             ("-F many true", 2, "--freq takes"),
             ("-i perf.data", 1, "report --tui"),
             ("-i -", 1, "standard input"),

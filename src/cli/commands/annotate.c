@@ -204,6 +204,7 @@ const struct command command_annotate = {
                 "unspool annotate -M intel parse",
     .groups = OPTIONS_INPUT | OPTIONS_FILTER | OPTIONS_WEIGHT | OPTIONS_OUTPUT | OPTIONS_SOURCE,
     .options = own_options,
+    .operands = OPERANDS_NAME,
     .take_operands = take_operands,
     .run = run,
 };

@@ -36,5 +36,6 @@ const struct command command_help = {
                 "# Turn on completion in this shell\n"
                 "source <(unspool help --format bash)",
     .options = own_options,
+    .operands = OPERANDS_COMMAND,
     .run = run,
 };

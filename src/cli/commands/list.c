@@ -28,5 +28,6 @@ const struct command command_list = {
                 "unspool list sw\n"
                 "# The scheduler's tracepoints\n"
                 "unspool list 'sched:*'",
+    .operands = OPERANDS_NAME,
     .run = run,
 };

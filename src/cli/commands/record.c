@@ -19,5 +19,6 @@ const struct command command_record = {
     .description = RECORD_DESCRIPTION,
     .examples = RECORD_EXAMPLES("unspool record"),
     .options = recorder_options,
+    .operands = OPERANDS_PROGRAM,
     .run_unparsed = run,
 };

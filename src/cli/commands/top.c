@@ -261,7 +261,7 @@ const struct command command_top = {
     .groups = OPTIONS_INPUT | OPTIONS_NAMES,
     .options = own_options,
     .declined = declined_options,
+    .operands = OPERANDS_PROGRAM,
     .take_operands = take_operands,
-    .runs_operands = true,
     .run = run,
 };
