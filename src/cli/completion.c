@@ -106,6 +106,19 @@ static void append_zsh_option(struct buffer *out, const struct command_option *o
     buffer_append_string(out, "' \\\n");
 }
 
+static const char *zsh_operands(const struct command *command)
+{
+    static const char *const specifications[] = {
+        [OPERANDS_RECORDINGS] = "*:recording:_files",
+        [OPERANDS_PROGRAM] = "*::command:_normal",
+        [OPERANDS_COMMAND] = "1:command:{_describe command subcommands}",
+        [OPERANDS_NAME] = "1:name: ",
+    };
+    const bool takes_several = command->groups & OPTIONS_SEVERAL || command->take_operands;
+    return command->operands == OPERANDS_RECORDINGS && !takes_several ? "1:recording:_files"
+                                                                      : specifications[command->operands];
+}
+
 void completion_append_zsh(struct buffer *out)
 {
     buffer_append_string(out, "#compdef unspool\n\nlocal -a subcommands=(\n");
@@ -126,11 +139,7 @@ void completion_append_zsh(struct buffer *out)
         buffer_printf(out, "    %s)\n        _arguments -s -S \\\n", command->name);
         for (struct option_walk walk = {.table = command_options(command)}; options_next_listed(&walk);)
             append_zsh_option(out, walk.option);
-        const char *operands = command->run_unparsed ? "*::command:_normal"
-                               : command->groups & OPTIONS_INPUT
-                                   ? "1:recording:_files"
-                                   : "1:command:{_describe command subcommands}";
-        buffer_printf(out, "            '%s'\n        ;;\n", operands);
+        buffer_printf(out, "            '%s'\n        ;;\n", zsh_operands(command));
     }
     buffer_append_string(out, "esac\n");
 }

@@ -59,11 +59,25 @@ class Help(harness.TestCase):
         for name in self.helps:
             self.assertEqual(offers(name, "--"), self.options(name))
 
-    def test_zsh_completion_passes_every_option(self):
+    def zsh_specifications(self, command):
         need("zsh")
         script = '_arguments() { print -l -- "$@" }; words=(unspool $1 -); CURRENT=3; () { source $1 } $2'
+        return run("zsh", "-fc", script, "zsh", command, SHARE / "_unspool").stdout
+
+    def test_zsh_completion_knows_the_operands(self):
+        for name, operands in {
+            "script": "1:recording:_files",
+            "report": "*:recording:_files",
+            "diff": "*:recording:_files",
+            "top": "*::command:_normal",
+            "annotate": "1:name: ",
+            "list": "1:name: ",
+        }.items():
+            self.assertEqual(self.zsh_specifications(name).splitlines()[-1], operands, name)
+
+    def test_zsh_completion_passes_every_option(self):
         for name in self.helps:
-            passed = run("zsh", "-fc", script, "zsh", name, SHARE / "_unspool").stdout
+            passed = self.zsh_specifications(name)
             self.assertEqual(re.findall(r"^\*(--[\w-]+)(?:=-?)?\[", passed, re.M), self.options(name))
 
 
