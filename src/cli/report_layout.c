@@ -209,7 +209,7 @@ static bool parse_limit(const struct invocation *invocation, struct report_optio
     const char *limit = invocation_option(invocation, "percent-limit");
     if (limit && !parse_percent(limit, &options->row_limit))
         return fail(error, "--percent-limit takes a number from 0 to 100, not '%s'", limit);
-    options->graph_limit = options->row_limit > 0 ? options->row_limit : DEFAULT_GRAPH_LIMIT;
+    options->graph_limit = limit ? options->row_limit : DEFAULT_GRAPH_LIMIT;
     return true;
 }
 

@@ -125,6 +125,14 @@ class Report(harness.TestCase):
             """,
         )
 
+    def test_a_limit_of_zero_keeps_every_branch(self):
+        stage = Stage(self.scratch(), ["usual", "rare", "work"])
+        stage.sample("usual", "work", period=999)
+        stage.sample("rare", "work", period=1)
+        arguments = (*stage.write(), "--no-children")
+        self.assertNotIn("rare", table(*arguments))
+        self.assertIn("0.10% rare", table(*arguments, "--percent-limit", "0"))
+
     def test_callees(self):
         self.expect(
             "--children --sort sym --percent-limit 70 -g caller,10",
