@@ -1,6 +1,7 @@
-/* From the arguments to a command, with the checks that all commands share. */
+/* From the arguments to a command, and to its exit status. */
 #include "base/file.h"
 #include "base/shortage.h"
+#include "cli/file_checks.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -11,61 +12,7 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_dash(const char *path)
-{
-    return strcmp(path, "-") == 0;
-}
-
-static bool find_file(const char *path, int descriptor_for_dash, struct stat *status)
-{
-    return (is_dash(path) ? fstat(descriptor_for_dash, status) : stat(path, status)) == 0;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool overwrites(const char *output, const char *input)
-{
-    struct stat read, written;
-    if (!input || !find_file(input, STDIN_FILENO, &read) || !find_file(output, STDOUT_FILENO, &written) ||
-        !S_ISREG(written.st_mode))
-        return false;
-    if (!S_ISDIR(read.st_mode))
-        return is_same_file(&read, &written);
-
-    /* A directory recording is the files "data" and "data.N" in it. */
-    char *path = realpath(output, NULL);
-    char *folder = path ? path_folder(path) : NULL;
-    const bool is_part = folder && stat(folder, &written) == 0 && is_same_file(&read, &written) &&
-                         strcspn(path_name(path), ".") == 4 && strncmp(path_name(path), "data", 4) == 0;
-    free(folder);
-    free(path);
-    return is_part;
-}
-
-static bool spares(const struct invocation *invocation, const char *input, struct error *error)
-{
-    const char *output = invocation->output ? invocation->output : "-";
-    return !overwrites(output, input) ||
-           fail(error, "will not write over the input, %s", is_dash(input) ? output : input);
-}
-
-static bool check_files(const struct invocation *invocation, struct error *error)
-{
-    array_for_each (input, &invocation->inputs) {
-        if (!spares(invocation, *input, error))
-            return false;
-        if (is_dash(*input) && isatty(STDIN_FILENO))
-            return fail(error, "standard input is a terminal, not a recording");
-    }
-    const struct search_options *search = &invocation->resolving.search;
-    return spares(invocation, search->kallsyms, error) && spares(invocation, search->vmlinux, error);
-}
 
 static enum exit_status print_help(const struct command *command)
 {
