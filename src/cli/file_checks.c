@@ -1,6 +1,7 @@
 #include "cli/file_checks.h"
 
 #include "base/file.h"
+#include "cli/options.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,6 +47,19 @@ static bool spares(const struct invocation *invocation, const char *input, struc
            fail(error, "will not write over the input, %s", is_dash(input) ? output : input);
 }
 
+/* Each FILE of a command's own options, such as diff's --before-vmlinux, is one that it reads. */
+static bool spares_files_of_options(const struct invocation *invocation, struct error *error)
+{
+    for (struct option_walk walk = {.table = command_options(invocation->command)}; options_next(&walk);) {
+        if (!walk.option->argument || strcmp(walk.option->argument, "FILE") != 0)
+            continue;
+        array_for_each (given, &invocation->given)
+            if (strcmp(given->name, walk.option->name) == 0 && !spares(invocation, given->argument, error))
+                return false;
+    }
+    return true;
+}
+
 bool check_files(const struct invocation *invocation, struct error *error)
 {
     array_for_each (input, &invocation->inputs) {
@@ -55,5 +69,6 @@ bool check_files(const struct invocation *invocation, struct error *error)
             return fail(error, "standard input is a terminal, not a recording");
     }
     const struct search_options *search = &invocation->resolving.search;
-    return spares(invocation, search->kallsyms, error) && spares(invocation, search->vmlinux, error);
+    return spares(invocation, search->kallsyms, error) && spares(invocation, search->vmlinux, error) &&
+           spares_files_of_options(invocation, error);
 }

@@ -173,6 +173,13 @@ class CommandLine(harness.TestCase):
             done = subprocess.run([UNSPOOL, "script", self.recording], stdout=output, stderr=subprocess.PIPE)
         self.assertEqual((done.returncode, self.recording.read_bytes()), (1, before))
 
+    def test_the_kernel_s_files_are_never_overwritten(self):
+        symbols = self.scratch() / "kallsyms"
+        symbols.write_text("ffffffff81000000 T _text\n")
+        for option in ("--kallsyms", "--before-kallsyms", "--after-vmlinux"):
+            arguments = ("diff", self.recording, self.recording, option, symbols, "-o", symbols)
+            self.refuses(1, "will not write over the input", *arguments)
+
     def test_a_failed_write_is_a_message(self):
         reader, writer = os.pipe()
         os.close(reader)
