@@ -51,7 +51,7 @@ struct invocation {
     const char *output; /* null if not given */
     enum weight weight;
     bool quiet;
-    bool omits_closing_line; /* on stack quality, of which the command learns nothing */
+    bool omits_closing_line; /* on stack quality */
     struct warnings *warnings;
 
     const char *operand;              /* the bare argument of a command without OPTIONS_INPUT, or null */

@@ -5,33 +5,22 @@ enum {
     MAX_DEFAULT_JOBS = 2, /* this command spares memory, and each thread has its own cache of rules */
 };
 
-static bool list_binaries(const struct invocation *invocation, struct resolver *resolver, struct error *error)
+static bool list_binaries(const struct invocation *invocation, struct resolver *resolver, const void *options,
+                          struct sink *sink, struct error *error)
 {
-    struct sink sink;
-    if (!invocation_open_output(invocation, false, &sink, error))
+    (void)options;
+    if (!invocation_read_all(invocation, resolver, error))
         return false;
-    if (!invocation_read_all(invocation, resolver, error)) {
-        sink_abandon(&sink);
-        return false;
-    }
-    buildids_write(resolver, &sink.buffer);
-    return sink_commit(&sink, error);
+    buildids_write(resolver, &sink->buffer);
+    return true;
 }
 
 static enum exit_status run(struct invocation *invocation)
 {
-    struct error error;
     invocation->resolving.frames = FRAMES_OF_EACH_BINARY;
     invocation->resolving.max_default_jobs = MAX_DEFAULT_JOBS;
     invocation->resolving.releases_input_early = true;
-    struct resolver *resolver = resolver_open(&invocation->resolving, invocation->warnings, &error);
-    if (!resolver)
-        return invocation_failed(invocation, &error);
-    const enum exit_status status = list_binaries(invocation, resolver, &error)
-                                        ? invocation_done(invocation, resolver)
-                                        : invocation_failed(invocation, &error);
-    resolver_close(resolver);
-    return status;
+    return invocation_stream(invocation, false, list_binaries, NULL);
 }
 
 const struct command command_buildids = {

@@ -4,11 +4,10 @@
 
 #include <unistd.h>
 
-static bool write_report(const struct invocation *invocation, struct resolver *resolver, struct error *error)
+static bool write_report(const struct invocation *invocation, struct resolver *resolver, const void *options,
+                         struct sink *sink, struct error *error)
 {
-    struct sink sink;
-    if (!invocation_open_output(invocation, false, &sink, error))
-        return false;
+    (void)options;
     struct examination *examination = examination_create();
     struct resolved_sample sample;
     enum pulled pulled;
@@ -22,27 +21,19 @@ static bool write_report(const struct invocation *invocation, struct resolver *r
             .options = &invocation->resolving,
         };
         if (invocation_option(invocation, "json"))
-            doctor_write_json(&report, &sink.buffer);
+            doctor_write_json(&report, &sink->buffer);
         else
-            doctor_write_text(&report, isatty(sink.descriptor) && terminal_style().has_colour, &sink.buffer);
-    } else {
-        sink_abandon(&sink);
+            doctor_write_text(&report, isatty(sink->descriptor) && terminal_style().has_colour,
+                              &sink->buffer);
     }
     examination_destroy(examination);
-    return is_read && sink_commit(&sink, error);
+    return is_read;
 }
 
 static enum exit_status run(struct invocation *invocation)
 {
-    struct error error;
-    struct resolver *resolver = resolver_open(&invocation->resolving, invocation->warnings, &error);
-    if (!resolver)
-        return invocation_failed(invocation, &error);
-    const enum exit_status status = write_report(invocation, resolver, &error)
-                                        ? invocation_done(invocation, NULL)
-                                        : invocation_failed(invocation, &error);
-    resolver_close(resolver);
-    return status;
+    invocation->omits_closing_line = true;
+    return invocation_stream(invocation, false, write_report, NULL);
 }
 
 static const struct command_option own_options[] = {
