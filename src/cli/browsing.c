@@ -132,9 +132,8 @@ enum exit_status browsing_run(struct invocation *invocation, const struct counti
         screen_close(screen);
         return invocation_misused(invocation, "%s", error.message);
     }
-    const bool ok = counting_read(invocation, counting, invocation->inputs.items, invocation->inputs.count,
-                                  &counted, &error) &&
-                    browse(&browsing, screen, &error);
+    const bool ok =
+        counting_read(invocation, counting, &counted, &error) && browse(&browsing, screen, &error);
     screen_close(screen);
     signals_end_as_asked();
     counted.tally.other_events.count = 0;

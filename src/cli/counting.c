@@ -49,12 +49,12 @@ static bool write_tally(const struct counting *counting, const struct tally *tal
                         struct error *error)
 {
     const pid_t pager = counting->uses_pager ? pager_start(sink) : 0;
-    counting->write(tally, store_names(tally->store), counting->options, sink);
+    counting->write(tally, counting->options, sink);
     return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
 }
 
 bool counting_read(const struct invocation *invocation, const struct counting *counting,
-                   const char *const *paths, size_t count, struct counted *counted, struct error *error)
+                   struct counted *counted, struct error *error)
 {
     const struct store_options storing = {.names = invocation->names,
                                           .by_thread = counting->by_thread,
@@ -64,19 +64,16 @@ bool counting_read(const struct invocation *invocation, const struct counting *c
                                           .by_recording = invocation->split == SPLIT_BY_RECORDING,
                                           .by_address = counting->by_address,
                                           .with_times = counting->with_times};
-    *counted = (struct counted){.store = store_create(&storing, invocation->warnings),
-                                .options = invocation->resolving};
+    *counted = (struct counted){
+        .store = store_create(&storing, invocation->warnings),
+        .options = recordings_copy_options(&invocation->resolving, invocation->inputs.items[0])};
     struct resolver_options *options = &counted->options;
     options->adds_waits = counting->with_times;
     options->with_renewals = counting->needs_only_store && !counting->with_times && !invocation->findings;
-    options->input = paths[0];
-    memset(&options->filter.times, 0, sizeof options->filter.times);
-    array_for_each (range, &invocation->resolving.filter.times)
-        array_push(&options->filter.times, *range);
-    if (count == 1 && recordings_resolve_time_shares(invocation, options, error))
+    if (invocation->inputs.count == 1)
         counted->resolver = recordings_read_one(invocation, options, counted->store, error);
-    if (count == 1 ? !counted->resolver
-                   : !recordings_keep(invocation, options, paths, count, counted->store, error))
+    if (invocation->inputs.count == 1 ? !counted->resolver
+                                      : !recordings_keep(invocation, options, counted->store, error))
         return false;
     tally_init(&counted->tally, counted->store,
                &(struct query){
@@ -99,8 +96,7 @@ enum exit_status counting_run(const struct invocation *invocation, const struct 
     if (!invocation_open_output(invocation, counting->is_binary, &sink, &error))
         return invocation_failed(invocation, &error);
     struct counted counted;
-    bool ok = counting_read(invocation, counting, invocation->inputs.items, invocation->inputs.count,
-                            &counted, &error) &&
+    bool ok = counting_read(invocation, counting, &counted, &error) &&
               (!counting->check || counting->check(&counted.tally, counting->options, &error));
     if (ok)
         ok = write_tally(counting, &counted.tally, &sink, &error);

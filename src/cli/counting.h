@@ -6,7 +6,7 @@
 
 struct counting {
     /* A failed write is left in the sink. */
-    void (*write)(const struct tally *tally, struct names *names, const void *options, struct sink *sink);
+    void (*write)(const struct tally *tally, const void *options, struct sink *sink);
     /* May refuse the tally before anything is written. Null accepts any. */
     bool (*check)(const struct tally *tally, const void *options, struct error *error);
     const void *options;
@@ -28,8 +28,8 @@ struct counted {
     struct resolver_options options;
 };
 
-/* Also after a failure, `counted` needs counted_deinit(). */
+/* Reads the invocation's inputs. Also after a failure, `counted` needs counted_deinit(). */
 bool counting_read(const struct invocation *invocation, const struct counting *counting,
-                   const char *const *paths, size_t count, struct counted *counted, struct error *error);
+                   struct counted *counted, struct error *error);
 enum exit_status counting_conclude(const struct invocation *invocation, const struct tally *tally);
 void counted_deinit(struct counted *counted);

@@ -20,6 +20,16 @@ bool recording_is_pipe(const char *path)
            S_ISFIFO(status.st_mode);
 }
 
+struct resolver_options recordings_copy_options(const struct resolver_options *options, const char *path)
+{
+    struct resolver_options copy = *options;
+    copy.input = path;
+    copy.filter.times = (__typeof__(copy.filter.times)){0};
+    array_for_each (range, &options->filter.times)
+        array_push(&copy.filter.times, *range);
+    return copy;
+}
+
 /* Percentages need the times of the first and the last sample, and so a pass of their own. */
 bool recordings_resolve_time_shares(const struct invocation *invocation, struct resolver_options *options,
                                     struct error *error)
@@ -64,7 +74,9 @@ static enum outcome read_into(const struct invocation *invocation, struct resolv
                               struct error *error)
 {
     options->frames = FRAMES_OF_EACH_STACK;
-    *resolver = resolver_open(options, invocation->warnings, error);
+    *resolver = recordings_resolve_time_shares(invocation, options, error)
+                    ? resolver_open(options, invocation->warnings, error)
+                    : NULL;
     if (!*resolver)
         return OUTCOME_FAILED;
     store_begin(store, *resolver);
@@ -112,15 +124,9 @@ struct resolver *recordings_read_one(const struct invocation *invocation, struct
 static enum outcome keep_one(const struct invocation *invocation, const struct resolver_options *shared,
                              const char *path, struct store *store, struct error *error)
 {
-    struct resolver_options options = *shared;
-    options.input = path;
-    options.filter.times = (__typeof__(options.filter.times)){0};
-    array_for_each (range, &shared->filter.times)
-        array_push(&options.filter.times, *range);
-    struct resolver *resolver = NULL;
-    const enum outcome outcome = recordings_resolve_time_shares(invocation, &options, error)
-                                     ? read_into(invocation, &options, store, &resolver, &(bool){0}, error)
-                                     : OUTCOME_FAILED;
+    struct resolver_options options = recordings_copy_options(shared, path);
+    struct resolver *resolver;
+    const enum outcome outcome = read_into(invocation, &options, store, &resolver, &(bool){0}, error);
     if (outcome == OUTCOME_KEPT)
         store_keep(store);
     else
@@ -141,10 +147,10 @@ static void name_left_out(const struct invocation *invocation, const char *path,
 }
 
 bool recordings_keep(const struct invocation *invocation, const struct resolver_options *options,
-                     const char *const *paths, size_t count, struct store *store, struct error *error)
+                     struct store *store, struct error *error)
 {
-    if (count == 1)
-        return keep_one(invocation, options, paths[0], store, error) == OUTCOME_KEPT;
+    const char *const *paths = invocation->inputs.items;
+    const size_t count = invocation->inputs.count;
     bool has_kept = false, has_refusal = false;
     struct error cause, refusal;
     for (size_t i = 0; i < count; i++) {

@@ -132,10 +132,11 @@ bool sides_read(const struct invocation *invocation, struct comparison *comparis
         parse_search(invocation, side, &sides[side]);
         for (size_t i = 0; ok && i < sides[side].recordings.count; i++) {
             struct invocation single = *invocation;
+            single.inputs.items = &sides[side].recordings.items[i];
+            single.inputs.count = 1;
             single.resolving.search = sides[side].search;
             struct counted counted;
-            ok = counting_read(&single, &(struct counting){0}, &sides[side].recordings.items[i], 1, &counted,
-                               error);
+            ok = counting_read(&single, &(struct counting){0}, &counted, error);
             if (ok && counted.tally.other_events.count)
                 warnings_add(invocation->warnings, "comparing only %s; --event chooses another",
                              counted.tally.event->name);

@@ -151,9 +151,8 @@ static enum exit_status run(struct invocation *invocation)
         return invocation_failed(invocation, &error);
     invocation->names.definitions = true;
     struct counted counted;
-    const bool ok =
-        counting_read(invocation, &(struct counting){0}, invocation->inputs.items, 1, &counted, &error) &&
-        annotate(invocation, &request, &counted.tally, &sink, &error);
+    const bool ok = counting_read(invocation, &(struct counting){0}, &counted, &error) &&
+                    annotate(invocation, &request, &counted.tally, &sink, &error);
     sink_abandon(&sink);
     const enum exit_status status =
         ok ? counting_conclude(invocation, &counted.tally) : invocation_failed(invocation, &error);

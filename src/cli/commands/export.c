@@ -3,24 +3,20 @@
 #include "output/pprof.h"
 #include "output/speedscope.h"
 
-static void write_pprof(const struct tally *tally, struct names *names, const void *options,
-                        struct sink *sink)
+static void write_pprof(const struct tally *tally, const void *options, struct sink *sink)
 {
     (void)options;
-    pprof_write(tally, names, sink);
+    pprof_write(tally, store_names(tally->store), sink);
 }
 
-static void write_speedscope(const struct tally *tally, struct names *names, const void *options,
-                             struct sink *sink)
+static void write_speedscope(const struct tally *tally, const void *options, struct sink *sink)
 {
     (void)options;
-    speedscope_write(tally, names, sink);
+    speedscope_write(tally, store_names(tally->store), sink);
 }
 
-static void write_firefox(const struct tally *tally, struct names *names, const void *options,
-                          struct sink *sink)
+static void write_firefox(const struct tally *tally, const void *options, struct sink *sink)
 {
-    (void)names;
     (void)options;
     firefox_write(tally, sink);
 }

@@ -18,10 +18,8 @@ struct request {
     struct warnings *warnings;
 };
 
-static void write_graph(const struct tally *tally, struct names *names, const void *context,
-                        struct sink *sink)
+static void write_graph(const struct tally *tally, const void *context, struct sink *sink)
 {
-    (void)names;
     const struct request *request = context;
     struct excerpts excerpts = {0};
     if (request->source_functions)

@@ -1,11 +1,9 @@
 #include "output/folded.h"
 #include "cli/counting.h"
 
-static void write_folded(const struct tally *tally, struct names *names, const void *options,
-                         struct sink *sink)
+static void write_folded(const struct tally *tally, const void *options, struct sink *sink)
 {
     (void)options;
-    (void)names;
     folded_write(tally, sink);
 }
 

@@ -5,10 +5,8 @@
 
 #include <unistd.h>
 
-static void write_report(const struct tally *tally, struct names *names, const void *options,
-                         struct sink *sink)
+static void write_report(const struct tally *tally, const void *options, struct sink *sink)
 {
-    (void)names;
     report_write(tally, options, sink);
 }
 
