@@ -99,6 +99,8 @@ enum exit_status invocation_misused(const struct invocation *invocation, const c
 enum exit_status invocation_failed(const struct invocation *invocation, const struct error *error);
 
 bool invocation_writes_standard_output(const struct invocation *invocation);
+/* That, and it is a terminal. */
+bool invocation_writes_terminal(const struct invocation *invocation);
 /* In either case of letters. */
 bool invocation_output_ends_in(const struct invocation *invocation, const char *suffix);
 

@@ -50,7 +50,7 @@ static bool write_tally(const struct counting *counting, const struct tally *tal
 {
     const pid_t pager = counting->uses_pager ? pager_start(sink) : 0;
     counting->write(tally, counting->options, sink);
-    return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
+    return pager_finish(pager, sink, error);
 }
 
 bool counting_read(const struct invocation *invocation, const struct counting *counting,

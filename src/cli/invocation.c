@@ -67,6 +67,11 @@ bool invocation_writes_standard_output(const struct invocation *invocation)
     return !invocation->output || strcmp(invocation->output, "-") == 0;
 }
 
+bool invocation_writes_terminal(const struct invocation *invocation)
+{
+    return invocation_writes_standard_output(invocation) && isatty(STDOUT_FILENO);
+}
+
 bool invocation_output_ends_in(const struct invocation *invocation, const char *suffix)
 {
     const char *output = invocation->output ? invocation->output : "";

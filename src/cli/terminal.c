@@ -95,6 +95,8 @@ pid_t pager_start(struct sink *sink)
 
 bool pager_finish(pid_t pager, struct sink *sink, struct error *error)
 {
+    if (!pager)
+        return sink_commit(sink, error);
     const bool has_left = !sink_flush(sink) && sink->write_errno == EPIPE;
     const bool written = sink_commit(sink, error) || has_left;
     int status = 0;

@@ -15,5 +15,5 @@ bool terminal_parse_style(const struct invocation *invocation, bool on_terminal,
 void pager_decline(void);
 /* Redirects the sink into $UNSPOOL_PAGER, $PAGER or less. Zero if there is to be none, or it cannot start. */
 pid_t pager_start(struct sink *sink);
-/* Like sink_commit(), and waits for the reader to leave. Leaving early is no failure. */
+/* Like sink_commit(), and waits for the pager, unless that is zero. Leaving it early is no failure. */
 bool pager_finish(pid_t pager, struct sink *sink, struct error *error);

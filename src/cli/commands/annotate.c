@@ -40,7 +40,7 @@ static bool take_operands(struct invocation *invocation, struct error *error)
 
 static bool parse_request(struct invocation *invocation, struct request *request, struct error *error)
 {
-    const bool on_terminal = invocation_writes_standard_output(invocation) && isatty(STDOUT_FILENO);
+    const bool on_terminal = invocation_writes_terminal(invocation);
     const char *operand = invocation_option(invocation, "");
     *request = (struct request){
         .function = operand ? operand : invocation_option(invocation, "symbol"),
@@ -123,7 +123,7 @@ static bool write_listings(const struct request *request, const struct listings 
         listing_write_text(&listings->list.items[i], tally, &request->style,
                            &(struct pen){.sink = sink, .style = request->style.style}, NULL);
     }
-    return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
+    return pager_finish(pager, sink, error);
 }
 
 static bool annotate(const struct invocation *invocation, const struct request *request,

@@ -6,7 +6,6 @@
 #include "output/flamegraph/flamegraph.h"
 
 #include <math.h>
-#include <unistd.h>
 
 #define DEFAULT_LEAST_SHARE 0.01
 #define DEFAULT_TEXT_LIMIT 0.005
@@ -50,7 +49,7 @@ static bool parse_gate(const struct invocation *invocation, struct request *requ
 
 static bool parse_request(const struct invocation *invocation, struct request *request, struct error *error)
 {
-    const bool on_terminal = invocation_writes_standard_output(invocation) && isatty(STDOUT_FILENO);
+    const bool on_terminal = invocation_writes_terminal(invocation);
     request->is_json =
         invocation_option(invocation, "json") || invocation_output_ends_in(invocation, ".json");
     request->uses_pager = on_terminal && !request->is_json && !invocation_option(invocation, "no-pager");
@@ -75,7 +74,7 @@ static bool write_changes(const struct invocation *invocation, const struct requ
         flamegraph_write_changes(changes, FLAMEGRAPH_SVG, invocation->warnings, sink);
     else
         diff_write_text(changes, &request->options, sink);
-    return pager ? pager_finish(pager, sink, error) : sink_commit(sink, error);
+    return pager_finish(pager, sink, error);
 }
 
 /* Speaks even with --quiet, as an error would. */

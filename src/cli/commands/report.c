@@ -3,8 +3,6 @@
 #include "cli/describing.h"
 #include "cli/report_layout.h"
 
-#include <unistd.h>
-
 static void write_report(const struct tally *tally, const void *options, struct sink *sink)
 {
     report_write(tally, options, sink);
@@ -76,7 +74,7 @@ static enum exit_status run(struct invocation *invocation)
     if (invocation_option(invocation, "stats"))
         return describe_record_counts(invocation);
 
-    const bool on_terminal = invocation_writes_standard_output(invocation) && isatty(STDOUT_FILENO);
+    const bool on_terminal = invocation_writes_terminal(invocation);
     struct report_layout layout;
     struct error error;
     const bool is_sound = report_layout_parse(invocation, on_terminal, &layout, &error) &&
