@@ -1,6 +1,6 @@
 /* Completion scripts for bash and zsh. An option's argument decides what is offered after it. */
 #include "cli/help.h"
-#include "cli/options.h"
+#include "cli/option_groups.h"
 
 #include <ctype.h>
 

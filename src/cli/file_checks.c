@@ -1,7 +1,7 @@
 #include "cli/file_checks.h"
 
 #include "base/file.h"
-#include "cli/options.h"
+#include "cli/option_groups.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/messages.h"
-#include "cli/options.h"
+#include "cli/option_groups.h"
 #include "usage/help_text.h"
 #include "usage/suggestion.h"
 

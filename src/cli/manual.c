@@ -1,6 +1,6 @@
 /* Manual pages, in roff. */
 #include "cli/help.h"
-#include "cli/options.h"
+#include "cli/option_groups.h"
 #include "usage/help_text.h"
 
 static void append_escaped(struct buffer *out, struct span text)

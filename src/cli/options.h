@@ -1,11 +1,7 @@
-/* The options that commands share, and what a command's arguments mean. */
+/* From a command's arguments to its invocation. */
 #pragma once
 
 #include "cli/command.h"
-#include "cli/values.h"
-
-/* The command's own options, and the shared ones that it takes. */
-struct option_table command_options(const struct command *command);
 
 /* What the arguments ask for besides the invocation itself. */
 struct parsed_extras {
