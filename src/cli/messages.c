@@ -1,7 +1,8 @@
 #include "cli/messages.h"
 
+#include "live/clock.h"
+
 #include <stdio.h>
-#include <time.h>
 
 #define FIRST_DELAY 1.0
 #define INTERVAL 0.1
@@ -9,9 +10,7 @@
 
 static double seconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)clock_milliseconds() / 1000;
 }
 
 void progress_init(struct progress *progress)

@@ -1,5 +1,7 @@
 #include "cli/values.h"
 
+#include "base/lines.h"
+
 #include <ctype.h>
 
 #define NANOSECONDS UINT64_C(1000000000)
@@ -13,16 +15,13 @@ static bool take_char(const char **text, char wanted)
 
 static bool take_number(const char **text, uint64_t most, uint64_t *value)
 {
-    const char *start = *text;
-    for (*value = 0; isdigit((unsigned char)**text); ++*text) {
-        if (__builtin_mul_overflow(*value, 10, value) || __builtin_add_overflow(*value, **text - '0', value))
-            return false;
-    }
-    return *text != start && *value <= most;
+    struct span digits = {(const uint8_t *)*text, strspn(*text, "0123456789")};
+    *text += digits.size;
+    return take_decimal(&digits, value) && *value <= most;
 }
 
 /* A number with up to nine decimals, in billionths. */
-static bool take_decimal(const char **text, uint64_t *billionths)
+static bool take_billionths(const char **text, uint64_t *billionths)
 {
     uint64_t whole = 0;
     const bool starts_with_point = (*text)[0] == '.' && isdigit((unsigned char)(*text)[1]);
@@ -39,7 +38,7 @@ static bool take_decimal(const char **text, uint64_t *billionths)
 static bool take_percent(const char **text, double *percent)
 {
     uint64_t billionths;
-    if (!take_decimal(text, &billionths))
+    if (!take_billionths(text, &billionths))
         return false;
     take_char(text, '%');
     *percent = (double)billionths / 1e9;
@@ -71,7 +70,7 @@ bool parse_id_range(const char *text, struct id_range *range)
 static bool take_time(const char **text, uint64_t *nanoseconds, bool *is_relative)
 {
     *is_relative = take_char(text, '+');
-    return take_decimal(text, nanoseconds);
+    return take_billionths(text, nanoseconds);
 }
 
 bool parse_time_range(const char *text, struct time_range *range)

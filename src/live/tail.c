@@ -1,7 +1,6 @@
 #include "live/tail.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include "base/file.h"
 
 enum {
     KEPT_SIZE = 64 << 10,
@@ -11,15 +10,12 @@ enum {
 bool tail_read(struct tail *tail, int descriptor)
 {
     struct buffer *bytes = &tail->bytes;
-    const ssize_t got = read(descriptor, buffer_extend(bytes, KEPT_SIZE), KEPT_SIZE);
-    const bool has_more = got > 0 || (got < 0 && errno == EINTR);
+    const ssize_t got = file_read_some(descriptor, buffer_extend(bytes, KEPT_SIZE), KEPT_SIZE);
     bytes->size -= KEPT_SIZE - (size_t)MAX(got, 0);
     tail->total += (size_t)MAX(got, 0);
-    if (bytes->size > KEPT_SIZE) {
-        memmove(bytes->data, bytes->data + bytes->size - KEPT_SIZE, KEPT_SIZE);
-        bytes->size = KEPT_SIZE;
-    }
-    return has_more;
+    if (bytes->size > KEPT_SIZE)
+        buffer_drop_front(bytes, bytes->size - KEPT_SIZE);
+    return got > 0;
 }
 
 /* That of the "ESC [ 1 ; 31 m" at the start of `text`, or zero. */

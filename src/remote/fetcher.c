@@ -51,8 +51,7 @@ static void keep(struct errand *errand, struct binary *binary)
 {
     if (!binary || binary->recorded.kind != BINARY_FILE)
         return;
-    while (errand->is_kept.count <= binary->module.index)
-        array_push(&errand->is_kept, false);
+    array_extend(&errand->is_kept, (size_t)binary->module.index + 1);
     if (errand->is_kept.items[binary->module.index])
         return;
     errand->is_kept.items[binary->module.index] = true;
