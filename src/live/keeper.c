@@ -29,22 +29,22 @@ struct channels {
     int orders[2], output[2], errors[2];
 };
 
-struct ward {
+struct child {
     pid_t pid; /* zero once it has ended */
     int status;
 };
 
-static void reap(struct ward *recorder)
+static void reap(struct child *recorder)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == recorder->pid)
-            *recorder = (struct ward){0, shell_status(status)};
+            *recorder = (struct child){0, shell_status(status)};
     }
 }
 
 /* Until the recorder has ended or the orders have. An order is the number of a signal. */
-static void obey(int orders, struct ward *recorder)
+static void obey(int orders, struct child *recorder)
 {
     sigset_t children;
     sigemptyset(&children);
@@ -63,7 +63,7 @@ static void obey(int orders, struct ward *recorder)
     }
 }
 
-static bool wait_a_little(uint64_t deadline, struct ward *recorder)
+static bool wait_a_little(uint64_t deadline, struct child *recorder)
 {
     poll(NULL, 0, LOOK_GAP);
     reap(recorder);
@@ -71,7 +71,7 @@ static bool wait_a_little(uint64_t deadline, struct ward *recorder)
 }
 
 /* The recorder first: it finishes its stream and ends its command in good order, also through ssh. */
-static void end_all(struct ward *recorder)
+static void end_all(struct child *recorder)
 {
     if (recorder->pid) {
         kill(recorder->pid, SIGTERM);
@@ -117,7 +117,7 @@ static _Noreturn void keep(const struct keeper_options *options, const struct ch
     sigset_t all, earlier;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &earlier);
-    struct ward recorder = {.pid = fork(), .status = 1};
+    struct child recorder = {.pid = fork(), .status = 1};
     if (recorder.pid == 0) {
         sigprocmask(SIG_SETMASK, &earlier, NULL);
         run_recorder(options, channels);

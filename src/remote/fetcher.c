@@ -13,7 +13,7 @@ enum {
     MAX_TOLD_FAILURES = 10
 };
 
-struct errand {
+struct fetching {
     struct channel channel;
     struct buildid_cache cache;
     bool keeps_all;
@@ -26,79 +26,79 @@ struct errand {
 };
 
 /* Takes over `text`. */
-static void note(struct errand *errand, char *text)
+static void note(struct fetching *fetching, char *text)
 {
-    channel_send(&errand->channel, PACKET_NOTE, span_of_string(text));
+    channel_send(&fetching->channel, PACKET_NOTE, span_of_string(text));
     free(text);
 }
 
 static void fetch(void *context, const struct binary *binary)
 {
-    struct errand *errand = context;
+    struct fetching *fetching = context;
     struct error error;
     uint64_t size = 0;
-    if (download(&errand->channel, binary, binary_set_target(resolver_binaries(errand->resolver)),
-                 &errand->cache, &size, &error)) {
-        errand->files += size != 0;
-        errand->bytes += size;
-    } else if (errand->failures++ < MAX_TOLD_FAILURES) {
-        note(errand, format_string("cannot fetch %s: %s", binary->recorded.path, error.message));
+    if (download(&fetching->channel, binary, binary_set_target(resolver_binaries(fetching->resolver)),
+                 &fetching->cache, &size, &error)) {
+        fetching->files += size != 0;
+        fetching->bytes += size;
+    } else if (fetching->failures++ < MAX_TOLD_FAILURES) {
+        note(fetching, format_string("cannot fetch %s: %s", binary->recorded.path, error.message));
     }
 }
 
 /* What this host has at the same path is not fetched, but the recording is to outlive that too. */
-static void keep(struct errand *errand, struct binary *binary)
+static void keep(struct fetching *fetching, struct binary *binary)
 {
     if (!binary || binary->recorded.kind != BINARY_FILE)
         return;
-    array_extend(&errand->is_kept, (size_t)binary->module.index + 1);
-    if (errand->is_kept.items[binary->module.index])
+    array_extend(&fetching->is_kept, (size_t)binary->module.index + 1);
+    if (fetching->is_kept.items[binary->module.index])
         return;
-    errand->is_kept.items[binary->module.index] = true;
+    fetching->is_kept.items[binary->module.index] = true;
     const struct binary_identity *recorded = &binary->recorded;
     if (!binary_code(binary) || !recorded->build_id.size ||
-        buildid_cache_use(&errand->cache, &recorded->build_id))
+        buildid_cache_use(&fetching->cache, &recorded->build_id))
         return;
     const int own_copy = file_open_regular(NULL, recorded->path);
     struct error ignored;
     if (own_copy < 0 ||
-        !buildid_cache_add(&errand->cache, &recorded->build_id, recorded->path, own_copy, &ignored))
-        fetch(errand, binary);
+        !buildid_cache_add(&fetching->cache, &recorded->build_id, recorded->path, own_copy, &ignored))
+        fetch(fetching, binary);
     if (own_copy >= 0)
         close(own_copy);
 }
 
 /* Unwinding has sought most of them already, but a finished chain needs no code until it is named. */
-static void seek_new_binaries(struct errand *errand)
+static void seek_new_binaries(struct fetching *fetching)
 {
-    const struct stacks *stacks = resolver_stacks(errand->resolver);
-    while (errand->places_seen < stacks_place_count(stacks))
-        keep(errand, stacks_get_place(stacks, errand->places_seen++).binary);
-    const struct binary_set *binaries = resolver_binaries(errand->resolver);
-    while (errand->keeps_all && errand->binaries_seen < binary_set_count(binaries))
-        keep(errand, binary_set_at(binaries, errand->binaries_seen++));
+    const struct stacks *stacks = resolver_stacks(fetching->resolver);
+    while (fetching->places_seen < stacks_place_count(stacks))
+        keep(fetching, stacks_get_place(stacks, fetching->places_seen++).binary);
+    const struct binary_set *binaries = resolver_binaries(fetching->resolver);
+    while (fetching->keeps_all && fetching->binaries_seen < binary_set_count(binaries))
+        keep(fetching, binary_set_at(binaries, fetching->binaries_seen++));
 }
 
 /* What is wrong with the stream is for its readers to say. */
-static void follow_stream(struct errand *errand)
+static void follow_stream(struct fetching *fetching)
 {
     const struct resolver_options options = {
         .input = "-",
-        .search = {.is_offline = true, .fetch = fetch, .fetch_context = errand},
+        .search = {.is_offline = true, .fetch = fetch, .fetch_context = fetching},
         .frames = FRAMES_OF_EACH_BINARY,
         .adds_waits = true,
         .with_pauses = true,
         .jobs = 1};
     struct error ignored;
-    errand->resolver = resolver_open(&options, warnings_create(), &ignored);
-    for (enum pulled pulled = PULLED_SAMPLE; errand->resolver && pulled != PULLED_END &&
-                                             pulled != PULLED_FAILED && channel_flush(&errand->channel);) {
+    fetching->resolver = resolver_open(&options, warnings_create(), &ignored);
+    for (enum pulled pulled = PULLED_SAMPLE; fetching->resolver && pulled != PULLED_END &&
+                                             pulled != PULLED_FAILED && channel_flush(&fetching->channel);) {
         struct resolved_sample sample;
-        pulled = resolver_pull(errand->resolver, &sample, &ignored);
-        seek_new_binaries(errand);
+        pulled = resolver_pull(fetching->resolver, &sample, &ignored);
+        seek_new_binaries(fetching);
         if (pulled == PULLED_PAUSE)
-            channel_send_number(&errand->channel, PACKET_SERVED,
-                                resolver_progress(errand->resolver).bytes_read);
+            channel_send_number(&fetching->channel, PACKET_SERVED,
+                                resolver_progress(fetching->resolver).bytes_read);
     }
 }
 
@@ -109,17 +109,17 @@ static _Noreturn void be_fetcher(int stream, int channel, const struct buildid_c
     signal(SIGUSR2, SIG_IGN);
     dup2(stream, STDIN_FILENO);
     close(STDOUT_FILENO);
-    struct errand errand = {.channel = {.input = channel, .output = channel},
-                            .cache = *cache,
-                            .keeps_all = options->cache.keeps_all};
-    follow_stream(&errand);
-    if (errand.failures > MAX_TOLD_FAILURES)
-        note(&errand, format_string("cannot fetch %zu more", errand.failures - MAX_TOLD_FAILURES));
-    if (errand.files && !options->quiet)
-        note(&errand,
-             format_string("fetched %zu %s, %.1f MB, into the build-id cache", errand.files,
-                           errand.files == 1 ? "binary" : "binaries", (double)errand.bytes / (1 << 20)));
-    channel_flush(&errand.channel);
+    struct fetching fetching = {.channel = {.input = channel, .output = channel},
+                                .cache = *cache,
+                                .keeps_all = options->cache.keeps_all};
+    follow_stream(&fetching);
+    if (fetching.failures > MAX_TOLD_FAILURES)
+        note(&fetching, format_string("cannot fetch %zu more", fetching.failures - MAX_TOLD_FAILURES));
+    if (fetching.files && !options->quiet)
+        note(&fetching,
+             format_string("fetched %zu %s, %.1f MB, into the build-id cache", fetching.files,
+                           fetching.files == 1 ? "binary" : "binaries", (double)fetching.bytes / (1 << 20)));
+    channel_flush(&fetching.channel);
     _exit(0);
 }
 

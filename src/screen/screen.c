@@ -26,7 +26,7 @@ struct screen {
     FILE *keyboard;
     SCREEN *curses; /* null until the first picture */
     struct termios found;
-    struct buffer farewell; /* what leaves the screen, for a signal handler to write */
+    struct buffer exit_sequence; /* what leaves the screen, for a signal handler to write */
     volatile sig_atomic_t is_entered;
     bool is_distrusted;
 };
@@ -38,7 +38,7 @@ static void restore_in_emergency(void)
     if (!the_screen->is_entered)
         return;
     the_screen->is_entered = false;
-    file_write_all(STDOUT_FILENO, buffer_span(&the_screen->farewell));
+    file_write_all(STDOUT_FILENO, buffer_span(&the_screen->exit_sequence));
     tcsetattr(STDOUT_FILENO, TCSANOW, &the_screen->found);
 }
 
@@ -80,7 +80,7 @@ struct screen *screen_open(const struct report_style *style, struct error *error
     screen->style.has_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     static const char *const undoing[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
     for (size_t i = 0; i < COUNT_OF(undoing); i++)
-        append_capability(&screen->farewell, undoing[i]);
+        append_capability(&screen->exit_sequence, undoing[i]);
     return screen;
 }
 
@@ -117,7 +117,7 @@ void screen_close(struct screen *screen)
     if (screen->curses)
         delscreen(screen->curses);
     fclose(screen->keyboard);
-    buffer_deinit(&screen->farewell);
+    buffer_deinit(&screen->exit_sequence);
     free(screen);
 }
 
