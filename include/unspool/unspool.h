@@ -164,8 +164,8 @@ enum unspool_status unspool_process_read_maps(struct unspool_process *process, c
 enum unspool_snapshot_flags {
     UNSPOOL_IN_KERNEL = 1,  /* the thread is in the kernel, and had these registers when it entered */
     UNSPOOL_STACK_ENDS = 2, /* `stack` ends because no more could be read, and not for lack of room */
-    UNSPOOL_FAULTED =
-        4 /* it stopped at a fault: if no code is at the pc, a call through a bad pointer is sought */
+    /* It stopped at a fault: if no code is at the pc, a call through a bad pointer is sought. */
+    UNSPOOL_FAULTED = 4
 };
 
 /* A thread at one moment. Give `stack`, `read_memory` or `chain`, or any of them together. */

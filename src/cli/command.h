@@ -1,6 +1,5 @@
 /* A command of `unspool`. Each file in commands/ defines one, named after the file: folded.c defines
- * `command_folded`. Parsing, --help, the manual pages and shell completion all come from these descriptions.
- */
+ * `command_folded`. Parsing, --help, the manual pages and shell completion all come from these. */
 #pragma once
 
 #include "base/arena.h"
@@ -18,14 +17,14 @@ enum exit_status {
 
 /* Shared options, by what a command does. */
 enum option_group {
-    OPTIONS_INPUT = 1 << 0,   /* -i, where to find binaries, --arch, --max-stack, --stitch, -j, -q */
-    OPTIONS_FILTER = 1 << 1,  /* --event, --pid, --tid, --comm, --cpu, --time */
-    OPTIONS_NAMES = 1 << 2,   /* --no-inline, --lines, --no-demangle */
-    OPTIONS_WEIGHT = 1 << 3,  /* --weight */
-    OPTIONS_OUTPUT = 1 << 4,  /* -o */
-    OPTIONS_SEVERAL = 1 << 5, /* more than one recording, and --split */
-    OPTIONS_SOURCE_SEARCH = 1 << 6,
-    OPTIONS_DISASSEMBLER = 1 << 7,
+    OPTIONS_INPUT = 1 << 0,         /* -i, where binaries are, --arch, --max-stack, --stitch, -j, -q */
+    OPTIONS_FILTER = 1 << 1,        /* --event, --pid, --tid, --comm, --cpu, --time */
+    OPTIONS_NAMES = 1 << 2,         /* --no-inline, --lines, --no-demangle */
+    OPTIONS_WEIGHT = 1 << 3,        /* --weight */
+    OPTIONS_OUTPUT = 1 << 4,        /* -o */
+    OPTIONS_SEVERAL = 1 << 5,       /* more than one recording, and --split */
+    OPTIONS_SOURCE_SEARCH = 1 << 6, /* --source-map, --source-dir */
+    OPTIONS_DISASSEMBLER = 1 << 7,  /* --objdump, -M */
     OPTIONS_SOURCE = OPTIONS_SOURCE_SEARCH | OPTIONS_DISASSEMBLER, /* see annotating.h */
 };
 
@@ -55,7 +54,7 @@ struct invocation {
     struct warnings *warnings;
 
     const char *operand;              /* the bare argument of a command without OPTIONS_INPUT, or null */
-    ARRAY(struct given_option) given; /* the command's own options, in order */
+    ARRAY(struct given_option) given; /* the command's own options and those of OPTIONS_SOURCE, in order */
     struct arena strings;             /* pieces of arguments */
     struct progress *progress;
     struct findings *findings; /* unless null, it is shown each recording that is read into a store */
@@ -84,8 +83,7 @@ struct command {
 /* All commands, in no order; a null one ends the list. Made by the build. */
 extern const struct command *const all_commands[];
 
-/* The argument of one of the command's own options: "" for a flag that was given, null for one that was not.
- */
+/* The last argument of one of the command's own options: "" if it had none, null if it was not given. */
 const char *invocation_option(const struct invocation *invocation, const char *name);
 
 struct name_list;

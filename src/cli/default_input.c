@@ -1,5 +1,4 @@
-/* A pipe on standard input need not be meant for us: it may be that of ssh, of a build server or of a loop.
- */
+/* A pipe on standard input need not hold a recording: it may be that of ssh, a build server or a loop. */
 #include "cli/default_input.h"
 
 #include "cli/messages.h"

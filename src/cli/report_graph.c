@@ -65,8 +65,8 @@ bool report_graph_parse(struct invocation *invocation, struct report_options *op
         if (!parse_graph_word(word, options) && !parse_graph_number(word, !numbers++, options))
             return fail(error,
                         "--call-graph takes none, graph, fractal, flat, folded, caller, callee, function, "
-                        "srcline, address, count, period, a "
-                        "percentage and then a number of branches, not '%s'",
+                        "srcline, address, count, period, a percentage and then a number of branches, not "
+                        "'%s'",
                         word);
     }
     invocation->names.lines |= options->detail == BY_SRCLINE;

@@ -1,4 +1,4 @@
-/* Turns the signals that failing files raise into messages. */
+/* Turns the signals that failing files raise into messages, and leaves Ctrl-C to a pager or a recorder. */
 #pragma once
 
 /* A closed pipe and a file size limit then fail the write. A mapped file that shrinks ends the program with
@@ -7,6 +7,5 @@ void signals_install(void);
 
 /* Ctrl-C is then for the pager alone. */
 void signals_outlast_interrupts(void);
-/* The first Ctrl-C is then for the recorder that feeds the input: it ends the stream, and the result follows.
- */
+/* The first Ctrl-C is then for the recorder that feeds the input: the result follows as its stream ends. */
 void signals_outlast_one_interrupt(void);

@@ -1,3 +1,4 @@
+/* The time for deadlines and intervals, which never goes back. */
 #pragma once
 
 #include <stdint.h>

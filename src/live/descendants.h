@@ -1,3 +1,4 @@
+/* Finds processes through /proc, since a command may move them out of its process group. */
 #pragma once
 
 #include <stddef.h>

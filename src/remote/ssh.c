@@ -24,8 +24,7 @@ static _Noreturn void be_ssh(const char *host, int input, int output, int failur
     sigprocmask(SIG_SETMASK, &none, NULL);
     dup2(input, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
-    /* Any login shell takes this command alike. All else goes through standard input, and needs no quoting.
-     */
+    /* Any login shell takes this command alike. All else goes through standard input, unquoted. */
     execlp("ssh", "ssh", "-T", "-oRemoteCommand=none", host, "exec sh", (char *)NULL);
     const int cause = errno;
     _exit(write(failure, &cause, sizeof cause) < 0);

@@ -1,5 +1,4 @@
-/* A report on the screen, whose call graphs open at a key. `report --tui` and `top` give it their profiles.
- */
+/* A report on the screen, whose call graphs open at a key. `report --tui` and `top` give it its rows. */
 #pragma once
 
 #include "output/report/rows.h"

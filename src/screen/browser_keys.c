@@ -125,7 +125,7 @@ static bool change_view(struct browser *browser, uint32_t key, const struct outl
     }
 }
 
-/* Of its rows, the first; one of the same thread if there is one. */
+/* To a row of the chosen line's function: one of the same thread if there is one, and else the first. */
 static void go_to_function(struct browser *browser)
 {
     const struct outline *outline = &browser->outline;

@@ -7,7 +7,7 @@
 #include "base/span.h"
 #include "usage/option_table.h"
 
-/* Set the first five fields, and zero the rest. */
+/* Set the fields above the blank line, and zero the rest. */
 struct option_parser {
     struct option_table table;
     const struct declined_option *declined; /* may be null */

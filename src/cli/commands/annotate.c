@@ -189,9 +189,8 @@ const struct command command_annotate = {
     .description =
         "Shows the source lines and then the instructions of FUNCTION, or of the hottest function. Each has "
         "its share of the function's own samples (Self), and of those together with all that the function "
-        "calls "
-        "(Children). Instructions stand under the chain of inlined calls that leads to them, and calls are "
-        "followed by the time in each callee.\n\n"
+        "calls (Children). Instructions stand under the chain of inlined calls that leads to them, and "
+        "calls are followed by the time in each callee.\n\n"
         "The text of instructions comes from objdump: one for the recorded architecture, or llvm-objdump. "
         "Source is sought through --source-map and --source-dir, in the sysroot, at its own path and on the "
         "servers in DEBUGINFOD_URLS.",

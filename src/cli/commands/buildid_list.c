@@ -34,8 +34,7 @@ const struct command command_buildid_list = {
     .summary = "list the build-ids that a recording holds, as perf does",
     .usage = "[OPTION...] [RECORDING]",
     .description = "Prints 'BUILD-ID PATH' for each entry of the recording's table of build-ids, without "
-                   "reading a sample. "
-                   "For a recording that has no such table, it does what --with-hits does.",
+                   "reading a sample. For a recording that has no such table, it does what --with-hits does.",
     .examples = "# See which builds were recorded\n"
                 "unspool buildid-list -i perf.data",
     .groups = OPTIONS_INPUT | OPTIONS_OUTPUT,

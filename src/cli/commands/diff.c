@@ -163,10 +163,8 @@ const struct command command_diff = {
     .usage = "[OPTION...] [BEFORE AFTER | --before FILE... --after FILE...]",
     .description =
         "Matches functions across rebuilds, and lists the change in the self and total weight of each, "
-        ""
         "largest first, with a 95% interval and the call path that explains most of it. A change is marked "
-        "as "
-        "significant if noise would hardly give it in any of the rows.\n\n"
+        "as significant if noise would hardly give it in any of the rows.\n\n"
         "With one recording a side, only sampling noise is known. Record each side several times, in turns, "
         "and the noise between runs is measured too. Without arguments, perf.data.old is compared with "
         "perf.data.\n\n"

@@ -109,9 +109,8 @@ const struct command command_flamegraph = {
     .description =
         "Writes one file that needs no network. The HTML page has zoom, search, a view of callers, a "
         "timeline of threads on which to select a range, and a table of the hottest functions. The SVG "
-        "picture also shows where "
-        "scripts do not run. Both carry the recorded command, the event, lost samples and stack "
-        "quality.\n\n"
+        "picture also shows where scripts do not run. Both carry the recorded command, the event, lost "
+        "samples and stack quality.\n\n"
         "Without -o, the file goes to standard output, or to flamegraph.html if that is a terminal.",
     .examples = "# A page to open in a browser, or to send to someone\n"
                 "unspool flamegraph -o flame.html\n"

@@ -247,8 +247,7 @@ const struct command command_top = {
     .description =
         "Records, and shows the hottest functions of the last seconds. Enter opens a function's callers, ? "
         "lists the keys, and q quits, which also ends the command. Without a terminal it prints a table "
-        "after "
-        "each delay. No file is written.\n\n"
+        "after each delay. No file is written.\n\n"
         "With -i it shows a stream that another program records.",
     .examples = "# A running server\n"
                 "unspool top -p $(pidof server)\n"
