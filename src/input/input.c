@@ -141,7 +141,7 @@ bool input_is_ready(const struct input *input)
         if (level->unread.size || (depth && decompressor_may_hold_output(level->decompressor)))
             return true;
     }
-    return poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, PATIENCE_MS) != 0;
+    return poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, PATIENCE_MS) > 0;
 }
 
 bool input_is_compressed(const struct input *input)

@@ -73,6 +73,18 @@ class Streams(harness.TestCase):
         terminal.press("q")
         self.assertEqual((terminal.finish(), terminal.is_restored()), (0, True))
 
+    def test_a_signal_does_not_make_it_wait_for_the_stream(self):
+        terminal = self.watch()
+        self.stage.sample("main", "copy")
+        self.send()
+        terminal.expect("copy")
+        self.send()
+        for _ in range(300):  # one of them interrupts the look for more input
+            terminal.process.send_signal(signal.SIGWINCH)
+            terminal.read(0.001)
+        terminal.press("q")
+        self.assertEqual(terminal.finish(), 0)
+
     def test_old_samples_leave(self):
         terminal = self.watch("--window", "0.3")
         self.stage.sample("main", "copy")
