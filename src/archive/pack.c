@@ -1,5 +1,6 @@
 #include "archive/pack.h"
 
+#include "base/shard_names.h"
 #include "archive/format.h"
 #include "archive/tar.h"
 #include "base/file.h"
@@ -102,33 +103,15 @@ static void add_file(struct packer *packer, const char *name, const char *path)
         close(descriptor);
 }
 
-/* "data", or "data." and a number. */
-static bool is_part_of_recording(const char *name)
-{
-    if (strncmp(name, "data.", 5) != 0)
-        return strcmp(name, "data") == 0;
-    return name[5] && !name[5 + strspn(name + 5, "0123456789")];
-}
-
-/* A directory recording may be given by its file "data", but its samples lie beside that. */
-static bool is_header_of_folder(const char *path)
-{
-    char *first_shard = format_string("%s.0", path);
-    const bool is_header = strcmp(path_name(path), "data") == 0 && access(first_shard, F_OK) == 0;
-    free(first_shard);
-    return is_header;
-}
-
 static void add_recording(struct packer *packer, const char *path)
 {
-    char *folder = path_folder(path);
-    struct folder_listing listing;
-    if (!folder_list(path, strcmp, &listing) &&
-        !(is_header_of_folder(path) && folder_list(folder, strcmp, &listing)))
+    char *folder = recording_folder(path);
+    struct folder_listing listing = {0};
+    if (!folder || !folder_list(folder, strcmp, &listing))
         add_file(packer, ARCHIVE_RECORDING_MEMBER, path);
     array_for_each (part, &listing.paths) {
         char *name = format_string(ARCHIVE_RECORDING_MEMBER "/%s", path_name(*part));
-        if (is_part_of_recording(path_name(*part)))
+        if (is_header_or_shard_name(path_name(*part)))
             add_file(packer, name, *part);
         free(name);
     }

@@ -1,6 +1,7 @@
 #include "cli/file_checks.h"
 
 #include "base/file.h"
+#include "base/shard_names.h"
 #include "cli/option_groups.h"
 
 #include <sys/stat.h>
@@ -21,23 +22,24 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+static bool is_part_of_recording(const char *output, const char *input)
+{
+    char *recording = recording_folder(input), *path = recording ? realpath(output, NULL) : NULL;
+    char *folder = path ? path_folder(path) : NULL;
+    struct stat read, written;
+    const bool is_part = folder && stat(recording, &read) == 0 && stat(folder, &written) == 0 &&
+                         is_same_file(&read, &written) && is_header_or_shard_name(path_name(path));
+    free(folder);
+    free(path);
+    free(recording);
+    return is_part;
+}
+
 static bool overwrites(const char *output, const char *input)
 {
     struct stat read, written;
-    if (!input || !find_file(input, STDIN_FILENO, &read) || !find_file(output, STDOUT_FILENO, &written) ||
-        !S_ISREG(written.st_mode))
-        return false;
-    if (!S_ISDIR(read.st_mode))
-        return is_same_file(&read, &written);
-
-    /* A directory recording is the files "data" and "data.N" in it. */
-    char *path = realpath(output, NULL);
-    char *folder = path ? path_folder(path) : NULL;
-    const bool is_part = folder && stat(folder, &written) == 0 && is_same_file(&read, &written) &&
-                         strcspn(path_name(path), ".") == 4 && strncmp(path_name(path), "data", 4) == 0;
-    free(folder);
-    free(path);
-    return is_part;
+    return input && find_file(input, STDIN_FILENO, &read) && find_file(output, STDOUT_FILENO, &written) &&
+           S_ISREG(written.st_mode) && (is_same_file(&read, &written) || is_part_of_recording(output, input));
 }
 
 static bool spares(const struct invocation *invocation, const char *input, struct error *error)

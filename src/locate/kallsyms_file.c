@@ -1,5 +1,6 @@
 #include "locate/kallsyms_file.h"
 
+#include "base/shard_names.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/shortage.h"
@@ -232,9 +233,11 @@ static bool find_next(struct binary_files *files)
         try_given(&search, set->options.kallsyms);
     try_archive(&search);
     const char *recording = set->target.recording_path;
-    char *kcore = recording && search_may_use_host(set) ? path_resolve_in_root(recording, "kcore_dir") : NULL;
+    char *folder = recording && search_may_use_host(set) ? recording_folder(recording) : NULL;
+    char *kcore = folder ? path_resolve_in_root(folder, "kcore_dir") : NULL;
     try_file(&search, NULL, kcore, "/kallsyms", "");
     free(kcore);
+    free(folder);
     try_caches(&search);
     for (size_t i = 0; i < set->options.sysroot_count; i++)
         try_system(&search, set->options.sysroots[i]);

@@ -1,5 +1,6 @@
 #include "perfdata/container.h"
 
+#include "base/shard_names.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "input/decompressor.h"
@@ -165,11 +166,6 @@ static void add_main_source(struct container *container, const struct recording 
                                                           container->descriptor, start, end});
 }
 
-static bool is_shard(const char *name)
-{
-    return strncmp(name, "data.", 5) == 0 && name[5] && !name[5 + strspn(name + 5, "0123456789")];
-}
-
 static bool add_shard(struct container *container, struct recording *recording, const char *path,
                       struct error *error)
 {
@@ -189,7 +185,7 @@ static bool add_shards(struct container *container, const char *folder, struct r
     struct folder_listing listing;
     bool ok = folder_list(folder, strverscmp, &listing) || fail_errno(error, "cannot list %s", folder);
     array_for_each (path, &listing.paths)
-        ok = ok && (!is_shard(path_name(*path)) || add_shard(container, recording, *path, error));
+        ok = ok && (!is_shard_name(path_name(*path)) || add_shard(container, recording, *path, error));
     folder_listing_deinit(&listing);
     return ok;
 }

@@ -173,6 +173,13 @@ class CommandLine(harness.TestCase):
             done = subprocess.run([UNSPOOL, "script", self.recording], stdout=output, stderr=subprocess.PIPE)
         self.assertEqual((done.returncode, self.recording.read_bytes()), (1, before))
 
+    def test_no_part_of_a_directory_recording_is_overwritten(self):
+        folder = self.scratch()
+        for name in "data", "data.0":
+            (folder / name).write_bytes(self.recording.read_bytes())
+        for given in folder, folder / "data":
+            self.refuses(1, "will not write over the input", "folded", given, "-o", folder / "data.0")
+
     def test_the_kernel_s_files_are_never_overwritten(self):
         symbols = self.scratch() / "kallsyms"
         symbols.write_text("ffffffff81000000 T _text\n")

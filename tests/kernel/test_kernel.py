@@ -157,6 +157,7 @@ class KernelNames(harness.TestCase):
         self.write("recording/kcore_dir/kallsyms")
         put(self.record(), self.root / "recording/data")
         self.assertEqual(leaves(self.root / "recording"), NAMES)
+        self.assertEqual(leaves(self.root / "recording/data"), NAMES)
 
     def test_symbols_that_the_recorder_embedded_piece_by_piece(self):
         data = Recording()
