@@ -156,6 +156,10 @@ class Events(RecordingCase):
         done = self.record(*CLOCK, "--control", "fd:0,1", "sleep", 1000, input="ping\nstop\n")
         self.assertEqual(done.stdout, "ack\n\0" * 2)
 
+    def test_a_command_of_control_needs_no_line_end(self):
+        done = self.record(*CLOCK, "--control", "fd:0,1", "sleep", 1000, input="stop")
+        self.assertEqual(done.stdout, "ack\n\0")
+
     def test_a_delay_ends_by_itself(self):
         self.record(*FAULTS, "-D", "600000", self.counted)
         self.assertEqual(self.total("touch_pages"), 0)

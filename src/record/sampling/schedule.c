@@ -106,6 +106,11 @@ static bool is_ready(int descriptor, short event)
     return descriptor >= 0 && poll(&(struct pollfd){.fd = descriptor, .events = event}, 1, 0) > 0;
 }
 
+static bool is_command(struct span text)
+{
+    return span_is(text, "enable") || span_is(text, "disable") || span_is(text, "ping") || span_is(text, "stop");
+}
+
 static bool obey(struct schedule *schedule, struct span command)
 {
     static const char reply[] = "ack\n"; /* with its zero byte, which perf's clients read too */
@@ -113,7 +118,7 @@ static bool obey(struct schedule *schedule, struct span command)
         counters_start(schedule->counters);
     else if (span_is(command, "disable"))
         counters_stop(schedule->counters);
-    else if (!span_is(command, "ping") && !span_is(command, "stop"))
+    else if (!is_command(command))
         schedule->met_unknown_command = true;
     if (is_ready(schedule->replies, POLLOUT) && write(schedule->replies, reply, sizeof reply) < 0)
         close_channel(&schedule->replies);
@@ -138,5 +143,10 @@ bool schedule_follow(struct schedule *schedule)
             return false;
         schedule->line.size = 0;
     }
-    return true;
+    /* As with perf, the last needs no line end. */
+    const struct span rest = buffer_span(&schedule->line);
+    if (!is_command(rest))
+        return true;
+    schedule->line.size = 0;
+    return obey(schedule, rest);
 }
