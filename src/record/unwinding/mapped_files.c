@@ -162,8 +162,7 @@ static struct elf_image *try_file(const struct mapped_files *files, const struct
     struct elf_image *image = elf_image_own_mapping(recorded->path, bytes, recorded->mapped_offset,
                                                     recorded->mapped_size, NULL, &ignored);
     if (!image || !elf_has_code(image) || image->is_cut_short ||
-        (recorded->build_id.size && !build_id_matches(&recorded->build_id, &image->build_id) &&
-         !build_id_matches(&recorded->build_id, elf_image_outer_id(image)))) {
+        (recorded->build_id.size && !elf_image_has_id(image, &recorded->build_id))) {
         elf_image_close(image);
         return NULL;
     }
