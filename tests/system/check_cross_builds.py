@@ -11,7 +11,8 @@ COMMANDS = (("folded",), ("script",), ("report",), ("buildids",), ("export", "--
 class CrossBuilds(harness.TestCase):
     def test_the_recorders_are_static_and_at_most_1_mb(self):
         run(CROSS_BUILD, "recorder", timeout=900)
-        for arch, machine in (("armhf", "ARM"), ("arm64", "AArch64"), ("x86-64", "X86-64")):
+        machines = {"armhf": "ARM", "arm64": "AArch64", "x86-64": "X86-64", "riscv64": "RISC-V", "i386": "80386"}
+        for arch, machine in machines.items():
             with self.subTest(arch=arch):
                 recorder = ROOT / f"build/static/unspool-record-{arch}"
                 self.assertLessEqual(recorder.stat().st_size, 1_000_000)
@@ -22,8 +23,8 @@ class CrossBuilds(harness.TestCase):
     def recordings(self):
         yield ("--sysroot", ROOT / "examples/board", ROOT / "examples/cards.data")
         maze, recording = MAZE.build(self.folder, ["gcc", "-O2", "-g"]), self.folder / "maze.data"
-        if unspool("record", "-F", 4000, "-o", recording, maze, 100000, 2, check=False).returncode == 0:
-            yield (recording,)
+        unspool("record", "-F", 4000, "-o", recording, maze, 100000, 2)
+        yield (recording,)
 
     def test_unspool_for_arm_gives_the_hosts_output(self):
         run(CROSS_BUILD, "unspool", timeout=1800)
