@@ -63,3 +63,13 @@ const char *const *warnings_list(struct warnings *warnings, size_t *count)
     *count = warnings->lines.count;
     return warnings->lines.items;
 }
+
+void warnings_hold(struct warnings *warnings)
+{
+    pthread_mutex_lock(&warnings->lock);
+}
+
+void warnings_release(struct warnings *warnings)
+{
+    pthread_mutex_unlock(&warnings->lock);
+}

@@ -15,3 +15,6 @@ void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIK
 
 /* Sorted, so that they do not depend on which thread came first. Valid until the next warnings_add(). */
 const char *const *warnings_list(struct warnings *warnings, size_t *count);
+/* Around the use of that list, while other threads may add. */
+void warnings_hold(struct warnings *warnings);
+void warnings_release(struct warnings *warnings);
