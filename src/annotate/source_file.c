@@ -16,26 +16,6 @@ struct finder {
     struct source_file *best;
 };
 
-/* Without "." and "..", which would lead out of a mapped folder, or through a build folder that is gone. */
-static char *tidy_path(const char *path)
-{
-    struct buffer tidy = {0};
-    for (const char *at = path; *at; at += strspn(at, "/")) {
-        const size_t length = strcspn(at, "/");
-        if (length == 2 && memcmp(at, "..", 2) == 0) {
-            while (tidy.size && tidy.data[--tidy.size] != '/')
-                continue;
-        } else if (length > 1 || (length && *at != '.')) {
-            buffer_append_string(&tidy, tidy.size || path[0] == '/' ? "/" : "");
-            buffer_append(&tidy, at, length);
-        }
-        at += length;
-    }
-    char *result = copy_string(buffer_string(&tidy));
-    buffer_deinit(&tidy);
-    return result;
-}
-
 /* LF, CRLF and CR end a line, as for a compiler. */
 static void split_lines(struct source_file *file)
 {
@@ -88,7 +68,7 @@ static bool is_settled(const struct finder *finder)
 /* The time of a copy tells nothing. An option may well lead to the original. */
 static bool is_original(const struct stat *status, const struct source_evidence *evidence)
 {
-    char *tidy = tidy_path(evidence->path);
+    char *tidy = path_tidy(evidence->path);
     struct stat original;
     const bool exists = stat(evidence->path, &original) == 0 || stat(tidy, &original) == 0;
     free(tidy);
@@ -127,7 +107,7 @@ static void try_in_folder(struct finder *finder, const char *folder, const char 
 
 static void try_mapping(struct finder *finder, const struct path_mapping *mapping, const char *path)
 {
-    char *from = tidy_path(mapping->from);
+    char *from = path_tidy(mapping->from);
     const size_t length = strlen(from);
     const bool applies = length ? strncmp(path, from, length) == 0 && path[length] == '/'
                                 : (path[0] == '/') == (mapping->from[0] == '/');
@@ -141,7 +121,7 @@ void source_file_find(struct source_file *file, const struct source_search *sear
 {
     *file = (struct source_file){0};
     struct finder finder = {evidence, file};
-    char *path = tidy_path(evidence->path);
+    char *path = path_tidy(evidence->path);
     for (size_t i = 0; i < search->mapping_count; i++)
         try_mapping(&finder, &search->mappings[i], path);
     for (const char *end = path; *end; end = strchrnul(end + 1, '/'))

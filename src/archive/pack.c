@@ -1,11 +1,11 @@
 #include "archive/pack.h"
 
-#include "base/shard_names.h"
 #include "archive/format.h"
 #include "archive/tar.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/intern.h"
+#include "base/shard_names.h"
 #include "jit/jit.h"
 #include "locate/manifest.h"
 

@@ -252,3 +252,22 @@ char *path_for_draft(const char *path)
     return format_string("%.*sunspool-%ld-%ld.part", (int)(path_name(path) - path), path, (long)getpid(),
                          (long)now.tv_nsec);
 }
+
+char *path_tidy(const char *path)
+{
+    struct buffer tidy = {0};
+    for (const char *at = path; *at; at += strspn(at, "/")) {
+        const size_t length = strcspn(at, "/");
+        if (length == 2 && memcmp(at, "..", 2) == 0) {
+            while (tidy.size && tidy.data[--tidy.size] != '/')
+                continue;
+        } else if (length > 1 || (length && *at != '.')) {
+            buffer_append_string(&tidy, tidy.size || path[0] == '/' ? "/" : "");
+            buffer_append(&tidy, at, length);
+        }
+        at += length;
+    }
+    char *result = copy_string(buffer_string(&tidy));
+    buffer_deinit(&tidy);
+    return result;
+}

@@ -44,5 +44,7 @@ bool file_write_ready(int descriptor, struct buffer *pending);
 const char *path_name(const char *path);
 /* What precedes it, or "." if there is none. Free the result. */
 char *path_folder(const char *path);
+/* Without "." and "..", by its text alone: a build's folders may be gone. Free it. */
+char *path_tidy(const char *path);
 /* A new name in the same folder, for a file that will be renamed to `path`. Free the result. */
 char *path_for_draft(const char *path);

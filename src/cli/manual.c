@@ -65,15 +65,16 @@ static void append_overview(struct buffer *out)
         append_paragraphs(out, command->summary);
     }
     buffer_append_string(
-        out, ".SH EXIT STATUS\n0 when done, 1 after a failure, 2 for wrong usage, and 3 if\n"
-             ".B diff \\-\\-fail\\-above\nfound growth.\n"
-             ".SH ENVIRONMENT\n"
-             ".TP\n.B DEBUGINFOD_URLS\nServers to ask for binaries and debug files.\n"
-             ".TP\n.B PERF_BUILDID_DIR\nThe build\\-id cache, unless \\-\\-buildid\\-dir is given.\n"
-             ".TP\n.B TMPDIR\nWhere archives are unpacked and streams are copied (default: /var/tmp).\n"
-             ".TP\n.BR UNSPOOL_PAGER \", \" PAGER\nThe pager for reports; empty for none.\n"
-             ".TP\n.B UNSPOOL_RECORDERS\nThe folder of the static recorders that \\-\\-ssh sends.\n"
-             ".TP\n.B NO_COLOR\nTurns colour off.\n");
+        out,
+        ".SH EXIT STATUS\n0 when done, 1 after a failure, 2 for wrong usage, and 3 if\n"
+        ".B diff \\-\\-fail\\-above\nfound growth.\n"
+        ".SH ENVIRONMENT\n"
+        ".TP\n.B DEBUGINFOD_URLS\nServers to ask for binaries and debug files.\n"
+        ".TP\n.B PERF_BUILDID_DIR\nThis host's build\\-id cache, searched after any \\-\\-buildid\\-dir.\n"
+        ".TP\n.B TMPDIR\nWhere archives are unpacked and streams are copied (default: /var/tmp).\n"
+        ".TP\n.BR UNSPOOL_PAGER \", \" PAGER\nThe pager for reports; empty for none.\n"
+        ".TP\n.B UNSPOOL_RECORDERS\nThe folder of the static recorders that \\-\\-ssh sends.\n"
+        ".TP\n.B NO_COLOR\nTurns colour off.\n");
 }
 
 void manual_append(struct buffer *out, const struct command *command)

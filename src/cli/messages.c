@@ -1,6 +1,6 @@
 #include "cli/messages.h"
 
-#include "live/clock.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "cli/watching.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "live/clock.h"
 #include "live/feed.h"
 #include "live/keeper.h"
 #include "live/recent.h"
@@ -91,6 +91,7 @@ static void show_messages(struct watching *self, struct browser *browser)
     read_errors(self);
     struct buffer text = {0};
     size_t count;
+    warnings_hold(self->invocation->warnings);
     const char *const *warnings = warnings_list(self->invocation->warnings, &count);
     tail_append_lines(&self->errors, &text);
     for (size_t i = 0; i < count; i++) {
@@ -98,6 +99,7 @@ static void show_messages(struct watching *self, struct browser *browser)
         buffer_append_printable(&text, warnings[i]);
         buffer_append_char(&text, '\n');
     }
+    warnings_release(self->invocation->warnings);
     browser_show_text(browser, text.size ? buffer_string(&text) : "Nothing has been printed.", true);
     buffer_deinit(&text);
 }

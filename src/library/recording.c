@@ -81,7 +81,7 @@ static void publish_sample(struct unspool_recording *recording, const struct res
     catalog_publish_stack(&recording->catalog, resolved->unwound, stack);
     recording->sample = (struct unspool_sample){
         .stack = &stack->visible,
-        .event = (sample->event->on_all_cores ? sample->event->on_all_cores : sample->event)->name,
+        .event = event_on_any_core(sample->event)->name,
         .comm = resolved->task->comm,
         .time = sample->time,
         .period = sample->period,

@@ -1,6 +1,6 @@
 #include "live/feed.h"
 
-#include "live/clock.h"
+#include "base/clock.h"
 
 /* Past any of these bounds, the resolver and the names start afresh. */
 enum {
@@ -75,7 +75,7 @@ void feed_close(struct feed *feed)
 static uint32_t copy_thread(struct feed *feed, const struct resolved_sample *resolved)
 {
     const struct sample *sample = resolved->sample;
-    const struct event *event = sample->event->on_all_cores ? sample->event->on_all_cores : sample->event;
+    const struct event *event = event_on_any_core(sample->event);
     struct slice_thread thread;
     memset(&thread, 0, sizeof thread);
     thread.thread.comm = resolved->task->comm;

@@ -1,7 +1,7 @@
 #include "live/keeper.h"
 
+#include "base/clock.h"
 #include "base/shell_status.h"
-#include "live/clock.h"
 #include "live/descendants.h"
 
 #include <fcntl.h>

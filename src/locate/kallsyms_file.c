@@ -1,8 +1,8 @@
 #include "locate/kallsyms_file.h"
 
-#include "base/shard_names.h"
 #include "base/file.h"
 #include "base/lines.h"
+#include "base/shard_names.h"
 #include "base/shortage.h"
 #include "input/decompress.h"
 #include "kernel/layout.h"

@@ -1,8 +1,8 @@
 #include "perfdata/container.h"
 
-#include "base/shard_names.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/shard_names.h"
 #include "input/decompressor.h"
 #include "perfdata/events.h"
 

@@ -42,6 +42,12 @@ struct event {
     struct span attr, ids;
 };
 
+/* The one event that stands for it on every kind of core. */
+static inline const struct event *event_on_any_core(const struct event *event)
+{
+    return event->on_all_cores ? event->on_all_cores : event;
+}
+
 bool event_has_call_graphs(const struct event *event);
 /* perf's --off-cpu since 6.16: see off_cpu_sample_unpack(). */
 bool event_has_raw_chains(const struct event *event);

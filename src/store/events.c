@@ -7,7 +7,7 @@
 /* "cycles" of "cycles:u" and "cycles/period=9/", but all of "sched:sched_switch" and "cpu/event=0x3c/". */
 static struct span plain_name(const struct event *event)
 {
-    const char *name = (event->on_all_cores ? event->on_all_cores : event)->name;
+    const char *name = event_on_any_core(event)->name;
     const bool is_generic = event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_SOFTWARE ||
                             event->type == PERF_TYPE_HW_CACHE;
     const char *terms = strchr(name, '/');

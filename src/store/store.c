@@ -71,7 +71,7 @@ static const char *keep_string(struct store *store, const char *text)
 
 static uint32_t number_event(struct store *store, const struct event *event)
 {
-    const struct event *whole = event->on_all_cores ? event->on_all_cores : event;
+    const struct event *whole = event_on_any_core(event);
     array_extend(&store->event_numbers, (size_t)whole->index + 1);
     uint32_t *number = &store->event_numbers.items[whole->index];
     if (!*number) {

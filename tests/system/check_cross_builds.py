@@ -11,7 +11,13 @@ COMMANDS = (("folded",), ("script",), ("report",), ("buildids",), ("export", "--
 class CrossBuilds(harness.TestCase):
     def test_the_recorders_are_static_and_at_most_1_mb(self):
         run(CROSS_BUILD, "recorder", timeout=900)
-        machines = {"armhf": "ARM", "arm64": "AArch64", "x86-64": "X86-64", "riscv64": "RISC-V", "i386": "80386"}
+        machines = {
+            "armhf": "ARM",
+            "arm64": "AArch64",
+            "x86-64": "X86-64",
+            "riscv64": "RISC-V",
+            "i386": "80386",
+        }
         for arch, machine in machines.items():
             with self.subTest(arch=arch):
                 recorder = ROOT / f"build/static/unspool-record-{arch}"

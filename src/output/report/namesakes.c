@@ -36,29 +36,14 @@ static bool is_mangled(const struct named_frame *frame)
     return frame->linkage_name != frame->function;
 }
 
-/* Units in different folders reach one file by different paths. */
-static void append_normal_path(struct buffer *text, const char *path)
-{
-    for (size_t size; *path; path += size) {
-        size = strcspn(path, "/");
-        size += path[size] == '/';
-        const bool goes_up = strncmp(path, "../", 3) == 0;
-        if (goes_up && text->size > 1) {
-            do
-                text->size--;
-            while (text->size && text->data[text->size - 1] != '/');
-        } else if (!goes_up && strncmp(path, "./", 2) != 0) {
-            buffer_append(text, path, size);
-        }
-    }
-}
-
-/* Links and build sandboxes give a header paths that no tidying makes equal, so only its name counts. */
+/* Units in different folders reach one file by different paths. Links and build sandboxes give a header paths
+ * that no tidying makes equal, so only its name counts. */
 static const char *file_identity(struct namesakes *namesakes, const char *path)
 {
     const char *extension = path ? strrchr(path_name(path), '.') : NULL;
-    if (path)
-        append_normal_path(&namesakes->text, !extension || extension[1] == 'h' ? path_name(path) : path);
+    char *tidy = path ? path_tidy(!extension || extension[1] == 'h' ? path_name(path) : path) : NULL;
+    buffer_append_string(&namesakes->text, tidy ? tidy : "");
+    free(tidy);
     return take_text(namesakes);
 }
 

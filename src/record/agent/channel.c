@@ -1,7 +1,7 @@
 #include "record/agent/channel.h"
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "record/system/machine.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -19,7 +19,7 @@ void channel_deinit(struct channel *channel)
 
 uint64_t channel_clock(void)
 {
-    return machine_nanoseconds(CLOCK_MONOTONIC) / 1000000;
+    return clock_milliseconds();
 }
 
 void packet_append_number(struct buffer *payload, uint64_t number)

@@ -1,5 +1,6 @@
 #include "record/cache/buildid_cache.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/sink.h"
@@ -39,7 +40,7 @@ typedef ARRAY(struct own_entry) own_entries;
 
 static int64_t now(void)
 {
-    return (int64_t)machine_nanoseconds(CLOCK_REALTIME);
+    return (int64_t)clock_nanoseconds(CLOCK_REALTIME);
 }
 
 static int64_t modified_at(const struct stat *status)

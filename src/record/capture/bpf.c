@@ -1,5 +1,6 @@
 #include "record/capture/bpf.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "perfdata/format.h"
 
@@ -26,13 +27,6 @@ void bpf_capture_deinit(struct bpf_capture *bpf)
     array_deinit(&bpf->functions);
     table_deinit(&bpf->programs);
     table_deinit(&bpf->announced);
-}
-
-static uint64_t nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 /* The kernel refuses a request unless all bytes that it does not use are zero. */
@@ -91,8 +85,8 @@ static void add_program(struct bpf_capture *bpf, uint32_t id)
     struct program program;
     if (!read_program(id, &program))
         return;
-    const uint64_t age = nanoseconds(CLOCK_BOOTTIME) - program.info.load_time,
-                   now = nanoseconds(bpf->stream->clock);
+    const uint64_t age = clock_nanoseconds(CLOCK_BOOTTIME) - program.info.load_time,
+                   now = clock_nanoseconds(bpf->stream->clock);
     const uint64_t load_time = now - MIN(age, now);
     /* A program that is interpreted, or whose address is hidden, starts at zero. */
     for (size_t i = 0; i < MIN(program.info.nr_jited_ksyms, MAX_FUNCTIONS); i++)
@@ -147,7 +141,7 @@ void bpf_capture_scan(struct bpf_capture *bpf, uint64_t time)
     const size_t known = bpf->functions.count;
     bpf_capture_list(bpf);
     /* When a program went is not known, but it was before another could take its place. */
-    uint64_t gone_time = nanoseconds(bpf->stream->clock);
+    uint64_t gone_time = clock_nanoseconds(bpf->stream->clock);
     for (size_t i = known; i < bpf->functions.count; i++)
         gone_time = MIN(gone_time, MAX(time, bpf->functions.items[i].load_time));
 

@@ -1,5 +1,6 @@
 #include "record/capture/capture.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"
 #include "perfdata/format.h"
@@ -7,7 +8,6 @@
 #include "record/capture/containers.h"
 #include "record/capture/kernel.h"
 #include "record/capture/metadata.h"
-#include "record/system/machine.h"
 
 static void add_running_processes(struct capture *capture, const id_list *pids)
 {
@@ -208,7 +208,7 @@ void capture_drain(struct capture *capture, struct rings *rings)
 
 void capture_note_gap(struct capture *capture)
 {
-    capture->recovery.last_loss = machine_nanoseconds(capture->stream.clock);
+    capture->recovery.last_loss = clock_nanoseconds(capture->stream.clock);
 }
 
 void capture_conclude(struct capture *capture, struct rings *rings)

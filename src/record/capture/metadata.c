@@ -1,5 +1,6 @@
 #include "record/capture/metadata.h"
 
+#include "base/clock.h"
 #include "perfdata/format.h"
 #include "process/finished/records.h"
 #include "record/capture/stream.h"
@@ -136,8 +137,8 @@ static void add_clock(struct record_output *output, clockid_t clock)
     struct buffer payload = {0};
     buffer_append_u32(&payload, CLOCK_DATA_VERSION);
     buffer_append_u32(&payload, (uint32_t)clock);
-    buffer_append_u64(&payload, machine_nanoseconds(CLOCK_REALTIME));
-    buffer_append_u64(&payload, machine_nanoseconds(clock));
+    buffer_append_u64(&payload, clock_nanoseconds(CLOCK_REALTIME));
+    buffer_append_u64(&payload, clock_nanoseconds(clock));
     add_feature(output, FEATURE_CLOCK_DATA, &payload);
 }
 

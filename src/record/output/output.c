@@ -1,8 +1,8 @@
 #include "record/output/output.h"
 
+#include "base/clock.h"
 #include "record/output/series.h"
 #include "record/output/window.h"
-#include "record/system/machine.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -50,7 +50,7 @@ struct record_output {
 
 static uint64_t now(void)
 {
-    return machine_nanoseconds(CLOCK_MONOTONIC);
+    return clock_nanoseconds(CLOCK_MONOTONIC);
 }
 
 static bool settle_names(struct record_output *output, struct error *error)
@@ -177,8 +177,8 @@ static void read_clocks_anew(struct buffer *clock_data)
     cursor_u32(&cursor); /* the version */
     const clockid_t clock = (clockid_t)cursor_u32(&cursor);
     clock_data->size = cursor.position;
-    buffer_append_u64(clock_data, machine_nanoseconds(CLOCK_REALTIME));
-    buffer_append_u64(clock_data, machine_nanoseconds(clock));
+    buffer_append_u64(clock_data, clock_nanoseconds(CLOCK_REALTIME));
+    buffer_append_u64(clock_data, clock_nanoseconds(clock));
 }
 
 /* One after the first. */

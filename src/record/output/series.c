@@ -1,8 +1,9 @@
 #include "record/output/series.h"
 
-#include "record/system/machine.h"
+#include "base/clock.h"
 
 #include <sys/stat.h>
+#include <string.h>
 #include <unistd.h>
 
 void series_deinit(struct series *series)
@@ -26,7 +27,7 @@ static char *path_at(const struct series *series, uint64_t moment)
 char *series_next_path(struct series *series)
 {
     /* Names keep their order, even if files follow each other within the moment or the clock is set back. */
-    series->last_moment = MAX(series->last_moment + 1, machine_nanoseconds(CLOCK_REALTIME) / 10000000);
+    series->last_moment = MAX(series->last_moment + 1, clock_nanoseconds(CLOCK_REALTIME) / 10000000);
     for (;; series->last_moment++) {
         char *path = path_at(series, series->last_moment);
         struct stat status;

@@ -1,11 +1,11 @@
 #include "record/output/sideband.h"
 
+#include "base/clock.h"
 #include "base/lines.h"
 #include "base/sorted.h"
 #include "base/table.h"
 #include "perfdata/embedded.h"
 #include "record/output/liveness.h"
-#include "record/system/machine.h"
 
 /* In nanoseconds. */
 #define LINGER UINT64_C(100000000) /* the kernel reports a thread's exit before it has stopped running */
@@ -77,7 +77,7 @@ static void collect(struct sideband *sideband)
     kept_list *kept = &sideband->kept;
     struct liveness_options options = {.trailer_size = sideband->trailer_size};
     if (sideband->is_of_this_machine && sideband->settled_time >= sideband->next_roll_call) {
-        options.missing_exit_time = MAX(machine_nanoseconds(CLOCK_MONOTONIC), sideband->newest_time);
+        options.missing_exit_time = MAX(clock_nanoseconds(CLOCK_MONOTONIC), sideband->newest_time);
         sideband->next_roll_call = options.missing_exit_time + ROLL_CALL_GAP;
     }
     sort_by_key(kept->items, kept->count, sizeof *kept->items);

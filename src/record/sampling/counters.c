@@ -1,9 +1,9 @@
 #include "record/sampling/counters.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/task_ids.h"
 #include "perfdata/format.h"
-#include "record/system/machine.h"
 #include "record/system/tasks.h"
 
 #include <errno.h>
@@ -242,12 +242,12 @@ static void set_sampling(struct counters *counters, bool is_sampling)
 void counters_start(struct counters *counters)
 {
     set_sampling(counters, true);
-    counters->start_time = machine_nanoseconds(counters->plan->tracker.clockid);
+    counters->start_time = clock_nanoseconds(counters->plan->tracker.clockid);
 }
 
 void counters_stop(struct counters *counters)
 {
-    counters->stop_time = machine_nanoseconds(counters->plan->tracker.clockid);
+    counters->stop_time = clock_nanoseconds(counters->plan->tracker.clockid);
     set_sampling(counters, false);
 }
 

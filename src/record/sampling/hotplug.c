@@ -1,5 +1,6 @@
 #include "record/sampling/hotplug.h"
 
+#include "base/clock.h"
 #include "record/system/machine.h"
 
 /* In nanoseconds. */
@@ -11,7 +12,7 @@ enum {
 /* /sys would not show a processor that has come back since the last look. But its tracker's time stands. */
 static bool has_stopped(struct cpu_watch *watch, const struct counters *counters, size_t ring_index)
 {
-    const uint64_t now = machine_nanoseconds(CLOCK_MONOTONIC);
+    const uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
     uint64_t enabled, again;
     if (!counters_tracked_time(counters, ring_index, &enabled))
         return true;
@@ -24,7 +25,7 @@ static bool has_stopped(struct cpu_watch *watch, const struct counters *counters
 
 bool hotplug_find_stopped(struct hotplug *hotplug, const struct counters *counters)
 {
-    const uint64_t now = machine_nanoseconds(CLOCK_MONOTONIC);
+    const uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
     if (now < hotplug->next_check)
         return false;
     hotplug->next_check = now + CHECK_GAP;
@@ -45,7 +46,7 @@ bool hotplug_revive(struct hotplug *hotplug, struct counters *counters)
         struct cpu_watch *watch = &hotplug->by_ring.items[i];
         if (!watch->is_down || !counters_reopen(counters, i))
             continue;
-        *watch = (struct cpu_watch){.checked_at = machine_nanoseconds(CLOCK_MONOTONIC), .has_returned = true};
+        *watch = (struct cpu_watch){.checked_at = clock_nanoseconds(CLOCK_MONOTONIC), .has_returned = true};
         has_gap = true;
     }
     return has_gap;

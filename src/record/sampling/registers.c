@@ -15,7 +15,8 @@ static const struct {
     /* Snapshots have all but flags and segments. A 64-bit kernel refuses four of those. */
     [ARCH_X86_64] = {0xff01ff, 0, BIT(7) | BIT(8), 0xff0fff},
     /* The link register of a 32-bit task is number 14; only newer kernels repeat it as number 30. */
-    [ARCH_ARM64] = {(BIT(33) - 1) | REGISTER_VECTOR_GRANULES, BIT(30) | BIT(14), BIT(31) | BIT(32), BIT(33) - 1},
+    [ARCH_ARM64] = {(BIT(33) - 1) | REGISTER_VECTOR_GRANULES, BIT(30) | BIT(14), BIT(31) | BIT(32),
+                    BIT(33) - 1},
     [ARCH_ARM] = {BIT(16) - 1, BIT(14), BIT(13) | BIT(15), BIT(16) - 1},
     /* Its kernel puts the link register into every chain. */
     [ARCH_RISCV64] = {BIT(32) - 1, 0, REGISTER_RISCV_PC | BIT(2), BIT(32) - 1},

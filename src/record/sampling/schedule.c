@@ -1,6 +1,6 @@
 #include "record/sampling/schedule.h"
 
-#include "record/system/machine.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,7 +70,7 @@ void schedule_deinit(struct schedule *schedule)
 
 static uint64_t elapsed(const struct schedule *schedule)
 {
-    return machine_nanoseconds(CLOCK_MONOTONIC) / 1000000 - schedule->origin;
+    return clock_milliseconds() - schedule->origin;
 }
 
 static uint64_t next_edge(const struct schedule *schedule)
@@ -108,7 +108,8 @@ static bool is_ready(int descriptor, short event)
 
 static bool is_command(struct span text)
 {
-    return span_is(text, "enable") || span_is(text, "disable") || span_is(text, "ping") || span_is(text, "stop");
+    return span_is(text, "enable") || span_is(text, "disable") || span_is(text, "ping") ||
+           span_is(text, "stop");
 }
 
 static bool obey(struct schedule *schedule, struct span command)

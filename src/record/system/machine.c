@@ -122,13 +122,6 @@ bool machine_run_in_real_time(int priority, struct error *error)
            fail_errno(error, "cannot run at real-time priority %d (it takes root, or 'ulimit -r')", priority);
 }
 
-uint64_t machine_nanoseconds(clockid_t clock)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 size_t machine_page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);

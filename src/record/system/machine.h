@@ -31,6 +31,4 @@ char *machine_name(void);
 
 /* Puts this thread, and those that it starts, under SCHED_FIFO. Nothing for a priority of zero. */
 bool machine_run_in_real_time(int priority, struct error *error);
-
-uint64_t machine_nanoseconds(clockid_t clock);
 size_t machine_page_size(void);

@@ -1,9 +1,9 @@
 #include "record/unwinding/finisher.h"
 
+#include "base/clock.h"
 #include "perfdata/embedded.h"
 #include "process/finished/records.h"
 #include "process/task_table.h"
-#include "record/system/machine.h"
 #include "record/unwinding/keeping.h"
 #include "record/unwinding/mapped_files.h"
 #include "record/unwinding/stack_pages.h"
@@ -40,7 +40,7 @@ struct finisher {
 
 static uint64_t seconds(void)
 {
-    return machine_nanoseconds(CLOCK_MONOTONIC) / 1000000000;
+    return clock_nanoseconds(CLOCK_MONOTONIC) / 1000000000;
 }
 
 static void forget(struct finisher *self)

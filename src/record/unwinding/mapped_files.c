@@ -1,5 +1,6 @@
 #include "record/unwinding/mapped_files.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "record/capture/file_routes.h"
@@ -117,10 +118,10 @@ static struct elf_image *open_vdso(const struct mapped_files *files, const struc
 static bool has_changed_since(const struct stat *status, const struct sample *sample)
 {
     const struct perf_event_attr *attr = (const void *)sample->event->attr.data;
-    const int64_t now = (int64_t)machine_nanoseconds(CLOCK_REALTIME),
+    const int64_t now = (int64_t)clock_nanoseconds(CLOCK_REALTIME),
                   age = now - ((int64_t)status->st_ctim.tv_sec * NANOSECONDS + status->st_ctim.tv_nsec);
     return age > -NANOSECONDS &&
-           age < (int64_t)(machine_nanoseconds(event_clock(attr)) - sample->time) + FILE_CLOCK_TICK;
+           age < (int64_t)(clock_nanoseconds(event_clock(attr)) - sample->time) + FILE_CLOCK_TICK;
 }
 
 /* For a file without a build-id. A removed file's inode is soon used again, and other file systems have the

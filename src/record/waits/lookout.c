@@ -1,8 +1,8 @@
 #include "record/waits/lookout.h"
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/table.h"
-#include "record/system/machine.h"
 
 /* In nanoseconds. */
 enum {
@@ -120,7 +120,7 @@ static bool is_blocked(const struct watched_thread *thread)
 
 static void doubt_threads(struct lookout *self, bool only_blocked)
 {
-    self->doubt_time = machine_nanoseconds(self->options.clock);
+    self->doubt_time = clock_nanoseconds(self->options.clock);
     for (size_t i = 0; i < self->threads.capacity; i++) {
         struct watched_thread *thread = thread_in(self->threads.slots[i]);
         if (thread && (!only_blocked || is_blocked(thread))) {
@@ -165,13 +165,13 @@ static void look_at(struct lookout *self, struct watched_thread *thread, uint32_
     array_extend(&self->sightings, self->sighting_count + 1);
     struct unconfirmed_sighting *next = &self->sightings.items[self->sighting_count];
     struct sighting *sighting = &next->sighting;
-    next->start = machine_nanoseconds(self->options.clock);
+    next->start = clock_nanoseconds(self->options.clock);
     next->was_in_doubt = thread->is_in_doubt;
     next->has_moved = false;
     sighting->pid = thread->pid;
     sighting->tid = tid;
     sighting->result = look_at_thread(thread->pid, tid, self->options.stack_size, &sighting->look);
-    sighting->time = machine_nanoseconds(self->options.clock);
+    sighting->time = clock_nanoseconds(self->options.clock);
     if (sighting->result == LOOK_GONE) {
         forget(self, tid);
         return;
@@ -218,7 +218,7 @@ static void prune_queue(struct lookout *self)
 
 void lookout_look(struct lookout *lookout, size_t count, uint64_t deadline)
 {
-    const uint64_t now = machine_nanoseconds(lookout->options.clock);
+    const uint64_t now = clock_nanoseconds(lookout->options.clock);
     if (lookout->options.repeats && now >= lookout->next_repeat) {
         doubt_threads(lookout, true);
         lookout->next_repeat = now + REPEAT_GAP;
@@ -230,7 +230,7 @@ void lookout_look(struct lookout *lookout, size_t count, uint64_t deadline)
         struct watched_thread *thread = table_get_pointer(&lookout->threads, queued->tid);
         if (!thread || !thread->is_queued) /* its id was used twice */
             continue;
-        if (queued->due > now || (i && machine_nanoseconds(lookout->options.clock) > deadline))
+        if (queued->due > now || (i && clock_nanoseconds(lookout->options.clock) > deadline))
             break;
         look_at(lookout, thread, queued->tid);
     }

@@ -1,9 +1,9 @@
 #include "record/waits/watch.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "perfdata/records.h"
 #include "record/sampling/gears.h"
-#include "record/system/machine.h"
 #include "record/system/tasks.h"
 #include "record/waits/made_up.h"
 
@@ -49,7 +49,7 @@ struct wait_watch {
 
 static uint64_t now(const struct wait_watch *self)
 {
-    return machine_nanoseconds(self->attr->clockid);
+    return clock_nanoseconds(self->attr->clockid);
 }
 
 /* At the record's pid, tid and time. */

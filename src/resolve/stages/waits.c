@@ -32,11 +32,6 @@ struct waits_stage {
     struct task_view task;
 };
 
-static const struct event *on_any_core(const struct event *event)
-{
-    return event->on_all_cores ? event->on_all_cores : event;
-}
-
 static bool advances_with_time(const struct event *event)
 {
     const uint32_t generic = (uint32_t)event->config; /* the upper half names a kind of core */
@@ -107,7 +102,7 @@ static bool plan(struct waits_stage *self, struct error *error)
 static bool shows_running(const struct waits_stage *self, const struct event *event)
 {
     return self->gives_running && self->running_event &&
-           on_any_core(event) == on_any_core(self->running_event);
+           event_on_any_core(event) == event_on_any_core(self->running_event);
 }
 
 /* Without switch records, each sample has to say for itself how much time it stands for. */
