@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-#include <sys/stat.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void series_deinit(struct series *series)
