@@ -65,10 +65,10 @@ static bool spares_files_of_options(const struct invocation *invocation, struct 
 bool check_files(const struct invocation *invocation, struct error *error)
 {
     array_for_each (input, &invocation->inputs) {
-        if (!spares(invocation, *input, error))
-            return false;
         if (is_dash(*input) && isatty(STDIN_FILENO))
             return fail(error, "standard input is a terminal, not a recording");
+        if (!spares(invocation, *input, error))
+            return false;
     }
     const struct search_options *search = &invocation->resolving.search;
     return spares(invocation, search->kallsyms, error) && spares(invocation, search->vmlinux, error) &&

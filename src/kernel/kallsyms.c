@@ -33,7 +33,8 @@ static bool take_address(struct span *line, uint64_t *address)
 {
     struct cursor cursor = cursor_little_endian(*line);
     *address = 0;
-    if (take_digits(&cursor, address) && take_digits(&cursor, address) && cursor_u8(&cursor) == ' ' &&
+    const bool has_upper_half = take_digits(&cursor, address);
+    if (has_upper_half && take_digits(&cursor, address) && cursor_u8(&cursor) == ' ' &&
         cursor_u8(&cursor) > ' ') {
         *line = span_from(*line, cursor.position - 1);
         return true;
