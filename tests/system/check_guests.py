@@ -1,6 +1,7 @@
 """Records stripped programs on ARM and RISC-V kernels under QEMU, and judges their stacks on the host."""
 import functools
 import itertools
+import re
 
 from support import harness
 from support.harness import parse_folded, run, unspool
@@ -61,7 +62,9 @@ class Guests(harness.TestCase):
                 )
                 self.assertEqual(whole, 100, spinning)
         for arch in NATIVE:  # the board alone could not have finished those
-            self.assertRegex(self.log(arch, "long-unwind"), r"kept (9\d|1\d\d) snapshots")
+            log = self.log(arch, "long-unwind")
+            written, kept = (int(re.search(rf"{verb} (\d+)", log)[1]) for verb in ("wrote", "kept"))
+            self.assertGreater(kept, max(0.9 * written, 30), log)
 
     def test_the_clock_is_not_asked_for_vector_registers(self):
         self.assert_true_stacks("arm64", "clock", "a64")
