@@ -19,6 +19,9 @@ def share(stacks, wanted):
     return 100 * sum(count for stack, count in stacks.items() if wanted(stack)) / sum(stacks.values())
 
 
+IN_LOADER = re.compile(r"^[^;]*;(\[ld-linux|_start;_dl_start).*\n", re.M)  # whole stacks, from its entry
+
+
 class Guests(harness.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -36,10 +39,11 @@ class Guests(harness.TestCase):
         return unspool("folded", "--weight", "samples", "--no-inline", *search, *options, recording).stdout
 
     def assert_true_stacks(self, arch, name, comm, least_exact=96, status=0):
-        """Start-up is not in the maze, and counts as short: in these brief runs that is up to 2%."""
+        """Start-up is not in the maze, and counts as short. The loader's part is left out: on two emulated
+        processors it takes from 1% to 20% of these brief runs."""
         with self.subTest(arch=arch, recording=name, comm=comm):
             self.assertNotRegex(self.log(arch, name, status), r"lost .* \(\d\d")  # a tenth or more
-            score = MAZE.score(self.folded(arch, name, "--comm", comm))
+            score = MAZE.score(IN_LOADER.sub("", self.folded(arch, name, "--comm", comm)))
             print(f"\n{arch} {name} {comm}: {score}", end=" ")
             self.assertGreater(score.samples, 150)
             self.assertGreaterEqual(score.percent("exact"), least_exact)
