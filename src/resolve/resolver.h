@@ -40,8 +40,7 @@ struct resolver_options {
     /* What is pulled besides samples. */
     bool with_records, with_pauses, with_progress;
     bool with_renewals;   /* they come only in a stream, and never with waits or stitching */
-    bool renews_binaries; /* a renewal forgets those in use too, so that their files are closed and read anew
-                           */
+    bool renews_binaries; /* a renewal forgets those in use too: their files are closed and read anew */
 
     unsigned jobs;             /* threads in all; zero for one on each processor */
     unsigned max_default_jobs; /* bounds that default */
@@ -109,7 +108,8 @@ void resolver_close(struct resolver *resolver);
 enum pulled resolver_pull(struct resolver *resolver, struct resolved_sample *sample, struct error *error);
 
 /* Right after PULLED_RENEWAL. Forgets all stacks and places, and what belonged only to processes that have
- * ended, so that a stream can go on for days. Binaries that stay keep their address, but not their index. */
+ * ended, so that a stream can go on for days. Binaries that stay keep their address, but not their index.
+ * With `renews_binaries` none stays. */
 void resolver_renew(struct resolver *resolver);
 /* Makes PULLED_RENEWAL come soon, where it comes at all. */
 void resolver_hasten_renewal(struct resolver *resolver);
