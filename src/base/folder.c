@@ -3,6 +3,7 @@
 #include "base/shortage.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
 
 struct order {
@@ -12,6 +13,13 @@ struct order {
 static int compare_paths(const void *a, const void *b, void *order)
 {
     return ((const struct order *)order)->compare(*(char *const *)a, *(char *const *)b);
+}
+
+/* Null with errno zero at the end. */
+static const struct dirent *next_entry(DIR *entries)
+{
+    errno = 0;
+    return readdir(entries);
 }
 
 bool folder_list(const char *folder, int (*compare)(const char *, const char *),
@@ -24,10 +32,17 @@ bool folder_list(const char *folder, int (*compare)(const char *, const char *),
         return false;
     }
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (const struct dirent *entry; (entry = readdir(entries));)
+    for (const struct dirent *entry; (entry = next_entry(entries));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             array_push(&listing->paths, format_string("%s%s%s", folder, slash, entry->d_name));
+    const int cause = errno;
     closedir(entries);
+    if (cause) {
+        folder_listing_deinit(listing);
+        errno = cause;
+        shortage_check(folder);
+        return false;
+    }
     array_sort_with(&listing->paths, compare_paths, &(struct order){compare});
     return true;
 }
