@@ -44,6 +44,15 @@ static bool has(const struct invocation *invocation, const char *option)
     return invocation_option(invocation, option);
 }
 
+/* Of the two, the last one counts, as in perf. */
+static bool overrides(const struct invocation *invocation, const char *option, const char *opposite)
+{
+    bool is_last = false;
+    array_for_each (given, &invocation->given)
+        is_last = strcmp(given->name, option) == 0 || (is_last && strcmp(given->name, opposite) != 0);
+    return is_last;
+}
+
 static bool refuse_field(const char *option, const char *name, struct error *error)
 {
     struct buffer names = {0};
@@ -107,7 +116,7 @@ static void add_implied_keys(const struct invocation *invocation, struct report_
 static struct field_list usual_figures(const struct invocation *invocation, const struct field_list *sorted)
 {
     struct field_list figures = {0};
-    if (!has(invocation, "no-children") && !has(invocation, "hierarchy"))
+    if (!overrides(invocation, "no-children", "children") && !has(invocation, "hierarchy"))
         field_list_add(&figures, FIGURE_CHILDREN);
     field_list_add(&figures, FIGURE_SELF);
     if (has(invocation, "show-cpu-utilization")) {
@@ -145,12 +154,12 @@ static bool parse_columns(struct invocation *invocation, struct report_options *
         field_list_add(&options->columns, options->keys.items[i]);
 
     const bool has_children = field_list_has(&options->columns, FIGURE_CHILDREN);
+    const bool wants_children = overrides(invocation, "children", "no-children");
     options->needs_children = lists_all;
-    options->by_children =
-        has_children && (has(invocation, "children") || field_list_has(&sorted, FIGURE_CHILDREN) ||
-                         (lists_all && options->columns.items[0] == FIGURE_CHILDREN));
+    options->by_children = has_children && (wants_children || field_list_has(&sorted, FIGURE_CHILDREN) ||
+                                            (lists_all && options->columns.items[0] == FIGURE_CHILDREN));
     options->graphs_children = options->by_children;
-    return !options->is_hierarchy || !(has_children || has(invocation, "children") || options->separator) ||
+    return !options->is_hierarchy || !(has_children || wants_children || options->separator) ||
            fail(error, "--hierarchy shows only self, and in levels: leave out children and -t");
 }
 

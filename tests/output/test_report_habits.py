@@ -125,6 +125,14 @@ class MadeUp(harness.TestCase):
             """,
         )
 
+    def test_the_last_word_on_children_counts(self):
+        def printed(options):
+            return unspool("report", *self.arguments, *options.split()).stdout
+
+        self.assertEqual(printed("--no-children --children"), printed("--children"))
+        for rest in "", "--hierarchy", "-F +overhead_children":
+            self.assertEqual(printed(f"--children --no-children {rest}"), printed(f"--no-children {rest}"))
+
     def test_parents_and_processes(self):
         self.expect(
             "-F overhead,tgid,parent -p ^(parse|main)$",
