@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import tarfile
 import termios
-import time
 from pathlib import Path
 
 from support import harness
 from support.harness import UNSPOOL, compiler, need, need_perf, run, unspool
 from support.maze import Maze
 from support.perfdata import KERNEL, USER, Recording
+from support.processes import wait_until
 from support.scene import BASE, PID, Elf, build, doctor, leaves, objcopy, put, record
 
 COMMANDS = [["folded", "--lines"], ["script"], ["report"], ["buildids"], ["doctor"], ["doctor", "--json"]]
@@ -155,7 +155,7 @@ class Archives(harness.TestCase):
         with subprocess.Popen([UNSPOOL, "folded", "-i", "-"], stderr=subprocess.DEVNULL, **pipes) as process:
             for piece in packed[:1], packed[1:600]:
                 process.stdin.write(piece)
-                self.wait_until(lambda: fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
+                wait_until(lambda: fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
             folded, _ = process.communicate(packed[600:])
         self.assertEqual(folded.decode(), unspool("folded", self.archive).stdout)
 
@@ -250,15 +250,9 @@ class Archives(harness.TestCase):
         with subprocess.Popen([UNSPOOL, "folded", "-i", "-"], stdin=subprocess.PIPE) as process:
             process.stdin.write(self.archive.read_bytes()[:-10])
             process.stdin.flush()
-            self.wait_until(lambda: list(self.temporary.glob("*/*/unspool-archive")))
+            wait_until(lambda: list(self.temporary.glob("*/*/unspool-archive")))
             process.kill()
-        self.wait_until(lambda: not list(self.temporary.iterdir()))
-
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
+        wait_until(lambda: not list(self.temporary.iterdir()))
 
 
 if __name__ == "__main__":

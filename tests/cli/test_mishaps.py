@@ -2,11 +2,11 @@
 import os
 import resource
 import signal
-import time
 from pathlib import Path
 
 from support import harness
-from support.harness import need, need_perf, run, unspool
+from support.harness import need_perf, unspool
+from support.processes import preloading, wait_until
 from support.staged import PID, Stage
 
 
@@ -14,17 +14,6 @@ class Mishaps(harness.TestCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        need("gcc")
-        cls.library = cls.folder / "mishaps.so"
-        run(
-            "gcc",
-            "-D_GNU_SOURCE",
-            "-shared",
-            "-fPIC",
-            Path(__file__).with_name("mishaps.c"),
-            "-o",
-            cls.library,
-        )
         stage = Stage(cls.folder, ["work", "schedule_[k]"])
         stage.sample("work", "schedule_[k]")
         stage.data.mmap(PID, 0x1000, 0x1000, "//anon")
@@ -39,8 +28,7 @@ class Mishaps(harness.TestCase):
         cls.whole = unspool("folded", *cls.arguments).stdout
 
     def environment(self, mishap, **more):
-        settings = {"LD_PRELOAD": str(self.library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        return {**os.environ, **settings, "MISHAP": mishap, **more}
+        return {**preloading(Path(__file__).with_name("mishaps.c"), self.folder), "MISHAP": mishap, **more}
 
     def test_each_kind_of_file_is_named_with_the_limit(self):
         self.assertRegex(self.whole, r"(?s)generated.*work;schedule|work;schedule.*generated")
@@ -98,10 +86,7 @@ class Mishaps(harness.TestCase):
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.assertEqual(done.returncode, -signal.SIGINT)
-        deadline = time.monotonic() + 60
-        while list(temporary.iterdir()):
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
+        wait_until(lambda: not list(temporary.iterdir()))
 
 
 if __name__ == "__main__":

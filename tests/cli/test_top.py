@@ -4,13 +4,13 @@ import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
-from record.recording_case import CLOCK, RecordingCase, wait_until
+from record.recording_case import CLOCK, RecordingCase
 from support import harness
 from support.harness import UNSPOOL, need, unspool
 from support.jitdump import Jitdump
 from support.perfdata import KERNEL, USER
+from support.processes import state, wait_until
 from support.staged import PID, Stage
 from support.terminal import Terminal
 
@@ -159,14 +159,6 @@ class Streams(harness.TestCase):
                 done = unspool("top", *line.split(), input="no recording", cwd=self.stage.folder, check=False)
                 self.assertEqual((done.returncode, done.stdout), (status, ""))
                 self.assertIn(message, done.stderr)
-
-
-def state(pid):
-    """As ps has it; empty once the process has ended."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0].strip("ZX")
-    except OSError:
-        return ""
 
 
 class Processes(RecordingCase):

@@ -3,12 +3,12 @@ import json
 import os
 import random
 import tempfile
-import time
 from collections import Counter
 
 from support import harness
 from support.harness import need, parse_folded, run, unspool
 from support.perfdata import Event, Recording
+from support.processes import wait_until
 from support.staged import PID, Stage, inlining_program
 from support.story import MS, simple_story
 
@@ -191,9 +191,7 @@ class Loader(Case):
         self.addCleanup(run, "profiler-cli", "stop", "--all", env=self.environment, check=False)
         # `load` gives up after half a second, while its daemon goes on.
         self.ask("load", self.export(*arguments), check=False)
-        deadline = time.monotonic() + 100
-        while self.ask("status", check=False).returncode and time.monotonic() < deadline:
-            time.sleep(0.2)
+        wait_until(lambda: not self.ask("status", check=False).returncode, patience=100, pause=0.2)
         return {
             int(thread["tid"]): thread["threadHandle"] for thread in self.query("thread", "list")["threads"]
         }

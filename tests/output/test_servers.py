@@ -9,10 +9,11 @@ import threading
 import time
 from urllib.parse import parse_qs, urlsplit
 
-from record.recording_case import CLOCK, FOREVER, RecordingCase, count_samples, wait_until
+from record.recording_case import CLOCK, FOREVER, RecordingCase, count_samples
 from support import harness
 from support.harness import BUILD, ROOT, need, run
 from support.pprof import read_pprof
+from support.processes import wait_until
 
 FUNCTIONS = re.search(r"```sh\n(ship\(\).*?)```", (ROOT / "docs/pyroscope-and-parca.md").read_text(), re.S)[1]
 NAME = r"^[a-zA-Z_]\w*$"

@@ -3,29 +3,18 @@ import os
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from support import harness
 from support.harness import BUILD, need, need_perf, parse_folded, run, unspool
 from support.maze import Maze
+from support.processes import preloading, wait_until
 
 HERE = Path(__file__).parent
 RECORDER = BUILD / "unspool-record"
 MAZE = Maze(5)
 CLOCK = ("-e", "cpu-clock:u", "-F", "2000")
 FOREVER = 10**12
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "waited a minute in vain"
-        time.sleep(0.01)
-
-
-def children_of(pid):
-    return [int(word) for word in run("pgrep", "-P", pid, check=False).stdout.split()]
 
 
 def build_id(path):
@@ -92,11 +81,7 @@ class RecordingCase(harness.TestCase):
         wait_until(lambda: self.data.exists() and self.data.stat().st_size > 16_000)
 
     def preloading(self, name):
-        """An environment in which the functions of NAME.c take the place of libc's."""
-        library = self.folder / f"{name}.so"
-        if not library.exists():
-            run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / f"{name}.c", "-o", library, "-ldl")
-        return {**os.environ, "LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        return preloading(HERE / f"{name}.c", self.folder)
 
     def kernel(self, name):
         """An environment in which perf_event_open acts as picky_kernel.c describes."""

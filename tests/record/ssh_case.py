@@ -5,8 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from record.recording_case import HERE, RecordingCase, folded, wait_until
+from record.recording_case import HERE, RecordingCase, folded
 from support.harness import UNSPOOL, run
+from support.processes import wait_until
 
 HOST = "user@board.invalid"
 

@@ -5,9 +5,10 @@ import signal
 import subprocess
 from pathlib import Path
 
-from record.recording_case import CLOCK, RECORDER, RecordingCase, build_id, folded, wait_until
+from record.recording_case import CLOCK, RECORDER, RecordingCase, build_id, folded
 from support import harness
 from support.harness import BUILD, need_perf, run
+from support.processes import wait_until
 
 LIBRARY = """volatile long sum;
 __attribute__((noipa)) void %s(void) { for (int i = 0; i < 200000; i++) sum += i; }

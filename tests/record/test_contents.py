@@ -20,11 +20,11 @@ from record.recording_case import (
     count_samples,
     folded,
     told_samples,
-    wait_until,
 )
 from support import harness
 from support.harness import UNSPOOL, need, parse_folded, run, unspool
 from support.perfdata import walk
+from support.processes import wait_until
 
 SAMPLE, EMBEDDED = 9, 65
 KALLSYMS, INNER_PID = 2, 3

@@ -9,19 +9,10 @@ import subprocess
 import time
 from pathlib import Path
 
-from record.recording_case import (
-    CLOCK,
-    FOREVER,
-    RECORDER,
-    RecordingCase,
-    children_of,
-    count_samples,
-    folded,
-    told_samples,
-    wait_until,
-)
+from record.recording_case import CLOCK, FOREVER, RECORDER, RecordingCase, count_samples, folded, told_samples
 from support import harness
 from support.harness import unspool
+from support.processes import children_of, wait_until
 
 
 def blocks_signal(pid, number):

@@ -5,20 +5,11 @@ import signal
 import subprocess
 import time
 
-from record.recording_case import (
-    CLOCK,
-    FOREVER,
-    RECORDER,
-    RecordingCase,
-    children_of,
-    count_samples,
-    folded,
-    told_samples,
-    wait_until,
-)
+from record.recording_case import CLOCK, FOREVER, RECORDER, RecordingCase, count_samples, folded, told_samples
 from support import harness
 from support.harness import need_perf, run, unspool
 from support.pprof import read_pprof
+from support.processes import children_of, wait_until
 
 SNAPSHOTS = (*CLOCK, "--call-graph=dwarf,32768")  # they fill a window quickly
 

@@ -4,20 +4,12 @@ import shutil
 import signal
 import subprocess
 
-from record.recording_case import (
-    CLOCK,
-    FOREVER,
-    MAZE,
-    RECORDER,
-    build_id,
-    count_samples,
-    told_samples,
-    wait_until,
-)
+from record.recording_case import CLOCK, FOREVER, MAZE, RECORDER, build_id, count_samples, told_samples
 from record.ssh_case import HOST, SshCase
 from support import harness
 from support.harness import UNSPOOL, need_perf, parse_folded, run
 from support.maze import Maze
+from support.processes import wait_until
 
 ROUNDS = 20000
 ENDLESS = ("./maze", FOREVER, 1)

@@ -4,10 +4,9 @@ import re
 import signal
 import socket
 import subprocess
-import time
 
 from record.recording_case import told_samples
-from support import harness
+from support import harness, processes
 from support.harness import BUILD, ROOT, compiler, parse_folded, run
 from system.guest_jobs import MAZE
 
@@ -23,10 +22,7 @@ int main(void) { while (clock() < CLOCKS_PER_SEC) for (int i = 0; i < 10000; i++
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(1)
+    processes.wait_until(condition, PATIENCE, pause=1)
 
 
 def free_port():

@@ -7,18 +7,18 @@ import subprocess
 import time
 from pathlib import Path
 
-from record.recording_case import RECORDER, RecordingCase, wait_until
+from record.recording_case import RECORDER, RecordingCase
 from support import harness
 from support.harness import need_perf, parse_folded, run, unspool
 from support.pprof import read_pprof
+from support.processes import state, wait_until
 from waits.self_timed import NOBODY, SLEEPS, SOURCE, Comparison, assert_within_5_percent
 
 MS = 1_000_000
 
 
 def is_asleep(pid, threads):
-    states = [(task / "stat").read_text().split()[2] for task in Path(f"/proc/{pid}/task").iterdir()]
-    return states == ["S"] * threads
+    return [state(tid) for tid in os.listdir(f"/proc/{pid}/task")] == ["S"] * threads
 
 
 class Waits(RecordingCase):
