@@ -9,7 +9,7 @@ from support import harness
 from support.harness import need, run, unspool
 from support.jitdump import Jitdump
 from support.objdump import disassemble, record_at, return_addresses
-from support.perfdata import IDENTIFIER, IP, PERIOD, TID, TIME, USER, Event, Recording
+from support.perfdata import USER, Recording, flat_event
 from support.scene import PID, Elf, objcopy
 
 # The compiler's triple and flags, and what uname says.
@@ -43,10 +43,6 @@ mixed:
 """
 
 
-def flat():
-    return Event(fields=IDENTIFIER | IP | TID | TIME | PERIOD)
-
-
 def plain(text):
     """Without the names of addresses, which come from other symbols."""
     return re.sub(r" ?<[^>]*>", "", text)
@@ -57,7 +53,7 @@ class Instructions(Case):
         """Each instruction gets another number of samples."""
         counts = {a: index % 7 for index, (a, text) in enumerate(expected) if not text.startswith(".")}
         stacks = [([address], count) for address, count in counts.items()]
-        data = record_at(elf.path.parent / "perf.data", elf, stacks, flat(), machine=machine)
+        data = record_at(elf.path.parent / "perf.data", elf, stacks, flat_event(), machine=machine)
         function = self.annotate(data, *arguments)
         self.assertEqual(
             [(int(i["address"], 16), plain(i["text"]), i["self"]) for i in function["instructions"]],
@@ -118,7 +114,7 @@ class Instructions(Case):
         dump.lines(1, start, [(start, 1, bytes(folder / "app.js")), (start + 4, 2, bytes(folder / "app.js"))])
         dump.load(2, start, bytes.fromhex("55 eb01 b8 31c0 ffc0 5d c3"), "JS:*hot app.js:1")
         (folder / f"jit-{PID}.dump").write_bytes(dump.data)
-        data = Recording(flat())
+        data = Recording(flat_event())
         data.comm(PID, "node")
         data.mmap(PID, 0x1000, 0x1000, folder / f"jit-{PID}.dump")
         data.mmap(PID, start, 0x1000, "//anon")

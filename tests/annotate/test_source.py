@@ -1,12 +1,10 @@
 """Finding source, telling whether it is what was compiled, and reading it however it was saved."""
 import os
 import shutil
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
 
 from annotating import Case
 from support import harness
+from support.debuginfod import serving
 from support.harness import need, unspool
 from support.objdump import disassemble, record_at
 from support.scene import put
@@ -53,14 +51,8 @@ class Source(Case):
         served = self.scratch()
         put(self.file, f"{served}/buildid/{self.elf.build_id}/source{self.file}")
         shutil.rmtree(self.source)
-        with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=served)) as server:
-            Thread(target=server.serve_forever, args=[0.01]).start()
-            url = f"http://127.0.0.1:{server.server_port}"
-            settings = {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": str(self.scratch()), "no_proxy": "*"}
-            try:
-                self.assertEqual(self.found(env={**os.environ, **settings}), ("unverified", HOT))
-            finally:
-                server.shutdown()
+        with serving(served) as environment:
+            self.assertEqual(self.found(env=environment), ("unverified", HOT))
 
     def test_a_checksum_tells_of_any_change(self):
         self.record("clang")

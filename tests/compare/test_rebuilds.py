@@ -7,7 +7,7 @@ from pathlib import Path
 from support import harness
 from support.harness import compiler, need, run, unspool
 from support.objdump import disassemble, record_at, return_addresses
-from support.perfdata import IDENTIFIER, IP, PERIOD, TID, TIME, Event
+from support.perfdata import flat_event
 from support.scene import Elf, build, objcopy
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -30,8 +30,7 @@ class Rebuilds(harness.TestCase):
             addresses = [address for name, address in elf.symbols.items() if word in name]
             self.assertTrue(addresses, word)
             stacks += [([address], count // len(addresses)) for address in addresses]
-        flat = Event(fields=IDENTIFIER | IP | TID | TIME | PERIOD)
-        return record_at(elf.path.parent / "perf.data", elf, stacks, flat)
+        return record_at(elf.path.parent / "perf.data", elf, stacks, flat_event())
 
     def diff(self, *arguments):
         """{function: (self before, self after)}, of those that have any."""

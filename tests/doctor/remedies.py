@@ -9,14 +9,12 @@ test_remedy_coverage.py fails if doctor has a remedy that no such test names.
 """
 import functools
 import itertools
-import platform
 import re
 import shlex
-import unittest
 from pathlib import Path
 
 from support import harness
-from support.harness import UNSPOOL, compiler, need_perf, parse_folded, run, unspool
+from support.harness import UNSPOOL, compiler, need_perf, need_x86_64, parse_folded, run, unspool
 from support.scene import doctor
 
 FAULTS = Path(__file__).with_name("programs") / "faults.c"
@@ -101,8 +99,7 @@ class RecordedCase(RemedyCase):
     def setUpClass(cls):
         super().setUpClass()
         need_perf()
-        if platform.machine() != "x86_64":
-            raise unittest.SkipTest("the faults are those of x86-64")
+        need_x86_64()
 
     @classmethod
     @functools.lru_cache(maxsize=None)

@@ -1,13 +1,10 @@
 """The remedies for files that are missing, wrong or stripped."""
-import functools
-import http.server
-import os
 import re
-import threading
 from pathlib import Path
 
 from doctor.remedies import FRAME_POINTERS, RecordedCase, RemedyCase, follows
 from support import harness
+from support.debuginfod import serving
 from support.harness import compiler, run
 from support.perfdata import KERNEL, Recording
 from support.scene import Elf, doctor, objcopy, put
@@ -92,20 +89,11 @@ class Programs(RecordedCase):
     @follows("stripped", "debuginfod")
     def test_a_server(self):
         full, data = self.record_stripped()
-        variable, served = self.consult_on_app(data).part(r"Set (\w+)"), self.scratch()
+        self.assertEqual(self.consult_on_app(data).part(r"Set (\w+)"), "DEBUGINFOD_URLS")
+        served = self.scratch()
         put(full, served / f"buildid/{Elf(full).build_id}/debuginfo")
-        handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
-        with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-            threading.Thread(target=server.serve_forever, args=[0.01]).start()
-            settings = {
-                variable: f"http://127.0.0.1:{server.server_port}",
-                "DEBUGINFOD_CACHE_PATH": str(self.here / "cache"),
-                "no_proxy": "*",
-            }
-            try:
-                self.assert_cured(data, env={**os.environ, **settings})
-            finally:
-                server.shutdown()
+        with serving(served) as environment:
+            self.assert_cured(data, env=environment)
 
     @follows("stripped", "keep-symbols")
     def test_symbols_that_the_linker_dropped(self):

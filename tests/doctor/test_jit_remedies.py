@@ -5,6 +5,7 @@ from pathlib import Path
 from doctor.remedies import RecordedCase, follows
 from support import harness
 from support.harness import ROOT, need, run
+from support.jitdump import collect_jit_files
 from support.scene import doctor, put
 
 PROGRAMS = ROOT / "tests/jit/programs"
@@ -35,10 +36,7 @@ class Runtimes(RecordedCase):
         start = "sh", "-c", 'echo $$ >pid; exec env "$@"', "sh", *(remedy.settings if remedy else [])
         options = "-F", 499, "--call-graph", "dwarf,65528", *options, *for_recorder.split()
         data = self.record([*start, command[0], *flags, *command[1:]], *options)
-        pid = int((self.here / "pid").read_text())
-        for written in Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"):
-            if written.exists():
-                shutil.move(written, data.parent)
+        collect_jit_files(int((self.here / "pid").read_text()), data.parent)
         return data
 
 

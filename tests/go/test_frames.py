@@ -1,5 +1,4 @@
 """States that are rare in real recordings, staged on a stripped Go program for each architecture."""
-import json
 import struct
 
 from go.stacks import Disassembly
@@ -7,6 +6,7 @@ from go.toolchain import build
 from support import harness
 from support.harness import parse_folded, unspool
 from support.perfdata import REGS_USER, USER, USUAL, Event, Recording, snapshot_event
+from support.scene import doctor
 
 PID, SP = 7, 0x7F00_0000
 
@@ -48,7 +48,7 @@ class Staged:
         recording.sample(PID, abi=1 if self.word == "I" else 2, **sample)
         common = ["--sysroot", "/", "-i", recording.write(self.scratch() / "data")]
         (stack,) = parse_folded(unspool("folded", "--no-inline", *common).stdout)
-        ends = json.loads(unspool("doctor", "--json", *common).stdout)["ends"]
+        ends = doctor(*common)["ends"]
         return ";".join(stack[1:]), *(name for name, count in ends.items() if count)
 
     def snapshot(self, pc, returns_to, words):

@@ -1,11 +1,9 @@
 """What the table of a stripped Go program gives, against the DWARF of the same program as LLVM reads it."""
 import os
-import platform
-import unittest
 
 from go.toolchain import ARCHITECTURES, build, without_sections
 from support import harness
-from support.harness import need
+from support.harness import need, need_x86_64
 from symbol.naming import llvm_frames, pick_addresses, symbolize
 
 COUNT = int(os.environ.get("ADDRESSES", 1500))
@@ -48,8 +46,8 @@ class Names(harness.TestCase):
             with self.subTest(arch=arch):
                 self.compare(*build(self.folder, "work", arch=arch))
 
-    @unittest.skipUnless(platform.machine() == "x86_64", "needs an x86-64 host")
     def test_a_library_whose_pointers_are_only_in_relocations(self):
+        need_x86_64()
         need("ld.lld")
         library, stripped = build(
             self.folder, "mixed", "-buildmode=c-shared", "-ldflags=-extldflags=-fuse-ld=lld"

@@ -1,21 +1,21 @@
 """Real recordings of stripped Go programs, and the advice that they get."""
-import json
 import os
-import platform
-import unittest
 
 from go.stacks import verdicts
 from go.toolchain import build
 from support import harness
-from support.harness import need_perf, parse_folded, run, unspool
+from support.harness import need_perf, need_x86_64, parse_folded, run, unspool
+from support.scene import doctor
 
 ROUND = ("runtime.main", "main.main", "main.round")
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "needs an x86-64 host")
 class Recorded(harness.TestCase):
-    def record(self, program, mode):
+    def setUp(self):
+        need_x86_64()
         need_perf()
+
+    def record(self, program, mode):
         data = self.scratch() / "data"
         options = ["-N", "-e", "cpu-clock:u", "-F", "4999", "--call-graph", mode, "-o", data]
         run("perf", "record", *options, program, env={**os.environ, "ROUNDS": "x" * 30})
@@ -30,7 +30,7 @@ class Recorded(harness.TestCase):
         self.assertIn((*ROUND, "main.outer", "main.middle", "main.leaf"), found["complete"])
         advice = unspool("doctor", data).stdout
         self.assertNotRegex(advice, r"-fno-|-fasync|-mno|\.cfi|SA_ONSTACK")
-        return found, json.loads(unspool("doctor", "--json", data).stdout), advice
+        return found, doctor(data), advice
 
     def assert_some(self, stacks, *names):
         """That they follow each other in a stack."""
@@ -57,7 +57,6 @@ class Recorded(harness.TestCase):
         self.assertNotIn("Go keeps frame pointers", advice)
 
     def test_a_chain_continues_a_snapshot_across_the_system_stack(self):
-        need_perf()
         program, stripped = build(self.folder, "work")
         data, environment = self.scratch() / "data", {**os.environ, "ROUNDS": "x" * 30}
         options = ["-e", "cpu-clock:u", "-F", "4999", "--call-graph", "dwarf+fp", "-o", data]

@@ -1,10 +1,9 @@
 """Recordings that went through `perf inject --jit`, which writes an ELF file for each function."""
 import os
-import platform
 import shutil
 from pathlib import Path
 
-from support.harness import TestCase, compiler, main, need_perf, parse_folded, run, unspool
+from support.harness import TestCase, compiler, main, need_perf, need_x86_64, parse_folded, run, unspool
 
 TRUE_STACK = "main", "jit_0", "jit_1", "jit_2", "native"
 
@@ -12,8 +11,7 @@ TRUE_STACK = "main", "jit_0", "jit_1", "jit_2", "native"
 class Injected(TestCase):
     def test_in_place_in_a_sysroot_and_in_an_archive(self):
         need_perf()
-        if platform.machine() != "x86_64":
-            self.skipTest("the program generates x86-64 code")
+        need_x86_64()
         here = self.scratch()
         run(*compiler("x86-64"), "-O1", Path(__file__).parent / "programs/chain.c", "-o", here / "chain")
         options = "-q", "-N", "-k", "mono", "-e", "cpu-clock:u", "-F", "4000", "--call-graph", "dwarf,2048"

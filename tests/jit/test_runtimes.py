@@ -1,10 +1,10 @@
 """Real Node.js, Java and Python programs, recorded by perf with stack snapshots."""
 import re
-import shutil
 from pathlib import Path
 
 import call_tree
 from support.harness import TestCase, main, need, need_perf, parse_folded, run, unspool
+from support.jitdump import collect_jit_files
 
 PROGRAMS = Path(__file__).parent / "programs"
 CALLS = re.compile(r"(outer|Interpreter)[^;]*;[^;]*(middle|Interpreter)[^;]*;[^;]*hotLeaf")
@@ -33,10 +33,7 @@ class Runtimes(TestCase):
             *command,
             cwd=folder,
         )
-        pid = int((folder / "pid").read_text())
-        for written in Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"):
-            if written.exists():
-                shutil.move(written, folder)
+        collect_jit_files(int((folder / "pid").read_text()), folder)
         return folder / "perf.data"
 
     def check(self, recording):

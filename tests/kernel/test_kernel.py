@@ -5,13 +5,12 @@ from pathlib import Path
 
 from support import harness
 from support.harness import compiler, need_perf, run, unspool
-from support.perfdata import KERNEL, Recording
+from support.perfdata import EMBEDDED, KERNEL, Recording
 from support.scene import PID, Elf, leaves, objcopy, put
 
 LINKED, LOADED, SIZE = 0xFFFFFFFF81000000, 0xFFFFFFFF9AE00000, 0x1230
 MODULE = 0xFFFFFFFFC0500000
 BUILD_ID = "5a" * 20
-EMBEDDED = 65
 KALLSYMS = """\
 0000000000000000 A fixed_percpu_data
 ffffffff81000000 T _text

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from flamegraph.contents import SAMPLED, page_data, stacks_of
+from flamegraph.contents import SAMPLED, SVG, page_data, stacks_of
 from support import harness
 from support.chromium import Chromium
 from support.harness import need, parse_folded, run, unspool
@@ -17,7 +17,6 @@ from support.perfdata import snapshot_event
 from support.staged import BUILD_ID, PID, Stage, inlining_program
 
 NAMES = ["main", "parse", "walk", "<[u8; 64] as T>::go", "</script><img src=x>", 'a&b"]]>\\', "bad\udcff\n"]
-SVG = "{http://www.w3.org/2000/svg}"
 
 
 def printable(name):

@@ -1,10 +1,9 @@
 """Each sample sees the names and mappings that its thread had at its time."""
-import json
 
 from support import harness
 from support import perfdata as pd
-from support.harness import unspool
 from support.samples import read_samples
+from support.scene import doctor
 
 NOWHERE = "[unknown]"
 
@@ -99,7 +98,7 @@ class Processes(harness.TestCase):
             data.mmap(7, 0x10000, 0x1000, path)
             data.sample(7, address)
             path = data.write(self.scratch() / "perf.data", finished=False)
-            self.assertEqual(json.loads(unspool("doctor", "--json", path).stdout)["arch"], arch)
+            self.assertEqual(doctor(path)["arch"], arch)
 
 
 if __name__ == "__main__":

@@ -17,10 +17,6 @@ CLOCK = ("-e", "cpu-clock:u", "-F", "2000")
 FOREVER = 10**12
 
 
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
-
-
 def told_samples(log):
     return int(re.search(r"wrote (\d+) sample", log)[1])
 

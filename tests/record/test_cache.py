@@ -5,10 +5,11 @@ import signal
 import subprocess
 from pathlib import Path
 
-from record.recording_case import CLOCK, RECORDER, RecordingCase, build_id, folded
+from record.recording_case import CLOCK, RECORDER, RecordingCase, folded
 from support import harness
 from support.harness import BUILD, need_perf, run
 from support.processes import wait_until
+from support.scene import Elf
 
 LIBRARY = """volatile long sum;
 __attribute__((noipa)) void %s(void) { for (int i = 0; i < 200000; i++) sum += i; }
@@ -50,7 +51,7 @@ class Cache(RecordingCase):
         return run(*program, *CLOCK, *options, "./app", 40, cwd=self.here, env=self.environment).stderr
 
     def link(self, name):
-        identity = build_id(self.folder / f"lib{name}.so")
+        identity = Elf(self.folder / f"lib{name}.so").build_id
         return self.cache / ".build-id" / identity[:2] / identity[2:]
 
     def kept(self):
@@ -148,7 +149,8 @@ class Cache(RecordingCase):
         need_perf()
         self.record_app("--buildid-all")
         self.assertIn(
-            f"{build_id(self.folder / 'libone.so')} {self.here}/libwork.so", self.perf("buildid-cache", "-l")
+            f"{Elf(self.folder / 'libone.so').build_id} {self.here}/libwork.so",
+            self.perf("buildid-cache", "-l"),
         )
         self.rebuild("two")
         self.assertRegex(self.perf("script", "-F", "ip,sym"), r" one\n")

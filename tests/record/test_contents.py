@@ -16,17 +16,16 @@ from record.recording_case import (
     MAZE,
     RECORDER,
     RecordingCase,
-    build_id,
     count_samples,
     folded,
     told_samples,
 )
 from support import harness
 from support.harness import UNSPOOL, need, parse_folded, run, unspool
-from support.perfdata import walk
+from support.perfdata import EMBEDDED, SAMPLE, walk
 from support.processes import wait_until
+from support.scene import Elf
 
-SAMPLE, EMBEDDED = 9, 65
 KALLSYMS, INNER_PID = 2, 3
 
 
@@ -107,7 +106,7 @@ class Contents(RecordingCase):
         with open("/proc/self/mem", "rb", buffering=0) as memory:
             self.assertEqual(os.pread(memory.fileno(), len(image), int(start, 16)), image)
         (self.here / "vdso").write_bytes(image)
-        self.assertIn(f"{build_id(self.here / 'vdso')} [vdso]", unspool("buildids", self.data).stdout)
+        self.assertIn(f"{Elf(self.here / 'vdso').build_id} [vdso]", unspool("buildids", self.data).stdout)
 
     def test_kernel_frames_are_named_from_the_few_symbols_that_were_hit(self):
         copy = ("dd", "if=/dev/urandom", "of=/dev/null", "bs=256", "count=100000")
@@ -150,7 +149,7 @@ class Contents(RecordingCase):
             with self.subTest(kernel=kernel):
                 log = self.record(*CLOCK, self.maze, 50000, 1, env=self.kernel(kernel)).stderr
                 self.assertEqual("CLOCK_MONOTONIC" in log, kernel == "linux-3.14")
-                self.assertIn(f"{build_id(self.maze)} {self.maze}", unspool("buildids", self.data).stdout)
+                self.assertIn(f"{Elf(self.maze).build_id} {self.maze}", unspool("buildids", self.data).stdout)
                 self.assert_true_stacks(folded(self.data))
 
     def test_a_running_program_keeps_its_build_id_when_its_file_is_replaced(self):
@@ -162,7 +161,7 @@ class Contents(RecordingCase):
         self.wait_for_samples()
         maze.kill()
         self.assertEqual(recorder.wait(), 0)
-        self.assertIn(build_id(self.maze), unspool("buildids", self.data).stdout)
+        self.assertIn(Elf(self.maze).build_id, unspool("buildids", self.data).stdout)
         self.assert_true_stacks(folded(self.data, "--debug-dir", self.folder))
 
     def test_a_containers_own_pids_and_files(self):
@@ -185,7 +184,7 @@ class Contents(RecordingCase):
         attached.terminate()
         self.assertEqual((attached.wait(), recorder.poll()), (0, None))
         self.assertEqual(embedded(self.data, INNER_PID), [struct.pack("<Qii", 0, pid, 1)])
-        self.assertIn(f"{build_id(self.maze)} {inside}/maze", unspool("buildids", self.data).stdout)
+        self.assertIn(f"{Elf(self.maze).build_id} {inside}/maze", unspool("buildids", self.data).stdout)
 
 
 class Targets(RecordingCase):

@@ -4,12 +4,13 @@ import shutil
 import signal
 import subprocess
 
-from record.recording_case import CLOCK, FOREVER, MAZE, RECORDER, build_id, count_samples, told_samples
+from record.recording_case import CLOCK, FOREVER, MAZE, RECORDER, count_samples, told_samples
 from record.ssh_case import HOST, SshCase
 from support import harness
 from support.harness import UNSPOOL, need_perf, parse_folded, run
 from support.maze import Maze
 from support.processes import wait_until
+from support.scene import Elf
 
 ROUNDS = 20000
 ENDLESS = ("./maze", FOREVER, 1)
@@ -105,7 +106,7 @@ class Recording(SshCase):
         self.assertEqual(recorder.wait(), 0)
         self.assertIsNone(maze.poll())
         self.end(maze)
-        self.assertEqual(build_id(next(self.cache.glob("**/maze/*/elf"))), build_id(self.maze))
+        self.assertEqual(Elf(next(self.cache.glob("**/maze/*/elf"))).build_id, Elf(self.maze).build_id)
 
     def test_fetching_can_be_declined_and_is_bounded(self):
         self.need_separate_board()

@@ -1,14 +1,12 @@
 """--call-graph unwind: beside dwarf, what it keeps, whose files it trusts, and how it gives way."""
 import functools
 import os
-import platform
 import re
 import shutil
-import unittest
 
 from record.recording_case import CLOCK, HERE, RecordingCase, count_samples, folded, told_samples
 from support import harness
-from support.harness import ROOT, need, parse_folded, run, unspool
+from support.harness import ROOT, need, need_x86_64, parse_folded, run, unspool
 from support.scene import doctor, objcopy
 
 DWARF = ("--call-graph", "dwarf,32768")
@@ -50,11 +48,6 @@ class UnwindingCase(RecordingCase):
         if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 0):
             self.skipTest("the kernel does not tell what it lost")
 
-    @staticmethod
-    def need_x86_64():
-        if platform.machine() != "x86_64":
-            raise unittest.SkipTest("the program is for x86-64")
-
 
 class BesideDwarf(UnwindingCase):
     def test_doctor_finds_the_same_ends_and_sources(self):
@@ -70,7 +63,7 @@ class BesideDwarf(UnwindingCase):
 
     def test_perf_shows_the_same_stacks(self):
         """Also those that are cut, and those that came with their snapshot."""
-        self.need_x86_64()
+        need_x86_64()
         faults = self.build(FAULTS, "-fno-asynchronous-unwind-tables")
         script = f"{self.maze} 10000 2; {faults} long; {faults} huge"
         self.assertIn("kept", self.record(*CLOCK, "sh", "-c", script).stderr)
@@ -90,7 +83,7 @@ class BesideDwarf(UnwindingCase):
             self.assertEqual(theirs.count("[incomplete] ("), len(found) - ends["root"] - ends["truncated"])
 
     def test_a_table_that_only_the_host_has_mends_the_stack(self):
-        self.need_x86_64()
+        need_x86_64()
         full = self.build(FAULTS, "-fno-asynchronous-unwind-tables", "-g")
         stripped = objcopy(full, self.here / "stripped", "--strip-debug")
         for options in (), DWARF:
@@ -108,13 +101,13 @@ class BesideDwarf(UnwindingCase):
         self.assertEqual(self.share(r"^[^;]*;\[truncated\]", "--stitch", leaf="(first|second)_leaf"), 1)
 
     def test_generated_code_has_its_callers_in_prologues_too(self):
-        self.need_x86_64()
+        need_x86_64()
         program = self.build(ROOT / "tests/jit/programs/chain.c")
         self.record("-e", "cpu-clock:u", "-F", 10000, "--call-graph", "unwind,4096", program)
         self.assertEqual(self.share(";main;jit_0(;jit_1(;jit_2)?)?$", leaf="jit_"), 1)
 
     def test_a_host_without_the_files_keeps_what_the_recorder_found(self):
-        self.need_x86_64()
+        need_x86_64()
         program = shutil.copy(self.build(FAULTS, "-fno-asynchronous-unwind-tables"), self.here / "gone")
         self.record(*CLOCK, program, "long")
         before = unspool("script", "--no-inline", "-F", "tid,ip", self.data).stdout
@@ -133,7 +126,7 @@ class StackBytes(UnwindingCase):
         self.assertGreater(self.stack_bytes(*DWARF, self.framed(1000, "-static"), 50)[0], 10)
 
     def test_the_budget_bounds_them_and_zero_keeps_none(self):
-        self.need_x86_64()
+        need_x86_64()
         command = self.framed(1000, "-DLONG", "-fno-asynchronous-unwind-tables"), 50
         secrets, log = self.stack_bytes(*command)
         self.assertTrue(secrets >= told(log, "kept N") / 2 > 5, log)
@@ -192,7 +185,7 @@ class HeldUp(UnwindingCase):
         self.assert_reaches_root("app")
 
     def test_overload_gives_way_in_order_and_counts_every_sample(self):
-        self.need_x86_64()
+        need_x86_64()
         self.need_exact_losses()
         faults, obscure, mappings = 4000, 20, 40
         sizes = f"-DFAULTS={faults}", f"-DOBSCURE_FAULTS={obscure}", f"-DMAPPINGS={mappings}"

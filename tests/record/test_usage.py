@@ -1,8 +1,7 @@
 """The recorder's command line. None of this needs perf_event_open."""
+from record.recording_case import RECORDER
 from support import harness
-from support.harness import BUILD, run, unspool
-
-RECORDER = BUILD / "unspool-record"
+from support.harness import run, unspool
 
 
 class Usage(harness.TestCase):

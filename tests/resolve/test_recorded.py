@@ -1,20 +1,17 @@
 """Programs recorded by the real perf: threads, processes, stitching and inject."""
 import collections
-import json
 import re
 from pathlib import Path
 
+from record.recording_case import folded
 from support import harness
 from support.harness import need, need_perf, parse_folded, run, unspool
 from support.maze import Maze
+from support.scene import doctor
 
 MAZE = Maze(5)
 SNAPSHOTS = ("--call-graph", "dwarf")
 PERF_STACKS = ("--no-demangle", "--no-inline", "-F", "comm,ip,sym,dso")
-
-
-def folded(path, *arguments, **options):
-    return unspool("folded", "--weight", "samples", "--no-inline", "-i", path, *arguments, **options).stdout
 
 
 class Recorded(harness.TestCase):
@@ -74,7 +71,7 @@ class Recorded(harness.TestCase):
         reported = sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", events)))
         if not reported:
             self.skipTest("perf kept up with the kernel")
-        lost = json.loads(unspool("doctor", "--json", path).stdout)["lost"]
+        lost = doctor(path)["lost"]
         # The closing count also holds what was lost after the last record.
         closing = re.findall(
             r"LOST_SAMPLES events: +(\d+)", run("perf", "report", "--stats", "-i", path).stdout

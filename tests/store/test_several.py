@@ -8,7 +8,7 @@ from collections import Counter
 
 from support import harness
 from support.harness import parse_folded, unspool
-from support.perfdata import FLAG_ID_ALL, IDENTIFIER, IP, PERIOD, TID, TIME, USER, Event, Recording
+from support.perfdata import FLAG_ID_ALL, USER, Event, Recording, flat_event
 from support.pprof import read_pprof
 from support.staged import BUILD_ID, PID, TEXT, Stage, start_recording
 
@@ -103,8 +103,7 @@ class Several(harness.TestCase):
         """Other architectures, builds of one path, and a recording without call graphs."""
         chance, names = random.Random(5), []
         for index, arch in enumerate(["aarch64", "armv7l", "x86_64", "aarch64"]):
-            flat = Event(fields=IDENTIFIER | IP | TID | TIME | PERIOD)
-            data = Recording(flat if index == 3 else Event(), arch=arch, big_endian=index == 1)
+            data = Recording(flat_event() if index == 3 else Event(), arch=arch, big_endian=index == 1)
             data.comm(7, "app")
             data.mmap(7, 0x1000 << index, 0x1000, "/absent/app", build_id=f"{index % 3 + 1:02}" * 20)
             for _ in range(60):

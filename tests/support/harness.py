@@ -2,6 +2,7 @@
 import atexit
 import functools
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -59,6 +60,11 @@ def need(*programs):
     for program in programs:
         if not shutil.which(str(program)):
             raise unittest.SkipTest(f"{program} is not installed")
+
+
+def need_x86_64():
+    if platform.machine() != "x86_64":
+        raise unittest.SkipTest("the program is for x86-64")
 
 
 @functools.lru_cache(maxsize=None)

@@ -1,5 +1,14 @@
-"""Writes jitdump files, by the specification in the Linux sources."""
+"""Writes jitdump files, by the specification in the Linux sources, and collects those of real runtimes."""
+import shutil
 import struct
+from pathlib import Path
+
+
+def collect_jit_files(pid, folder):
+    """Moves the perf map and the jitdump that a process has left in /tmp."""
+    for written in Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump"):
+        if written.exists():
+            shutil.move(written, folder)
 
 
 class Jitdump:

@@ -38,6 +38,7 @@ KERNEL, USER, USER_DEFERRED = (2**64 - n for n in (128, 512, 640))  # markers in
 MODE_KERNEL, MODE_USER = 1, 2
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, LOST_SAMPLES, DEFERRED = 1, 2, 3, 4, 7, 9, 10, 13, 22
 SWITCH, SWITCH_CPU_WIDE, KSYMBOL = 14, 15, 17
+EMBEDDED = 65  # unspool's own
 ATTR, TRACING_DATA, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = (
     64,
     66,
@@ -79,6 +80,11 @@ def snapshot_event(arch, stack_size=8192, **options):
         flags=(FLAG_ID_ALL, FLAG_NO_USER_CHAIN),
         **options,
     )
+
+
+def flat_event():
+    """An event without call graphs."""
+    return Event(fields=IDENTIFIER | IP | TID | TIME | PERIOD)
 
 
 def padded(text):

@@ -1,11 +1,11 @@
 """Samples that a test spells out, over a program in assembly whose labels "at_NAME" name places."""
-import json
 import struct
 from pathlib import Path
 
 from support import harness
 from support.harness import compiler, parse_folded, run, unspool
 from support.perfdata import KERNEL, REGS_USER, USER, USUAL, Event, Recording, snapshot_event
+from support.scene import doctor
 
 PID = 7
 SP = 0x7F00_0000
@@ -49,11 +49,7 @@ class Staged(harness.TestCase):
         recording.write(data)
         common = ["--sysroot", self.folder, "-i", data, *options]
         (stack,) = parse_folded(unspool("folded", *common).stdout)
-        (end,) = [
-            name
-            for name, count in json.loads(unspool("doctor", "--json", *common).stdout)["ends"].items()
-            if count
-        ]
+        (end,) = [name for name, count in doctor(*common)["ends"].items() if count]
         return (
             ";".join(frame.split("+")[0].strip("[]") for frame in stack[1:] if not frame.endswith("_[k]")),
             end,

@@ -10,13 +10,17 @@ from support.perfdata import Recording, snapshot_event
 FPSIMD_MAGIC = 0x46508001
 
 
-class Thumb(staging.Staged):
-    prefix, arch, machine, abi, lr, sp, pc = "untabled-", "arm", "armv7l", 1, 14, 13, 15
+class Untabled(staging.Staged):
+    prefix = "untabled-"
 
     def check(self, expected, pc, words, more):
         self.assertEqual(
             self.snapshot(pc, [*words, 0, "start"], more=more), (f"_start;main;{expected}", "root")
         )
+
+
+class Thumb(Untabled):
+    arch, machine, abi, lr, sp, pc = "arm", "armv7l", 1, 14, 13, 15
 
     def test_neither_a_literal_nor_half_an_instruction_is_a_prologue(self):
         self.check("program;leaf", "leaf", [0, "lends_word", 0, "main"], {14: "pooled"})
@@ -85,14 +89,9 @@ class Thumb(staging.Staged):
             self.check("outlines;leaf", "leaf", ["main", 0], {14: place})
 
 
-class Arm64(staging.Staged):
-    prefix, arch, machine, abi, lr, sp, pc = "untabled-", "arm64", "aarch64", 2, 30, 31, 32
+class Arm64(Untabled):
+    arch, machine, abi, lr, sp, pc = "arm64", "aarch64", 2, 30, 31, 32
     RETURN = VDSO + 0x7B0
-
-    def check(self, expected, pc, words, more):
-        self.assertEqual(
-            self.snapshot(pc, [*words, 0, "start"], more=more), (f"_start;main;{expected}", "root")
-        )
 
     def test_return_address_in_a_spare_register(self):
         self.check("outer;inner;leaf", "leaf", [0, 0], {30: "inner", 4: "outer", 11: SP + 16, 15: "main"})

@@ -1,11 +1,9 @@
 """Real recordings of programs that leave their stack: what a snapshot says of them, and a chain beside it."""
-import json
-import platform
 import re
-import unittest
 from pathlib import Path
 
-from support.harness import TestCase, compiler, main, need_perf, parse_folded, run, unspool
+from support.harness import TestCase, compiler, main, need_perf, need_x86_64, parse_folded, run, unspool
+from support.scene import doctor
 
 PROGRAMS = Path(__file__).with_name("programs")
 STARTER = r"\[?(libc\.so|__libc_start)[^;]*"
@@ -17,8 +15,7 @@ class OtherStacks(TestCase):
     def setUpClass(cls):
         super().setUpClass()
         need_perf()
-        if platform.machine() != "x86_64":
-            raise unittest.SkipTest("the programs are for x86-64")
+        need_x86_64()
         cls.gcc = [*compiler("x86-64"), "-O0", "-fno-omit-frame-pointer"]
         cls.program = cls.folder / "program"
         run(*cls.gcc, PROGRAMS / "other_stacks.c", "-lboost_context", "-o", cls.program)
@@ -30,7 +27,7 @@ class OtherStacks(TestCase):
         stacks = parse_folded(unspool("folded", "--weight", "samples", data).stdout)
         stack, count = max(stacks.items(), key=lambda item: item[1])
         self.assertTrue(re.fullmatch(pattern, ";".join(stack[1:])), stack)
-        report = json.loads(unspool("doctor", "--json", data).stdout)
+        report = doctor(data)
         self.assertGreaterEqual(report["ends"][end], count)
         if problem:
             self.assertEqual(report["findings"][0]["problem"], problem)
