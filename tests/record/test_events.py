@@ -42,18 +42,18 @@ class Events(RecordingCase):
         return sum(weight for stack, weight in parse_folded(done.stdout).items() if stack[-1] == function)
 
     def test_each_spelling_counts_the_same_faults(self):
-        for event, name, samples in (
-            ("faults/period=1/u", "faults/period=1/u", PAGES),
-            ("page-faults/period=1,name=mine/u", "mine", PAGES),
-            ("board/event=2,period=1/u", "board/event=2,period=1/u", PAGES),
-            ("board/config=0x2,period=1,call-graph=no/u", "board/config=0x2,period=1,call-graph=no/u", PAGES),
-            ("board/misses,period=1/u", "board/misses,period=1/u", PAGES),
-            ("MISSES/period=1/u", "MISSES/period=1/u", PAGES),
+        for event, name in (
+            ("faults/period=1/u", "faults/period=1/u"),
+            ("page-faults/period=1,name=mine/u", "mine"),
+            ("board/event=2,period=1/u", "board/event=2,period=1/u"),
+            ("board/config=0x2,period=1,call-graph=no/u", "board/config=0x2,period=1,call-graph=no/u"),
+            ("board/misses,period=1/u", "board/misses,period=1/u"),
+            ("MISSES/period=1/u", "MISSES/period=1/u"),
         ):
             with self.subTest(event):
                 self.record(*SMALL, "-e", event, self.counted, env=self.with_source)
                 self.assertEqual(unspool("evlist", self.data).stdout, name + "\n")
-                self.assertEqual(self.total("touch_pages"), samples)
+                self.assertEqual(self.total("touch_pages"), PAGES)
 
     def test_terms_land_in_their_bits(self):
         said = self.record(

@@ -18,7 +18,7 @@ except ImportError:
     pyte = None
 
 PATIENCE = 60  # seconds
-UP, DOWN, RIGHT, LEFT = "\033[A", "\033[B", "\033[C", "\033[D"  # on the Linux console, which pyte emulates
+DOWN, RIGHT, LEFT = "\033[B", "\033[C", "\033[D"  # on the Linux console, which pyte emulates
 
 
 class Terminal:

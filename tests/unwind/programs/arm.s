@@ -23,7 +23,6 @@ at_start:
         bl leaf
 at_main:
         bl modern
-at_main_modern:
         ldm sp, {fp, sp, pc}
         end main
 
