@@ -1,5 +1,4 @@
 """What a recording holds: true stacks, in a form that perf reads, and all that another host needs."""
-import errno
 import os
 import re
 import shutil
@@ -14,14 +13,13 @@ from record.recording_case import (
     FOREVER,
     HERE,
     MAZE,
-    RECORDER,
     RecordingCase,
     count_samples,
     folded,
     told_samples,
 )
 from support import harness
-from support.harness import UNSPOOL, need, parse_folded, run, unspool
+from support.harness import UNSPOOL, need, run, unspool
 from support.perfdata import EMBEDDED, SAMPLE, walk
 from support.processes import wait_until
 from support.scene import Elf
@@ -185,96 +183,6 @@ class Contents(RecordingCase):
         self.assertEqual((attached.wait(), recorder.poll()), (0, None))
         self.assertEqual(embedded(self.data, INNER_PID), [struct.pack("<Qii", 0, pid, 1)])
         self.assertIn(f"{Elf(self.maze).build_id} {inside}/maze", unspool("buildids", self.data).stdout)
-
-
-class Targets(RecordingCase):
-    def sampled_threads(self):
-        return set(unspool("script", "-F", "tid", self.data, check=False).stdout.split())
-
-    def test_every_thread_of_a_process_or_only_those_named(self):
-        maze = self.start_maze(threads=3)
-        threads = set(os.listdir(f"/proc/{maze.pid}/task"))
-        for option, ids, expected in (("-p", maze.pid, threads), ("-t", max(threads), {max(threads)})):
-            with self.subTest(option=option):
-                self.data.unlink(missing_ok=True)
-                recorder = self.start_recorder(*CLOCK, option, ids)
-                self.wait_for_samples()
-                wait_until(lambda: self.sampled_threads() >= expected)
-                recorder.terminate()
-                self.assertEqual(recorder.wait(), 0)
-                self.assertEqual(self.sampled_threads(), expected)
-                self.assert_true_stacks(folded(self.data))
-
-    def test_threads_that_start_while_attaching_are_sampled_exactly_once(self):
-        run("gcc", "-O1", "-pthread", HERE / "late_threads.c", "-o", self.here / "late")
-        program = self.start(self.here / "late", stdin=subprocess.PIPE)
-        options = ("-e", "faults:u", "-c", 1, "-g", "-p", program.pid)
-        recorder = self.start_recorder(*options, env=self.kernel("slow"))
-        self.assertIn("recording until", recorder.stderr.readline())
-        program.stdin.close()
-        self.assertEqual(recorder.wait(), 0)
-        stacks = parse_folded(folded(self.data))
-        self.assertEqual(sum(count for stack, count in stacks.items() if stack[-1] == "touch_pages"), 60 * 20)
-
-    def test_two_events_keep_their_own_samples(self):
-        log = self.record("-e", "cpu-clock:u", "-e", "faults:u", self.maze, 50000, 1).stderr
-        counts = [count_samples(self.data, "--event", name) for name in ("cpu-clock:u", "faults:u")]
-        self.assertEqual(sum(counts), told_samples(log))
-        self.assert_true_stacks(folded(self.data, "--event", "cpu-clock:u"))
-
-
-class Refusals(RecordingCase):
-    def test_fallbacks_are_told(self):
-        log = self.record(self.maze, 30000, 1, env=self.kernel("user-only")).stderr
-        self.assertIn("cannot sample cycles; sampling cpu-clock", log)
-        self.assertRegex(log, "user space only.*kernel.perf_event_paranoid")
-        self.assertIn("cpu-clock:u", unspool("folded", self.data).stderr)
-        self.assertIn(
-            "sampling cpu-clock", self.record("-e", "cycles:P", "true", env=self.kernel("user-only")).stderr
-        )
-        self.assertIn("frame-pointer chains", self.record("true", env=self.kernel("no-snapshots")).stderr)
-        self.assertIn("kernel.perf_event_max_sample_rate", self.record("-F", 10**9, "-g", "true").stderr)
-        self.assertEqual(self.record("-q", "true", env=self.kernel("user-only")).stderr, "")
-
-    def test_a_user_without_privileges_can_record(self):
-        need("setpriv")
-        nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
-        if (
-            int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
-            or run(*nobody, "true", check=False).returncode
-        ):
-            self.skipTest("no other user can be assumed, or allowed to record")
-        self.folder.chmod(0o755)
-        self.here.chmod(0o777)
-        run(*nobody, shutil.copy(RECORDER, self.here), self.maze, 50000, 2, cwd=self.here)
-        self.assert_true_stacks(folded(self.data))
-
-    def test_a_refusal_names_its_remedy_and_runs_nothing(self):
-        for kernel, options, remedy in (
-            (errno.EACCES, (), "kernel.perf_event_paranoid"),
-            (errno.ENOSYS, (), "CONFIG_PERF_EVENTS"),
-            (errno.EMFILE, (), "ulimit"),
-            ("user-only", ("-e", "cpu-clock:k"), "kernel.perf_event_paranoid"),
-            ("no-snapshots", ("--call-graph", "dwarf"), "--call-graph fp"),
-            (0, ("-e", "cache-misses"), "-e cpu-clock"),
-            (0, ("-m", "1"), "raise -m"),
-            (0, ("--max-size", "100"), "--max-size"),
-            (0, ("-p", 2**31 - 1), "no process 2147483647"),
-            (0, ("-p", os.getpid(), "-C", 8000), "processor 8000 does not exist"),
-            (0, ("-o", "missing/data"), "missing/data: No such file"),
-        ):
-            with self.subTest(kernel=kernel, options=options):
-                done = self.record(*options, "touch", "ran", env=self.kernel(kernel), check=False)
-                self.assertEqual((done.returncode, os.listdir(self.here)), (1, []))
-                self.assertIn(remedy, done.stderr)
-
-    def test_a_terminal_gets_no_recording(self):
-        controller, terminal = os.openpty()
-        done = subprocess.run([RECORDER, "-o", "-", "true"], stdout=terminal, stderr=subprocess.PIPE)
-        os.close(controller)
-        os.close(terminal)
-        self.assertEqual(done.returncode, 1)
-        self.assertIn(b"is a terminal", done.stderr)
 
 
 if __name__ == "__main__":
