@@ -30,8 +30,9 @@ class Staged:
         calls = [
             at for at, target in self.code.calls.items() if target == callee and self.code.name(at) == caller
         ]
-        if not calls:
+        if not calls and not (callee or "").startswith("main."):
             self.skipTest(f"{caller} does not call {callee} in this release")
+        self.assertTrue(calls, f"the disassembly has no call of {callee} in {caller}")
         return self.return_address(calls, callee)
 
     def return_address(self, calls, _):

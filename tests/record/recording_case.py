@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from support import harness
-from support.harness import BUILD, need, need_perf, parse_folded, run, unspool
+from support.harness import BUILD, need, need_perf, parse_folded, perf_refusal, run, unspool
 from support.maze import Maze
 from support.processes import preloading, wait_until
 
@@ -82,6 +82,11 @@ class RecordingCase(harness.TestCase):
     def kernel(self, name):
         """An environment in which perf_event_open acts as picky_kernel.c describes."""
         return {**self.preloading("picky_kernel"), "PICKY_KERNEL": str(name)}
+
+    def blame_machine(self, complaint, *perf_options):
+        """Skips a test that the recorder cannot serve, but fails it if perf can record with these options."""
+        self.assertTrue(perf_refusal(*perf_options), f"{complaint}, although perf can")
+        self.skipTest(complaint)
 
     def assert_true_stacks(self, stacks):
         """Of the samples in the maze's own functions: how many fall in start-up depends on the machine."""

@@ -106,11 +106,16 @@ class Contents(RecordingCase):
         (self.here / "vdso").write_bytes(image)
         self.assertIn(f"{Elf(self.here / 'vdso').build_id} [vdso]", unspool("buildids", self.data).stdout)
 
+    def need_kernel_names(self, log):
+        if "user space only" in log:
+            self.blame_machine("the recorder cannot sample the kernel", "-e", "cpu-clock:k")
+        if not re.search(r"^0*[1-9a-f]\w* ", Path("/proc/kallsyms").read_text(), re.M):
+            self.skipTest("the kernel hides its addresses")
+
     def test_kernel_frames_are_named_from_the_few_symbols_that_were_hit(self):
         copy = ("dd", "if=/dev/urandom", "of=/dev/null", "bs=256", "count=100000")
         log = self.record("-e", "cpu-clock", "-F", "4000", "-g", "-z0", *copy).stderr
-        if re.search("user space only|kptr_restrict", log):
-            self.skipTest("the kernel cannot be sampled, or hides its symbols")
+        self.need_kernel_names(log)
         (self.here / "kallsyms").write_text(Path("/proc/kallsyms").read_text())
         alone = ("--sysroot", self.scratch())
         self.assertIn("vfs_read_[k]", folded(self.data, *alone))
@@ -129,8 +134,7 @@ class Contents(RecordingCase):
             self.skipTest("BPF programs cannot be loaded, or are not compiled and listed")
         options = "-e", "cpu-clock", "-F", "4000", "-g"
         log = self.record(*options, program, "own", input="5000\n").stderr
-        if re.search("user space only|kptr_restrict", log):
-            self.skipTest("the kernel cannot be sampled, or hides its symbols")
+        self.need_kernel_names(log)
         self.assertRegex(folded(self.data), r"bpf_prog_\w{16}_own_\[k\]")
 
         self.data.unlink()

@@ -100,9 +100,15 @@ class Events(RecordingCase):
 
     def test_a_breakpoint_sees_every_store(self):
         address = re.search(r"(\w+) B watched", run("nm", self.counted).stdout)[1]
-        done = self.record(*SMALL, "-e", f"mem:0x{address}/8:w:u", self.counted, check=False)
-        if re.search("no counter|no more breakpoints|not allowed|wrote 0 samples", done.stderr):
-            self.skipTest(f"this machine has no breakpoints: {done.stderr}")
+        event = "-e", f"mem:0x{address}/8:w:u"
+        done = self.record(*SMALL, *event, self.counted, check=False)
+        if re.search("no counter|no more breakpoints|not allowed", done.stderr):
+            self.blame_machine(f"the recorder cannot set a breakpoint: {done.stderr}", *event)
+        if "wrote 0 samples" in done.stderr:
+            need_perf()
+            run("perf", "record", "-N", *event, "-c1", "-o", self.here / "perfs", self.counted)
+            self.assertEqual(run("perf", "script", "-i", self.here / "perfs", check=False).stdout, "")
+            self.skipTest("this machine's breakpoints never fire")
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(self.total("store"), STORES)
 

@@ -76,7 +76,7 @@ class Series(RecordingCase):
         def groups(*options):
             done = self.record(*CLOCK, "--all-cgroups", *options, self.maze, 20000, 1, check=False)
             if "--all-cgroups needs" in done.stderr:
-                self.skipTest(done.stderr)
+                self.blame_machine(done.stderr, *CLOCK, "--all-cgroups")
             self.assertEqual(done.returncode, 0, done.stderr)
             return unspool("report", "-q", "-g", "none", "--sort", "cgroup", self.data).stdout.split()[-1]
 

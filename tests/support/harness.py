@@ -68,16 +68,19 @@ def need_x86_64():
 
 
 @functools.lru_cache(maxsize=None)
-def _perf_refusal():
+def perf_refusal(*options):
+    """Why perf cannot record with these options, or None if it can."""
+    if not shutil.which("perf"):
+        return "perf is not installed"
     with tempfile.TemporaryDirectory() as folder:
-        done = run("perf", "record", "-N", "-e", "cpu-clock:u", "-o", f"{folder}/data", "true", check=False)
-    return " ".join(done.stderr.split())[:200] if done.returncode else None
+        done = run("perf", "record", "-N", *options, "-o", f"{folder}/data", "true", check=False)
+    said = " ".join(done.stderr.split())[:200]
+    return f"perf cannot record on this machine: {said}" if done.returncode else None
 
 
 def need_perf():
-    need("perf")
-    if _perf_refusal() is not None:
-        raise unittest.SkipTest(f"perf cannot record on this machine: {_perf_refusal()}")
+    if refusal := perf_refusal("-e", "cpu-clock:u"):
+        raise unittest.SkipTest(refusal)
 
 
 def compiler(arch, family="gcc", cxx=False):
@@ -112,6 +115,8 @@ def main():
     result = unittest.main(exit=False, verbosity=2).result
     for test, reason in result.skipped:
         print(f"SKIPPED {test}: {reason}")
+    if not result.testsRun and not result.skipped and result.wasSuccessful():
+        sys.exit("the module has no test")
     if not result.wasSuccessful():
         sys.exit(1)
     skipped_tests = sum(isinstance(test, unittest.TestCase) for test, _ in result.skipped)

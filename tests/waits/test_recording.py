@@ -36,7 +36,7 @@ class Waits(RecordingCase):
 
     def need_kernel(self):
         if not self.samples_kernel:
-            self.skipTest("this user may not sample the kernel")
+            self.blame_machine("the recorder cannot sample the kernel", "-e", "context-switches:k")
 
     def compare(self, *arguments, program=None, options=(), **settings):
         self.result = self.record("--off-cpu", *options, "--", program or self.timed, *arguments, **settings)
