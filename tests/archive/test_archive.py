@@ -1,19 +1,17 @@
 """Archives give the same output with nothing else at hand, and are safe to open."""
 import bz2
-import fcntl
 import io
 import os
 import shutil
 import subprocess
 import tarfile
-import termios
 from pathlib import Path
 
 from support import harness
 from support.harness import UNSPOOL, compiler, need, need_perf, run, unspool
 from support.maze import Maze
 from support.perfdata import KERNEL, USER, Recording
-from support.processes import wait_until
+from support.processes import unread_bytes, wait_until
 from support.scene import BASE, PID, Elf, build, doctor, leaves, objcopy, put, record
 
 COMMANDS = [["folded", "--lines"], ["script"], ["report"], ["buildids"], ["doctor"], ["doctor", "--json"]]
@@ -155,7 +153,7 @@ class Archives(harness.TestCase):
         with subprocess.Popen([UNSPOOL, "folded", "-i", "-"], stderr=subprocess.DEVNULL, **pipes) as process:
             for piece in packed[:1], packed[1:600]:
                 process.stdin.write(piece)
-                wait_until(lambda: fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
+                wait_until(lambda: not unread_bytes(process.stdin))
             folded, _ = process.communicate(packed[600:])
         self.assertEqual(folded.decode(), unspool("folded", self.archive).stdout)
 

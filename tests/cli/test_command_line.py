@@ -4,11 +4,11 @@ import os
 import resource
 import signal
 import subprocess
-import time
 
 from support import harness
 from support.harness import UNSPOOL, parse_folded, unspool
 from support.perfdata import CALLCHAIN, FLAG_ID_ALL, FLAG_NO_USER_CHAIN, USER, USUAL, Event
+from support.processes import state, unread_bytes, wait_until
 from support.staged import PID, TEXT, Stage
 
 SECOND = 10**9
@@ -205,24 +205,26 @@ class CommandLine(harness.TestCase):
         os.set_blocking(writer, False)
         with subprocess.Popen([UNSPOOL, "flamegraph", "-q", self.recording], stdout=writer) as process:
             os.close(writer)
-            time.sleep(0.3)
+            wait_until(lambda: unread_bytes(reader) and state(process.pid) == "S" or not state(process.pid))
             with open(reader) as page:
                 self.assertIn("</html>", page.read())
         self.assertEqual(process.returncode, 0)
 
     def test_an_input_pipe_that_does_not_block(self):
         archive = self.scratch() / "archive"
-        for source, command in (self.recording, ["archive", "-o", archive]), (archive, ["doctor"]):
+        steps = (self.recording, ["archive", "-o", archive]), (archive, ["doctor"]), (archive, ["folded"])
+        for source, command in steps:
             reader, writer = os.pipe()
             os.set_blocking(reader, False)
             with subprocess.Popen([UNSPOOL, *command, "-"], stdin=reader, stdout=subprocess.PIPE) as process:
                 os.close(reader)
                 with open(writer, "wb", buffering=0) as stream:
                     for piece in source.read_bytes()[:600], source.read_bytes()[600:]:
-                        time.sleep(0.2)
+                        wait_until(lambda: not unread_bytes(writer) and state(process.pid) in ("S", ""))
                         stream.write(piece)
-                process.communicate()
+                printed = process.communicate()[0]
             self.assertEqual(process.returncode, 0)
+        self.assertEqual(printed.decode(), "app;_start;work 13\nhelper;_start;work 18\n")
 
     def test_an_inherited_output_is_written_and_not_replaced(self):
         log = self.scratch() / "log"

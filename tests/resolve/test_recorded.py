@@ -66,11 +66,11 @@ class Recorded(harness.TestCase):
         self.assert_true_stacks(folded(path, "--comm", "maze"), exact=90)
 
     def test_lost_samples_are_what_the_kernel_reported(self):
-        path = self.record("lossy", *SNAPSHOTS, "-m", "4", "-F", "max", self.maze, 30000, 4)
+        script = f"kill -STOP $PPID; {self.maze} 30000 4; kill -CONT $PPID; {self.maze} 30000 4"
+        path = self.record("lossy", *SNAPSHOTS, "-m", "4", "-F", "max", "sh", "-c", script)
         events = run("perf", "script", "--show-lost-events", "-F", "tid", "-i", path).stdout
         reported = sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", events)))
-        if not reported:
-            self.skipTest("perf kept up with the kernel")
+        self.assertGreater(reported, 0)
         lost = doctor(path)["lost"]
         # The closing count also holds what was lost after the last record.
         closing = re.findall(

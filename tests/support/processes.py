@@ -1,5 +1,8 @@
 """For tests that start a process and act while it runs."""
+import fcntl
 import os
+import struct
+import termios
 import time
 from pathlib import Path
 
@@ -21,6 +24,10 @@ def state(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0].strip("ZX")
     except OSError:
         return ""
+
+
+def unread_bytes(pipe):
+    return struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0]
 
 
 def children_of(pid):
