@@ -66,7 +66,7 @@ class Instructions(Case):
         addresses = [instruction["address"] for instruction in function["instructions"]]
         rows = json.loads(run("llvm-symbolizer", "--output-style=JSON", "-e", elf.path, *addresses).stdout)
         lines = Counter()
-        for instruction, row in zip(function["instructions"], rows):
+        for instruction, row in zip(function["instructions"], rows, strict=True):
             frames = [(frame["FunctionName"], frame["FileName"], frame["Line"]) for frame in row["Symbol"]]
             self.assertEqual([tuple(frame.values()) for frame in instruction["frames"]], frames)
             lines[frames[0][1:]] += instruction["self"]

@@ -21,20 +21,21 @@ from library.calling import (
     session,
     unwind,
 )
-from support.harness import TestCase, main, run
+from support.harness import TestCase, main
+from support.scene import Elf
 from support.staged import AFTER_CALL, BASE, BUILD_ID, STACK_END, TEXT, Stage
 
 CALLERS = ["sized", "outer", "main"]
 
 
 class RealCrashes(TestCase):
+    built = {}
+
     def crashes(self):
         for arch in MACHINES:
             if arch not in self.built:
                 self.built[arch] = Crash(self.scratch(), arch, "-g")
             yield arch, self.built[arch]
-
-    built = {}
 
     def assert_whole(self, stack, *names):
         self.assertEqual(stack.names[: len(names)], list(names))
@@ -59,7 +60,7 @@ class RealCrashes(TestCase):
                     (first.address, first.sp, first.flags, first.source), (pc, crash.sp, 0, "sample")
                 )
                 self.assertEqual({frame.flags for frame in callers}, {CALLING})
-                self.assertIn(first.build_id, run("readelf", "-n", crash.program).stdout)
+                self.assertEqual(first.build_id, Elf(crash.program).build_id)
 
     def test_any_subset_of_registers_gives_a_true_beginning(self):
         choose = random.Random(1)

@@ -70,15 +70,14 @@ class Trust(Case):
         larger = build(self.root / "larger.so", "large", source=PADDED)
         put(self.full.path, self.root / "full.so")
         put(self.other.path, self.root / "other.so")
-        for rival, expected in (larger, "unverified"), (self.other, "missing"):
+        for rival, *expected in (larger, "unverified", self.full.build_id), (self.other, "missing", None):
             data = Recording()
             data.build_id(PATH, rival.build_id)
             data.build_id(PATH, self.full.build_id)
             self.full.map(data, PATH, inode=5)
             data.sample(PID, BASE + self.full.symbols["hidden"])
             binary = doctor(data.write(self.root / "data"), "--debug-dir", self.root)["binaries"][0]
-            self.assertEqual(binary["state"], expected)
-            self.assertIn(binary["found_build_id"], [self.full.build_id, None])
+            self.assertEqual([binary["state"], binary["found_build_id"]], expected)
 
     def test_builds_that_share_a_name_rule_each_other_out(self):
         data = record(self.root / "data", self.full, PATH, build_id=None, inode=5)

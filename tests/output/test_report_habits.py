@@ -34,17 +34,31 @@ class BesidePerf(harness.TestCase):
         self.assertEqual(*([cell.rstrip("%") for cell in cells(text)[0]] for text in (ours, theirs)))
 
     def test_keys(self):
-        for key in "srcfile", "time", "parent", "pid":
+        for key in "srcfile", "time", "pid":
             with self.subTest(key):
-                options = ["-p", "^le", "-x"] if key == "parent" else ["--time-quantum", "10ms", "-S", "leaf"]
-                keys = "sym" if key == "parent" else f"{key},sym"
+                options = (
+                    "-s",
+                    f"{key},sym",
+                    "-F",
+                    f"sample,{key},sym",
+                    "--time-quantum",
+                    "10ms",
+                    "-S",
+                    "leaf",
+                )
                 theirs, ours = (
                     sorted((row[0], row[1].partition(":")[0]) for row in cells(text))
-                    for text in self.both("-t", ";", "-s", keys, "-F", f"sample,{keys}", *options)
+                    for text in self.both("-t", ";", *options)
                 )
                 self.assertTrue(ours)
-                if key != "parent":  # perf looks for parents only in call chains
-                    self.assertEqual(ours, theirs)
+                self.assertEqual(ours, theirs)
+
+    def test_a_sampled_function_is_its_own_parent(self):
+        """perf looks for parents only in call chains, so it is asked for the function."""
+        options = "-t", ";", "-s", "sym", "-F", "sample,sym"
+        theirs, _ = self.both(*options, "-S", "leaf")
+        _, ours = self.both(*options, "-p", "^leaf", "-x")
+        self.assertEqual(cells(ours), [[cells(theirs)[0][0], "leaf", "leaf"]])
 
     def test_instructions(self):
         printed = run("perf", "script", "-i", self.data, "-F", "ip,sym,symoff").stdout

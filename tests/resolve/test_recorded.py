@@ -142,11 +142,10 @@ class Recorded(harness.TestCase):
         self.assertLess(truncated("--stitch"), truncated())
 
     def test_inject_refuses_to_write_over_its_input(self):
-        size = self.threads.stat().st_size
-        self.assertNotEqual(
-            unspool("inject", "-i", self.threads, "-o", self.threads, check=False).returncode, 0
-        )
-        self.assertEqual(self.threads.stat().st_size, size)
+        before = self.threads.read_bytes()
+        done = unspool("inject", "-i", self.threads, "-o", self.threads, check=False)
+        self.assertIn("will not write over the input", done.stderr)
+        self.assertEqual((done.returncode, self.threads.read_bytes() == before), (1, True))
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ def symbolize(binary, addresses, *options, warnings=None):
         else:
             places.append(Place(frames, int(line)))
             frames = []
+    assert len(places) == len(addresses), "an address got no answer"
     return places
 
 
@@ -101,7 +102,9 @@ def differences(binary, addresses, *options, reference=None):
     places = symbolize(binary, addresses, "--no-demangle", *options)
     return [
         (hex(address), place.frames, theirs)
-        for address, place, theirs in zip(addresses, places, llvm_frames(reference or binary, addresses))
+        for address, place, theirs in zip(
+            addresses, places, llvm_frames(reference or binary, addresses), strict=True
+        )
         if len(place.frames) != len(theirs)
         or not all(_same_frame(a, b, aliases) for a, b in zip(place.frames, theirs))
     ]

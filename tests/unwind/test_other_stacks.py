@@ -27,6 +27,8 @@ class OtherStacks(TestCase):
         stacks = parse_folded(unspool("folded", "--weight", "samples", data).stdout)
         stack, count = max(stacks.items(), key=lambda item: item[1])
         self.assertTrue(re.fullmatch(pattern, ";".join(stack[1:])), stack)
+        spinning = sum(samples for frames, samples in stacks.items() if frames[-1] == "spin")
+        self.assertGreaterEqual(count, 0.95 * spinning, stacks)  # the rest allows for its entry and exit
         report = doctor(data)
         self.assertGreaterEqual(report["ends"][end], count)
         if problem:
