@@ -17,6 +17,7 @@ foreach(source IN LISTS programs)
   if(name MATCHES "_test$")
     string(REGEX REPLACE "\\.c$" "" test ${source})
     add_test(NAME ${test} COMMAND ${name})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
 

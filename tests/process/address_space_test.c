@@ -3,9 +3,13 @@
 #include "process/address_space.h"
 #include "support/random.h"
 
+#include <pthread.h>
+
 enum {
     ADDRESSES = 400,
     SPACES = 6,
+    IN_ORDER = 30000,
+    SMALL_STACK = 256 << 10, /* less than 16 bytes for each of those */
 };
 
 /* The same as an address space, byte by byte. Offset zero stands for nothing mapped. */
@@ -49,14 +53,25 @@ TEST(overlays_never_reach_a_shared_copy)
         address_space_release(models[i].space);
 }
 
-/* A tree that lost its balance would overflow the stack here. */
+static void *map_in_order(void *space)
+{
+    for (uint64_t i = IN_ORDER; i; i--)
+        address_space_map(space, &(struct mapping){2 * i, 2 * i + 1, i, NULL, .is_executable = true});
+    return NULL;
+}
+
+/* A tree that lost its balance would overflow the thread's stack. */
 TEST(mappings_in_address_order_stay_shallow)
 {
     struct address_space *space = NULL;
-    const uint64_t count = 30000;
-    for (uint64_t i = count; i; i--)
-        address_space_map(&space, &(struct mapping){2 * i, 2 * i + 1, i, NULL, .is_executable = true});
-    for (uint64_t i = 1; i <= count; i++)
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    assert_int_equal(pthread_attr_setstacksize(&attributes, SMALL_STACK), 0);
+    assert_int_equal(pthread_create(&thread, &attributes, map_in_order, &space), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    for (uint64_t i = 1; i <= IN_ORDER; i++)
         assert_int_equal(address_space_find(space, 2 * i)->offset, i);
     address_space_release(space);
 }
