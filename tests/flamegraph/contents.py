@@ -20,9 +20,12 @@ def written(suffix, command, arguments):
         return path.read_text()
 
 
-def page_data(*arguments, command="flamegraph"):
-    page = written(".html", command, arguments)
+def data_in(page):
     return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
+
+
+def page_data(*arguments, command="flamegraph"):
+    return data_in(written(".html", command, arguments))
 
 
 def unpack(text):
