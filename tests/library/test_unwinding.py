@@ -9,6 +9,7 @@ from library.calling import (
     BAD_INPUT,
     CALLING,
     FAULTED,
+    IN_KERNEL,
     MACHINES,
     SOURCE_LINES,
     STACK_ENDS,
@@ -23,9 +24,13 @@ from library.calling import (
 )
 from support.harness import TestCase, main
 from support.scene import Elf
-from support.staged import AFTER_CALL, BASE, BUILD_ID, STACK_END, TEXT, Stage
+from support.staged import AFTER_CALL, BASE, BUILD_ID, STACK_END, TEXT, Stage, link
 
 CALLERS = ["sized", "outer", "main"]
+TRAMPOLINE = """
+.type restorer, @function; restorer: mov $15, %rax; syscall; .size restorer, . - restorer
+.globl _start; .type _start, @function; _start: hlt; .size _start, . - _start
+"""
 
 
 class RealCrashes(TestCase):
@@ -178,6 +183,15 @@ class ByHand(TestCase):
         self.assertEqual(false.names, ["cafe::brew", "work", "[gap]", "main", "_start"])
         self.assertEqual(entered.names, ["cafe::brew", "[gap]", "main", "_start"])
         self.assertEqual((cut.end, cut.blamed), ("broken chain", str(self.stage.program)))
+
+    def test_a_thread_in_sigreturn_is_in_its_trampoline_and_not_in_what_follows(self):
+        program = self.scratch() / "program"
+        program.with_suffix(".s").write_text(TRAMPOLINE)
+        link(program, program.with_suffix(".s"))
+        registers = {7: STACK_END - 512, 8: Elf(program).symbols["_start"]}
+        calls = (unwind(registers, bytes(512), flags=flags) for flags in (IN_KERNEL, 0))
+        stacks = play(session(), process(), self.code(program), *calls).stacks
+        self.assertEqual([stack.names[0] for stack in stacks], ["restorer", "_start"])
 
     def test_a_chain_continues_bytes_that_run_out(self):
         registers, stack = self.snapshot()
