@@ -44,20 +44,24 @@ struct build_id file_read_build_id(int descriptor)
     return id;
 }
 
-static struct build_id cached_id(struct file_ids *cache, const char *path, const struct stat *status)
+/* False if the file cannot be opened. That is not remembered: a path through /proc goes with its process. */
+static bool find_id(struct file_ids *cache, const char *path, const struct stat *status, struct build_id *id)
 {
-    if (cache->ids.count == MAX_CACHED_FILES)
-        file_ids_deinit(cache);
     const uint64_t key[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
                             (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
-    const uint32_t index = intern(&cache->files, key, sizeof key);
-    if (index == cache->ids.count) {
+    uint32_t index;
+    if (!interner_find(&cache->files, key, sizeof key, &index)) {
         const int descriptor = file_open_regular(NULL, path);
+        if (descriptor < 0)
+            return false;
+        if (cache->ids.count == MAX_CACHED_FILES)
+            file_ids_deinit(cache);
+        index = intern(&cache->files, key, sizeof key);
         array_push(&cache->ids, file_read_build_id(descriptor));
-        if (descriptor >= 0)
-            close(descriptor);
+        close(descriptor);
     }
-    return cache->ids.items[index];
+    *id = cache->ids.items[index];
+    return true;
 }
 
 struct build_id file_ids_find(struct file_ids *cache, uint32_t tid, const struct task_mapping *mapping)
@@ -67,9 +71,8 @@ struct build_id file_ids_find(struct file_ids *cache, uint32_t tid, const struct
     for (enum file_route route = 0; route < ROUTE_COUNT && !is_found; route++) {
         char *path = file_route_path(route, tid, mapping);
         struct stat status;
-        is_found = stat(path, &status) == 0 && file_route_is_right(route, &status, mapping);
-        if (is_found)
-            id = cached_id(cache, path, &status);
+        is_found = stat(path, &status) == 0 && file_route_is_right(route, &status, mapping) &&
+                   find_id(cache, path, &status, &id);
         free(path);
     }
     return id;
