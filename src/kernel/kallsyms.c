@@ -1,6 +1,6 @@
 #include "kernel/kallsyms.h"
 
-#include "base/cursor.h"
+#include "base/hex_digits.h"
 #include "base/lines.h"
 
 /* Faster than lines_next(), which is needed only for a line with blanks around it. */
@@ -16,25 +16,13 @@ static struct span take_line(struct span *text)
     return line;
 }
 
-/* Eight digits at once. False unless all are lower-case hexadecimal. */
-static bool take_digits(struct cursor *cursor, uint64_t *value)
-{
-    const uint64_t ones = UINT64_MAX / 0xff, text = __builtin_bswap64(cursor_u64(cursor));
-    const uint64_t is_letter = text >> 6 & ones, digits = (text & ones * 15) + is_letter * 9;
-    const uint64_t is_above_nine = (digits + ones * 6) >> 4 & ones;
-    uint64_t packed = (digits | digits >> 4) & UINT64_C(0x00ff00ff00ff00ff);
-    packed = (packed | packed >> 8) & UINT64_C(0x0000ffff0000ffff);
-    *value = *value << 32 | (uint32_t)(packed | packed >> 16);
-    return !(digits & ones * 16) && text == digits + ones * '0' + is_above_nine * ('a' - '0' - 10);
-}
-
-/* A kernel has a hundred thousand lines, and writes each address with all its digits. */
+/* Quick for sixteen digits and one space. */
 static bool take_address(struct span *line, uint64_t *address)
 {
     struct cursor cursor = cursor_little_endian(*line);
     *address = 0;
-    const bool has_upper_half = take_digits(&cursor, address);
-    if (has_upper_half && take_digits(&cursor, address) && cursor_u8(&cursor) == ' ' &&
+    const bool has_upper_half = take_8_hex_digits(&cursor, address);
+    if (has_upper_half && take_8_hex_digits(&cursor, address) && cursor_u8(&cursor) == ' ' &&
         cursor_u8(&cursor) > ' ') {
         *line = span_from(*line, cursor.position - 1);
         return true;

@@ -1,6 +1,7 @@
 #include "record/capture/kallsyms.h"
 
 #include "base/file.h"
+#include "base/hex_digits.h"
 #include "base/lines.h"
 #include "base/sorted.h"
 
@@ -55,15 +56,6 @@ static bool note_bound(struct kallsyms *table, uint64_t address, struct span nam
     return true;
 }
 
-/* Eight digits. The kernel's own need no check, which would take a tenth of all the reading's time. */
-static uint32_t hex_value(const uint8_t *digits)
-{
-    uint32_t value = 0;
-    for (size_t i = 0; i < 8; i++)
-        value = value << 4 | ((digits[i] & 15U) + 9U * (digits[i] >> 6));
-    return value;
-}
-
 /* A line is an address of fixed width, a letter, the name, and after a tab perhaps a module. */
 static void add_line(struct kallsyms *table, struct span line, struct buffer *lines)
 {
@@ -72,8 +64,9 @@ static void add_line(struct kallsyms *table, struct span line, struct buffer *li
                       name = span_from(text, 2);
     if (!name.size)
         return;
-    const uint64_t address =
-        (width > 8 ? (uint64_t)hex_value(line.data) << 32 : 0) | hex_value(line.data + width - 8);
+    uint64_t address = 0;
+    for (struct cursor digits = cursor_little_endian(span_slice(line, 0, width)); cursor_left(&digits);)
+        take_8_hex_digits(&digits, &address); /* the kernel's own need no check */
     if (name.size <= sizeof "_stext" && note_bound(table, address, name)) {
         append_line(lines, address, text);
     } else if (address && is_function(type, name)) {
