@@ -2,10 +2,9 @@
 
 #include "base/cursor.h"
 #include "base/hash.h"
-#include "base/lines.h"
-#include "base/sorted.h"
 #include "record/capture/bpf.h"
 #include "record/capture/kallsyms.h"
+#include "record/capture/kernel_modules.h"
 #include "record/system/machine.h"
 
 #include <linux/perf_event.h>
@@ -18,24 +17,17 @@ enum {
     CHECK_GAP = 100000000, /* nanoseconds */
 };
 
-struct kernel_module {
-    uint64_t start, size;
-    char name[64];
-};
-
-typedef ARRAY(struct kernel_module) module_list;
-
 struct kernel_capture {
     struct stream *stream;
     struct kallsyms symbols;
     bool is_readable, is_described;
-    struct kallsyms_reading *reading; /* while it lasts, */
-    struct table waiting;             /* addresses wait here, each with the time at which it was first met */
-    module_list modules;              /* by address */
+    struct kallsyms_reading *reading; /* null unless one is under way */
+    struct table waiting;             /* for its end, by address: the time at which it was first met */
+    module_list modules;
     struct bpf_capture bpf;
     uint64_t next_check;
-    struct buffer lines; /* to embed next */
-    uint64_t recent[RECENT_SLOTS];
+    struct buffer lines;           /* to embed next */
+    uint64_t recent[RECENT_SLOTS]; /* addresses whose symbols have been given */
 };
 
 static void embed_lines(struct kernel_capture *kernel)
@@ -79,52 +71,13 @@ static void add_module_mapping(struct kernel_capture *kernel, const struct kerne
     add_mapping(kernel, mapping, notes_path);
 }
 
-/* A line of /proc/modules: name, size, users, dependents, state, address. */
-static bool parse_module(struct span line, struct kernel_module *module)
-{
-    *module = (struct kernel_module){0};
-    const struct span name = line_take_word(&line);
-    struct span size = line_take_word(&line);
-    for (int column = 0; column < 3; column++)
-        line_take_word(&line);
-    memcpy(module->name, name.data, MIN(name.size, sizeof module->name - 1));
-    return take_decimal(&size, &module->size) && word_to_hex(line_take_word(&line), &module->start) &&
-           module->start;
-}
-
-static module_list read_modules(void)
-{
-    module_list modules = {0};
-    struct buffer contents = {0};
-    machine_read(&contents, "/proc/modules");
-    for (struct span text = buffer_span(&contents), line; lines_next(&text, &line);) {
-        struct kernel_module module;
-        if (parse_module(line, &module))
-            array_push(&modules, module);
-    }
-    buffer_deinit(&contents);
-    sort_by_key(modules.items, modules.count, sizeof *modules.items);
-    /* Since Linux 6.4 the size counts data that lies elsewhere. */
-    for (size_t i = 1; i < modules.count; i++)
-        modules.items[i - 1].size =
-            MIN(modules.items[i - 1].size, modules.items[i].start - modules.items[i - 1].start);
-    return modules;
-}
-
-static const struct kernel_module *find_module(const module_list *modules, uint64_t address)
-{
-    const size_t end = count_up_to_key(modules->items, modules->count, sizeof *modules->items, address);
-    const struct kernel_module *module = end ? &modules->items[end - 1] : NULL;
-    return module && address - module->start < module->size ? module : NULL;
-}
-
 /* Whether any was loaded since the last time. */
 static bool add_new_modules(struct kernel_capture *kernel)
 {
-    module_list modules = read_modules();
+    module_list modules = kernel_modules_read();
     bool has_new = false;
     array_for_each (module, &modules) {
-        const struct kernel_module *known = find_module(&kernel->modules, module->start);
+        const struct kernel_module *known = kernel_modules_find(&kernel->modules, module->start);
         if (!known || known->start != module->start || strcmp(known->name, module->name) != 0) {
             add_module_mapping(kernel, module);
             has_new = true;
@@ -144,7 +97,7 @@ static void describe(struct kernel_capture *kernel)
     kernel->is_described = true;
 }
 
-/* BPF programs are named at once, and come last. */
+/* BPF programs must be named at once, and come last in kallsyms. */
 static void read_first_symbols(struct kernel_capture *kernel)
 {
     kernel->reading = kallsyms_start_reading(&kernel->symbols,
@@ -186,7 +139,7 @@ void kernel_capture_destroy(struct kernel_capture *kernel)
 static bool is_mapped(const struct kernel_capture *kernel, uint64_t address)
 {
     return (address >= kernel->symbols.start && address < kernel->symbols.end) ||
-           find_module(&kernel->modules, address);
+           kernel_modules_find(&kernel->modules, address);
 }
 
 /* The kernel writes no record when it loads a module, or another task's BPF program: a frame outside its own
@@ -213,7 +166,7 @@ static void note_address(struct kernel_capture *kernel, uint64_t address, uint64
         read_first_symbols(kernel);
     if (!kernel->reading && !is_mapped(kernel, address))
         look_for_new_code(kernel, time);
-    if (!kernel->reading && !kernel->symbols.is_whole && find_module(&kernel->modules, address))
+    if (!kernel->reading && !kernel->symbols.is_whole && kernel_modules_find(&kernel->modules, address))
         kernel->reading = kallsyms_start_reading(&kernel->symbols, KALLSYMS_ALL);
     if (kernel->reading) {
         if (!table_get(&kernel->waiting, address))
@@ -224,8 +177,8 @@ static void note_address(struct kernel_capture *kernel, uint64_t address, uint64
         return;
     *recent = address;
     kallsyms_give(&kernel->symbols, address, &kernel->lines);
-    kallsyms_give(&kernel->symbols, address - 1,
-                  &kernel->lines); /* a call may be its function's last instruction */
+    /* A call may be its function's last instruction. */
+    kallsyms_give(&kernel->symbols, address - 1, &kernel->lines);
     if (kernel->lines.size >= PIECE_SIZE)
         embed_lines(kernel);
 }
