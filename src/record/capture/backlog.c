@@ -158,10 +158,10 @@ static bool add_record(void *context, size_t ring_index, struct span bytes)
     return true;
 }
 
-static bool drain_until(struct backlog *self, uint64_t time, size_t share)
+static void drain_until(struct backlog *self, uint64_t time, size_t share)
 {
     self->slice = (struct slice){self->slice.length, time, UINT64_MAX, .share = share};
-    return counters_drain(self->counters, self->rings, add_record, self);
+    counters_drain(self->counters, self->rings, add_record, self);
 }
 
 static void publish(struct backlog *self, uint64_t settled_time)

@@ -51,8 +51,8 @@ void containers_add_cgroups(struct stream *stream)
 
 void containers_add_namespaces(struct stream *stream, int pid)
 {
-    static const char *const kinds[] = {"net",  "uts", "ipc",   "pid",
-                                        "user", "mnt", "cgroup"}; /* the kernel's order */
+    /* In the kernel's order. */
+    static const char *const kinds[] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
     id_list tids = {0};
     struct buffer fields = {0};
     tasks_list_threads(pid, &tids);

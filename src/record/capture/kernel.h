@@ -8,7 +8,7 @@
 struct kernel_capture *kernel_capture_create(struct stream *stream, bool may_lag, struct warnings *warnings);
 void kernel_capture_destroy(struct kernel_capture *kernel);
 
-/* Whether the symbols of samples that were noted are still being read. Both take null. */
+/* Whether the symbols of samples that were noted are still being read. This and the next take null. */
 bool kernel_capture_is_behind(const struct kernel_capture *kernel);
 /* Embeds those if they have been read by now, or else if it `waits`. */
 void kernel_capture_catch_up(struct kernel_capture *kernel, bool waits);

@@ -19,7 +19,8 @@ void process_capture_deinit(struct process_capture *capture)
     file_ids_deinit(&capture->file_ids);
 }
 
-/* perf needs them all to unwind. Otherwise only those count that tell of generated code. */
+/* perf needs all mappings of files to unwind a snapshot. With finished chains, only those count that tell of
+ * generated code. */
 static bool is_data_wanted(const struct process_capture *capture, struct span path)
 {
     if (!capture->keeps_data_mappings || !capture->stream->finisher)

@@ -1,9 +1,8 @@
 #include "record/capture/recovery.h"
 
 enum {
-    MIN_GAP =
-        1000000000,    /* between descriptions of a process, in nanoseconds: the recorder is short of time */
-    MAX_KNOWN = 16384, /* past this, all are forgotten, and those that still run are described once more */
+    MIN_GAP = 1000000000, /* nanoseconds between descriptions of a process: time is short */
+    MAX_KNOWN = 16384,    /* past this, all are forgotten, and those that still run are described once more */
 };
 
 void recovery_note_sample(struct recovery *recovery, uint32_t pid, uint64_t time)

@@ -15,7 +15,6 @@ struct recovery {
 void recovery_note_sample(struct recovery *recovery, uint32_t pid, uint64_t time);
 /* A fork or an exec, after which the process's records are whole. */
 void recovery_note_start(struct recovery *recovery, uint32_t pid, uint64_t time);
-/* Once the rings are drained: an exec that is still in one would make /proc wrong for the samples before it.
- */
+/* Only once the rings are drained: an exec still in one would make /proc wrong for earlier samples. */
 void recovery_describe(struct recovery *recovery, struct process_capture *processes);
 void recovery_deinit(struct recovery *recovery);

@@ -7,6 +7,10 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+enum {
+    MAX_NAME_SIZE = 15, /* the kernel's TASK_COMM_LEN, without the terminator */
+};
+
 void stream_init(struct stream *stream, struct record_output *output, const struct record_options *options,
                  const struct plan *plan)
 {
@@ -32,16 +36,36 @@ void stream_deinit(struct stream *stream)
     trimmed_sample_deinit(&stream->trimmed);
 }
 
+static size_t id_size(const struct stream *stream)
+{
+    return stream->sample_type & PERF_SAMPLE_IDENTIFIER ? sizeof(uint64_t) : 0;
+}
+
+/* What ends each record but a sample: pid and tid, the time, perhaps the processor, and perhaps an id. */
+static size_t trailer_size(const struct stream *stream)
+{
+    return (stream->sample_type & PERF_SAMPLE_CPU ? 3 : 2) * sizeof(uint64_t) + id_size(stream);
+}
+
+struct span stream_split(const struct stream *stream, struct span record, struct origin *origin)
+{
+    const size_t fields_end = record.size - trailer_size(stream);
+    struct cursor trailer = cursor_over(span_from(record, fields_end), false);
+    *origin = (struct origin){.pid = cursor_u32(&trailer)};
+    origin->tid = cursor_u32(&trailer);
+    origin->time = cursor_u64(&trailer);
+    origin->cpu = stream->sample_type & PERF_SAMPLE_CPU ? cursor_u32(&trailer) : 0;
+    return span_slice(record, RECORD_HEADER_SIZE, fields_end - RECORD_HEADER_SIZE);
+}
+
 uint64_t stream_time_of(const struct stream *stream, const struct record *record)
 {
-    /* It lies at one place in the samples of all events, and in one place at the end of other records. */
-    const size_t id_size = stream->sample_type & PERF_SAMPLE_IDENTIFIER ? sizeof(uint64_t) : 0;
-    struct cursor cursor = cursor_over(record->bytes, false);
-    cursor_seek(&cursor, record->type == PERF_RECORD_SAMPLE
-                             ? RECORD_HEADER_SIZE + id_size + 2 * sizeof(uint64_t)
-                             : record->bytes.size - id_size -
-                                   (stream->sample_type & PERF_SAMPLE_CPU ? 2 : 1) * sizeof(uint64_t));
-    return cursor_u64(&cursor);
+    /* It follows pid and tid. In the samples of all events, only the id and the ip come before those. */
+    const size_t task = record->type == PERF_RECORD_SAMPLE
+                            ? RECORD_HEADER_SIZE + id_size(stream) + sizeof(uint64_t)
+                            : record->bytes.size - trailer_size(stream);
+    struct cursor time = cursor_over(span_from(record->bytes, task + sizeof(uint64_t)), false);
+    return cursor_u64(&time);
 }
 
 uint64_t stream_sample_id(const struct stream *stream, struct span record)
@@ -108,19 +132,6 @@ static void add_built(struct stream *stream, uint64_t time)
     record_output_add(stream->output, record.bytes);
 }
 
-struct span stream_split(const struct stream *stream, struct span record, struct origin *origin)
-{
-    const bool has_cpu = stream->sample_type & PERF_SAMPLE_CPU;
-    const bool has_id = stream->sample_type & PERF_SAMPLE_IDENTIFIER;
-    const size_t fields_end = record.size - 8 * (size_t)(2 + has_cpu + has_id);
-    struct cursor trailer = cursor_over(span_from(record, fields_end), false);
-    *origin = (struct origin){.pid = cursor_u32(&trailer)};
-    origin->tid = cursor_u32(&trailer);
-    origin->time = cursor_u64(&trailer);
-    origin->cpu = has_cpu ? cursor_u32(&trailer) : 0;
-    return span_slice(record, RECORD_HEADER_SIZE, fields_end - RECORD_HEADER_SIZE);
-}
-
 static void append_task(struct stream *stream, const struct origin *origin)
 {
     buffer_append_u32(&stream->record, origin->pid);
@@ -160,7 +171,7 @@ void stream_add_name(struct stream *stream, struct span name, const struct origi
 {
     record_begin(&stream->record, PERF_RECORD_COMM, 0);
     append_task(stream, origin);
-    append_text(stream, span_slice(name, 0, MIN(name.size, 15)));
+    append_text(stream, span_slice(name, 0, MIN(name.size, MAX_NAME_SIZE)));
     end_with_origin(stream, origin);
 }
 

@@ -1,4 +1,5 @@
-/* Builds records as the kernel would have written them, and hands them to the output. */
+/* Records in the layout that the plan asks of the kernel: reads the kernel's, builds others like them, and
+ * hands both to the output. */
 #pragma once
 
 #include "base/build_id.h"
@@ -49,15 +50,13 @@ static inline uint64_t recorded_id(size_t event)
 /* Splits a record of the kernel's, other than a sample, into its fields and the origin in its trailer. */
 struct span stream_split(const struct stream *stream, struct span record, struct origin *origin);
 
-/* These three read the kernel's records, and any thread may call them. The id is zero if samples have none.
- */
+/* Any thread may call these three. The id is zero if samples have none. */
 uint64_t stream_time_of(const struct stream *stream, const struct record *record);
 uint64_t stream_sample_id(const struct stream *stream, struct span record);
 bool stream_decode_sample(const struct stream *stream, size_t event, struct span record,
                           struct taken_sample *sample);
 
-/* Its snapshot is unwound, or else trimmed. It gets the recorded id of its event. False if it is lost.
- */
+/* Its snapshot is unwound, or else trimmed. It gets the recorded id of its event. False if it is lost. */
 bool stream_add_sample(struct stream *stream, const struct taken_sample *sample);
 /* Names the addresses that stand for gaps and ends in finished chains. */
 void stream_add_chain_marks(struct stream *stream);
