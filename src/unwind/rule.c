@@ -30,6 +30,13 @@ void rule_init_from_record(struct rule *rule, const struct architecture *archite
     rule_finish(rule, architecture);
 }
 
+void rule_forget_registers(struct rule *rule, uint32_t registers)
+{
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+        if (register_in(registers, number))
+            rule->registers[number] = (struct location){.kind = LOCATION_UNDEFINED};
+}
+
 static void rebase_on_cfa(struct location *location, struct location cfa)
 {
     const int64_t offset = (int64_t)location->offset - cfa.offset;

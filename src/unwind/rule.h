@@ -84,6 +84,9 @@ void rule_init_as_root(struct rule *rule, const struct architecture *architectur
 void rule_init_from_record(struct rule *rule, const struct architecture *architecture,
                            const struct record_layout *record);
 
+/* Says that the caller's values of these registers cannot be found. */
+void rule_forget_registers(struct rule *rule, uint32_t registers);
+
 /* Every source calls this last. It brings the rule into the one form in which rules are compared and used. */
 void rule_finish(struct rule *rule, const struct architecture *architecture);
 

@@ -98,9 +98,7 @@ static struct step step_past_caller(const struct snapshot_walk *walk, const stru
     if (!fits_offset(offset))
         return stop(END_NO_RULE);
     rule.cfa.offset = (int32_t)offset;
-    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
-        if (register_in(architecture->callee_saved, number) && number != architecture->record.pointer)
-            rule.registers[number] = (struct location){.kind = LOCATION_UNDEFINED};
+    rule_forget_registers(&rule, architecture->callee_saved & ~REGISTER_BIT(architecture->record.pointer));
     struct step step = try_rule(walk, 0, keep(walk, &rule), CONFIDENCE_GUESS);
     step.may_skip_callers = true;
     return step;

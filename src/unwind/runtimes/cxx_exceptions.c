@@ -312,9 +312,7 @@ static bool recover(const struct snapshot_walk *walk, size_t depth, struct site 
         rule.runtime = runtime_via(&cxx_exceptions_runtime);
         rule.cfa = refused->cfa;
         rule.return_address = copies[i];
-        for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
-            if (register_in(architecture->callee_saved, number))
-                rule.registers[number].kind = LOCATION_UNDEFINED;
+        rule_forget_registers(&rule, architecture->callee_saved);
         rule_finish(&rule, architecture);
         if (rule.return_address.kind != LOCATION_MEMORY)
             continue;

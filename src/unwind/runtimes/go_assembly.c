@@ -60,6 +60,11 @@ static void clobber(const struct architecture *architecture, uint32_t registers,
         frame->keeper = NO_REGISTER;
 }
 
+static void clobber_by_call(const struct architecture *architecture, struct go_frame *frame)
+{
+    clobber(architecture, ~(architecture->callee_saved | REGISTER_BIT(architecture->sp)), frame);
+}
+
 static void note_store(const struct architecture *architecture, unsigned number, int32_t place,
                        struct go_frame *frame)
 {
@@ -149,7 +154,7 @@ static void visit(struct assembly_graph *graph, uint64_t offset, const struct in
         apply(graph, &instruction->effects[i], &frame);
     clobber(architecture, instruction->clobbered, &frame);
     if (is_call(instruction))
-        clobber(architecture, ~(architecture->callee_saved | REGISTER_BIT(architecture->sp)), &frame);
+        clobber_by_call(architecture, &frame);
     /* A path that gives up its return address follows a call that never returns, as of panicUnaligned in the
      * atomic operations for ARM. */
     if (frame.saved_lr && frame.sp > frame.saved_lr && !frame.has_lr && !frame.is_switched)
@@ -177,7 +182,7 @@ struct go_frame go_assembly_frame(const struct code *code, const struct go_funct
         const uint64_t offset = graph.pending.items[--graph.pending.count];
         struct instruction instruction;
         const bool is_valid = decode(&graph, offset, &instruction);
-        /* Whatever a path that calls runtime.abort has left in lr. */
+        /* A return shows that lr is in place, whatever a path that calls runtime.abort has left there. */
         if (is_valid && has_link_register(code->architecture) &&
             jump_register(&instruction) == code->architecture->lr)
             graph.frames[offset].has_lr = true;
@@ -190,8 +195,7 @@ struct go_frame go_assembly_frame(const struct code *code, const struct go_funct
             found = graph.frames[offset];
     }
     if (is_calling)
-        clobber(code->architecture,
-                ~(code->architecture->callee_saved | REGISTER_BIT(code->architecture->sp)), &found);
+        clobber_by_call(code->architecture, &found);
     found.is_reached &= !graph.pending.count;
     array_deinit(&graph.pending);
     free(graph.frames);

@@ -69,9 +69,7 @@ static void make_rule(const struct architecture *architecture, struct location c
     rule_init(rule, architecture, SOURCE_ANALYSIS);
     rule->runtime = runtime_via(&realigned_frames_runtime);
     rule->cfa = cfa;
-    for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
-        if (register_in(architecture->callee_saved, number))
-            rule->registers[number].kind = LOCATION_UNDEFINED;
+    rule_forget_registers(rule, architecture->callee_saved);
     rule->registers[pointer] = location_memory(pointer, 0);
     rule_finish(rule, architecture);
 }

@@ -81,8 +81,9 @@ void arm_settle_condition(struct explorer *explorer)
         if (instruction->flow == FLOW_JUMP)
             return;
         const uint32_t written = written_registers(instruction);
-        const uint32_t vital = REGISTER_BIT(architecture->sp) | architecture->frame_pointers;
-        if (instruction->flow == FLOW_NEXT && !(written & vital) && !register_in(written, architecture->lr)) {
+        const uint32_t vital =
+            REGISTER_BIT(architecture->sp) | REGISTER_BIT(architecture->lr) | architecture->frame_pointers;
+        if (instruction->flow == FLOW_NEXT && !(written & vital)) {
             neutralize(instruction, written);
             return;
         }

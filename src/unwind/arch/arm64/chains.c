@@ -1,6 +1,7 @@
 /* Chains from an arm64 kernel, which gives each signal a frame record of the interrupted x29 and lr. */
 #include "unwind/analysis/straight_run.h"
 #include "unwind/arch/arm64/arm64.h"
+#include "unwind/arch/lr_chains.h"
 #include "unwind/sites/fragments.h"
 
 enum {
@@ -9,14 +10,6 @@ enum {
 
 /* kill, tkill, tgkill, rt_sigprocmask, rt_sigqueueinfo, rt_tgsigqueueinfo */
 static const uint8_t signalling_calls[] = {129, 130, 131, 135, 138, 240, 0};
-
-/* Every return goes through lr. After a call, it therefore points into the function that made the call. */
-static bool lr_is_caller(const struct site *interrupted, const struct site *returns_to)
-{
-    (void)interrupted;
-    (void)returns_to;
-    return true;
-}
 
 /* How far the code at `at` runs straight to the end of a system call that sends or unblocks a signal; else
  * zero. */
@@ -64,5 +57,5 @@ static bool restore_skipped_caller(struct chain_walk *walk, struct site *next, u
 }
 
 const struct chain_hooks arm64_chains = {.restore_skipped_caller = restore_skipped_caller,
-                                         .lr_is_caller = lr_is_caller,
+                                         .lr_is_caller = lr_is_always_caller,
                                          .pass_signal_record = pass_signal_record};

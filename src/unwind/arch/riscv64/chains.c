@@ -2,17 +2,10 @@
  * of the return address in the first record. */
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/replay.h"
+#include "unwind/arch/lr_chains.h"
 #include "unwind/arch/riscv64/riscv64.h"
 #include "unwind/arch/skipped_caller.h"
 #include "unwind/sites/tail_calls.h"
-
-/* Every return goes through ra. After a call, it therefore points into the function that made the call. */
-static bool lr_is_caller(const struct site *interrupted, const struct site *returns_to)
-{
-    (void)interrupted;
-    (void)returns_to;
-    return true;
-}
 
 /* A far call builds its target in ra. */
 static bool is_within_far_call(struct site_cache *cache, struct site *site)
@@ -88,6 +81,11 @@ static enum pointer_state pointer_state(struct site_cache *cache, struct site *s
     return *state;
 }
 
+static void drop_remaining_entries(struct chain_walk *walk)
+{
+    cursor_skip(&walk->entries, cursor_left(&walk->entries));
+}
+
 /* The kernel takes the word below a half record for the next frame pointer, and it is often one that an
  * earlier callee has left. That is right if the latest frame made that call too, and the next entry then
  * leads to this frame. */
@@ -101,7 +99,7 @@ static void pass_half_record(struct chain_walk *walk)
         function_reaches(walk->scope, pointer + (next->callee - next->offset), walk->last) != JUMPS_THERE;
     walk->is_clobbered = false;
     if (walk->is_broken)
-        cursor_skip(&walk->entries, cursor_left(&walk->entries));
+        drop_remaining_entries(walk);
 }
 
 static bool take_first_entry(struct chain_walk *walk)
@@ -112,7 +110,7 @@ static bool take_first_entry(struct chain_walk *walk)
         return take_in_linked_function(walk, lr);
     const enum pointer_state pointer = pointer_state(walk->scope->cache, sampled);
     if (pointer == POINTER_SWITCHED) {
-        cursor_skip(&walk->entries, cursor_left(&walk->entries));
+        drop_remaining_entries(walk);
         return true;
     }
     walk->is_clobbered &= pointer != POINTER_CALLERS;
@@ -142,7 +140,7 @@ static bool is_garbage_from_here(const struct chain_walk *walk, struct site *nex
 }
 
 const struct chain_hooks riscv64_chains = {
-    .lr_is_caller = lr_is_caller,
+    .lr_is_caller = lr_is_always_caller,
     .take_first_entry = take_first_entry,
     .is_garbage_from_here = is_garbage_from_here,
     .calls_another = calls_another,

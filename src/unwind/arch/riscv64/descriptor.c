@@ -1,4 +1,3 @@
-#include "unwind/arch/lr_generated.h"
 #include "unwind/arch/riscv64/riscv64.h"
 #include "unwind/tables/format.h"
 
@@ -23,14 +22,6 @@ static const struct signal_trampoline trampolines[] = {
 };
 
 static const uint8_t call_sizes[] = {4, 2, 0};
-
-/* clang 14's CFI skips epilogues, and gcc's takes in millicode's stores before they have happened. */
-static const struct site_hooks sites = {
-    .doubts_table = doubts_table_outside_calls,
-    .check_cfi = check_cfi_of_epilogues,
-    .add_unlinked_rules = add_link_register_rule,
-    .record_state_without_code = record_state_by_lr_prologue,
-};
 
 const struct architecture architecture_riscv64 = {
     .id = ARCH_RISCV64,
@@ -67,6 +58,6 @@ const struct architecture architecture_riscv64 = {
     .signal_mask_call = 135,
     .tables = {&eh_frame_format, &pclntab_format, &debug_frame_format},
     .analysis = &riscv64_analysis,
-    .sites = &sites,
+    .sites = &riscv64_sites,
     .chains = &riscv64_chains,
 };

@@ -6,4 +6,5 @@
 #include "unwind/walk/hooks.h"
 
 extern const struct analysis_hooks riscv64_analysis;
+extern const struct site_hooks riscv64_sites;
 extern const struct chain_hooks riscv64_chains;
