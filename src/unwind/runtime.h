@@ -1,5 +1,5 @@
 /* A body of special knowledge about other people's code: a language's runtime, a library, a compiler's trick.
- * Each is one file in runtimes/. All hooks are optional, and are called in the order of runtimes/table.c. */
+ * Each has a file in runtimes/. All hooks are optional, and are called in the order of runtimes/table.c. */
 #pragma once
 
 #include <stdbool.h>
