@@ -149,7 +149,7 @@ bool restore_deduced_caller(struct chain_walk *walk, struct site *next, uint64_t
     return chain_add(walk, site, pointer, SOURCE_ANALYSIS);
 }
 
-bool calls_another(const struct chain_walk *walk, struct site *next)
+bool calls_another_function(const struct chain_walk *walk, struct site *next)
 {
     struct arena *arena = &walk->scope->cache->sites;
     const struct call_list *list = calls_of_callee(arena, next);

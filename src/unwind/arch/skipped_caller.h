@@ -10,8 +10,8 @@
 
 /* A `restore_skipped_caller` hook. */
 bool restore_deduced_caller(struct chain_walk *walk, struct site *next, uint64_t pointer);
-/* The hook of that name. */
-bool calls_another(const struct chain_walk *walk, struct site *next);
+/* A `calls_another` hook. */
+bool calls_another_function(const struct chain_walk *walk, struct site *next);
 
 /* Whether the function that `site` calls might be entered again with no other frame record in between. */
 bool callee_may_recurse(struct arena *arena, struct site *site);

@@ -1,5 +1,5 @@
 /* A coroutine's entry is a root. Either its first function has a sentinel for a return address, or a stub of
- * assembly calls that function. */
+ * assembly calls that function. This also knows where swapcontext() has left one stack for another. */
 #include "unwind/analysis/forward.h"
 #include "unwind/analysis/lookback.h"
 #include "unwind/analysis/straight_run.h"
@@ -50,16 +50,16 @@ static bool is_start_context(const struct code *code, struct position at)
 /* The same for i386, where it is the end of makecontext(): lea (%esp,%ebx,4), %esp; cmpl $0, (%esp); je. */
 static const uint8_t exit_code[] = {0x8d, 0x24, 0x9c, 0x83, 0x3c, 0x24, 0x00, 0x74};
 
-static bool is_exit_code(const struct code *code, struct position at)
+static bool is_i386_exit_code(const struct code *code, struct position at)
 {
     return at.isa == ISA_I386 &&
            span_starts_with(code_from(code, at.address), (struct span){exit_code, sizeof exit_code});
 }
 
-static bool is_in_exit_code(const struct site_code *located)
+static bool is_in_i386_exit_code(const struct site_code *located)
 {
     for (uint64_t back = 0; located->at.isa == ISA_I386 && back <= EXIT_CODE_SIZE; back++)
-        if (is_exit_code(&located->code, (struct position){located->at.address - back, ISA_I386}))
+        if (is_i386_exit_code(&located->code, (struct position){located->at.address - back, ISA_I386}))
             return true;
     return false;
 }
@@ -98,7 +98,7 @@ static void classify(const struct site_context *context)
     if (site->role != ROLE_NONE)
         return;
     struct table_entry entry;
-    if (is_start_context(&located->code, located->at) || is_exit_code(&located->code, located->at) ||
+    if (is_start_context(&located->code, located->at) || is_i386_exit_code(&located->code, located->at) ||
         is_finish_label(&located->code, located->at))
         site->role = ROLE_SENTINEL;
     else if (tables_find(site->module, located->at.address, &entry, NULL) &&
@@ -137,8 +137,7 @@ static bool is_entry_stub(const struct code *code, struct position start, uint64
     return false;
 }
 
-/* glibc's __start_context for RISC-V. Its CFI takes the frame pointer, which is zero, for the return address.
- */
+/* glibc's __start_context for RISC-V, whose CFI takes the zero frame pointer for the return address. */
 static bool has_null_return(const struct rule_search *search)
 {
     if (!search->table_rule ||
@@ -193,7 +192,7 @@ static bool find_rules(const struct rule_search *search)
     struct rule rule;
     if (!search->located->code.bytes.size)
         return false;
-    if (is_root(search) || has_null_return(search) || is_in_exit_code(search->located)) {
+    if (is_root(search) || has_null_return(search) || is_in_i386_exit_code(search->located)) {
         rule_init_as_root(&rule, search->site->architecture);
         candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
         return true;

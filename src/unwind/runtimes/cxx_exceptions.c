@@ -22,8 +22,7 @@ enum {
 
 extern const struct runtime cxx_exceptions_runtime;
 
-/* Such a function saves the registers in which it hands the exception over. _dl_runtime_resolve saves more.
- */
+/* They save the registers in which they hand the exception over. _dl_runtime_resolve saves more. */
 static bool jumps_to_handlers(const struct architecture *architecture, const struct rule *rule)
 {
     const uint32_t link = has_link_register(architecture) ? REGISTER_BIT(architecture->lr) : 0;
@@ -34,7 +33,8 @@ static bool jumps_to_handlers(const struct architecture *architecture, const str
            !(unusual & ~architecture->exception_registers);
 }
 
-/* Its last step but one, on arm64 and RISC-V: the registers are already the handler's, and sp is not. */
+/* The unwinder's last step but one, on arm64 and RISC-V: the registers are already the handler's, and sp is
+ * not. */
 static bool is_about_to_land(const struct site *site, const struct site_code *located,
                              const struct rule *rule)
 {
@@ -51,7 +51,7 @@ static bool is_about_to_land(const struct site *site, const struct site_code *lo
 }
 
 /* gcc's CFI for RISC-V gives up the saved registers one by one, so the rule at the last call must tell. */
-static bool is_in_their_epilogue(const struct rule_search *search)
+static bool is_in_unwinder_epilogue(const struct rule_search *search)
 {
     const struct code *code = &search->located->code;
     if (search->site->is_calling || !has_link_register(code->architecture) ||
@@ -76,7 +76,7 @@ static bool find_rules(const struct rule_search *search)
         return false;
     if (is_about_to_land(site, search->located, search->table_rule))
         return true;
-    if (jumps_to_handlers(site->architecture, search->table_rule) || is_in_their_epilogue(search)) {
+    if (jumps_to_handlers(site->architecture, search->table_rule) || is_in_unwinder_epilogue(search)) {
         uint64_t *start = site_add_note(search->arena, site, &cxx_exceptions_runtime, sizeof *start);
         *start = site->offset - (search->located->at.address - search->table_entry.start);
         site->is_watched = true;
@@ -84,7 +84,7 @@ static bool find_rules(const struct rule_search *search)
     return false;
 }
 
-/* Too many, if a decision comes before the first. */
+/* A jump ahead of the first call counts as too many calls. */
 static int count_calls_left(struct explorer *explorer, const struct site_code *located)
 {
     int calls = 0;
@@ -100,7 +100,7 @@ static int count_calls_left(struct explorer *explorer, const struct site_code *l
     return calls;
 }
 
-/* It overwrites its record in one of its last calls, once no decision is left. */
+/* The unwinder overwrites its record in one of its last calls, once no decision is left. */
 static bool has_few_calls_left(struct explorer *explorer, const struct site *site,
                                const struct site_code *located)
 {
@@ -210,8 +210,9 @@ static bool has_foreign_pointer(const struct snapshot_walk *walk, size_t depth, 
     return false;
 }
 
-/* No call of the unwinder is pending twice. The handler's own is, once its address has been planted. */
-static bool recurs(const struct snapshot_walk *walk, size_t depth, const struct step *step)
+/* No call of the unwinder is pending twice. The handler's own is, once its address is in the unwinder's
+ * frame. */
+static bool caller_recurs(const struct snapshot_walk *walk, size_t depth, const struct step *step)
 {
     struct step next = *step;
     for (int frames = 0; next.site && frames < MAX_FRAMES_TO_HANDLER; frames++) {
@@ -239,7 +240,7 @@ static bool step_is_overwritten(const struct snapshot_walk *walk, size_t depth, 
         return true;
     /* With no record to check, a handler's frame can pass for the caller, as LuaJIT's does. */
     if ((is_late || is_in_last_call(walk, site)) &&
-        (recurs(walk, depth, step) ||
+        (caller_recurs(walk, depth, step) ||
          (calls_by_pointer(step->site) && record_height(walk->scope->cache, step->site) < 0)))
         return true;
     /* The frame pointer is overwritten first. It belongs to the nearest caller that has changed it. */

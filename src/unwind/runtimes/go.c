@@ -30,8 +30,7 @@ static bool is_named(const struct pclntab *table, const struct go_function *func
     return strcmp(pclntab_name(table, function), name) == 0;
 }
 
-/* An id tells that a function is special, but only its name tells how: the numbers change with each release.
- */
+/* An id tells that a function is special, but only its name tells how: ids change with each release. */
 static bool is_special(const struct go_site *go, const char *name)
 {
     return (go->function.id || go->table->version == GO_1_2) && is_named(go->table, &go->function, name);

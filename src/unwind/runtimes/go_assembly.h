@@ -1,5 +1,5 @@
 /* Go's table describes a function in assembly as if the compiler had laid out its frame. This follows what
- * its instructions really do: the runtime's change stacks, and save lr wherever they like. */
+ * its instructions really do: those of the runtime change stacks, and save lr wherever they like. */
 #pragma once
 
 #include "elf/go/pclntab.h"

@@ -5,8 +5,8 @@
  *   used it, it still leads to the interpreted frame above them all.
  * - On x86-64, C2 builds a small frame before it links the record:
  *       0: sub $N, %rsp;  7: mov %rbp, N-8(%rsp);  12: mov %rsp, %rbp;  15: add $N-8, %rbp
- *   Its other prologue has pushed the frame pointer at 8. Both begin at a multiple of 16, after any check of
- * the receiver's class. */
+ *   Its other prologue has pushed the frame pointer at 8. Both begin at a multiple of 16, after any check
+ *   of the receiver's class. */
 #include "unwind/sites/generated_code.h"
 #include "unwind/walk/step.h"
 
@@ -19,8 +19,7 @@ enum {
     AFTER_PUSH = 8,
     AFTER_SAVE = 12,
     BEFORE_ADD = 15,
-    LAST_SP_SLOT =
-        2, /* words below an interpreted frame's record; it is zero unless a method is being called */
+    LAST_SP_SLOT = 2, /* words below an interpreted frame's record; it holds zero except during a call */
 };
 
 extern const struct runtime hotspot_runtime;
@@ -35,9 +34,8 @@ static void describe_generated(struct generated_site *generated)
 /* What lies between a frame's sp and the record that its frame pointer leads to. */
 struct traces {
     bool has_return_address;
-    bool has_saved_pointer; /* a return address above a copy of the frame pointer */
-    bool
-        has_entry_to_compiled; /* and that is the interpreter's, or of the stub by which the JVM calls Java */
+    bool has_saved_pointer;     /* a return address above a copy of the frame pointer */
+    bool has_entry_to_compiled; /* and it leads to the interpreter, or to the JVM's call stub */
 };
 
 static bool calls_compiled_code(struct frame_stack *stack, const struct site *site, uint64_t pointer)

@@ -22,8 +22,7 @@ static struct position entry_point(const struct code *code)
     return position_of_pointer(code->architecture, code->image->entry);
 }
 
-/* Whether a program, not a library, is entered at `start`. Older linkers give libraries an entry point too.
- */
+/* Whether a program is entered at `start`. Older linkers give libraries an entry point too. */
 static bool is_entry_point(const struct code *code, uint64_t start)
 {
     return start == entry_point(code).address &&

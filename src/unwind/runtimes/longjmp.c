@@ -15,7 +15,7 @@ static bool loads_from_buffer(const struct architecture *architecture, const str
            effect->base != architecture->sp && register_in(context, effect->value);
 }
 
-/* On RISC-V it says that nothing is saved, while the registers are replaced one by one. */
+/* On RISC-V the CFI says that nothing is saved, while the registers are replaced one by one. */
 static bool is_between_contexts(const struct rule_search *search)
 {
     const struct code *code = &search->located->code;
@@ -37,7 +37,7 @@ static bool is_between_contexts(const struct rule_search *search)
     return has_begun && !has_ended;
 }
 
-/* On arm64 it describes the buffer in their first argument. The code ahead leads there too. */
+/* On arm64 the CFI describes the buffer in their first argument. The code ahead leads there too. */
 static bool find_rules(const struct rule_search *search)
 {
     const struct rule *rule = search->table_rule;
@@ -62,8 +62,8 @@ static bool find_rules(const struct rule_search *search)
     return true;
 }
 
-/* On x86-64 it names the new sp. The last jump only looks like a tail call, so a guess is not worth a retry.
- */
+/* On x86-64 the CFI names the new sp. The last jump only looks like a tail call, so a guess is not worth a
+ * retry. */
 static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
 {
     (void)depth;

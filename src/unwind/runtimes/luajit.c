@@ -33,8 +33,7 @@ static unsigned pushed_register(const struct code *code, const struct instructio
     return NO_REGISTER;
 }
 
-/* lj_fff_gcstep pops its return address, keeps it in the interpreter's frame, and pushes it back to return.
- */
+/* lj_fff_gcstep pops its return address into the interpreter's frame, and pushes it back to return. */
 static bool find_subroutine_rule(const struct rule_search *search, struct rule *rule)
 {
     const struct code *code = &search->located->code;

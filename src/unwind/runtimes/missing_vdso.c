@@ -106,8 +106,8 @@ static bool is_ancestor(const struct ancestors *ancestors, const struct step *st
     return false;
 }
 
-/* Takes the nearest such return address, if the walk reaches its root from there and no rival's does. Skips
- * calls within the vDSO. */
+/* Takes the nearest return address that follows a call by pointer or stub, if the walk reaches its root from
+ * there and no rival's does. Skips calls within the vDSO. */
 static struct step leave_missing_vdso(const struct snapshot_walk *walk, size_t depth, const struct site *site)
 {
     const struct slot_search search = {walk, depth, site};
@@ -152,7 +152,7 @@ static void add_trampoline_rules(const struct site *site, struct candidates *can
     }
 }
 
-/* A walk through a snapshot skips the calls within the vDSO. */
+/* A walk through a snapshot skips the calls within the vDSO, so it can return there only to a trampoline. */
 static void describe_missing(struct site *site, struct candidates *candidates)
 {
     if (!site->is_calling || !may_be_trampoline(site))

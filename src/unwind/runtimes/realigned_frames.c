@@ -74,8 +74,7 @@ static void make_rule(const struct architecture *architecture, struct location c
     rule_finish(rule, architecture);
 }
 
-/* Once the frame pointer is set, the code ahead seems to load the CFA from a word that it has yet to write.
- */
+/* Once the frame pointer is set, the code ahead seems to load the CFA from a word not yet written. */
 static bool find_rules(const struct rule_search *search)
 {
     const struct site_code *located = search->located;
@@ -134,8 +133,7 @@ static const struct rule *rule_of(struct site_cache *cache, struct site *site)
     return note->rule;
 }
 
-/* For code without a table, from which no return can be reached. The copy of the return address confirms it.
- */
+/* For code with no table and no return in reach. The copy of the return address confirms the step. */
 static bool recover(const struct snapshot_walk *walk, size_t depth, struct site *site, struct step *step)
 {
     const struct architecture *architecture = site->architecture;

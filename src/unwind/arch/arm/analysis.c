@@ -119,8 +119,8 @@ static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
     find_starts_by_lr(finder, may_be_in_prologue, &style);
 }
 
-/* A frame can hold sp and lr side by side, as in a whole set of registers. Another copy of lr
- * then stands for pc. */
+/* A frame can hold sp and lr side by side, as in a whole set of registers. Another copy of lr then stands for
+ * pc. */
 static void note_saved_register_set(const struct machine *machine, const struct code *code, struct rule *rule)
 {
     const struct architecture *architecture = code->architecture;

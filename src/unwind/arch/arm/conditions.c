@@ -60,8 +60,8 @@ static void neutralize(struct instruction *instruction, uint32_t clobbered)
     instruction->condition = CONDITION_ALWAYS;
 }
 
-/* Where the outcome matters, both are explored, and each
- * path sticks to its choice until the flags change: "addeq sp; popeq pc" happens whole or not at all. */
+/* Where the outcome matters, both are explored, and each path sticks to its choice until the flags change:
+ * "addeq sp; popeq pc" happens whole or not at all. */
 void arm_settle_condition(struct explorer *explorer)
 {
     const struct architecture *architecture = explorer->code->architecture;

@@ -30,8 +30,7 @@ static enum confidence judge_tail_call(const struct explorer *explorer, bool has
     return has_released ? CONFIDENCE_PROVEN : CONFIDENCE_GUESS;
 }
 
-/* gcc keeps the size of a leaf's large frame in a register until the epilogue, so only its start
- * tells. */
+/* gcc keeps the size of a leaf's large frame in a register until the epilogue, so only its start tells. */
 static bool takes_large_frame(const struct code *code, struct position at,
                               const struct instruction *instruction)
 {

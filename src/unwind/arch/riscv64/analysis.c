@@ -91,16 +91,16 @@ static enum confidence judge_tail_call(const struct explorer *explorer, bool has
     return has_released ? CONFIDENCE_PROVEN : CONFIDENCE_GUESS;
 }
 
-/* ra can be saved long after that, or not at all. */
-static bool takes_frame(const struct code *code, const struct instruction *instruction)
+static bool takes_stack(const struct code *code, const struct instruction *instruction)
 {
     return sp_change(code, instruction) < 0;
 }
 
-/* A function with a frame pointer also takes stack in its body, for arguments and for alloca. */
+/* Taking stack marks a prologue, as ra can be saved long after that, or not at all. But a function with a
+ * frame pointer also takes stack in its body, for arguments and for alloca. */
 static bool opens_frame(const struct code *code, struct position at, const struct instruction *instruction)
 {
-    if (!takes_frame(code, instruction))
+    if (!takes_stack(code, instruction))
         return false;
     struct machine machine;
     machine_init(&machine, code->architecture);
@@ -131,7 +131,7 @@ static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
     const struct machine *machine = &explorer->path.machine;
     return is_impossible_with_lr(explorer, start_is_sure) ||
            (explorer->path.is_doubtful && !machine_has_lr(machine, architecture) &&
-            takes_frame(explorer->code, &explorer->instruction) &&
+            takes_stack(explorer->code, &explorer->instruction) &&
             !value_is_based_on(machine->registers[architecture->record.pointer], architecture->sp));
 }
 

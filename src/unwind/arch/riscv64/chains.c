@@ -143,6 +143,6 @@ const struct chain_hooks riscv64_chains = {
     .lr_is_caller = lr_is_always_caller,
     .take_first_entry = take_first_entry,
     .is_garbage_from_here = is_garbage_from_here,
-    .calls_another = calls_another,
+    .calls_another = calls_another_function,
     .restore_skipped_caller = restore_deduced_caller,
 };

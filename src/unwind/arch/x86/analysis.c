@@ -109,8 +109,7 @@ const struct analysis_hooks x86_64_analysis = {
     .is_impossible = is_impossible,
 };
 
-/* Its functions are often called with arguments on the stack that are not padded, unless they may be
- * anyone's. */
+/* On i386, the arguments of a direct call are often not padded, unless it goes through the PLT. */
 static bool is_impossible_on_i386(const struct explorer *explorer, bool start_is_sure)
 {
     const struct instruction *instruction = &explorer->instruction;

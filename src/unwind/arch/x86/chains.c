@@ -34,5 +34,5 @@ static bool restore_skipped_caller(struct chain_walk *walk, struct site *next, u
     return !walk->is_broken || restore_deduced_caller(walk, next, pointer);
 }
 
-const struct chain_hooks x86_chains = {.calls_another = calls_another,
+const struct chain_hooks x86_chains = {.calls_another = calls_another_function,
                                        .restore_skipped_caller = restore_skipped_caller};

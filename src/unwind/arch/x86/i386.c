@@ -56,8 +56,7 @@ const struct architecture architecture_i386 = {
     .trampoline_count = COUNT_OF(trampolines),
     .context_order = context_order,
     .context_count = COUNT_OF(context_order),
-    /* __kernel_vsyscall pushes three words. The mark is cs: 0x23 under a 64-bit kernel, and 0x73 under a
-       32-bit one. */
+    /* __kernel_vsyscall pushes three words. The mark is cs: 0x23 under a 64-bit kernel, else 0x73. */
     .vdso = {.pushed_unlinked = 12, .mark_mask = 0xffaf, .mark = 0x23, .mark_offset = 44},
     .system_call_register = AX,
     .system_call_result = AX,

@@ -3,8 +3,7 @@
 #include "unwind/arch/x86/x86.h"
 
 /* Only gcc's CFI for a realigned frame is ever wrong: it goes on using the frame pointer once that is
- * restored.
- */
+ * restored. */
 static bool doubts_table(const struct rule_search *search)
 {
     return !search->site->is_calling && search->table_rule->has_expression;
