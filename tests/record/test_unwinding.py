@@ -151,9 +151,13 @@ class StackBytes(UnwindingCase):
 
 class HeldUp(UnwindingCase):
     def record_while_busy(self, *arguments):
-        """Nothing is unwound until the command removes the file "busy"."""
+        """Nothing is unwound until the command removes the file "busy". It shares one processor with the
+        recorder, so that load on another cannot hold up the draining of the rings while the command runs on.
+        """
+        processor = {max(os.sched_getaffinity(0))}
         (self.here / "busy").touch()
-        return self.record(*arguments, env=self.preloading("busy_unwinder")).stderr
+        pinned = {"preexec_fn": lambda: os.sched_setaffinity(0, processor)}
+        return self.record(*arguments, env=self.preloading("busy_unwinder"), **pinned).stderr
 
     def test_a_file_that_was_replaced_before_its_samples_are_unwound_is_not_used(self):
         for flags in (), ("-Wl,--build-id=none",):
