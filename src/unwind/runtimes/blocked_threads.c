@@ -4,6 +4,7 @@
 #include "elf/symbols.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/runtime.h"
+#include "unwind/runtimes/new_rule.h"
 #include "unwind/walk/trial.h"
 
 extern const struct runtime blocked_threads_runtime;
@@ -23,11 +24,11 @@ struct site_findings {
     bool is_tail_called;
 };
 
-static const struct rule *keep(const struct snapshot_walk *walk, struct rule *rule)
+static const struct rule *finish(const struct snapshot_walk *walk, struct rule *rule)
 {
     rule->runtime = runtime_via(&blocked_threads_runtime);
     rule_finish(rule, walk->stack->architecture);
-    return site_cache_keep_rule(walk->scope->cache, rule);
+    return rule;
 }
 
 /* Running the function from its start shows how far below its frame pointer sp lies. */
@@ -51,7 +52,7 @@ static const struct rule *rebase_on_sp(const struct snapshot_walk *walk, const s
     if (!value_is_based_on(base, sp) || !value_is_based_on(top, sp) || !fits_offset(offset))
         return NULL;
     rule.cfa = location_value(sp, (int32_t)offset);
-    return keep(walk, &rule);
+    return site_cache_keep_rule(walk->scope->cache, finish(walk, &rule));
 }
 
 static bool is_exported(const struct code *code, uint64_t start)
@@ -99,7 +100,7 @@ static struct step step_past_caller(const struct snapshot_walk *walk, const stru
         return stop(END_NO_RULE);
     rule.cfa.offset = (int32_t)offset;
     rule_forget_registers(&rule, architecture->callee_saved & ~REGISTER_BIT(architecture->record.pointer));
-    struct step step = try_rule(walk, 0, keep(walk, &rule), CONFIDENCE_GUESS);
+    struct step step = try_new_rule(walk, 0, finish(walk, &rule), CONFIDENCE_GUESS);
     step.may_skip_callers = true;
     return step;
 }
@@ -117,7 +118,7 @@ static struct step step_by_callers(const struct snapshot_walk *walk, const struc
     for (size_t i = 0; i < findings->caller_count; i++) {
         struct rule rule = *leaf->rules[0];
         rule.return_address = location_value(architecture->pc, findings->callers[i]);
-        const struct step step = try_rule(walk, 0, keep(walk, &rule), CONFIDENCE_GUESS);
+        const struct step step = try_new_rule(walk, 0, finish(walk, &rule), CONFIDENCE_GUESS);
         if (!step.site)
             continue;
         const enum trial_score score = run_trial(walk, 0, step);

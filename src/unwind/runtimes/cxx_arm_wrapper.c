@@ -2,6 +2,7 @@
 
 #include "unwind/analysis/straight_run.h"
 #include "unwind/runtime.h"
+#include "unwind/runtimes/new_rule.h"
 
 enum {
     MAX_WRAPPER_INSTRUCTIONS = 16,
@@ -59,8 +60,7 @@ bool recover_from_arm_wrapper(const struct snapshot_walk *walk, size_t depth, st
         rule_finish(&rule, architecture);
         if (rule.return_address.kind != LOCATION_MEMORY)
             continue;
-        const struct step by_copy =
-            try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &rule), CONFIDENCE_LIKELY);
+        const struct step by_copy = try_new_rule(walk, depth, &rule, CONFIDENCE_LIKELY);
         if (by_copy.site &&
             (leads_to(by_copy.site, site) || (!i && has_first_lr(walk->stack, depth, refused, &by_copy)))) {
             *step = by_copy;

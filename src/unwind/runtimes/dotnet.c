@@ -1,8 +1,8 @@
 /* .NET's on-stack replacement on x86-64. The optimised method, "[OptimizedTier1OSR]", takes over the frame of
  * the unoptimised one and extends it. Its record has a copy of that frame's saved frame pointer, under the
  * return address of the patchpoint's call. Following it would show the method twice, and skip its caller. */
+#include "unwind/runtimes/new_rule.h"
 #include "unwind/sites/generated_code.h"
-#include "unwind/walk/step.h"
 
 enum {
     MAX_FRAME_SIZE = 1 << 16,
@@ -35,8 +35,7 @@ static struct step follow_original_record(const struct snapshot_walk *walk, size
         rule_init_from_record(&rule, architecture, &architecture->generated_record);
         rule.cfa.offset += distance;
         rule.runtime = runtime_via(&dotnet_runtime);
-        const struct step step =
-            try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &rule), CONFIDENCE_LIKELY);
+        const struct step step = try_new_rule(walk, depth, &rule, CONFIDENCE_LIKELY);
         if (step.site)
             return step;
     }

@@ -2,6 +2,7 @@
  * kernel. But its frames are small, and it is entered only by calls through a pointer or a stub. It calls
  * nothing outside itself, so other code returns into it only at a signal trampoline, where it holds those. */
 #include "unwind/runtime.h"
+#include "unwind/runtimes/new_rule.h"
 #include "unwind/sites/signals.h"
 #include "unwind/walk/hooks.h"
 #include "unwind/walk/trial.h"
@@ -51,8 +52,7 @@ static struct step try_slot(const struct slot_search *search, int32_t slot, bool
             if (has_record)
                 rule.registers[architecture->record.pointer] = location_memory(architecture->sp, slot - word);
             rule_finish(&rule, architecture);
-            const struct rule *kept = site_cache_keep_rule(search->walk->scope->cache, &rule);
-            const struct step step = try_rule(search->walk, search->depth, kept, CONFIDENCE_GUESS);
+            const struct step step = try_new_rule(search->walk, search->depth, &rule, CONFIDENCE_GUESS);
             if (!step.site || step.site->role != ROLE_AFTER_CALL || step.site->callee)
                 return stop(END_NO_RULE);
             if (reaches_root(search, &step))
@@ -176,8 +176,7 @@ static struct step leave_trampoline(const struct snapshot_walk *walk, size_t dep
             continue;
         struct candidates candidates = {0};
         add_trampoline_rules(site, &candidates);
-        return try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &candidates.rules[i]),
-                        CONFIDENCE_PROVEN);
+        return try_new_rule(walk, depth, &candidates.rules[i], CONFIDENCE_PROVEN);
     }
     return stack->wanted_size ? explain_failed_read(stack) : stop(site_lack(site));
 }

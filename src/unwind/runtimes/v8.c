@@ -1,5 +1,6 @@
 /* V8, as in Node.js. */
 #include "unwind/runtime.h"
+#include "unwind/runtimes/new_rule.h"
 #include "unwind/sites/generated_code.h"
 #include "unwind/walk/trial.h"
 
@@ -78,8 +79,7 @@ static struct step follow_nearest_record(const struct snapshot_walk *walk, size_
         return stop(END_NO_RULE);
     struct rule rule;
     rule_init_from_record(&rule, architecture, &architecture->record);
-    const struct step step =
-        try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, &rule), CONFIDENCE_LIKELY);
+    const struct step step = try_new_rule(walk, depth, &rule, CONFIDENCE_LIKELY);
     return step.site && run_trial(walk, depth, step) > TRIAL_REFUTED ? step : stop(END_NO_RULE);
 }
 
