@@ -5,6 +5,7 @@
 enum {
     MAX_RUN_LENGTH = 4096, /* so that what has been taken from a long run is freed soon */
     PREFETCH_DISTANCE = 6,
+    ENTRY_PREFETCH_DISTANCE = 24,
     PREFETCHED_HEAD = 256, /* holds all that precedes the stack bytes of an x86-64 sample */
     PREFETCHED_TAIL = 16,
 };
@@ -53,7 +54,7 @@ static struct order_run *start_run(struct order_queue *queue, const struct recor
     return queue->open_run = queue->heap.items[index] = run;
 }
 
-void order_queue_push(struct order_queue *queue, const struct record *record)
+ALWAYS_INLINE void order_queue_push(struct order_queue *queue, const struct record *record)
 {
     struct order_run *run = queue->open_run;
     if (!run || run->entries.count == MAX_RUN_LENGTH || record->chunk != run->chunk ||
@@ -75,16 +76,27 @@ static struct span bytes_of(const struct order_run *run, const struct order_entr
     return (struct span){run->chunk->data + entry->offset, entry->size};
 }
 
-void order_queue_peek(const struct order_queue *queue, bool swap, struct record *record)
+static void prefetch_ahead(const struct order_run *run)
+{
+    if (run->next + PREFETCH_DISTANCE >= run->entries.count)
+        return;
+    prefetch_element(&run->entries.items[MIN(run->next + ENTRY_PREFETCH_DISTANCE, run->entries.count)],
+                     sizeof(struct order_entry));
+    const struct span ahead = bytes_of(run, &run->entries.items[run->next + PREFETCH_DISTANCE]);
+    if (ahead.size > PREFETCHED_HEAD) {
+        prefetch(span_slice(ahead, 0, PREFETCHED_HEAD));
+        prefetch(span_from(ahead, ahead.size - PREFETCHED_TAIL));
+    } else { /* It begins where the last one ended. A loop over its lines would be mispredicted. */
+        prefetch_element(ahead.data + ahead.size / 2, 1);
+        prefetch_element(ahead.data + ahead.size - 1, 1);
+    }
+}
+
+ALWAYS_INLINE void order_queue_peek(const struct order_queue *queue, bool swap, struct record *record)
 {
     const struct order_run *run = queue->heap.items[0];
     const struct order_entry *entry = &run->entries.items[run->next];
-    if (run->next + PREFETCH_DISTANCE < run->entries.count) {
-        const struct span ahead = bytes_of(run, entry + PREFETCH_DISTANCE);
-        prefetch(span_slice(ahead, 0, MIN(ahead.size, PREFETCHED_HEAD)));
-        if (ahead.size > PREFETCHED_HEAD)
-            prefetch(span_from(ahead, ahead.size - PREFETCHED_TAIL));
-    }
+    prefetch_ahead(run);
     record->swap = swap;
     record->time = entry->time;
     record->chunk = run->chunk;
@@ -92,7 +104,7 @@ void order_queue_peek(const struct order_queue *queue, bool swap, struct record 
     record_read_header(record, record->bytes.data);
 }
 
-static void sift_down(struct order_queue *queue, struct order_run *run)
+static ALWAYS_INLINE void sift_down(struct order_queue *queue, struct order_run *run)
 {
     struct order_run **heap = queue->heap.items;
     size_t index = 0;
@@ -105,7 +117,7 @@ static void sift_down(struct order_queue *queue, struct order_run *run)
     heap[index] = run;
 }
 
-void order_queue_pop(struct order_queue *queue, const struct record *record)
+ALWAYS_INLINE void order_queue_pop(struct order_queue *queue, const struct record *record)
 {
     struct order_run *run = queue->heap.items[0];
     chunk_retain(run->chunk);

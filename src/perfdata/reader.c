@@ -293,7 +293,8 @@ enum readiness {
     AWAITS_CHAIN,
 };
 
-static enum readiness prepare(struct reader *reader, const struct record *record, struct sample *sample)
+static ALWAYS_INLINE enum readiness prepare(struct reader *reader, const struct record *record,
+                                            struct sample *sample)
 {
     if (record->type == PERF_RECORD_SAMPLE) {
         const struct event *event = event_of_sample(&reader->recording, record);

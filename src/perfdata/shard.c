@@ -73,7 +73,7 @@ static uint64_t payload_size(const struct record *record)
 }
 
 /* False if the window holds no whole record, or if what it holds is none: that sets the flaw. */
-static bool take_record(struct shard *shard, struct window *window, struct record *record)
+static ALWAYS_INLINE bool take_record(struct shard *shard, struct window *window, struct record *record)
 {
     const size_t available = window->end - window->start;
     if (available < (window->payload_left ? 1 : RECORD_HEADER_SIZE))
@@ -113,6 +113,7 @@ static void make_room(struct chunk_pool *pool, struct window *window)
 
 static void start_inflating(struct shard *shard, const struct record *record)
 {
+    chunk_pool_touched(shard->pool, record->bytes.size);
     if (!shard->zstd)
         shard->zstd = decompressor_create(COMPRESSION_ZSTD);
     struct cursor body = record_body(record);
@@ -172,7 +173,13 @@ static bool holds_a_part(const struct window *window)
     return window->start < window->end || window->payload_left;
 }
 
-enum read_result shard_next(struct shard *shard, struct record *record, struct error *error)
+static bool is_compressed(const struct record *record)
+{
+    return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
+}
+
+static NEVER_INLINE enum read_result find_record(struct shard *shard, struct record *record,
+                                                 struct error *error)
 {
     while (!shard->flaw) {
         if (shard->zstd && take_record(shard, &shard->inflated, record))
@@ -180,9 +187,8 @@ enum read_result shard_next(struct shard *shard, struct record *record, struct e
         if (shard->zstd && (shard->compressed.size || decompressor_may_hold_output(shard->zstd))) {
             inflate_some(shard);
         } else if (take_record(shard, &shard->outer, record)) {
-            if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
+            if (!is_compressed(record))
                 return READ_RECORD;
-            chunk_pool_touched(shard->pool, record->bytes.size);
             start_inflating(shard, record);
         } else if (!shard->flaw) {
             const enum read_result result =
@@ -194,4 +200,15 @@ enum read_result shard_next(struct shard *shard, struct record *record, struct e
         }
     }
     return READ_END;
+}
+
+/* Nearly every record of a plain recording is simply the next in the window. */
+ALWAYS_INLINE enum read_result shard_next(struct shard *shard, struct record *record, struct error *error)
+{
+    if (LIKELY(!shard->zstd && !shard->flaw && take_record(shard, &shard->outer, record))) {
+        if (LIKELY(!is_compressed(record)))
+            return READ_RECORD;
+        start_inflating(shard, record);
+    }
+    return find_record(shard, record, error);
 }

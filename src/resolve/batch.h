@@ -12,9 +12,13 @@
 
 /* A record that is no sample only keeps its place in the order. */
 struct batch_item {
+    struct task_view task;
     struct record record;
     struct sample sample;
-    struct task_view task;
+};
+
+enum {
+    BATCH_ITEM_HEAD = offsetof(struct batch_item, sample.chain), /* all that counting a sample reads */
 };
 
 struct batch_result {

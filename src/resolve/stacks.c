@@ -163,17 +163,21 @@ static struct stack keep_stack(struct stacks *stacks, const struct unwound *unwo
     return (struct stack){kept, depth, (uint8_t)unwound->end, is_narrow};
 }
 
-uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
-                       struct stack_fingerprint fingerprint)
+static NEVER_INLINE uint32_t add_stack(struct stacks *stacks, const struct unwound *unwound,
+                                       struct stack_fingerprint fingerprint, struct stack_slot *slot)
 {
-    struct stack_slot *slot = find_slot(stacks, fingerprint, unwound->count);
-    if (slot->number)
-        return slot->number - 1;
     array_push(&stacks->stacks, keep_stack(stacks, unwound));
     *slot = (struct stack_slot){fingerprint, (uint32_t)stacks->stacks.count, (uint32_t)unwound->count};
     if (stacks->stacks.count > stacks->slot_count / 4 * 3)
         resize(stacks, stacks->slot_count * 2);
     return (uint32_t)(stacks->stacks.count - 1);
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct unwound *unwound,
+                       struct stack_fingerprint fingerprint)
+{
+    struct stack_slot *slot = find_slot(stacks, fingerprint, unwound->count);
+    return slot->number ? slot->number - 1 : add_stack(stacks, unwound, fingerprint, slot);
 }
 
 void stacks_seal(struct stacks *stacks)

@@ -9,6 +9,7 @@ enum {
     MAX_DEFAULT_JOBS = 8, /* one thread orders the samples, and cannot keep more busy */
     MAX_JOBS = 64,
     SPARE_BATCHES = 4,
+    BATCHES_FOR_A_WAKE_UP = 2,
     STACK_SIZE = 2 << 20,
 };
 
@@ -147,7 +148,7 @@ void workers_hand_in(struct workers *workers)
     slot_of(workers, workers->open++)->is_done = false;
     /* A wake-up costs this thread as much as dozens of samples, so it waits until there is work for a while.
      */
-    const bool is_worth_waking = workers->open - workers->unclaimed >= SPARE_BATCHES;
+    const bool is_worth_waking = workers->open - workers->unclaimed >= BATCHES_FOR_A_WAKE_UP;
     pthread_mutex_unlock(&workers->lock);
     if (is_worth_waking)
         pthread_cond_signal(&workers->has_work);

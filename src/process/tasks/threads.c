@@ -125,8 +125,8 @@ static struct thread *start_thread(struct task_table *tasks, struct process *pro
 }
 
 /* `exited` may be null. */
-static struct thread *keep_or_start_thread(struct task_table *tasks, struct thread *exited, int32_t pid,
-                                           int32_t tid)
+static NEVER_INLINE struct thread *keep_or_start_thread(struct task_table *tasks, struct thread *exited,
+                                                        int32_t pid, int32_t tid)
 {
     struct process *process = find_process(tasks, pid);
     return exited && exited->process == process ? exited : start_thread(tasks, process, tid);
@@ -209,8 +209,8 @@ void task_table_apply(struct task_table *tasks, const struct record *record)
         ksymbol_apply(record, tasks->binaries, &tasks->kernel_space);
 }
 
-static void watch_for_lost_exec(struct task_table *tasks, struct process *process,
-                                const struct sample *sample)
+static NEVER_INLINE void watch_for_lost_exec(struct task_table *tasks, struct process *process,
+                                             const struct sample *sample)
 {
     exec_watch_catch_up(&process->watch, process->space, tasks->losses);
     exec_watch_examine(&process->watch, process->space, sample, binary_set_target(tasks->binaries)->arch);

@@ -56,7 +56,7 @@ static enum pulled fill_batch(struct unwinding_stage *self, struct error *error)
     return pulled;
 }
 
-static enum pulled give_next(struct unwinding_stage *self, struct resolved_sample *sample)
+static ALWAYS_INLINE enum pulled give_next(struct unwinding_stage *self, struct resolved_sample *sample)
 {
     const struct batch *batch = self->current;
     const size_t position = self->position++;
@@ -64,8 +64,10 @@ static enum pulled give_next(struct unwinding_stage *self, struct resolved_sampl
     const struct batch_result *result = &batch->results.items[position];
     if (position + 3 * LOOK_AHEAD < batch->items.count)
         prefetch_element(result + 3 * LOOK_AHEAD, sizeof *result);
-    if (position + LOOK_AHEAD < batch->items.count)
+    if (position + LOOK_AHEAD < batch->items.count) {
+        prefetch((struct span){(const uint8_t *)(item + LOOK_AHEAD), BATCH_ITEM_HEAD});
         stacks_expect(self->options.stacks, result[LOOK_AHEAD].fingerprint);
+    }
     sample->record = &item->record;
     sample->sample = &item->sample;
     sample->task = &item->task;
@@ -74,9 +76,8 @@ static enum pulled give_next(struct unwinding_stage *self, struct resolved_sampl
     return item->record.type == PERF_RECORD_SAMPLE ? PULLED_SAMPLE : PULLED_RECORD;
 }
 
-/* Kept out of pull(), whose usual path then saves no register. */
-__attribute__((noinline)) static enum pulled begin_batch(struct unwinding_stage *self,
-                                                         struct resolved_sample *sample, struct error *error)
+static NEVER_INLINE enum pulled begin_batch(struct unwinding_stage *self, struct resolved_sample *sample,
+                                            struct error *error)
 {
     if (self->current)
         workers_recycle(self->options.workers);
