@@ -3,8 +3,6 @@
 #include "jit/code_log.h"
 #include "support/random.h"
 
-#include <time.h>
-
 enum {
     BASE = 0x7000,
     SPAN = 1 << 16,
@@ -79,13 +77,12 @@ TEST(the_index_agrees_with_a_scan_however_functions_overlap)
     }
 }
 
-/* Were look-ups linear, each would cost as much as a scan. The two are compared by processor time. */
+/* Were look-ups linear, this would take 10^12 steps, and outlast the test's time limit. */
 TEST(a_neighbour_that_is_compiled_again_and_again_is_no_burden)
 {
     enum {
         COUNT = 100000,
-        SCANS = 100,
-        LOOK_UPS = 100 * SCANS,
+        LOOK_UPS = 5000000,
     };
     struct code_log log = {0};
     code_log_add(&log, &(struct code_version){.address = BASE, .size = 0x200, .name = "hot"});
@@ -97,13 +94,8 @@ TEST(a_neighbour_that_is_compiled_again_and_again_is_no_burden)
     }
     code_log_index(&log);
     const struct code_query query = {.address = BASE + 0x40, .is_private = true, .forked_at = UINT64_MAX};
-    const clock_t start = clock();
-    for (int i = 0; i < SCANS; i++)
-        assert_ptr_equal(find_by_scanning(&log, &query), &log.versions.items[0]);
-    const clock_t scanned = clock();
     for (int i = 0; i < LOOK_UPS; i++)
         assert_ptr_equal(code_log_find(&log, &query), &log.versions.items[0]);
-    assert_true(clock() - scanned < scanned - start);
     code_log_deinit(&log);
 }
 
