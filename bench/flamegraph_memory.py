@@ -43,8 +43,8 @@ def main() -> None:
             # A child of this process would inherit its peak.
             subprocess.run(["time", "-o", usage, "-f", "%M %U %S", *command], check=True)
             kilobytes, user, system = map(float, usage.read_text().split())
-            size = output.stat().st_size / 2**20
-            print(f"| {name} | {kilobytes / 1024:.0f} | {user + system:.1f} | {size:.1f} |", flush=True)
+            size = output.stat().st_size / 1e6
+            print(f"| {name} | {kilobytes * 1024 / 1e6:.0f} | {user + system:.1f} | {size:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

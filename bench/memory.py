@@ -23,7 +23,7 @@ def measure(unspool: Path, folder: Path, *arguments: object) -> tuple[str, str]:
     command = ["/usr/bin/time", "-o", "cost", "-f", "%M %U %S", unspool, *arguments, "-q", "-o", "out"]
     done = subprocess.run([str(word) for word in command], cwd=folder, check=True, stderr=subprocess.PIPE)
     kilobytes, user, system = (float(word) for word in (folder / "cost").read_text().split())
-    return f"{kilobytes / 1024:.0f} MB, {user + system:.1f} s", done.stderr.decode()
+    return f"{kilobytes * 1024 / 1e6:.0f} MB, {user + system:.1f} s", done.stderr.decode()
 
 
 def read_folded(path: Path) -> Counter[str]:
