@@ -4,7 +4,6 @@
 #include "elf/symbols.h"
 #include "unwind/analysis/replay.h"
 #include "unwind/runtime.h"
-#include "unwind/runtimes/new_rule.h"
 #include "unwind/walk/trial.h"
 
 extern const struct runtime blocked_threads_runtime;

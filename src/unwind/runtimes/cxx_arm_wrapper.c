@@ -2,7 +2,7 @@
 
 #include "unwind/analysis/straight_run.h"
 #include "unwind/runtime.h"
-#include "unwind/runtimes/new_rule.h"
+#include "unwind/walk/step.h"
 
 enum {
     MAX_WRAPPER_INSTRUCTIONS = 16,

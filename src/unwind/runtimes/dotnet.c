@@ -1,8 +1,8 @@
 /* .NET's on-stack replacement on x86-64. The optimised method, "[OptimizedTier1OSR]", takes over the frame of
  * the unoptimised one and extends it. Its record has a copy of that frame's saved frame pointer, under the
  * return address of the patchpoint's call. Following it would show the method twice, and skip its caller. */
-#include "unwind/runtimes/new_rule.h"
 #include "unwind/sites/generated_code.h"
+#include "unwind/walk/step.h"
 
 enum {
     MAX_FRAME_SIZE = 1 << 16,

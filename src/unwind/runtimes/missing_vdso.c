@@ -2,7 +2,6 @@
  * kernel. But its frames are small, and it is entered only by calls through a pointer or a stub. It calls
  * nothing outside itself, so other code returns into it only at a signal trampoline, where it holds those. */
 #include "unwind/runtime.h"
-#include "unwind/runtimes/new_rule.h"
 #include "unwind/sites/signals.h"
 #include "unwind/walk/hooks.h"
 #include "unwind/walk/trial.h"

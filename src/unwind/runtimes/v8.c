@@ -1,6 +1,5 @@
 /* V8, as in Node.js. */
 #include "unwind/runtime.h"
-#include "unwind/runtimes/new_rule.h"
 #include "unwind/sites/generated_code.h"
 #include "unwind/walk/trial.h"
 

@@ -55,3 +55,9 @@ bool frame_is_overwritten(struct frame_stack *stack, size_t depth, uint64_t retu
     return copy_differs(stack, depth, stack->architecture->sp, stack->frames.items[depth].cfa) ||
            copy_differs(stack, depth, stack->architecture->pc, return_address);
 }
+
+struct step try_new_rule(const struct snapshot_walk *walk, size_t depth, const struct rule *rule,
+                         enum confidence confidence)
+{
+    return try_rule(walk, depth, site_cache_keep_rule(walk->scope->cache, rule), confidence);
+}

@@ -85,6 +85,10 @@ static ALWAYS_INLINE struct step try_rule(const struct snapshot_walk *walk, size
     return step;
 }
 
+/* try_rule() with a lasting copy of a finished `rule` that was made during the walk. */
+struct step try_new_rule(const struct snapshot_walk *walk, size_t depth, const struct rule *rule,
+                         enum confidence confidence);
+
 static ALWAYS_INLINE void take_step(const struct snapshot_walk *walk, size_t depth, const struct step *step)
 {
     struct frame_stack *stack = walk->stack;
