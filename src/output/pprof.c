@@ -323,9 +323,9 @@ static void write_gzipped(struct span bytes, struct sink *sink)
     deflateEnd(&stream);
 }
 
-void pprof_write(const struct tally *tally, struct names *names, struct sink *sink)
+void pprof_write(const struct tally *tally, struct sink *sink)
 {
-    struct exporter exporter = {.tally = tally, .names = names};
+    struct exporter exporter = {.tally = tally, .names = store_names(tally->store)};
     texts_take(&exporter.strings);
     write_types(&exporter);
     write_description(&exporter);

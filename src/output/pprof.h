@@ -5,4 +5,4 @@
 #include "profile/tally.h"
 #include "store/names.h"
 
-void pprof_write(const struct tally *tally, struct names *names, struct sink *sink);
+void pprof_write(const struct tally *tally, struct sink *sink);

@@ -128,12 +128,12 @@ static void write_document(struct document *document, const struct tally *tally,
     json_end_object(json);
 }
 
-void speedscope_write(const struct tally *tally, struct names *names, struct sink *sink)
+void speedscope_write(const struct tally *tally, struct sink *sink)
 {
     const bool is_time = tally_counts_time(tally);
     struct document document = {.json = {.out = &sink->buffer}, .unit = is_time ? "nanoseconds" : "none"};
     texts_take(&document.texts);
-    paths_build(&document.paths, tally, names, &(struct labeller){label_thread, label_frame, &document});
+    paths_build(&document.paths, tally, &(struct labeller){label_thread, label_frame, &document});
     array_for_each (path, &document.paths.list) {
         struct thread_total *thread = &document.threads.items[path->labels[0]];
         thread->weight = add_weights(thread->weight, path->weight);

@@ -69,10 +69,9 @@ static void builder_deinit(struct path_builder *builder)
     array_deinit(&builder->labels);
 }
 
-void paths_build(struct paths *paths, const struct tally *tally, struct names *names,
-                 const struct labeller *labeller)
+void paths_build(struct paths *paths, const struct tally *tally, const struct labeller *labeller)
 {
-    struct path_builder builder = {.labeller = labeller, .tally = tally, .names = names};
+    struct path_builder builder = {.labeller = labeller, .tally = tally, .names = store_names(tally->store)};
     array_for_each (row, &tally->rows)
         add_row(paths, &builder, row);
     builder_deinit(&builder);

@@ -24,8 +24,7 @@ struct paths {
     struct interner labels;
 };
 
-void paths_build(struct paths *paths, const struct tally *tally, struct names *names,
-                 const struct labeller *labeller);
+void paths_build(struct paths *paths, const struct tally *tally, const struct labeller *labeller);
 /* Copies the labels. Not after the list was sorted. */
 void paths_add(struct paths *paths, struct call_path added);
 void paths_deinit(struct paths *paths);

@@ -6,13 +6,13 @@
 static void write_pprof(const struct tally *tally, const void *options, struct sink *sink)
 {
     (void)options;
-    pprof_write(tally, store_names(tally->store), sink);
+    pprof_write(tally, sink);
 }
 
 static void write_speedscope(const struct tally *tally, const void *options, struct sink *sink)
 {
     (void)options;
-    speedscope_write(tally, store_names(tally->store), sink);
+    speedscope_write(tally, sink);
 }
 
 static void write_firefox(const struct tally *tally, const void *options, struct sink *sink)
