@@ -22,20 +22,23 @@ static const struct toolchain {
     uint16_t machine;
     const char *package;     /* Debian's */
     const char *programs[4]; /* the package's own first */
-    const char *llvm_option; /* llvm-objdump decodes only what a file's attributes or an option allow */
+    /* Both objdumps may decode only what a file's attributes or an option allow. */
+    const char *gnu_option, *llvm_option;
 } toolchains[] = {
-    {EM_X86_64, "binutils-x86-64-linux-gnu", {"x86_64-linux-gnu-objdump"}, NULL},
-    {EM_386, "binutils-i686-linux-gnu", {"i686-linux-gnu-objdump", "x86_64-linux-gnu-objdump"}, NULL},
+    {EM_X86_64, "binutils-x86-64-linux-gnu", {"x86_64-linux-gnu-objdump"}, NULL, NULL},
+    {EM_386, "binutils-i686-linux-gnu", {"i686-linux-gnu-objdump", "x86_64-linux-gnu-objdump"}, NULL, NULL},
     {EM_AARCH64,
      "binutils-aarch64-linux-gnu",
      {"aarch64-linux-gnu-objdump", "aarch64-none-elf-objdump"},
+     NULL,
      NULL},
     {EM_ARM,
      "binutils-arm-linux-gnueabihf",
      {"arm-linux-gnueabihf-objdump", "arm-linux-gnueabi-objdump", "arm-none-eabi-objdump"},
+     "-marm",
      "--triple=armv8a"},
-    {EM_RISCV, "binutils-riscv64-linux-gnu", {"riscv64-linux-gnu-objdump"}, "--mattr=+m,+a,+f,+d,+c"},
-    {EM_NONE, "binutils-multiarch", {0}, NULL},
+    {EM_RISCV, "binutils-riscv64-linux-gnu", {"riscv64-linux-gnu-objdump"}, NULL, "--mattr=+m,+a,+f,+d,+c"},
+    {EM_NONE, "binutils-multiarch", {0}, NULL, NULL},
 };
 
 struct job {
@@ -53,8 +56,10 @@ static bool run_program(struct job *job, const char *program, struct buffer *out
 {
     const char *arguments[10] = {program, "-d", "-z", "--no-show-raw-insn", "/dev/stdin"};
     size_t count = 5;
-    if (strstr(path_name(program), "llvm") && job->toolchain->llvm_option)
-        arguments[count++] = job->toolchain->llvm_option;
+    const char *option =
+        strstr(path_name(program), "llvm") ? job->toolchain->llvm_option : job->toolchain->gnu_option;
+    if (option)
+        arguments[count++] = option;
     if (job->options->style) {
         arguments[count++] = "-M";
         arguments[count] = job->options->style;
