@@ -1,5 +1,6 @@
 """Functions are matched across real rebuilds. Both sides get the same samples in each function, so every
 change that `diff` shows is one that a rebuild faked."""
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -67,8 +68,9 @@ class Rebuilds(harness.TestCase):
 
         def rustc(*flags):
             path = self.scratch() / "libapp.so"
-            options = "--crate-type=cdylib", "-O", "-Cpanic=abort", "-Clink-arg=-Wl,--build-id", *flags
-            run("rustc", *options, PROGRAMS / "generic.rs", "-o", path)
+            build_id = hashlib.sha1(" ".join(flags).encode()).hexdigest()  # ld's own ignores the symbols
+            options = "--crate-type=cdylib", "-O", "-Cpanic=abort", f"-Clink-arg=-Wl,--build-id=0x{build_id}"
+            run("rustc", *options, *flags, PROGRAMS / "generic.rs", "-o", path)
             return Elf(path)
 
         samples = {"scramble": 60, "twice": 120, "4read": 180}

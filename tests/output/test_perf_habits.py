@@ -68,7 +68,7 @@ class BesidePerf(harness.TestCase):
         self.assert_same("evlist")
         self.assert_same("evlist", "-F")
         theirs, ours = (
-            [set(re.sub(r" \(PERF_\w+\)", "", " ".join(line)).split(", ")) - {"config: 0"} for line in lines]
+            [set(re.sub(r" \(\w+\)", "", " ".join(line)).split(", ")) - {"config: 0"} for line in lines]
             for lines in self.both("evlist", "-v")
         )
         self.assertEqual(ours, theirs)

@@ -44,6 +44,7 @@ LIMITS = (
         r"^arm64/.*/stacks.*/chain", {"exact": 60, "with_caller": 75}, "a chain does not show a fiber's root"
     ),
     Allowance(r"c\+\+", {"excused": 7}, "the C++ runtime overwrites its own frame to deliver an exception"),
+    Allowance(r"^riscv64/.*c\+\+", {"excused": 10}, "gcc 14's libgcc takes more steps for that"),
     Allowance(
         r"^(arm|thumb)/.*c\+\+", {"excused": 20}, "libgcc's unwinder runs cleanups with its lr overwritten"
     ),
@@ -100,6 +101,11 @@ KNOWN_MISSES = (
     ),
     Allowance(r"^i386/.*/stacks.*/stripped/snapshot", {"exact": 99.2}, "the same, in a shorter program"),
     Allowance(r"^(arm|thumb).*/stacks", {"wrong": 0.2}, "setcontext is entered or left with a stale lr"),
+    Allowance(
+        r"^arm64/.*/stacks",
+        {"wrong": 1.8},
+        "glibc 2.41's __startcontext jumps to it, and passes for its caller",
+    ),
     Allowance(
         r"^(arm|thumb)/\w+/(O0/c\+\+|O2/c\+\+-records)/.*/snapshot",
         {"exact": 99},

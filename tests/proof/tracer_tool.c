@@ -92,7 +92,12 @@ static void read_maps(struct tracer *tracer, uint64_t sp)
         const uint64_t end = strtoull(rest + 1, &rest, 16) - tracer->guest_base;
         if (sp && module.start <= sp && sp < end) /* the kernel may have merged qemu's own memory into it */
             tracer->trace->stack_top = MIN(end, sp - sp % PAGE + PAGES_ABOVE_FIRST_STEP * PAGE);
-        if (!sp && sscanf(rest, "%4s %*s %*s %*s %511[^\n]", access, module.path) == 2)
+        const int fields = sscanf(rest, "%4s %*s %*s %*s %511[^\n]", access, module.path);
+        /* From 8.2 on, qemu copies a vDSO of its own into memory without a name. */
+        const bool may_be_vdso = fields == 1 && tracer->trace->is_emulated && strcmp(access, "r--p") == 0;
+        if (may_be_vdso)
+            stpcpy(module.path, "[vdso]");
+        if (!sp && (fields == 2 || may_be_vdso))
             note_module(tracer, &module, (size_t)(end - module.start), strchr(access, 'x'));
     }
     fclose(maps);

@@ -80,6 +80,14 @@ static uint64_t next_instruction(const struct traced_machine *machine, const str
     return step->registers[machine->pc] + (step->is_thumb && (uint16_t)step_code_word(step) < 0xe800 ? 2 : 4);
 }
 
+/* As from glibc 2.41's setcontext for arm64 to a coroutine's entry, which follows it. */
+static bool was_near_indirect_jump(const struct traced_machine *machine, const struct step *before,
+                                   uint64_t pc)
+{
+    return machine->arch == ARCH_ARM64 && pc != next_instruction(machine, before) &&
+           !is_direct_branch(machine, before);
+}
+
 static struct shadow_frame *innermost(struct shadow_stack *shadow)
 {
     return shadow->frames.items && shadow->frames.count ? &shadow->frames.items[shadow->frames.count - 1]
@@ -423,7 +431,7 @@ static void follow_step(struct shadow_stack *shadow, const struct moment *now)
     } else if (frame && frame->kind == SHADOW_INTERRUPTED && went_far && caller_sp <= frame->sp) {
         shadow->is_inconsistent = true;
     } else if (frame && frame->switched_at) {
-        if (could_escape)
+        if (could_escape || was_near_indirect_jump(machine, before, pc))
             finish_switch(shadow, now);
     } else if (frame && caller_sp > frame->sp && could_escape) {
         escape(shadow, now);

@@ -45,7 +45,7 @@ def function_names(binary, addresses, *options):
 def functions(binary):
     """The sized function symbols, by readelf, without the Thumb bit."""
     need("readelf")
-    thumb_bit = "ARM\n" in run("readelf", "-h", binary).stdout
+    thumb_bit = int("ARM\n" in run("readelf", "-h", binary).stdout)
     rows = (line.split() for line in run("readelf", "-sW", binary).stdout.splitlines())
     return [
         Symbol(row[-1].partition("@")[0], int(row[1], 16) & ~thumb_bit, int(row[2], 0))
