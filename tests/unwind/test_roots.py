@@ -17,6 +17,11 @@ class X86(staging.Staged):
             "_start;main;exits_on_zero",
         )
 
+    def test_glibc_s_wrapper_of_main_is_no_root_although_the_cfi_of_start_covers_it(self):
+        self.assertEqual(
+            self.snapshot("wrapper", ["work", 0, "start"], more={6: SP + 8}), ("_start;work;_start", "root")
+        )
+
     def test_clone_is_the_root_of_the_new_thread_alone(self):
         self.assertEqual(self.snapshot("leaf", ["in_thread", "start"]), ("clone;leaf", "root"))
         self.assertEqual(self.snapshot("forked", ["start"], more={0: 0}), ("clone", "root"))

@@ -1,5 +1,6 @@
 /* The code at the root of a stack, recognised without names: _start, the loader's entry, clone(), and the C
  * library's callers of main() and of a thread's function. */
+#include "unwind/analysis/straight_run.h"
 #include "unwind/runtime.h"
 #include "unwind/runtimes/libc_clone.h"
 #include "unwind/runtimes/libc_starters.h"
@@ -104,12 +105,43 @@ static bool is_root(const struct rule_search *search)
            (is_entry_point(code, entry->start) || is_program_entry(code, search->located->blamed));
 }
 
+/* glibc's __wrap_main only jumps to main(), but lies at the end of _start, and within its CFI. */
+static bool is_wrapper_of_main(const struct rule_search *search)
+{
+    const struct code *code = &search->located->code;
+    const struct table_entry *entry = &search->table_entry;
+    const uint64_t address = search->located->at.address;
+    if (search->site->is_calling || !search->table_rule || entry->start != entry_point(code).address ||
+        entry->end - entry->start > MAX_ENTRY_SIZE)
+        return false;
+    bool has_called = false;
+    struct straight_run run;
+    for (straight_run_start(&run, code, entry_point(code));
+         straight_run_next(&run) && run.at.address < entry->end;) {
+        const struct instruction *instruction = &run.instruction;
+        if (run.at.address < address)
+            has_called |= is_call(instruction);
+        else if (instruction->flow != FLOW_NEXT || written_registers(instruction))
+            return has_called && instruction->flow == FLOW_JUMP && ends_block(instruction) &&
+                   instruction->target - entry->start >= entry->end - entry->start;
+    }
+    return false;
+}
+
 static bool find_rules(const struct rule_search *search)
 {
-    if (!search->located->code.bytes.size || !is_root(search))
-        return false;
+    const struct architecture *architecture = search->site->architecture;
     struct rule rule;
-    rule_init_as_root(&rule, search->site->architecture);
+    if (!search->located->code.bytes.size)
+        return false;
+    if (is_wrapper_of_main(search)) {
+        rule_init(&rule, architecture, SOURCE_ANALYSIS);
+        rule_finish(&rule, architecture);
+    } else if (is_root(search)) {
+        rule_init_as_root(&rule, architecture);
+    } else {
+        return false;
+    }
     candidates_add(search->candidates, &rule, CONFIDENCE_PROVEN);
     return true;
 }

@@ -31,6 +31,8 @@ at_\name:
         call *%rax
 at_start:
         hlt
+at_wrapper:
+        jmp main
         .cfi_endproc
         end _start
 
