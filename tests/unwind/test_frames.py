@@ -162,6 +162,12 @@ class Arm64(staging.Staged):
 class X86(staging.Staged):
     arch, machine, abi, sp, pc = "x86-64", "x86_64", 2, 7, 8
 
+    def test_a_block_that_uses_the_frame_pointer_starts_no_function(self):
+        stack = [1, "once", 0, SP + 40, "main_once", 0, "start"]  # a stale return address among the locals
+        self.assertEqual(
+            self.snapshot("pushing_arguments", stack, more={6: SP + 24}), ("_start;main;program", "root")
+        )
+
     def test_skipped_caller_is_deduced_only_where_one_call_fits(self):
         self.assertEqual(self.chain("leaf", "main_once", "start"), ("_start;main;once;leaf", "root"))
         self.assertEqual(self.chain("leaf", "main_twice", "start"), ("_start;main;gap;leaf", "root"))

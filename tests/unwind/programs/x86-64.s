@@ -166,6 +166,21 @@ at_aligned_without_rbp:
         ret
         .size aligns_without_rbp, . - aligns_without_rbp
 
+        push %rbp                       # without a table or a symbol, as gcc -O0 makes it
+        mov %rsp, %rbp
+        sub $16, %rsp
+        call leaf
+        test %eax, %eax
+        js 1f
+        jmp 2f
+1:      mov -8(%rbp), %rax
+2:      push $1
+at_pushing_arguments:
+        push %rax
+        call leaf
+        leave
+        ret
+
         function interprets             # as LuaJIT's, with one row of CFI for everything
         .cfi_def_cfa_offset 80
         .cfi_offset 6, -16

@@ -90,14 +90,25 @@ static void find_starts(struct start_finder *finder, bool may_be_in_prologue)
 }
 
 /* C compilers skip the alignment of sp only for callees that they know. A record is evidence enough. */
-static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
+static bool is_misaligned_call(const struct explorer *explorer)
 {
     const struct architecture *architecture = explorer->code->architecture;
     const struct machine *machine = &explorer->path.machine;
     const struct value sp = machine->registers[architecture->sp];
-    return !start_is_sure && is_call(&explorer->instruction) && !machine_is_linked(machine, explorer->code) &&
+    return is_call(&explorer->instruction) && !machine_is_linked(machine, explorer->code) &&
            value_is_based_on(sp, architecture->sp) &&
            ((int64_t)sp.offset - architecture->word_size) % architecture->call_alignment;
+}
+
+static bool is_in_a_body(const struct explorer *explorer)
+{
+    return uses_callers_pointer(&explorer->path.machine, explorer->code->architecture,
+                                &explorer->instruction);
+}
+
+static bool is_impossible(const struct explorer *explorer, bool start_is_sure)
+{
+    return !start_is_sure && (is_in_a_body(explorer) || is_misaligned_call(explorer));
 }
 
 const struct analysis_hooks x86_64_analysis = {
@@ -113,11 +124,9 @@ const struct analysis_hooks x86_64_analysis = {
 static bool is_impossible_on_i386(const struct explorer *explorer, bool start_is_sure)
 {
     const struct instruction *instruction = &explorer->instruction;
-    if (!start_is_sure &&
-        uses_callers_pointer(&explorer->path.machine, explorer->code->architecture, instruction))
-        return true;
-    return is_impossible(explorer, start_is_sure) &&
-           (instruction->flow != FLOW_CALL || is_in_stubs(explorer->code, instruction->target));
+    return !start_is_sure && (is_in_a_body(explorer) || (is_misaligned_call(explorer) &&
+                                                         (instruction->flow != FLOW_CALL ||
+                                                          is_in_stubs(explorer->code, instruction->target))));
 }
 
 /* glibc's string functions dispatch so, and their CFI is often wrong:
