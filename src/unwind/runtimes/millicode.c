@@ -9,7 +9,7 @@
 #include "unwind/tables/dwarf_codes.h"
 
 enum {
-    MAX_AFTER_SAVING_LR = 4, /* instructions */
+    MAX_AFTER_SAVING_LR = 48, /* instructions */
 };
 
 extern const struct runtime millicode_runtime;
@@ -30,30 +30,67 @@ static void undo_last_step(const struct rule_search *search, const struct effect
     rule->cfa = (struct location){.kind = LOCATION_VALUE_EXPRESSION};
 }
 
-/* A routine that saves ra puts it just below the sp with which it was called. */
-static void find_cfa(const struct rule_search *search, const struct machine *ahead, struct rule *rule)
+/* A routine that saves ra puts it just below the sp with which its caller was entered. The rule is to lead to
+ * the caller as it was then. False if the routine has not saved ra. */
+static bool undo_saving(const struct rule_search *search, struct rule *rule)
+{
+    const struct code *code = &search->located->code;
+    const struct architecture *architecture = code->architecture;
+    struct position at = search->located->at;
+    struct instruction before;
+    const struct effect *effect = &before.effects[0];
+    struct effect last_step = {0};
+    struct rule undone = *rule;
+    int32_t moved = 0; /* sp, since `before` */
+    for (int passed = 0;
+         passed < MAX_AFTER_SAVING_LR && step_back(code, &at, &before) && before.flow == FLOW_NEXT;
+         passed++) {
+        if (before.effect_count != 1)
+            continue;
+        if (effect->value == architecture->sp && effect->other)
+            last_step = *effect;
+        moved += sp_change(code, &before);
+        if (effect->operation != OP_STORE || effect->base != architecture->sp)
+            continue;
+        const int32_t slot = (int32_t)effect->constant - moved;
+        if (register_in(architecture->callee_saved, effect->value) && !last_step.other)
+            undone.registers[effect->value] = location_memory(architecture->sp, slot);
+        if (effect->value == architecture->lr) {
+            *rule = undone;
+            rule->cfa.offset = slot + architecture->word_size;
+            if (last_step.other)
+                undo_last_step(search, &last_step, rule);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Any other routine may be a part of its caller's epilogue. The rule leads to the caller as it will be. */
+static void complete_routine(const struct architecture *architecture, const struct machine *ahead,
+                             struct rule *rule)
+{
+    const struct value sp = ahead->registers[architecture->sp];
+    if (sp.kind != VALUE_SUM || !register_in(architecture->frame_bases, sp.base) ||
+        machine_sp_change(ahead, architecture) < 0)
+        return;
+    rule->cfa = location_value(sp.base, sp.offset);
+    for (unsigned number = 0; number < GENERAL_REGISTERS; number++) {
+        const struct value value = ahead->registers[number];
+        if ((register_in(architecture->callee_saved, number) || number == architecture->lr) &&
+            value.kind == VALUE_LOADED && !value.added && value.base < GENERAL_REGISTERS)
+            rule->registers[number] = location_memory(value.base, value.offset);
+    }
+}
+
+static void find_caller(const struct rule_search *search, const struct machine *ahead, struct rule *rule)
 {
     const struct architecture *architecture = search->site->architecture;
     const struct slot *saved = machine_find_saved(ahead, architecture->lr);
-    if (saved && saved->address.base == architecture->sp) {
+    if (saved && saved->address.base == architecture->sp)
         rule->cfa.offset = saved->address.offset + architecture->word_size;
-        return;
-    }
-    struct position at = search->located->at;
-    struct instruction before;
-    struct effect last_step = {0};
-    for (int passed = 0; passed < MAX_AFTER_SAVING_LR && step_back(&search->located->code, &at, &before) &&
-                         before.flow == FLOW_NEXT && before.effect_count == 1;
-         passed++) {
-        if (register_in(written_registers(&before), architecture->sp))
-            last_step = before.effects[0];
-        if (!saves_link_register(architecture, &before))
-            continue;
-        rule->cfa.offset = (int32_t)before.effects[0].constant + architecture->word_size;
-        if (last_step.other)
-            undo_last_step(search, &last_step, rule);
-        return;
-    }
+    else if (!undo_saving(search, rule))
+        complete_routine(architecture, ahead, rule);
 }
 
 static bool find_rules(const struct rule_search *search)
@@ -72,7 +109,7 @@ static bool find_rules(const struct rule_search *search)
             !saves_link_register(architecture, &call))
             return false;
     } else if (run_millicode(&located->code, located->at, &ahead)) {
-        find_cfa(search, &ahead, &rule);
+        find_caller(search, &ahead, &rule);
         rule.return_address = location_value((unsigned)__builtin_ctz(architecture->millicode_links), 0);
         site_add_note(search->arena, search->site, &millicode_runtime, 0);
     } else {

@@ -141,21 +141,35 @@ bool doubts_table_outside_calls(const struct rule_search *search)
            location_equals(rule->return_address, location_value(search->site->architecture->lr, 0));
 }
 
+/* clang leaves the CFI of the block before to one that lies after the epilogue, and is reached before the
+ * prologue. */
+static bool is_reached_without_frame(const struct rule_search *search, const struct replay_query *query)
+{
+    const struct architecture *architecture = search->site->architecture;
+    if (!query->start || !register_in(architecture->frame_pointers, search->table_rule->cfa.base))
+        return false;
+    struct replayed replayed;
+    replay(search->explorer, &search->located->code, query, &replayed);
+    return replayed.confidence == CONFIDENCE_PROVEN &&
+           value_equals(replayed.machine.registers[architecture->sp], value_initial(architecture->sp));
+}
+
 void check_cfi_of_epilogues(const struct rule_search *search, struct position at, enum confidence cap)
 {
     const struct rule *table_rule = search->table_rule;
     if (settles(add_forward_rules(search, at, search->table_entry.end, cap)))
         return;
-    /* A replay would lose track of sp wherever the CFI has had to give it up. */
-    if (rule_is_root(table_rule) ||
-        (table_rule->cfa.base != search->site->architecture->sp &&
-         !has_been_popped(&search->located->code, at, table_rule->cfa.base) && !search->site->is_calling)) {
-        candidates_add(search->candidates, table_rule, CONFIDENCE_PROVEN);
-        return;
-    }
     uint64_t start, end;
     const struct replay_query query = {
         .goal = at, .start = site_find_function(search->located, &start, &end) ? start : 0};
+    /* A replay would lose track of sp wherever the CFI has had to give it up. */
+    if (rule_is_root(table_rule) ||
+        (table_rule->cfa.base != search->site->architecture->sp &&
+         !has_been_popped(&search->located->code, at, table_rule->cfa.base) && !search->site->is_calling &&
+         !is_reached_without_frame(search, &query))) {
+        candidates_add(search->candidates, table_rule, CONFIDENCE_PROVEN);
+        return;
+    }
     const bool is_contested = add_replayed_rule(search, &query, cap) != CONFIDENCE_NONE;
     candidates_add(search->candidates, table_rule,
                    is_contested ? CONFIDENCE_GUESS : MIN(CONFIDENCE_LIKELY, cap));

@@ -21,6 +21,16 @@ static bool is_marked_tail_call(const struct code *code, struct position at, con
            !move->constant;
 }
 
+/* In a function with outlined code, clang's CFI skips the epilogue, of which such code can be a part. */
+static bool misdescribes_call(const struct code *code, struct position return_address,
+                              const struct rule *rule)
+{
+    return rule->cfa.base == code->architecture->sp &&
+           follows_epilogue(code,
+                            (struct position){return_address.address - size_before(code, return_address),
+                                              return_address.isa});
+}
+
 static enum confidence judge_tail_call(const struct explorer *explorer, bool has_released)
 {
     if (is_marked_tail_call(explorer->code, explorer->path.at, &explorer->instruction))
@@ -55,6 +65,7 @@ const struct analysis_hooks arm64_analysis = {
     .size_before = size_before,
     .refine = notice_return_by_copy,
     .keeps_lr = find_lr_restored_at,
+    .misdescribes_call = misdescribes_call,
     .is_switch = follows_sum,
     .judge_tail_call = judge_tail_call,
     .find_starts = find_starts,

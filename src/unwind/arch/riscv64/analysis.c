@@ -10,6 +10,7 @@
 enum {
     MAX_RUN_UP = 512, /* halfwords */
     SWITCH_REACH = 6,
+    MAX_SAVED_REGISTERS = 13,
     MAX_CASE_DISTANCE = 64 << 10,
     FRAME_REACH = 96, /* instructions */
 };
@@ -30,6 +31,29 @@ static unsigned size_before(const struct code *code, struct position at)
     return is_instruction(code, (struct position){at.address - 2, at.isa}) ? 2 : 4;
 }
 
+/* For shorter encodings, clang saves the registers of a large frame through a copy: "addi a5, sp, 1792". */
+static void rebase_save_on_sp(const struct code *code, struct position at, struct effect *store)
+{
+    const struct architecture *architecture = code->architecture;
+    if (register_in(architecture->frame_bases, store->base) ||
+        !register_in(architecture->callee_saved | REGISTER_BIT(architecture->lr), store->value))
+        return;
+    struct instruction before;
+    const struct effect *effect = &before.effects[0];
+    for (int passed = 0; passed < MAX_SAVED_REGISTERS; passed++) {
+        at.address -= size_before(code, at);
+        if (!code_decode_alone(code, at, &before) || before.flow != FLOW_NEXT || before.effect_count != 1)
+            return;
+        if (effect->operation != OP_STORE)
+            break;
+    }
+    if (effect->operation == OP_ADD_CONSTANT && effect->value == store->base &&
+        effect->base == architecture->sp) {
+        store->base = effect->base;
+        store->constant += effect->constant;
+    }
+}
+
 static void read_in_context(const struct code *code, struct position at, struct instruction *instruction)
 {
     struct instruction before;
@@ -38,6 +62,8 @@ static void read_in_context(const struct code *code, struct position at, struct 
         if (code_decode_alone(code, previous, &before) && previous.address + before.size == at.address)
             riscv64_join(&before, code_from(code, at.address), instruction);
     }
+    if (instruction->effect_count == 1 && instruction->effects[0].operation == OP_STORE)
+        rebase_save_on_sp(code, at, &instruction->effects[0]);
     inline_millicode(code, instruction);
 }
 
