@@ -64,6 +64,9 @@ LIMITS = (
         "libgcc and libstdc++ have no frame records, and the kernel's walk cannot pass them",
     ),
     Allowance(r"/stacks", {"excused": 15}, "a context's registers are kept in memory that no snapshot holds"),
+    Allowance(
+        r"^arm64/.*/stacks", {"excused": 18}, "glibc 2.41's swapcontext keeps its return address there too"
+    ),
 )
 # Where unspool falls short.
 KNOWN_MISSES = (
