@@ -109,6 +109,7 @@ KNOWN_MISSES = (
         {"wrong": 1.8},
         "glibc 2.41's __startcontext jumps to it, and passes for its caller",
     ),
+    Allowance(r"^arm64/.*/stacks.*/snapshot", {"exact": 97.8}, "those steps are not exact either"),
     Allowance(
         r"^(arm|thumb)/\w+/(O0/c\+\+|O2/c\+\+-records)/.*/snapshot",
         {"exact": 99},

@@ -73,6 +73,13 @@ class Arm64(staging.Staged):
             self.assertEqual(self.chain("leaf", "main", "start", lr=sentinel), ("leaf", "root"))
         self.assertEqual(self.chain("leaf", "start", lr="entry_stub"), ("entry_stub;leaf", "root"))
 
+    def test_a_start_context_that_calls_the_coroutine_is_a_root_throughout(self):
+        for pc in "calling_start_context", "coroutine_end":
+            self.assertEqual(self.snapshot(pc, [0], more={30: 0}), ("calling_start_context", "root"))
+        self.assertEqual(
+            self.snapshot("leaf", [0], more={30: "coroutine_end"}), ("calling_start_context;leaf", "root")
+        )
+
     def test_a_null_return_address_is_a_root_below_the_programs_arguments(self):
         text = staging.SP + 0x100
         for above, expected in (

@@ -120,13 +120,15 @@ static bool calls_what_was_handed_over(const struct straight_run *run)
              machine_sp_change(&after, architecture) > 0));
 }
 
-/* The whole function is such a call, without a frame, and a trap. */
+/* The whole function is such a call, without a frame, and a trap or what __start_context does. */
 static bool is_entry_stub(const struct code *code, struct position start, uint64_t end)
 {
     struct straight_run run;
     bool has_called = false;
     straight_run_start(&run, code, start);
     while (straight_run_next(&run) && run.count <= MAX_STUB_INSTRUCTIONS && run.at.address < end) {
+        if (has_called && is_start_context(code, run.at))
+            return true;
         if (run.machine.slot_count ||
             (is_call(&run.instruction) && !has_called && !calls_what_was_handed_over(&run)))
             return false;

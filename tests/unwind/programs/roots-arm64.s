@@ -105,6 +105,16 @@ at_start_context:
         b leaf
         end start_context
 
+        function calling_start_context  // glibc 2.41's
+at_calling_start_context:
+        hint 34
+        blr x20
+at_coroutine_end:
+        mov x0, x19
+        cbnz x0, leaf
+        b leaf
+        end calling_start_context
+
         function make_context
         adr x1, at_finish
         ret
