@@ -9,6 +9,7 @@ from support.maze import Maze
 
 X86_NAMES = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip".split()
 SP = {"x86-64": 7, "arm64": 31, "arm": 13}
+PC = 32  # arm64's: the last column that is kept
 FP = {"x86-64": 6, "arm64": 29}
 
 
@@ -90,7 +91,7 @@ class Cfi(harness.TestCase):
             for row, got in zip(rows, ask("cfi", path, [row[edge] for row in rows])):
                 # readelf prints "u" both for an undefined register and for one that is not mentioned.
                 got = {name: place for name, place in got.items() if place != "undefined"}
-                if got != row[2]:
+                if got != {name: place for name, place in row[2].items() if name == "cfa" or int(name) <= PC}:
                     self.fail(f"{path} at {row[edge]:#x}: {got}, but readelf has {row[2]}")
         print(f"{path.name}: {len(rows)} rows agree")
 

@@ -116,16 +116,17 @@ static bool describe_register(struct interpreter *interpreter, uint8_t opcode)
 
 static ALWAYS_INLINE void describe_cfa(struct interpreter *interpreter, uint8_t opcode)
 {
-    struct location *cfa = &interpreter->register_cfa;
+    struct location cfa = interpreter->register_cfa; /* a copy: reading back a half-written one stalls */
     const bool names_register = opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf;
     if (names_register)
-        *cfa = location_value(read_register(interpreter), cfa->offset);
+        cfa = location_value(read_register(interpreter), cfa.offset);
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
-        cfa->offset = read_plain_offset(interpreter);
+        cfa.offset = read_plain_offset(interpreter);
     else if (opcode != DW_CFA_def_cfa_register)
-        cfa->offset = read_factored_offset(interpreter, true);
+        cfa.offset = read_factored_offset(interpreter, true);
+    interpreter->register_cfa = cfa;
     if (names_register || !location_is_expression(interpreter->row->cfa))
-        interpreter->row->cfa = *cfa;
+        interpreter->row->cfa = cfa;
 }
 
 static bool restore_row(struct interpreter *interpreter)

@@ -5,7 +5,7 @@
 #include "unwind/tables/cfi.h"
 
 enum {
-    CFI_COLUMNS = 96, /* up to arm64's last vector register; later ones are ignored */
+    CFI_COLUMNS = GENERAL_REGISTERS + 1, /* and arm64's pc; later ones are ignored */
 };
 
 struct cfi_row {
