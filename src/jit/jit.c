@@ -4,6 +4,7 @@
 #include "jit/file.h"
 #include "jit/jitdump_lines.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 /* An offset is a set top bit, the number of a file, and a position in that file's log. */
@@ -89,7 +90,8 @@ static int32_t pid_of_jvm_counters(const char *path)
 
 bool jit_cares_for_mapping(const char *path)
 {
-    return pid_of_dump(path) || pid_of_jvm_counters(path);
+    const char first = *path_name(path); /* this is asked of every mapping */
+    return first == 'j' ? pid_of_dump(path) : isdigit((unsigned char)first) && pid_of_jvm_counters(path);
 }
 
 void jit_note_mapping(struct jit *jit, const char *path, uint64_t time)
