@@ -226,8 +226,7 @@ void tally_deinit(struct tally *tally)
 
 struct frame_numbers tally_frames(const struct tally *tally, const struct row *row)
 {
-    return names_of_stack(store_names(tally->store), tally_thread(tally, row->thread)->event,
-                          store_stack(tally->store, row->stack));
+    return store_frames(tally->store, tally_thread(tally, row->thread)->event, row->stack);
 }
 
 bool tally_counts_time(const struct tally *tally)

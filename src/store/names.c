@@ -1,7 +1,7 @@
 #include "store/names.h"
 
-#include "base/file.h"
 #include "base/intern.h"
+#include "base/range_cache.h"
 #include "base/table.h"
 #include "symbol/kernel_returns.h"
 #include "unwind/unwinder.h"
@@ -9,20 +9,20 @@
 struct names {
     struct symbol_options options;
     struct warnings *warnings;
-    struct interner strings, frames, binary_keys;
-    ARRAY(struct named_binary *) binaries;
+    struct interner strings, frames;
+    struct named_binaries binaries;
     ARRAY(uint32_t) path;
     struct buffer text;
 
     /* Of the recording that is being named. */
     const struct stacks *stacks;
     struct symbolizer *symbolizer;
-    ARRAY(struct named_binary *) open_binaries; /* by index */
-    struct table binary_repeats;                /* by the number of the first that looks the same */
     struct arena arena;
     ARRAY(const struct named_place *) places, stack;
+    ARRAY(uint32_t) only_frames; /* by place, plus one: where it has one frame, whatever its neighbours */
     uint32_t named_count, places_seen_ahead;
-    struct table in_context; /* by a place and its context */
+    struct table in_context;      /* by a place and its context */
+    struct range_cache functions; /* a named place for each, where all its places have the same frames */
 };
 
 struct names *names_create(const struct resolver *resolver, const struct symbol_options *options,
@@ -44,16 +44,13 @@ void names_switch(struct names *names, const struct resolver *resolver)
 void names_switch_to(struct names *names, const struct stacks *stacks, struct binary_set *binaries)
 {
     symbolizer_destroy(names->symbolizer);
-    array_for_each (binary, &names->open_binaries) {
-        if (*binary)
-            (*binary)->open = NULL;
-    }
-    array_deinit(&names->open_binaries);
-    table_deinit(&names->binary_repeats);
+    named_binaries_close(&names->binaries);
     arena_deinit(&names->arena);
     array_deinit(&names->places);
     array_deinit(&names->stack);
+    array_deinit(&names->only_frames);
     table_deinit(&names->in_context);
+    range_cache_deinit(&names->functions);
     names->named_count = names->places_seen_ahead = 0;
     names->stacks = stacks;
     names->symbolizer = binaries ? symbolizer_create(&names->options, binaries, names->warnings) : NULL;
@@ -62,7 +59,7 @@ void names_switch_to(struct names *names, const struct stacks *stacks, struct bi
 void names_renew(struct names *names, struct resolver *resolver)
 {
     struct table named = {0};
-    array_for_each (binary, &names->open_binaries)
+    array_for_each (binary, &names->binaries.open)
         if (*binary)
             table_put_pointer(&named, (uintptr_t)(*binary)->open, *binary);
     names_switch(names, NULL);
@@ -71,7 +68,7 @@ void names_renew(struct names *names, struct resolver *resolver)
     const struct binary_set *set = resolver_binaries(resolver);
     for (size_t i = 0; i < binary_set_count(set); i++) {
         struct named_binary *binary = table_get_pointer(&named, (uintptr_t)binary_set_at(set, i));
-        array_push(&names->open_binaries, binary);
+        array_push(&names->binaries.open, binary);
         if (binary)
             binary->open = binary_set_at(set, i);
     }
@@ -85,10 +82,7 @@ void names_destroy(struct names *names)
     names_switch(names, NULL);
     interner_deinit(&names->strings);
     interner_deinit(&names->frames);
-    interner_deinit(&names->binary_keys);
-    array_for_each (binary, &names->binaries)
-        free(*binary);
-    array_deinit(&names->binaries);
+    named_binaries_deinit(&names->binaries);
     array_deinit(&names->path);
     buffer_deinit(&names->text);
     free(names);
@@ -110,65 +104,6 @@ uint32_t names_frame_count(const struct names *names)
     return (uint32_t)names->frames.keys.count;
 }
 
-static const char *short_name_of(const struct binary *binary)
-{
-    switch (binary->recorded.kind) {
-    case BINARY_KERNEL:
-        return "[kernel]";
-    case BINARY_ANONYMOUS:
-        return "[anon]";
-    default:
-        return path_name(binary->recorded.path);
-    }
-}
-
-/* Binaries of one recording stay apart even if they look the same, as do the memories of two processes. */
-static uint32_t number_binary(struct names *names, const struct named_binary *binary)
-{
-    struct {
-        const char *path;
-        uint64_t kind, repeat;
-        struct build_id_text build_id;
-    } key;
-    memset(&key, 0, sizeof key);
-    key.path = binary->path;
-    key.kind = binary->kind;
-    stpcpy(key.build_id.hex, build_id_format(&binary->build_id).hex);
-    const uint32_t first = intern(&names->binary_keys, &key, sizeof key);
-    for (;;) {
-        key.repeat = table_get(&names->binary_repeats, first);
-        table_put(&names->binary_repeats, first, key.repeat + 1);
-        const uint32_t number = key.repeat ? intern(&names->binary_keys, &key, sizeof key) : first;
-        if (number == names->binaries.count || !names->binaries.items[number]->open)
-            return number;
-    }
-}
-
-static const struct named_binary *name_binary(struct names *names, struct binary *binary)
-{
-    array_extend(&names->open_binaries, (size_t)binary->module.index + 1);
-    struct named_binary **known = &names->open_binaries.items[binary->module.index];
-    if (*known)
-        return *known;
-    const struct binary_identity *recorded = &binary->recorded;
-    const struct elf_image *code = recorded->kind == BINARY_FILE ? binary_code(binary) : NULL;
-    struct named_binary named = {
-        .kind = recorded->kind,
-        .path = intern_string(&names->strings, recorded->path),
-        .short_name = intern_string(&names->strings, short_name_of(binary)),
-        .build_id = code && code->build_id.size ? code->build_id : recorded->build_id,
-        .open = binary,
-    };
-    if (!code || !binary_offset_to_address(binary, code->container_offset, &named.base))
-        named.base = 0;
-    named.number = number_binary(names, &named);
-    if (named.number == names->binaries.count)
-        array_push(&names->binaries, allocate(1, sizeof named));
-    *known = names->binaries.items[named.number];
-    **known = named;
-    return *known;
-}
-
 const char *library_suffix(const char *name)
 {
     const char *suffix = strstr(name, ".so");
@@ -183,7 +118,7 @@ static enum code_origin origin_of(const struct place *place)
         return ORIGIN_KERNEL;
     if (place->binary->recorded.kind == BINARY_ANONYMOUS)
         return ORIGIN_JIT;
-    const bool is_library = library_suffix(short_name_of(place->binary));
+    const bool is_library = library_suffix(short_name_of_binary(place->binary));
     return place->binary->recorded.kind == BINARY_FILE && !is_library ? ORIGIN_PROGRAM : ORIGIN_LIBRARY;
 }
 
@@ -206,7 +141,7 @@ static uint64_t unnamed_address(struct binary *binary, uint64_t offset)
 
 static const char *describe_unnamed(struct names *names, struct binary *binary, uint64_t offset)
 {
-    const char *name = short_name_of(binary);
+    const char *name = short_name_of_binary(binary);
     const size_t length = strlen(name);
     const bool has_brackets = length >= 2 && name[0] == '[' && name[length - 1] == ']';
     struct buffer *text = &names->text;
@@ -247,7 +182,7 @@ static uint32_t code_frame(struct names *names, const struct place *place, const
     frame.definition = source->definition;
     if (frame.definition.file)
         frame.definition.file = intern_string(&names->strings, frame.definition.file);
-    frame.binary = name_binary(names, place->binary);
+    frame.binary = named_binaries_add(&names->binaries, &names->strings, place->binary);
     frame.origin = (uint8_t)origin_of(place);
     frame.is_inlined = is_inlined;
     frame.is_inferred = place->is_stitched;
@@ -285,6 +220,17 @@ static const struct named_place *keep_place(struct names *names, const struct pl
     return named;
 }
 
+static const struct named_place *name_like(struct names *names, const struct named_place *neighbour,
+                                           uint64_t offset)
+{
+    struct named_place *named = arena_allocate(&names->arena, sizeof *named);
+    *named = *neighbour;
+    named->address += offset - neighbour->offset;
+    named->offset = offset;
+    named->number = names->named_count++;
+    return named;
+}
+
 static const struct named_place *name_place(struct names *names, struct place place)
 {
     struct symbol symbol = {.count = 1};
@@ -293,18 +239,30 @@ static const struct named_place *name_place(struct names *names, struct place pl
     if (place.kind == FRAME_CALLING &&
         symbolizer_is_planted_return(names->symbolizer, place.binary, place.offset))
         place.kind = FRAME_INTERRUPTED;
-    symbolize(names->symbolizer, place.binary, frame_blamed_offset(place.offset, place.kind), &symbol);
-    return keep_place(names, &place, symbol);
+    const uint64_t offset = frame_blamed_offset(place.offset, place.kind);
+    const uint32_t space =
+        place.binary->module.index << 2 | (uint32_t)place.in_kernel << 1 | place.is_stitched;
+    const struct named_place *named = range_cache_find(&names->functions, space, offset);
+    if (named)
+        return name_like(names, named, offset);
+    symbolize(names->symbolizer, place.binary, offset, &symbol);
+    named = keep_place(names, &place, symbol);
+    if (range_holds(symbol.alike, offset) && !names_frame(names, named->frames.items[0])->has_name)
+        symbol.alike = range_overlap(symbol.alike, unwind_same_function(module_of(place.binary), offset));
+    range_cache_add(&names->functions, space, offset, symbol.alike, named);
+    return named;
 }
 
 const struct named_place *names_of_place(struct names *names, uint32_t place)
 {
     array_extend(&names->places, (size_t)place + 1);
-    if (UNLIKELY(!names->places.items[place])) {
-        const struct place found = stacks_get_place(names->stacks, place);
-        names->places.items[place] = name_place(names, found);
-    }
-    return names->places.items[place];
+    if (LIKELY(names->places.items[place]))
+        return names->places.items[place];
+    const struct named_place *named = name_place(names, stacks_get_place(names->stacks, place));
+    array_extend(&names->only_frames, (size_t)place + 1);
+    if (named->frames.count == 1 && !named->fold && !named->is_interrupt_entry)
+        names->only_frames.items[place] = named->frames.items[0] + 1;
+    return names->places.items[place] = named;
 }
 
 void names_work_ahead(struct names *names)
@@ -400,4 +358,21 @@ struct frame_numbers names_of_stack(struct names *names, const struct event *eve
     if (!stack.depth)
         array_push(&names->path, names_unknown_frame(names));
     return (struct frame_numbers){names->path.items, names->path.count};
+}
+
+struct frame_numbers names_of_open_stack(struct names *names, const struct event *event, struct stack stack)
+{
+    array_reserve(&names->path, (size_t)stack.depth + 1);
+    uint32_t *frames = names->path.items + 1, done = 0;
+    for (; done < stack.depth; done++) {
+        const uint32_t place = stack_place(stack, stack.depth - 1 - done);
+        if (place >= names->only_frames.count || !names->only_frames.items[place])
+            break;
+        frames[done] = names->only_frames.items[place] - 1;
+    }
+    if (!done || done < stack.depth)
+        return names_of_stack(names, event,
+                              (struct named_stack){names_of_places(names, stack), stack.depth, stack.end});
+    const bool has_marker = names_end_marker(names, event, stack.end, frames - 1);
+    return (struct frame_numbers){frames - has_marker, done + has_marker};
 }

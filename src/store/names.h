@@ -3,6 +3,7 @@
 #pragma once
 
 #include "resolve/resolver.h"
+#include "store/named_binaries.h"
 #include "symbol/symbolizer.h"
 
 enum code_origin {
@@ -11,17 +12,6 @@ enum code_origin {
     ORIGIN_KERNEL,
     ORIGIN_JIT,
     ORIGIN_NONE, /* markers, such as [gap], [truncated], [blocked] and [unknown] */
-};
-
-/* What outputs need of a binary. One stands for the same file in all recordings. */
-struct named_binary {
-    enum binary_kind kind;
-    const char *path;
-    const char *short_name;   /* such as "libc.so.6" or "[kernel]" */
-    struct build_id build_id; /* of the file that was used, or else as recorded */
-    uint64_t base;            /* the address that its file gives its first byte; zero if unknown */
-    uint32_t number;          /* 0, 1, 2... */
-    struct binary *open;      /* null unless the recording that is being named has it */
 };
 
 /* Strings are untrusted bytes. They live as long as the names, and equal ones are the same pointer. */
@@ -103,6 +93,8 @@ uint32_t names_unknown_frame(struct names *names);
 
 /* Root first, with the end marker; never empty. Valid until the next call. */
 struct frame_numbers names_of_stack(struct names *names, const struct event *event, struct named_stack stack);
+/* The same from places, and quicker than by way of names_of_places(). */
+struct frame_numbers names_of_open_stack(struct names *names, const struct event *event, struct stack stack);
 
 /* The ".so" in the name of a shared library, also before a version or " (deleted)"; else null. */
 const char *library_suffix(const char *name);

@@ -295,6 +295,13 @@ struct named_stack store_stack(const struct store *store, uint32_t stack)
     return store_resolver(store) ? name_open_stack(store, stack) : kept_stacks_get(store->stacks, stack);
 }
 
+struct frame_numbers store_frames(const struct store *store, const struct event *event, uint32_t stack)
+{
+    return store_resolver(store)
+               ? names_of_open_stack(store->names, event, stacks_get(resolver_stacks(store->resolver), stack))
+               : names_of_stack(store->names, event, kept_stacks_get(store->stacks, stack));
+}
+
 struct stack_quality store_stack_quality(const struct store *store, uint32_t stack)
 {
     return store_resolver(store) ? judge_open_stack(store, stack) : kept_stacks_quality(store->stacks, stack);

@@ -63,6 +63,8 @@ const struct resolver *store_resolver(const struct store *store);
 struct names *store_names(const struct store *store);
 /* Valid until the next call of this or of a function of the names. */
 struct named_stack store_stack(const struct store *store, uint32_t stack);
+/* What names_of_stack() makes of that. */
+struct frame_numbers store_frames(const struct store *store, const struct event *event, uint32_t stack);
 
 struct stack_quality {
     enum stack_end end;

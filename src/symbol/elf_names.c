@@ -99,3 +99,11 @@ bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *
            symbol_table_find_sized(debug_table(names), address, &name->symbol) ||
            find_go_function(names, address, name) || find_label(names, address, name);
 }
+
+struct range elf_names_alike(const struct elf_names *names, uint64_t address)
+{
+    if (names->has_go || elf_plt_section_at(names->plt.image, address))
+        return (struct range){0};
+    return range_overlap(symbol_table_alike(&names->own, address),
+                         symbol_table_alike(&names->debug, address));
+}

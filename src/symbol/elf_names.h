@@ -32,3 +32,5 @@ const struct symbol_table *elf_names_fullest(struct elf_names *names);
 const struct pclntab *elf_names_pclntab(struct elf_names *names);
 
 bool elf_names_find(struct elf_names *names, uint64_t address, struct elf_name *name);
+/* After that: addresses around `address` for which it gives the same. It may be empty. */
+struct range elf_names_alike(const struct elf_names *names, uint64_t address);

@@ -155,6 +155,22 @@ static const struct symbol_entry *previous_alias(const struct symbol_table *tabl
     return entry > table->entries.items && entry[-1].start == entry->start ? entry - 1 : NULL;
 }
 
+struct range symbol_table_alike(const struct symbol_table *table, uint64_t address)
+{
+    const size_t count = count_up_to(table, address);
+    const uint64_t next = count < table->entries.count ? table->entries.items[count].start : UINT64_MAX;
+    if (!count)
+        return (struct range){0, next};
+    const struct symbol_entry *last = &table->entries.items[count - 1];
+    if (address - last->start >= last->reach)
+        return last->reach ? (struct range){last->start + last->reach, next} : (struct range){0};
+    uint32_t size = UINT32_MAX;
+    const struct symbol_entry *entry = last;
+    for (size_t i = 0; entry && i <= MAX_ALIASES_COMPARED; i++, entry = previous_alias(table, entry))
+        size = MIN(size, entry->size);
+    return (struct range){last->start, last->start + MIN(size, next - last->start)};
+}
+
 bool symbol_table_find_alias(const struct symbol_table *table, uint64_t address, const char *name,
                              struct named_address *found)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/range.h"
 #include "elf/symbols.h"
 
 enum symbol_source {
@@ -35,6 +36,8 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* The innermost symbol whose size covers `address`, by the best of its aliases. */
 bool symbol_table_find_sized(const struct symbol_table *table, uint64_t address, struct named_address *found);
+/* Addresses around `address` that have the same sized symbols and no label. It may be empty. */
+struct range symbol_table_alike(const struct symbol_table *table, uint64_t address);
 /* A symbol without a size, as assembly code has them, from which nothing else stands before `address`. */
 bool symbol_table_find_label(const struct symbol_table *table, uint64_t address, struct label *found);
 /* Of the sized symbols at `address`, that of the function `name` or of a part or clone of it. */

@@ -33,6 +33,7 @@ struct symbolizer {
     struct arena results;
     struct buffer scratch;
     struct source_chain chain;
+    bool has_used_dwarf; /* for the present answer */
 };
 
 struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,
@@ -87,6 +88,7 @@ static struct source_chains *dwarf_of(struct symbolizer *symbolizer, struct bina
         names->dwarf =
             source_chains_create(binary, &symbolizer->options, &symbolizer->strings, symbolizer->warnings);
     names->has_sought_dwarf = true;
+    symbolizer->has_used_dwarf |= names->dwarf != NULL;
     return names->dwarf;
 }
 
@@ -278,7 +280,13 @@ static void describe(struct symbolizer *symbolizer, struct binary *binary, uint6
 
 void symbolize(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset, struct symbol *symbol)
 {
+    symbolizer->has_used_dwarf = false;
     describe(symbolizer, binary, offset, NULL, symbol);
+    uint64_t address;
+    if (binary->recorded.kind == BINARY_FILE && !symbolizer->has_used_dwarf &&
+        binary_offset_to_address(binary, offset, &address))
+        symbol->alike =
+            range_moved(elf_names_alike(symbols_of(symbolizer, binary), address), address, offset);
 }
 
 struct span symbolizer_source_md5(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset,

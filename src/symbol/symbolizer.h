@@ -1,6 +1,7 @@
 /* From a place in a binary to its function, inline chain and source line. For one thread only. */
 #pragma once
 
+#include "base/range.h"
 #include "locate/binary_set.h"
 #include "symbol/definition.h"
 
@@ -28,6 +29,7 @@ struct symbol {
     uint64_t function_offset; /* where the last frame's function starts, if it has a name */
     /* Null unless identical functions may share the code; else the one that was named. */
     const struct fold *fold;
+    struct range alike; /* offsets that are known to get the same answer */
 };
 
 struct symbolizer *symbolizer_create(const struct symbol_options *options, struct binary_set *binaries,

@@ -82,3 +82,15 @@ bool unwind_function_start(struct module *module, uint64_t offset, uint64_t *sta
     *start = offset - (address - first);
     return true;
 }
+
+struct range unwind_same_function(struct module *module, uint64_t offset)
+{
+    uint64_t address;
+    struct table_entry entry;
+    struct code code;
+    if (!module_offset_to_address(module, offset, &address) ||
+        (code_init(&code, module, address) && is_in_stubs(&code, address)) ||
+        !tables_find(module, address, &entry, NULL) || !entry.is_one_function)
+        return (struct range){0};
+    return range_moved(entry.alike, address, offset);
+}

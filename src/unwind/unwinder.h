@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/range.h"
 #include "unwind/backtrace.h"
 #include "unwind/task.h"
 
@@ -27,3 +28,5 @@ bool unwind_lbr(struct unwinder *unwinder, const struct task *task, struct curso
 /* The offset at which the function around `offset` starts, as far as tables or its code tell. Reads no name.
  */
 bool unwind_function_start(struct module *module, uint64_t offset, uint64_t *start);
+/* Offsets around `offset` for which that is known to give the same. It may be empty. */
+struct range unwind_same_function(struct module *module, uint64_t offset);

@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include "base/intern.h"
+#include "base/range_cache.h"
 #include "base/sorted.h"
 #include "base/table.h"
 #include "support/random.h"
@@ -56,12 +57,46 @@ TEST(sorting_is_stable_and_searchable)
     }
 }
 
+/* Ranges of all sizes, in several spaces, and so far apart that they share slots. */
+TEST(range_cache_gives_only_true_answers_and_most_of_them)
+{
+    static const uint64_t bases[] = {0, 1 << 23, UINT64_C(1) << 54, UINT64_MAX - (1 << 20)};
+    struct range ranges[200];
+    uint64_t seed = 3, end = 0;
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        ranges[i].start = end + random_below(&seed, 3);
+        end = ranges[i].end = ranges[i].start + 1 + random_below(&seed, 8 << i % 10);
+    }
+    static const char answers[3][COUNT_OF(bases)][COUNT_OF(ranges)];
+    struct range_cache cache = {0};
+    size_t hits = 0;
+    for (size_t step = 0; step < 80000; step++) {
+        const bool is_mixed = step >= 40000;
+        const uint32_t space = is_mixed ? (uint32_t)random_below(&seed, 3) : 0;
+        const size_t base = is_mixed ? random_below(&seed, COUNT_OF(bases)) : 0;
+        const uint64_t at = random_below(&seed, end);
+        size_t i = 0;
+        while (ranges[i].end <= at)
+            i++;
+        const void *found = range_cache_find(&cache, space << 15, bases[base] + at);
+        if (found)
+            assert_ptr_equal(found, range_holds(ranges[i], at) ? &answers[space][base][i] : NULL);
+        else
+            range_cache_add(&cache, space << 15, bases[base] + at,
+                            range_moved(ranges[i], at, bases[base] + at), &answers[space][base][i]);
+        hits += found && !is_mixed;
+    }
+    assert_true(hits > 30000);
+    range_cache_deinit(&cache);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_agrees_with_an_array),
         cmocka_unit_test(interner_numbers_keys_in_order),
         cmocka_unit_test(sorting_is_stable_and_searchable),
+        cmocka_unit_test(range_cache_gives_only_true_answers_and_most_of_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

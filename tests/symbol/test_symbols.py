@@ -1,8 +1,10 @@
 """Names from symbol tables."""
 import lzma
+import random
 
 from naming import function_names, functions, symbolize
-from support.harness import TRIPLES, TestCase, compiler, main, need, run
+from support.harness import TRIPLES, TestCase, compiler, main, need, parse_folded, run, unspool
+from support.perfdata import Event, Recording
 from support.scene import Elf, objcopy
 
 
@@ -23,6 +25,34 @@ class Symbols(TestCase):
         """`runs` gives the name of each stretch of bytes from `start`, and its length."""
         wanted = [name for name, size in runs for _ in range(size)]
         self.assertEqual(function_names(library, range(start, start + len(wanted)), *options), wanted)
+        sampled = self.sample(library, range(start, start + len(wanted)), *options)
+        self.assertEqual(["??" if name.startswith("[") else name for name in sampled], wanted)
+
+    def sample(self, library, addresses, *options):
+        """Their names in a recording, where one address may get its name from a neighbour that came before."""
+        elf, recording, data = Elf(library), Recording(Event()), self.scratch() / "data"
+        recording.mmap(1, elf.start, elf.size, str(library), offset=elf.offset, build_id=elf.build_id)
+        for address in random.Random(1).sample(addresses, len(addresses)):
+            recording.comm(1, str(address))
+            recording.sample(1, ip=address, chain=[])
+        recording.write(data)
+        stacks = parse_folded(unspool("folded", "-i", data, *options).stdout)
+        names = {stack[0]: stack[-1] for stack in stacks}
+        return [names[str(address)] for address in addresses]
+
+    def test_code_without_a_name_goes_by_the_start_of_its_table_entry(self):
+        sizes = 3, 300, 1, 5000, 7
+        described = "".join(f".cfi_startproc\n.space {size}\n.cfi_endproc\n" for size in sizes)
+        library, start = self.assemble(described + function("last", 4), "-s")
+        starts = [start + sum(sizes[:i]) for i in range(len(sizes))]
+        wanted = [f"[library.so+{at:#x}]" for at, size in zip(starts, sizes) for _ in range(size)] + [
+            "last"
+        ] * 4
+        self.assertEqual(self.sample(library, range(start, start + len(wanted))), wanted)
+
+    def test_a_shorter_alias_names_only_its_own_part(self):
+        text = ".globl short\n.type short, %function\nshort:\n.size short, 4\n" + function("the_longer", 12)
+        self.assert_runs(*self.assemble(text), [("short", 4), ("the_longer", 8)])
 
     def test_a_gap_gets_no_neighbours_name(self):
         library, start = self.assemble(

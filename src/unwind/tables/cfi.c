@@ -221,10 +221,19 @@ static size_t count_rows_up_to(const struct cfi_index *index, uint64_t address)
     return low + (linker_table_field(index, low, 0) <= address);
 }
 
+static uint64_t start_of_row(const struct cfi_index *index, size_t row)
+{
+    if (index->linker_table.size)
+        return row < index->linker_table.size / LINKER_TABLE_ROW_SIZE ? linker_table_field(index, row, 0)
+                                                                      : UINT64_MAX;
+    return row < index->rows.count ? index->rows.items[row].start : UINT64_MAX;
+}
+
 bool cfi_index_find(const struct cfi_index *index, uint64_t address, struct cfi_entry *entry)
 {
     /* The entry of an empty function shares its start with the next one's, in either order. */
     size_t row = count_rows_up_to(index, address);
+    const uint64_t next_start = start_of_row(index, row);
     for (int tries = 0; row && tries < 4; tries++) {
         row--;
         const uint64_t offset = index->linker_table.size
@@ -232,8 +241,10 @@ bool cfi_index_find(const struct cfi_index *index, uint64_t address, struct cfi_
                                     : index->rows.items[row].offset;
         struct cfi_record record;
         if (read_record(&index->section, offset, &record) &&
-            read_function_entry(&index->section, &record, entry))
+            read_function_entry(&index->section, &record, entry)) {
+            entry->next_start = next_start;
             return entry->start <= address && address < entry->end;
+        }
     }
     return false;
 }

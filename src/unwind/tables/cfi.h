@@ -15,6 +15,7 @@ struct cfi_section {
 struct cfi_entry {
     const struct cfi_section *section;
     uint64_t start, end;
+    uint64_t next_start; /* of the next entry in the index, which hides the rest of this one */
     struct span initial_program, program;
     uint64_t code_alignment;
     int64_t data_alignment;

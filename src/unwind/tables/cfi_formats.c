@@ -70,7 +70,8 @@ static bool find(const void *index, const struct architecture *architecture, uin
     struct cfi_entry found;
     if (!cfi_index_find(index, address, &found))
         return false;
-    *entry = (struct table_entry){found.start, found.end, true};
+    *entry =
+        (struct table_entry){found.start, found.end, true, {found.start, MIN(found.end, found.next_start)}};
     if (!rule)
         return true;
     if (!cfi_find_rule(&found, architecture, address, rule))

@@ -220,7 +220,7 @@ static bool find(const void *table, const struct architecture *architecture, uin
     struct exidx_entry found;
     if (!exidx_find(table, address, &found) || !found.can_unwind)
         return false;
-    *entry = (struct table_entry){found.start, found.end, false};
+    *entry = (struct table_entry){found.start, found.end, .is_one_function = false};
     return !rule || exidx_find_rule(&found, architecture, rule);
 }
 

@@ -1,12 +1,14 @@
 /* A kind of unwind table. Each architecture lists those that its modules can have. */
 #pragma once
 
+#include "base/range.h"
 #include "unwind/rule.h"
 
 /* The range that one entry of a table covers. */
 struct table_entry {
     uint64_t start, end;
     bool is_one_function; /* or one part of a function. An exidx entry may hold more. */
+    struct range alike;   /* addresses that are known to get the same entry */
 };
 
 struct table_format {

@@ -41,7 +41,7 @@ static bool find(const void *index, const struct architecture *architecture, uin
     if (!pclntab_find(index, address, &function) || !pclntab_frame_size(index, &function, address, &size) ||
         size < 0 || size > MAX_GO_FRAME_SIZE)
         return false;
-    *entry = (struct table_entry){function.start, function.end, true};
+    *entry = (struct table_entry){function.start, function.end, .is_one_function = true};
     if (rule) {
         rule_init_from_frame_size(rule, architecture, size);
         rule_finish(rule, architecture);

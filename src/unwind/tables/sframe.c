@@ -182,7 +182,7 @@ static bool find(const void *table, const struct architecture *architecture, uin
     struct sframe_function found;
     if (!sframe_find(table, address, &found))
         return false;
-    *entry = (struct table_entry){found.start, found.end, true};
+    *entry = (struct table_entry){found.start, found.end, .is_one_function = true};
     return !rule || sframe_find_rule(table, &found, address, rule);
 }
 

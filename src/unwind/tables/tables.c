@@ -23,11 +23,16 @@ const void *tables_index(struct module *module, const struct table_format *forma
 bool tables_find(struct module *module, uint64_t address, struct table_entry *entry, struct rule *rule)
 {
     const struct architecture *architecture = architecture_of_image(module_headers(module));
+    bool is_first = true;
     for (size_t i = 0; architecture && i < MAX_TABLE_FORMATS && architecture->tables[i]; i++) {
         const struct table_format *format = architecture->tables[i];
         const void *index = index_of(module, architecture, i);
-        if (index && format->find(index, architecture, address, entry, rule))
+        if (index && format->find(index, architecture, address, entry, rule)) {
+            if (!is_first) /* an earlier table may have the next address */
+                entry->alike = (struct range){0};
             return true;
+        }
+        is_first &= !index;
     }
     return false;
 }
