@@ -360,9 +360,9 @@ static enum read_result finish(struct reader *reader, struct error *error)
                      "also holds data.0, data.1 and so on",
                      name);
     if (reader->unreadable_samples)
-        warnings_add(reader->warnings,
-                     "%s: %" PRIu64 " samples are damaged or of no known event, and were left out", name,
-                     reader->unreadable_samples);
+        warnings_add(reader->warnings, "%s: %" PRIu64 " %s left out", name, reader->unreadable_samples,
+                     reader->unreadable_samples == 1 ? "sample is damaged or of no known event, and was"
+                                                     : "samples are damaged or of no known event, and were");
     if (reader->lost_other_records)
         warnings_add(reader->warnings,
                      "%s: %" PRIu64

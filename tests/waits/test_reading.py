@@ -352,7 +352,7 @@ class PerfOffCpu(Case):
             0, ip=0, event=self.event, raw=struct.pack("<iiQQ4x", 7, 7, MS, 2**60), time=self.SUMS + 1
         )
         self.assertEqual(sum(self.weigh(data).values()), 1650)
-        self.assertIn("1 samples are damaged", self.result.stderr)
+        self.assertIn("1 sample is damaged", self.result.stderr)
 
     def test_inject_keeps_them(self):
         injected = self.scratch() / "injected.data"
