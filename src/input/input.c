@@ -32,7 +32,7 @@ struct input {
     int descriptor;
     int read_errno;
     bool has_ended; /* the descriptor has */
-    bool is_limited, has_expanded_too_far;
+    bool is_limited, has_expanded_too_far, has_too_many_levels;
     size_t top;
     struct input_level levels[MAX_LEVELS];
 };
@@ -90,7 +90,8 @@ struct input *input_create(int descriptor)
     for (;;) {
         input->levels[input->top].buffer = reallocate(NULL, BUFFER_SIZE, 1);
         const enum compression compression = compression_of(input_peek(input, COMPRESSION_MAGIC_SIZE));
-        if (compression == COMPRESSION_NONE || input->top + 1 == MAX_LEVELS)
+        input->has_too_many_levels = compression != COMPRESSION_NONE && input->top + 1 == MAX_LEVELS;
+        if (compression == COMPRESSION_NONE || input->has_too_many_levels)
             return input;
         input->levels[++input->top].decompressor = decompressor_create(compression);
     }
@@ -154,6 +155,9 @@ bool input_check(const struct input *input, const char *name, struct error *erro
     if (input->has_expanded_too_far)
         return fail(error, "%s inflates to over %d times its size, which no recording does", name,
                     MAX_EXPANSION);
+    if (input->has_too_many_levels)
+        return fail(error, "%s is compressed more than %d times over; decompress it first", name,
+                    MAX_LEVELS - 1);
     if (!input->read_errno)
         return true;
     errno = input->read_errno;

@@ -266,7 +266,6 @@ class Damage(ReadingTest):
     def test_each_cause_has_its_own_message(self):
         self.assertIn("perf.data is empty", self.failure(self.save(b"")))
         self.assertIn("perf.data is not a perf recording", self.failure(self.save(b"main;work 12\n" * 9)))
-        self.assertIn("not a perf recording", self.failure(self.save(layered(zstd(counted().file_bytes())))))
         for wrap, cause in (lzma.compress, "damaged xz data"), (bz2.compress, "damaged bzip2 data"):
             self.assertIn(cause, self.failure(self.save(wrap(counted().file_bytes())[:10] + bytes(999))))
             self.assertIn("an empty file that was compressed", self.failure(self.save(wrap(b""))))
@@ -303,6 +302,10 @@ class Damage(ReadingTest):
     def test_a_bomb_in_a_layer_that_yields_nothing_is_refused(self):
         skipped_frame = b"\x50\x2a\x4d\x18" + (1 << 20).to_bytes(4, "little") + bytes(1 << 20)
         self.assertIn("times its size", self.failure(self.save(zstd(skipped_frame) * 200)))
+
+    def test_a_fifth_layer_is_refused_for_what_it_is(self):
+        path = self.save(zstd(layered(counted().file_bytes())))
+        self.assertIn("compressed more than 4 times", self.failure(path))
 
     def test_bytes_after_the_compressed_stream_cost_no_sample(self):
         for wrap in COMPRESSORS:
