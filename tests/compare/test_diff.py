@@ -84,6 +84,10 @@ class Rows(Case):
         self.assertEqual(text.count("+300.0 in _start > main > load > parse\n"), 1)
         self.assertIn("only sampling noise is known", text)
 
+    def test_callers_do_not_repeat_a_path_that_holds_a_little_more_for_them(self):
+        text = self.diff(self.usual, self.record({**SLOWER, "main;load;parse;hash": 1})).stdout
+        self.assertEqual(text.count(" in _start > main > load > parse\n"), 1)
+
     def test_a_recording_does_not_differ_from_itself(self):
         for options in [], ["--percent-limit", 0]:
             text = self.diff(self.usual, self.usual, *options).stdout

@@ -146,6 +146,23 @@ static void append_name(struct table_writer *writer, uint32_t number)
     append_function_name(&writer->text, function->name, function->origin, !writer->options->full_names);
 }
 
+/* Each caller of a function that changed would repeat its path or, in a deep stack, another part of that.
+ * This also notes it. */
+static bool was_explained(struct table_writer *writer, const struct explanation *explanation)
+{
+    const uint32_t *functions = explanation->functions.items;
+    const size_t count = explanation->functions.count;
+    const uint64_t keys[] = {
+        hash_bytes(functions, count * sizeof *functions),
+        hash_combine(hash_u64((uint64_t)fabs(explanation->change)), functions[count - 1])};
+    bool is_known = false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        is_known |= table_get(&writer->explained, keys[i]) != 0;
+        table_put(&writer->explained, keys[i], true);
+    }
+    return is_known;
+}
+
 static void write_explanation(struct table_writer *writer, const struct change_row *row)
 {
     const struct explanation *explanation = explain(&writer->explainer, row);
@@ -153,12 +170,8 @@ static void write_explanation(struct table_writer *writer, const struct change_r
         return;
     const struct change *change = explanation->is_of_total ? &row->total : &row->self;
     struct buffer *text = &writer->text;
-    /* Each caller of a function that changed would repeat its path. */
-    const uint64_t key = hash_combine(hash_u64((uint64_t)fabs(explanation->change)),
-                                      explanation->functions.items[explanation->functions.count - 1]);
-    if (explanation->is_of_total && table_get(&writer->explained, key))
+    if (was_explained(writer, explanation) && explanation->is_of_total)
         return;
-    table_put(&writer->explained, key, true);
     if (change->is_significant && change->has_paced && change->weights[SIDE_AFTER] > 0 &&
         fabs(writer->changes->pace) >= 0.01) {
         buffer_printf(text, "%*s%+.1f%% at equal pace", 2 * FIGURE_WIDTH + 3, "", 100 * change->paced);
