@@ -37,7 +37,7 @@ const struct command_option recorder_options[] = {
     {"strict-freq", 0, NULL, "fail if the kernel does not allow that rate"},
     {"delay", 'D', "MS", "start after MS, or sample within 10-20,30-40; -1 waits for --control"},
     {"control", 0, "fifo:IN[,ACK]", "take the commands enable, disable and stop; also fd:N[,N]"},
-    {"call-graph", 0, "MODE[,SIZE]", "unwind, dwarf, dwarf+fp or fp (default: unwind,32768)"},
+    {"call-graph", 0, "MODE[,SIZE]", "unwind, dwarf, dwarf+fp or fp[,DEPTH] (default: unwind,32768)"},
     {"keep-snapshots", 0, "SIZE", "stack bytes that unwind may keep, a second and processor (default: 4M)"},
     {"frame-pointers", 'g', NULL, "the same as --call-graph fp"},
     {"user-callchains", 0, NULL, "leave the kernel's frames out of stacks"},

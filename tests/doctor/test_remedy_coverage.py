@@ -60,9 +60,11 @@ class Coverage(harness.TestCase):
 
     def test_every_problem_is_documented(self):
         manual = (ROOT / "docs/doctor.md").read_text()
-        self.assertEqual(
-            [problem for problem, _ in printable_remedies() if f"| `{problem}` |" not in manual], []
+        problems = re.findall(
+            r'\[PROBLEM_\w+\] = \{"([\w-]+)"', (ROOT / "src/output/doctor/advice.c").read_text()
         )
+        self.assertGreater(len(problems), 10)
+        self.assertEqual([problem for problem in problems if f"| `{problem}` |" not in manual], [])
 
 
 if __name__ == "__main__":

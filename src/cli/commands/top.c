@@ -212,7 +212,7 @@ static const struct command_option own_options[] = {
     {"entries", 'E', "N", "the most rows (default: 20 when printed)"},
     {"graphs", 'g', NULL, "print the call graphs too"},
     {"sort", 's', "KEYS",
-     "what makes a row: any of sym, srcline, srcfile, dso, comm, pid, tgid, tid, cpu (default: "
+     "what makes a row: any of sym, srcline, srcfile, dso, comm, pid, tgid, tid, cpu, host, parent (default: "
      "comm,dso,sym)"},
     {"fields", 0, "LIST", "the columns, as for 'unspool report'"},
     {"children", 0, NULL, "order the rows by children, and show what each function calls"},
