@@ -82,7 +82,9 @@ struct snapshot_advice snapshot_estimator_advise(const struct snapshot_estimator
     }
     advice.is_guess = unknown * 100 > total * GUESS_ABOVE_PERCENT;
     const uint64_t enough = (MAX(advice.deepest, advice.recorded_size) / SIZE_STEP + 1) * SIZE_STEP;
-    if (total > advice.too_deep && advice.recorded_size < MAX_SNAPSHOT_SIZE)
+    advice.were_shortened =
+        advice.is_unwound && !advice.is_guess && advice.deepest + SIZE_STEP <= advice.recorded_size;
+    if (!advice.were_shortened && total > advice.too_deep && advice.recorded_size < MAX_SNAPSHOT_SIZE)
         advice.size = advice.is_guess ? MAX_SNAPSHOT_SIZE : (uint32_t)MIN(enough, MAX_SNAPSHOT_SIZE);
     return advice;
 }

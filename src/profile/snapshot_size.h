@@ -20,12 +20,13 @@ struct snapshot_estimator {
 
 struct snapshot_advice {
     uint32_t recorded_size;
-    uint32_t size;     /* to record with; zero if no larger one would complete a stack */
-    uint64_t deepest;  /* bytes, of the stacks whose depth is known */
-    uint64_t too_deep; /* samples that no snapshot could hold */
-    bool is_unwound;   /* the cut stacks came as finished chains */
-    bool can_stitch;   /* a thread with cut stacks has complete ones too */
-    bool is_guess;     /* the depth of many is not known */
+    uint32_t size;       /* to record with; zero if no larger one would complete a stack */
+    uint64_t deepest;    /* bytes, of the stacks whose depth is known */
+    uint64_t too_deep;   /* samples that no snapshot could hold */
+    bool is_unwound;     /* the cut stacks came as finished chains */
+    bool were_shortened; /* by an overloaded recorder: at the recorded size, they would have been complete */
+    bool can_stitch;     /* a thread with cut stacks has complete ones too */
+    bool is_guess;       /* the depth of many is not known */
 };
 
 void snapshot_estimator_add(struct snapshot_estimator *estimator, const struct resolved_sample *sample);

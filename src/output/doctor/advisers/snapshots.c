@@ -37,9 +37,15 @@ static const char *last_function(const struct consultation *c)
     return c->finding->example.last_function ? c->finding->example.last_function : "[unknown]";
 }
 
-void advise_truncated(const struct consultation *c)
+static void describe_truncation(const struct consultation *c, const struct snapshot_advice *snapshots)
 {
-    const struct snapshot_advice *snapshots = &c->report->diagnosis->snapshots;
+    if (snapshots->were_shortened) {
+        set_title(c, "The recorder cut snapshots short to keep up");
+        set_detail(c,
+                   "These stacks would have fitted into %" PRIu32 " bytes. A lower rate (-F) spares it that.",
+                   snapshots->recorded_size);
+        return;
+    }
     set_title(c, "The stack is deeper than the snapshot of %" PRIu32 " bytes", snapshots->recorded_size);
     if (snapshots->is_guess)
         set_detail(c, "No sample shows where these stacks begin, so the size that they need is not known.");
@@ -50,6 +56,12 @@ void advise_truncated(const struct consultation *c)
                    snapshots->deepest, MAX_SNAPSHOT_SIZE, snapshots->too_deep);
     else
         set_detail(c, "The deepest needs %" PRIu64 " bytes.", snapshots->deepest);
+}
+
+void advise_truncated(const struct consultation *c)
+{
+    const struct snapshot_advice *snapshots = &c->report->diagnosis->snapshots;
+    describe_truncation(c, snapshots);
     const char *recorder = resolver_recording(c->report->resolver)->perf_version;
     const bool is_ours = snapshots->is_unwound && recorder && strncmp(recorder, "unspool", 7) == 0;
     if (snapshots->size)
