@@ -19,8 +19,13 @@ if(TRIPLE MATCHES "^arm-")
 endif()
 if(MUSL_TRIPLE)
   list(APPEND compile -isystem ${ROOT}/usr/include/${MUSL_TRIPLE} -fno-pie -ffunction-sections -fdata-sections)
-  # Its own tables would take a tenth of it.
-  list(APPEND compile -fno-unwind-tables -fno-asynchronous-unwind-tables)
+  # With -a the recorder unwinds itself, and Thumb code without a table is slow to analyse. Elsewhere its own
+  # tables would take a tenth of it.
+  if(TRIPLE MATCHES "^arm-")
+    list(APPEND compile -funwind-tables)
+  else()
+    list(APPEND compile -fno-unwind-tables -fno-asynchronous-unwind-tables)
+  endif()
   # Debian 12's linker for RISC-V crashes on the debug information of Debian 13's musl.
   list(APPEND link -static -no-pie -Wl,--gc-sections,--build-id,--strip-debug -B${ROOT}/usr/lib/${MUSL_TRIPLE})
 endif()

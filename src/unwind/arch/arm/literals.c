@@ -6,6 +6,7 @@ enum {
     FIRST_WIDE_THUMB_PREFIX = 0xe800,
     MAX_PREFIX_RUN = 256,
     LOAD_REACH = 4096 + 8,
+    SHORT_LOAD_REACH = 1024 + 16,
 };
 
 /* A halfword that cannot begin a 32-bit instruction ends an instruction. Those after it pair up. */
@@ -37,18 +38,29 @@ static bool thumb_loads(uint32_t first, uint32_t second, uint64_t distance)
     return distance - (second & 0xff) * 4 < (is_vldr && !(second & 0x100) ? 4U : 8U);
 }
 
+/* Nearly all halfwords fail this, and the search is long. From afar, only ldr.w reaches. */
+static size_t find_likely_load(struct span bytes, size_t end, size_t near)
+{
+    for (; end > near; end -= 2) {
+        const unsigned first = bytes.data[end - 2] | (unsigned)bytes.data[end - 1] << 8;
+        if (first >> 11 == 0x4800 >> 11 || (first & 0xe88f) == 0xe88f)
+            return end;
+    }
+    while (end && bytes.data[end - 2] != 0xdf)
+        end -= 2;
+    return end;
+}
+
 static uint64_t find_load(const struct code *code, uint64_t word, uint64_t below)
 {
-    const uint64_t lowest = word - MIN(word - code->address, LOAD_REACH);
-    for (uint64_t at = below; at >= lowest + 2;) {
-        at -= 2;
+    const uint64_t lowest = word - (MIN(word - code->address, LOAD_REACH) & ~UINT64_C(1));
+    const struct span bytes = span_slice(code_from(code, lowest), 0, below - lowest);
+    const size_t near = (size_t)(word - lowest - MIN(word - lowest, SHORT_LOAD_REACH));
+    for (size_t end = bytes.size; (end = find_likely_load(bytes, end, near)); end -= 2) {
+        const uint64_t at = lowest + end - 2;
         struct cursor cursor = cursor_little_endian(code_from(code, at));
         const uint32_t first = cursor_u16(&cursor);
-        if (cursor.failed)
-            break;
-        /* Nearly all halfwords fail this, and the search is long. */
-        const bool may_load = first >> 11 == 0x4800 >> 11 || (first & 0xe88f) == 0xe88f;
-        if (may_load && thumb_loads(first, cursor_u16(&cursor), word - ((at + 4) & ~UINT64_C(3))) &&
+        if (thumb_loads(first, cursor_u16(&cursor), word - ((at + 4) & ~UINT64_C(3))) &&
             is_thumb_boundary(code, at))
             return at;
     }
