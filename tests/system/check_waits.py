@@ -10,12 +10,12 @@ from system.guest_jobs import GUEST
 from waits.self_timed import ALL_WAITS, NOBODY, SLEEPS, SOURCE, Comparison, assert_within_5_percent
 
 
-def prepare(folder, variants, megabytes=4):
+def prepare(folder, variants, kilobytes):
     folder.mkdir()
     for name, command in variants.items():
         run(*command, *SOURCE, "-o", folder / name)
     with open(folder / "disk", "wb") as disk:
-        disk.write(random.Random(1).randbytes(megabytes << 20))
+        disk.write(random.Random(1).randbytes(kilobytes << 10))
         os.fsync(disk.fileno())
 
 
@@ -23,6 +23,8 @@ class Checks:
     """Each recording is USER-NAME.data in `self.job`, beside what its command and its recorder printed."""
 
     search = ()
+    error_in_a_storm = 0.05
+    timed_waits = ALL_WAITS
 
     def compare(self, name, *options):
         print(f"\n{self.job.name} {name}: {(self.job / f'{name}.log').read_text().strip()}")
@@ -34,10 +36,15 @@ class Checks:
         print(kind, " ".join(f"{name}={100 * error:+.1f}%" for name, error in errors.items()))
         assert_within_5_percent(self, errors)
 
-    def test_root_sees_every_wait(self):
-        comparison = self.compare("root-all")
-        self.assert_close("waits", comparison.wait_errors(ALL_WAITS))
+    def check_all_waits(self, name):
+        comparison = self.compare(name)
+        self.assert_close("waits", comparison.wait_errors(self.timed_waits))
+        self.assertGreater(comparison.time("live", "read_disk"), 0.95 * comparison.time("reader"))
         self.assert_close("lives", comparison.life_errors())
+        return comparison
+
+    def test_root_sees_every_wait(self):
+        comparison = self.check_all_waits("root-all")
         self.assertGreater(comparison.time("compete", "[preempted]"), 0.99 * comparison.time("compete"))
 
     def test_a_user_sees_waits_of_10_milliseconds(self):
@@ -50,7 +57,9 @@ class Checks:
     def test_a_storm_of_switches(self):
         comparison = self.compare("root-storm")
         self.assert_close("lives", comparison.life_errors())
-        self.assert_close("waits", comparison.wait_errors(["sleep_short"]))
+        (error,) = comparison.wait_errors(["sleep_short"]).values()
+        print(f"waits sleep_short={100 * error:+.1f}%")
+        self.assertLess(abs(error), self.error_in_a_storm)
 
 
 class ThisMachine(Checks, harness.TestCase):
@@ -59,7 +68,7 @@ class ThisMachine(Checks, harness.TestCase):
         super().setUpClass()
         cls.job = cls.folder / "host"
         # What a hypervisor takes to start a read is a wait by the program's clocks, so reads must be long.
-        prepare(cls.job, {"timed": ["gcc", "-O2"]}, 60)
+        prepare(cls.job, {"timed": ["gcc", "-O2"]}, 60 << 10)
         shutil.copy(BUILD / "unspool-record", cls.job)
         cls.folder.chmod(0o755)
         cls.job.chmod(0o777)
@@ -88,30 +97,30 @@ class ThisMachine(Checks, harness.TestCase):
 
 
 class Guest(Checks):
+    # There are only ten sleeps, and a turn of the recorder on the one processor can pass for one.
+    error_in_a_storm = 0.25
+    # The program's clocks cannot judge a guest's reads. They take a part of each switch, and interrupts, for
+    # waiting, and with a quick host that is half of a read.
+    timed_waits = *SLEEPS, "compete"
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         cls.job = cls.folder / cls.arch
-        prepare(cls.job, cls.variants())
+        # A guest may wait for each page of it, so a large file would be a storm of switches.
+        prepare(cls.job, cls.variants(), 64)
         run(ROOT / "scripts/cross-build", "recorder", cls.arch, timeout=900)
         shutil.copy(ROOT / f"build/static/unspool-record-{cls.arch}", cls.job / "unspool-record")
         cls.job.chmod(0o755)
         run(GUEST, cls.arch, cls.job, ROOT / "tests/system/waits-in-guest.sh", timeout=1500)
         cls.search = ("--sysroot", run(GUEST, cls.arch, "--root").stdout.strip(), "--debug-dir", cls.job)
 
-    def check_costly(self, name):
-        """The kernel stops a thread's clock before it records the switch, and a read is many short waits."""
-        comparison = self.compare(name)
-        errors = comparison.wait_errors(ALL_WAITS)
-        self.assertLess(abs(errors.pop("read_disk")), 0.1)
-        self.assert_close("waits", errors)
-        self.assert_close("lives", comparison.life_errors())
-
     def test_the_whole_machine(self):
-        self.check_costly("root-machine")
+        self.check_all_waits("root-machine")
+        self.assertNotIn("lost", (self.job / "root-machine.log").read_text())
 
     def test_perfs_recording_of_the_tracepoint(self):
-        self.check_costly("perf-all")
+        self.check_all_waits("perf-all")
 
     def test_a_deadlock_shows_where_each_thread_is_stuck(self):
         for name in (f"{user}-stuck-{variant}" for user in ("root", "user") for variant in self.variants()):
