@@ -57,7 +57,12 @@ class Bench:
         self.timer = Timer(workloads.environment, turns)
 
     def each(self, among: Iterable[str] = (*NATIVE, *FOREIGN)) -> Iterator[Workload]:
-        return (self.workloads.get(name) for name in among if name in self.names)
+        return (self.fresh(name) for name in among if name in self.names)
+
+    def fresh(self, name: str) -> Workload:
+        workload = self.workloads.get(name)
+        cache_afresh(workload.path)
+        return workload
 
     def unspool(self, workload: Workload, *arguments: object) -> Command:
         sysroot = ["--sysroot", workload.sysroot] if workload.sysroot else []
@@ -127,7 +132,7 @@ class Bench:
 
     def compressed(self) -> Iterator[Row]:
         """`folded --no-inline` on `perf record -z`, beside perf's `script` and `zstd -t`"""
-        workload = self.workloads.get("compressed")
+        workload = self.fresh("compressed")
         ours = self.unspool(workload, *FOLDED)
         stream = extract_compressed(workload.path, workload.path.with_suffix(".zst"))
         times = self.timer.compare(
@@ -151,15 +156,11 @@ class Bench:
         """The first `report` of a large program, with inline frames and lines, beside perf's"""
         if os.uname().machine == "x86_64":
             report = "report", "--stdio", "--no-children", "--sort", "sym,srcline"
-            yield self.beside_perf(
-                self.workloads.get("large"), report, [*report, "--inline"], 1, float("inf")
-            )
+            yield self.beside_perf(self.fresh("large"), report, [*report, "--inline"], 1, float("inf"))
 
     def frames(self) -> Iterator[Row]:
         """The cost of a frame, in `folded --no-inline -j 1`"""
-        workloads = [self.workloads.get(HOST), *self.each(FOREIGN)]
-        for workload in workloads:
-            cache_afresh(workload.path)
+        workloads = [self.fresh(HOST), *self.each(FOREIGN)]
         times = self.timer.compare({w.name: self.unspool(w, *FOLDED, "-j", 1) for w in workloads})
         costs = []
         for workload in workloads:
