@@ -29,7 +29,7 @@ class Symbols(TestCase):
         self.assertEqual(["??" if name.startswith("[") else name for name in sampled], wanted)
 
     def sample(self, library, addresses, *options):
-        """Their names in a recording, where one address may get its name from a neighbour that came before."""
+        """Their names in a recording, where an address may get its name from an earlier neighbour."""
         elf, recording, data = Elf(library), Recording(Event()), self.scratch() / "data"
         recording.mmap(1, elf.start, elf.size, str(library), offset=elf.offset, build_id=elf.build_id)
         for address in random.Random(1).sample(addresses, len(addresses)):
