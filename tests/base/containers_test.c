@@ -65,7 +65,7 @@ TEST(range_cache_gives_only_true_answers_and_most_of_them)
     uint64_t seed = 3, end = 0;
     for (size_t i = 0; i < COUNT_OF(ranges); i++) {
         ranges[i].start = end + random_below(&seed, 3);
-        end = ranges[i].end = ranges[i].start + 1 + random_below(&seed, 8 << i % 10);
+        end = ranges[i].end = ranges[i].start + 1 + random_below(&seed, (size_t)8 << i % 10);
     }
     static const char answers[3][COUNT_OF(bases)][COUNT_OF(ranges)];
     struct range_cache cache = {0};
